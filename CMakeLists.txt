@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.25)
+project(shadercache VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SHADERCACHE_TESTS "Build the tests and benchmarks" ON)
+option(SHADERCACHE_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(Protobuf MODULE REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+# What all of the project's own code is compiled with.
+add_library(shadercache_defaults INTERFACE)
+target_include_directories(shadercache_defaults INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(shadercache_defaults INTERFACE SHADERCACHE_VERSION="${PROJECT_VERSION}")
+# Designated initializers leave members out on purpose, and GCC misreads absl::InlinedVector's moves.
+target_compile_options(shadercache_defaults INTERFACE
+  -Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
+  $<$<BOOL:${SHADERCACHE_WERROR}>:-Werror>)
+target_link_options(shadercache_defaults INTERFACE LINKER:--as-needed)
+target_link_libraries(shadercache_defaults INTERFACE
+  absl::status absl::statusor absl::strings absl::str_format absl::time absl::cleanup
+  absl::flat_hash_map absl::flat_hash_set absl::inlined_vector Threads::Threads)
+
+# shadercache_library(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...])
+function(shadercache_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_link_libraries(${name} PUBLIC shadercache_defaults ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+add_subdirectory(proto)
+add_subdirectory(compiler)
+add_subdirectory(storage)
+add_subdirectory(server)
+add_subdirectory(client)
+add_subdirectory(deploy)
+if(SHADERCACHE_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,14 @@
+shadercache_library(shadercache_client
+  SOURCES batch_exchange.cc client.cc connection.cc
+  PUBLIC shadercache_messages
+  PRIVATE shadercache_services)
+
+shadercache_library(shadercache_cli_files
+  SOURCES cli/files.cc cli/work_list.cc
+  PUBLIC shadercache_identity)
+
+add_executable(shadercache
+  cli/compile_command.cc cli/compile_reporter.cc cli/local_daemon.cc cli/main.cc
+  cli/stats_command.cc cli/text.cc cli/verify_command.cc)
+target_link_libraries(shadercache PRIVATE
+  shadercache_client shadercache_cli_files shadercache_process CLI11::CLI11)

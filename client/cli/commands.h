@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/client.h"
+
+namespace shadercache::cli {
+
+inline constexpr int kExitFailure = 1;
+inline constexpr int kExitUsage = 2;
+/// Of `verify`: neither the same nor different.
+inline constexpr int kExitOpen = 3;
+
+/// The command line, parsed. `--help` describes each part.
+struct Arguments {
+  std::string server;
+  std::vector<std::string> paths;
+  std::string out;
+  RequestSettings settings;
+  bool json = false;
+  bool details = false;
+  bool ignore_interface = false;
+};
+
+// Each returns the status to exit with.
+int RunCompile(const Client& client, const Arguments& arguments);
+int RunVerify(const Client& client, const Arguments& arguments);
+int RunStats(const Client& client, const Arguments& arguments);
+
+}  // namespace shadercache::cli

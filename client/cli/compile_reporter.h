@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <mutex>
+
+#include "client/cli/commands.h"
+#include "client/cli/work_list.h"
+
+namespace shadercache::cli {
+
+/// All that `compile` prints: JSON lines, errors, a progress bar on a terminal, and the summary.
+/// Thread-safe.
+class CompileReporter {
+ public:
+  /// The arguments must outlive it.
+  CompileReporter(const Arguments& arguments, const WorkList& work);
+
+  void Served(const FileJob& job, uint64_t input_bytes, const ServedShader& served);
+  void Failed(const FileJob& job, const absl::Status& status);
+  /// Prints the summary, and returns whether every file was served.
+  bool Finish();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void DrawBar();
+  void EraseBar();
+  void PrintSummary() const;
+
+  const Arguments& arguments_;
+  const WorkList& work_;
+  const bool on_terminal_;
+  const Clock::time_point start_ = Clock::now();
+
+  std::mutex mutex_;
+  Clock::time_point bar_drawn_;
+  size_t hits_ = 0;
+  size_t misses_ = 0;
+  size_t failures_ = 0;
+  uint64_t bytes_in_ = 0;
+  uint64_t bytes_out_ = 0;
+  std::map<v1::Verdict, size_t> verdicts_;
+  // What deserves a line of its own, the weightiest first.
+  std::multimap<std::pair<int, std::string>, std::string> notes_;
+};
+
+}  // namespace shadercache::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+namespace shadercache::cli {
+
+/// Refuses a file over the largest blob without reading it. Messages leave out the path.
+absl::StatusOr<std::string> ReadInput(const std::filesystem::path& path);
+
+/// Makes the folders that it needs. A reader sees the old file or the whole new one, never a part.
+absl::Status WriteAtomically(const std::filesystem::path& path, const std::string& bytes);
+
+}  // namespace shadercache::cli

@@ -1,0 +1,167 @@
+// shadercache: the command.
+
+#include <CLI/CLI.hpp>
+
+#include "client/cli/commands.h"
+#include "client/cli/local_daemon.h"
+#include "client/cli/text.h"
+
+namespace shadercache::cli {
+namespace {
+
+// An option that takes one of `names`, and sets `value` to its position.
+template <typename Enum, size_t kCount>
+CLI::Option* AddChoice(CLI::App& command, const char* flag, Enum& value,
+                       const std::array<const char*, kCount>& names, const char* help) {
+  const std::vector<std::string> choices(names.begin(), names.end());
+  const auto set = [&value, choices](const std::string& name) {
+    value = static_cast<Enum>(std::ranges::find(choices, name) - choices.begin());
+  };
+  return command.add_option_function<std::string>(flag, set, help)
+      ->check(CLI::IsMember(choices))
+      ->type_name("");
+}
+
+void AddCommonOptions(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--json", arguments.json, "Print one JSON object a line");
+  const auto set_deadline = [&arguments](double seconds) {
+    arguments.settings.deadline = std::chrono::system_clock::now() +
+                                  std::chrono::microseconds(static_cast<int64_t>(seconds * 1e6));
+  };
+  command.add_option_function<double>("--timeout", set_deadline, "Give up after this long")
+      ->check(CLI::Range(0.001, 1e8).description(""))
+      ->type_name("SECONDS");
+}
+
+void AddToolchainOption(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--toolchain", arguments.settings.toolchain,
+                  "One of the daemon's toolchains, by the name or fingerprint that stats gives")
+      ->type_name("NAME");
+}
+
+CLI::App* AddCompile(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("compile", "Get shaders optimised, validated and checked");
+  RequestSettings& settings = arguments.settings;
+  Options& options = settings.options;
+  command.add_option("paths", arguments.paths, "SPIR-V files, and folders of them")
+      ->required()
+      ->type_name("PATH");
+  command.add_option("-o,--output", arguments.out, "A file for one file, otherwise a folder")
+      ->required()
+      ->type_name("OUT");
+  CLI::Option* level = AddChoice(command, "--level", options.level, kLevelNames,
+                                 "Also spelled -O (the default), -Os and -O0")
+                           ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  AddChoice(command, "--target-env", options.target_env, kTargetEnvNames,
+            "By default the lowest that fits");
+  AddChoice(command, "--block-layout", options.block_layout, kBlockLayoutNames,
+            "By default the strictest that fits");
+  AddChoice(command, "--verify", settings.verify, std::array{"best-effort", "required", "off"},
+            "Checking on the GPU");
+  const auto add_list = [&](const char* flag, std::vector<std::string>& passes, const char* help) {
+    return command.add_option(flag, passes, help)
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("PASS,...");
+  };
+  add_list("--passes", options.passes, "Run these spirv-opt passes in place of a stock recipe")
+      ->excludes(level);
+  add_list("--skip-pass", options.skip_passes, "Never run these passes");
+  command.add_flag("--strip", options.strip, "Remove names and other debug data");
+  command.add_flag("--drop-unused-bindings", options.drop_unused_bindings,
+                   "Let unused bindings go");
+  AddToolchainOption(command, arguments);
+  command.add_option("--project", settings.project, "Who asks; no part of the key")
+      ->type_name("NAME");
+  command.add_flag_callback(
+      "--farm", [&settings] { settings.traffic = v1::TRAFFIC_FARM; },
+      "Let engines' requests go first");
+  AddCommonOptions(command, arguments);
+  command
+      .add_flag("--details", arguments.details, "Add the reflection and the report to each line")
+      ->needs("--json");
+  return &command;
+}
+
+CLI::App* AddVerify(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("verify", "Run two shaders side by side and say whether they differ");
+  command.add_option("modules", arguments.paths, "The reference, then the candidate")
+      ->required()
+      ->expected(2)
+      ->type_name("FILE");
+  command.add_flag("--ignore-interface", arguments.ignore_interface, "Judge by behaviour alone");
+  AddToolchainOption(command, arguments);
+  AddCommonOptions(command, arguments);
+  return &command;
+}
+
+// Compilers' -O flags are no options that CLI11 can describe. It takes the words in reverse.
+std::vector<std::string> WordsForParser(int argc, char** argv) {
+  std::vector<std::string> words(argv + 1, argv + argc);
+  for (std::string& word : std::ranges::subrange(words.begin(), std::ranges::find(words, "--"))) {
+    if (word == "-O") word = "--level=performance";
+    if (word == "-Os") word = "--level=size";
+    if (word == "-O0") word = "--level=none";
+  }
+  std::ranges::reverse(words);
+  return words;
+}
+
+int Fail(const absl::Status& status, int exit_status) {
+  PrintError(std::string(status.message()));
+  return exit_status;
+}
+
+int Stop(const std::string& server) {
+  const absl::StatusOr<std::string> address = server.empty() ? FindLocalDaemon() : server;
+  if (absl::IsNotFound(address.status())) return 0;
+  const absl::Status status = address.ok() ? Client(*address).Shutdown() : address.status();
+  return status.ok() ? 0 : Fail(status, kExitFailure);
+}
+
+int Main(int argc, char** argv) {
+  Arguments arguments;
+  CLI::App app("Gets shaders optimised, checked on a GPU and cached.", "shadercache");
+  app.require_subcommand(1)->fallthrough();
+  app.set_version_flag("--version", SHADERCACHE_VERSION);
+  app.add_option("--server", arguments.server,
+                 "The daemon; without one, a daemon of your own is started")
+      ->envname("SHADERCACHE_SERVER")
+      ->type_name("HOST:PORT|unix:PATH");
+  const CLI::App* compile = AddCompile(app, arguments);
+  const CLI::App* verify = AddVerify(app, arguments);
+  AddCommonOptions(*app.add_subcommand("stats", "Show how the daemon is doing"), arguments);
+  const CLI::App* stop =
+      app.add_subcommand("stop", "Stop your own daemon, or one on a Unix socket");
+  try {
+    app.parse(WordsForParser(argc, argv));
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kExitUsage;
+  }
+  if (const auto options = Canonical(arguments.settings.options); !options.ok()) {
+    return Fail(options.status(), kExitUsage);
+  }
+  if (stop->parsed()) return Stop(arguments.server);
+
+  const absl::StatusOr<std::string> address =
+      arguments.server.empty() ? EnsureLocalDaemon() : arguments.server;
+  if (!address.ok()) return Fail(address.status(), verify->parsed() ? kExitUsage : kExitFailure);
+  const Client client(*address);
+  if (compile->parsed()) return RunCompile(client, arguments);
+  return verify->parsed() ? RunVerify(client, arguments) : RunStats(client, arguments);
+}
+
+}  // namespace
+}  // namespace shadercache::cli
+
+int main(int argc, char** argv) {
+  try {
+    return shadercache::cli::Main(argc, argv);
+  } catch (const std::exception& error) {
+    shadercache::cli::PrintError(error.what());
+    return shadercache::cli::kExitFailure;
+  }
+}

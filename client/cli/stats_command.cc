@@ -1,0 +1,56 @@
+#include <iostream>
+#include <map>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/time/time.h>
+
+#include "client/cli/commands.h"
+#include "client/cli/text.h"
+#include "proto/json.h"
+
+namespace shadercache::cli {
+namespace {
+
+void Print(const v1::Stats& stats) {
+  const auto row = [](const char* label, const auto&... parts) {
+    std::cout << absl::StrFormat("%-11s%s\n", label, Printable(absl::StrCat(parts...)));
+  };
+  const uint64_t served = stats.hits() + stats.misses();
+  row("daemon", stats.version(), ", up ",
+      absl::FormatDuration(absl::Seconds(stats.uptime_seconds())));
+  row("hit rate",
+      served == 0 ? "none yet" : absl::StrFormat("%.1f%%", 100.0 * stats.hits() / served));
+  row("requests", stats.hits(), " hits, ", stats.misses(), " misses, ", stats.errors(), " errors");
+  row("work", stats.compiles(), " compiles, ", stats.verifications(), " verifications");
+  const std::map<std::string, uint64_t> verdicts(stats.verdicts().begin(), stats.verdicts().end());
+  if (!verdicts.empty()) {
+    row("verdicts", absl::StrJoin(verdicts, ", ", [](std::string* out, const auto& count) {
+          absl::StrAppend(out, count.second, " ", count.first);
+        }));
+  }
+  row("store", stats.entries(), " entries, ", ByteCount(stats.disk_bytes()), " of ",
+      ByteCount(stats.max_disk_bytes()), ", ", stats.evictions(), " evicted");
+  row("workers", stats.running(), " of ", stats.workers(), " busy, ", stats.queued(),
+      " jobs queued, ", stats.worker_restarts(), " restarts");
+  row("device",
+      stats.has_device() ? stats.device().name() + ", " + stats.device().driver() : "none");
+  for (const v1::Toolchain& toolchain : stats.toolchains()) {
+    row("toolchain", toolchain.name(), ": ", toolchain.version());
+  }
+}
+
+}  // namespace
+
+int RunStats(const Client& client, const Arguments& arguments) {
+  const absl::StatusOr<v1::Stats> stats = client.Stats(arguments.settings.deadline);
+  if (!stats.ok()) {
+    PrintError(std::string(stats.status().message()));
+    return kExitFailure;
+  }
+  arguments.json ? PrintJson(ToJson(*stats)) : Print(*stats);
+  return 0;
+}
+
+}  // namespace shadercache::cli

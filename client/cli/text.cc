@@ -1,0 +1,34 @@
+#include "client/cli/text.h"
+
+#include <algorithm>
+#include <iostream>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_format.h>
+#include <nlohmann/json.hpp>
+
+namespace shadercache::cli {
+
+std::string ByteCount(uint64_t bytes) {
+  if (bytes < 1024) return absl::StrFormat("%d B", bytes);
+  double amount = static_cast<double>(bytes) / 1024;
+  const char* prefix = "KMGTPE";
+  for (; amount >= 1024; amount /= 1024) ++prefix;
+  return absl::StrFormat("%.1f %ciB", amount, *prefix);
+}
+
+std::string Printable(std::string text) {
+  std::ranges::replace_if(text, absl::ascii_iscntrl, '?');
+  return text;
+}
+
+void PrintJson(const nlohmann::ordered_json& object) {
+  std::cout << object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n'
+            << std::flush;
+}
+
+void PrintError(const std::string& message) {
+  std::cerr << "shadercache: " + Printable(message) + "\n";
+}
+
+}  // namespace shadercache::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace shadercache::cli {
+
+/// "1.5 MiB".
+std::string ByteCount(uint64_t bytes);
+
+/// With each control character made a question mark. File names and the names in shaders must not
+/// drive a terminal.
+std::string Printable(std::string text);
+
+/// Prints one object on one line of standard output.
+void PrintJson(const nlohmann::ordered_json& object);
+
+/// Prints "shadercache: " and the message on standard error.
+void PrintError(const std::string& message);
+
+}  // namespace shadercache::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "shadercache/v1/admin.grpc.pb.h"
+#include "shadercache/v1/cache.grpc.pb.h"
+
+namespace shadercache {
+
+using Deadline = std::chrono::system_clock::time_point;
+
+/// The stubs, and the calls that move large blobs. Thread-safe.
+class Connection {
+ public:
+  explicit Connection(const std::string& address);
+
+  v1::ShaderCache::Stub& cache() const { return *cache_; }
+  v1::Admin::Stub& admin() const { return *admin_; }
+
+  /// With a message that a user can act on.
+  absl::Status Translate(const grpc::Status& status) const;
+
+  /// Puts `bytes` in `blob` if they are few, and otherwise uploads them. `blob` has their digest.
+  absl::Status Attach(const std::string& bytes, v1::Blob& blob, Deadline deadline) const;
+  /// Downloads the bytes of `blob` if they did not come with it.
+  /// Returns DataLoss if they do not match its digest.
+  absl::Status Complete(v1::Blob& blob, Deadline deadline) const;
+
+ private:
+  const std::string address_;
+  std::unique_ptr<v1::ShaderCache::Stub> cache_;
+  std::unique_ptr<v1::Admin::Stub> admin_;
+};
+
+}  // namespace shadercache

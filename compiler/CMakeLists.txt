@@ -1,0 +1,59 @@
+find_package(SPIRV-Headers CONFIG REQUIRED)
+find_package(SPIRV-Tools CONFIG REQUIRED)
+find_package(SPIRV-Tools-opt CONFIG REQUIRED)
+find_package(VulkanHeaders CONFIG REQUIRED)
+
+shadercache_library(shadercache_spirv
+  SOURCES spirv/builder.cc spirv/constants.cc spirv/index.cc spirv/interface_check.cc
+          spirv/layout.cc spirv/legality.cc spirv/module.cc spirv/parse.cc spirv/reflect.cc
+          spirv/resources.cc spirv/uses.cc
+  PUBLIC shadercache_messages SPIRV-Headers::SPIRV-Headers)
+
+shadercache_library(shadercache_passes
+  SOURCES passes/drop_unused_bindings.cc passes/hide_source_language.cc
+          passes/shield_plain_variables.cc
+  PUBLIC shadercache_spirv)
+
+shadercache_library(shadercache_toolchain
+  SOURCES toolchain/linked_toolchain.cc toolchain/program_toolchain.cc toolchain/recipes.cc
+          toolchain/toolchain.cc
+  PUBLIC shadercache_process)
+
+shadercache_library(shadercache_library_toolchain
+  SOURCES toolchain/library_toolchain.cc
+  PUBLIC shadercache_toolchain SPIRV-Tools-opt)
+
+add_executable(shadercache-optimiser toolchain/optimiser_main.cc)
+target_link_libraries(shadercache-optimiser PRIVATE shadercache_library_toolchain)
+
+# volk comes as a header with its source beside it.
+find_path(VOLK_DIR volk.c PATH_SUFFIXES volk REQUIRED)
+add_library(volk STATIC ${VOLK_DIR}/volk.c)
+target_include_directories(volk SYSTEM PUBLIC ${VOLK_DIR})
+target_link_libraries(volk PUBLIC Vulkan::Headers ${CMAKE_DL_LIBS})
+
+shadercache_library(shadercache_verifier
+  SOURCES verifier/entry_point_check.cc verifier/verifier.cc
+          verifier/gpu/descriptors.cc verifier/gpu/device.cc verifier/gpu/features.cc
+          verifier/gpu/images.cc verifier/gpu/instance.cc verifier/gpu/memory.cc
+          verifier/gpu/partners.cc verifier/gpu/pipelines.cc verifier/gpu/rig.cc
+          verifier/gpu/vulkan.cc
+          verifier/instrument/cell_transfer.cc verifier/instrument/confine_accesses.cc
+          verifier/instrument/define_undefined.cc verifier/instrument/harness.cc
+          verifier/instrument/instrument.cc verifier/instrument/isolate.cc
+          verifier/instrument/loop_budgets.cc verifier/instrument/privatize.cc
+          verifier/instrument/wrap_entry_point.cc
+          verifier/plan/data_flow.cc verifier/plan/fields.cc verifier/plan/image_shapes.cc
+          verifier/plan/plan.cc verifier/plan/stage_variables.cc
+          verifier/trials/campaign.cc verifier/trials/comparison.cc verifier/trials/inputs.cc
+  PUBLIC shadercache_passes shadercache_toolchain
+  PRIVATE volk)
+
+shadercache_library(shadercache_pipeline
+  SOURCES pipeline/candidate.cc pipeline/compare.cc pipeline/compile.cc pipeline/legalize.cc
+          pipeline/reference.cc pipeline/rules.cc pipeline/run_passes.cc
+  PUBLIC shadercache_verifier)
+
+add_executable(shadercache-worker worker/main.cc worker/worker.cc)
+target_link_libraries(shadercache-worker PRIVATE shadercache_pipeline)
+add_dependencies(shadercache-worker shadercache-optimiser)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "compiler/spirv/module.h"
+
+namespace shadercache::passes {
+
+/// Hides from ssa-rewrite every local variable that holds no texture, sampler or buffer, by giving
+/// it a use that the pass does not follow. That pass can lose an update to a variable, and a
+/// reference that it spoiled would agree with a candidate that it spoiled.
+/// Preserves behaviour; dead-code elimination undoes it. Deterministic.
+void ShieldPlainVariables(spirv::Module& module);
+
+}  // namespace shadercache::passes

@@ -1,0 +1,49 @@
+#include "compiler/pipeline/compare.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "compiler/pipeline/reference.h"
+#include "compiler/spirv/interface_check.h"
+#include "compiler/spirv/parse.h"
+#include "proto/conversions.h"
+#include "proto/status_macros.h"
+
+namespace shadercache {
+namespace {
+
+v1::Check Finding(v1::Outcome outcome, const std::string& reason) {
+  v1::Check check;
+  check.set_outcome(outcome);
+  check.set_reason(reason);
+  return check;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Check> CompareModules(Toolchain& toolchain, Verifier* verifier,
+                                         const internal::CompareJob& job) {
+  const absl::StatusOr<Reference> reference = MakeReference(toolchain, job.reference(), {});
+  RETURN_IF_ERROR(Blame("reference:", reference.status()));
+  const absl::StatusOr<Reference> candidate = MakeReference(toolchain, job.candidate(), {});
+  if (absl::IsInvalidArgument(candidate.status()) && spirv::Parse(job.candidate()).ok()) {
+    return Finding(v1::OUTCOME_DIFFERENT,
+                   "the candidate: " + ToProto(candidate.status()).message());
+  }
+  RETURN_IF_ERROR(Blame("candidate:", candidate.status()));
+
+  v1::Check check = Finding(v1::OUTCOME_UNSUPPORTED, "the daemon has no Vulkan device");
+  if (verifier != nullptr) {
+    ASSIGN_OR_RETURN(check, verifier->Compare(toolchain, reference->module, candidate->module));
+  }
+  const auto change = spirv::InterfaceChange(reference->reflection, candidate->reflection,
+                                             {.names = true, .spirv_version = true});
+  if (change && !job.ignore_interface()) {
+    const char* lead =
+        check.outcome() == v1::OUTCOME_VERIFIED ? "the outputs agree, but" : "; also";
+    check.set_reason(absl::StrCat(check.reason(), lead, " the interface differs: ", *change));
+    check.set_outcome(v1::OUTCOME_DIFFERENT);
+  }
+  return check;
+}
+
+}  // namespace shadercache

@@ -1,0 +1,94 @@
+#include "compiler/pipeline/reference.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "compiler/passes/hide_source_language.h"
+#include "compiler/pipeline/legalize.h"
+#include "compiler/pipeline/rules.h"
+#include "compiler/pipeline/run_passes.h"
+#include "compiler/spirv/interface_check.h"
+#include "compiler/spirv/legality.h"
+#include "compiler/spirv/parse.h"
+#include "compiler/spirv/reflect.h"
+#include "proto/status_macros.h"
+
+namespace shadercache {
+namespace {
+
+// Validates the input, and notes whether it needs legalizing.
+absl::Status Admit(Toolchain& toolchain, const Options& options, Reference& reference) {
+  const auto validate = [&](bool before_legalization) {
+    return FindRules(toolchain, reference.bytes, reference.module.version, options,
+                     before_legalization);
+  };
+  const bool looks_illegal = FindIllegality(spirv::Index(reference.module)).has_value();
+  absl::StatusOr<Rules> rules = validate(looks_illegal);
+  if (absl::IsUnimplemented(rules.status()) && passes::HideSourceLanguage(reference.module)) {
+    reference.bytes = Serialize(reference.module);
+    reference.passes.emplace_back("hide-source-language");
+    rules = validate(looks_illegal);
+  }
+  if (absl::IsInvalidArgument(rules.status()) && !looks_illegal) {
+    // The validator knows kinds of illegal code that our own check does not.
+    absl::StatusOr<Rules> relaxed = validate(true);
+    if (!absl::IsInvalidArgument(relaxed.status())) rules = std::move(relaxed);
+  }
+  ASSIGN_OR_RETURN(reference.rules, rules);
+  return absl::OkStatus();
+}
+
+// Takes the result of a step that must not fail, and must not touch the interface.
+absl::Status Adopt(const char* step, spirv::Module module, const Passes& passes,
+                   const spirv::Leeway& leeway, Reference& reference) {
+  ASSIGN_OR_RETURN(const v1::Reflection reflection, Reflect(spirv::Index(module)));
+  if (const auto change = spirv::InterfaceChange(reference.reflection, reflection, leeway)) {
+    return absl::AbortedError(absl::StrCat(step, " changed the interface: ", *change));
+  }
+  reference.bytes = Serialize(module);
+  reference.module = std::move(module);
+  reference.passes.insert(reference.passes.end(), passes.begin(), passes.end());
+  return absl::OkStatus();
+}
+
+absl::Status MakeLegal(Toolchain& toolchain, const Options& options, Reference& reference) {
+  ASSIGN_OR_RETURN(Legalized legal, Legalize(toolchain, reference.module, options));
+  reference.rules = legal.rules;
+  reference.legalized = true;
+  reference.input_can_stand_in = false;
+  if (legal.used_whole_recipe) {
+    reference.warnings.emplace_back(
+        "legalizing took ssa-rewrite on every variable; a fault of that pass would go unseen");
+  }
+  return Adopt("legalizing", std::move(legal.module), legal.passes, {}, reference);
+}
+
+absl::Status Strip(Toolchain& toolchain, Reference& reference) {
+  const Passes passes = {"strip-nonsemantic", "strip-debug"};
+  ASSIGN_OR_RETURN(spirv::Module stripped, RunPasses(toolchain, reference.module, passes));
+  const absl::Status valid = toolchain.Validate(Serialize(stripped), reference.rules);
+  if (absl::IsInvalidArgument(valid)) {
+    return absl::AbortedError("stripping made the module invalid: " + OneLine(valid));
+  }
+  RETURN_IF_ERROR(valid);
+  return Adopt("stripping", std::move(stripped), passes, {.names = true}, reference);
+}
+
+}  // namespace
+
+absl::StatusOr<Reference> MakeReference(Toolchain& toolchain, const std::string& input,
+                                        const Options& options) {
+  Reference reference;
+  ASSIGN_OR_RETURN(reference.module, spirv::Parse(input));
+  reference.bytes = Serialize(reference.module);
+  // Drivers take only the host's byte order.
+  reference.input_can_stand_in = reference.bytes == input;
+  RETURN_IF_ERROR(Admit(toolchain, options, reference));
+  ASSIGN_OR_RETURN(reference.reflection, Reflect(spirv::Index(reference.module)));
+  if (reference.rules.before_legalization) {
+    RETURN_IF_ERROR(MakeLegal(toolchain, options, reference));
+  }
+  if (options.strip) RETURN_IF_ERROR(Strip(toolchain, reference));
+  return reference;
+}
+
+}  // namespace shadercache

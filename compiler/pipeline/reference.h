@@ -1,0 +1,32 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include "compiler/spirv/module.h"
+#include "compiler/toolchain/toolchain.h"
+#include "shadercache/v1/reflection.pb.h"
+
+namespace shadercache {
+
+/// An input after only what must be done to it. It is valid and legal.
+struct Reference {
+  spirv::Module module;
+  std::string bytes;
+  Rules rules;
+  /// With the input's names, even if the module is stripped of them.
+  v1::Reflection reflection;
+  /// What was done, ours and the toolchain's.
+  Passes passes;
+  std::vector<std::string> warnings;
+  bool legalized = false;
+  bool input_can_stand_in = true;
+};
+
+/// Reads, validates and legalizes an input, and applies the transforms that `options` demands.
+///
+/// Returns InvalidArgument or Unimplemented for a fault of the input, and otherwise fails as the
+/// toolchain does.
+absl::StatusOr<Reference> MakeReference(Toolchain& toolchain, const std::string& input,
+                                        const Options& options);
+
+}  // namespace shadercache

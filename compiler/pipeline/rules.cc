@@ -1,0 +1,115 @@
+#include "compiler/pipeline/rules.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+
+#include "compiler/spirv/module.h"
+
+namespace shadercache {
+namespace {
+
+constexpr char kUseNewerToolchain[] = "start the daemon with --toolchain DIR, naming a newer SDK";
+
+template <typename Enum>
+Enum Next(Enum value) {
+  return static_cast<Enum>(static_cast<int>(value) + 1);
+}
+
+// The validator's parser stops at the first word that is not in its grammar.
+bool NamesUnknownWord(const std::string& message) {
+  return message.starts_with("Invalid opcode") ||
+         message.starts_with("Invalid extended instruction") ||
+         (message.starts_with("Invalid ") && absl::StrContains(message, " operand: "));
+}
+
+absl::Status Explain(const Toolchain& toolchain, const absl::Status& failure,
+                     const Options& options) {
+  if (!absl::IsInvalidArgument(failure)) return failure;
+  const std::string message = OneLine(failure);
+  if (NamesUnknownWord(message)) {
+    return absl::UnimplementedError(
+        absl::StrCat("the module is newer than the toolchain (", toolchain.description().version(),
+                     "), or damaged: ", message, "; ", kUseNewerToolchain));
+  }
+  std::string rules;
+  if (options.target_env != TargetEnv::kAutomatic) {
+    absl::StrAppend(&rules, " for ", Name(options.target_env));
+  }
+  if (options.block_layout != BlockLayout::kAutomatic) {
+    absl::StrAppend(&rules, " with ", Name(options.block_layout), " block layout");
+  }
+  return absl::InvalidArgumentError(absl::StrCat("invalid SPIR-V", rules, ": ", message));
+}
+
+absl::Status CheckTarget(const Toolchain& toolchain, uint32_t spirv_version, TargetEnv target) {
+  if (target > LoosestRules(toolchain).env) {
+    return absl::UnimplementedError(absl::StrCat(Name(target), " is newer than the toolchain (",
+                                                 toolchain.description().version(), "); ",
+                                                 kUseNewerToolchain));
+  }
+  if (target != TargetEnv::kAutomatic && target < LowestEnv(spirv_version)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the module is SPIR-V ", spirv::VersionName(spirv_version), ", which ", Name(target),
+        " does not take; target ", Name(LowestEnv(spirv_version)), " or later"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+TargetEnv LowestEnv(uint32_t spirv_version) {
+  if (spirv_version <= spirv::Version(1, 0)) return TargetEnv::kVulkan10;
+  if (spirv_version <= spirv::Version(1, 3)) return TargetEnv::kVulkan11;
+  if (spirv_version == spirv::Version(1, 4)) return TargetEnv::kVulkan11Spirv14;
+  return spirv_version == spirv::Version(1, 5) ? TargetEnv::kVulkan12 : TargetEnv::kVulkan13;
+}
+
+Rules LoosestRules(const Toolchain& toolchain) {
+  return {static_cast<TargetEnv>(toolchain.description().newest_env()), BlockLayout::kScalar};
+}
+
+std::string OneLine(const absl::Status& status) {
+  std::string line = absl::StrReplaceAll(status.message(), {{"\n", " "}});
+  absl::RemoveExtraAsciiWhitespace(&line);
+  return line;
+}
+
+absl::StatusOr<Rules> FindRules(Toolchain& toolchain, const std::string& module,
+                                uint32_t spirv_version, const Options& options,
+                                bool before_legalization) {
+  if (absl::Status target = CheckTarget(toolchain, spirv_version, options.target_env);
+      !target.ok()) {
+    return target;
+  }
+  Rules strictest{LowestEnv(spirv_version), BlockLayout::kStandard, before_legalization};
+  Rules loosest = LoosestRules(toolchain);
+  loosest.before_legalization = before_legalization;
+  if (options.target_env != TargetEnv::kAutomatic) strictest.env = loosest.env = options.target_env;
+  if (options.block_layout != BlockLayout::kAutomatic) {
+    strictest.layout = loosest.layout = options.block_layout;
+  }
+
+  absl::Status status = toolchain.Validate(module, strictest);
+  if (status.ok()) return strictest;
+  if (absl::IsInvalidArgument(status)) status = toolchain.Validate(module, loosest);
+  if (!status.ok()) return Explain(toolchain, status, options);
+
+  // It lies somewhere between. Tighten one setting, then the other.
+  Rules rules = loosest;
+  const auto tighten = [&](auto Rules::* setting) {
+    for (rules.*setting = strictest.*setting; rules.*setting != loosest.*setting;
+         rules.*setting = Next(rules.*setting)) {
+      absl::Status attempt = toolchain.Validate(module, rules);
+      if (!absl::IsInvalidArgument(attempt)) return attempt;
+    }
+    return absl::OkStatus();
+  };
+  status = tighten(&Rules::env);
+  if (status.ok()) status = tighten(&Rules::layout);
+  if (!status.ok()) return status;
+  return rules;
+}
+
+}  // namespace shadercache

@@ -1,0 +1,182 @@
+#include <sys/mman.h>
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "compiler/toolchain/recipes.h"
+#include "compiler/toolchain/toolchain.h"
+#include "proto/identity/digest.h"
+#include "proto/status_macros.h"
+#include "proto/valid_utf8.h"
+
+namespace shadercache {
+namespace {
+
+std::string ReadAll(const std::string& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return std::move(bytes).str();
+}
+
+// A file in memory that a child can open by its path, and that no crash can leave behind.
+class ScratchFile {
+ public:
+  explicit ScratchFile(const std::string& content = "") : fd_(memfd_create("spirv", MFD_CLOEXEC)) {
+    std::ofstream(path(), std::ios::binary) << content;
+  }
+
+  int fd() const { return fd_.get(); }
+  std::string path() const { return absl::StrCat("/proc/", getpid(), "/fd/", fd()); }
+
+ private:
+  UniqueFd fd_;
+};
+
+// spirv-opt --help lists a recipe under its flag, one pass to a line, indented by tabs.
+Passes RecipeInHelp(const std::string& help, const std::string& flag) {
+  Passes names;
+  const size_t start = help.find("\n  " + flag + "\n");
+  if (start == std::string::npos) return names;
+  for (const absl::string_view line : absl::StrSplit(help.substr(start), '\n')) {
+    if (absl::StrContains(line, '\t')) {
+      names.emplace_back(absl::StripAsciiWhitespace(line));
+    } else if (!names.empty()) {
+      break;
+    }
+  }
+  return names;
+}
+
+// Drops the "error: line 12: " that the programs put before the library's message.
+std::string Complaint(const std::string& printed) {
+  absl::string_view text = absl::StripAsciiWhitespace(printed);
+  if (absl::ConsumePrefix(&text, "error: ") && absl::StartsWith(text, "line ")) {
+    text.remove_prefix(text.find(": ") + 2);
+  }
+  return std::string(text);
+}
+
+class ProgramToolchain final : public Toolchain {
+ public:
+  ProgramToolchain(const std::filesystem::path& directory, const ProcessLimits& limits)
+      : opt_(directory / "spirv-opt"), val_(directory / "spirv-val"), limits_(limits) {}
+
+  absl::Status Describe() {
+    const Ending version = Run({opt_, "--version"});
+    const Ending help = Run({opt_, "--help"});
+    const Ending val_version = Run({val_, "--version"});
+    RETURN_IF_ERROR(Blame("spirv-opt", version.status.ok() ? help.status : version.status));
+    RETURN_IF_ERROR(Blame("spirv-val", val_version.status));
+    description_.set_version(ValidUtf8(version.printed.substr(0, version.printed.find('\n'))));
+    if (!absl::StrContains(help.printed, "--preserve-interface")) {
+      return absl::FailedPreconditionError(
+          absl::StrCat(opt_, " (", description_.version(),
+                       ") has no --preserve-interface; use one from a newer SDK"));
+    }
+    // A patched build can print the same version.
+    description_.set_identity(
+        absl::StrCat("programs ", Digest::Of(version.printed + val_version.printed).hex(), " ",
+                     Digest::Of(ReadAll(opt_)).hex(), " ", Digest::Of(ReadAll(val_)).hex()));
+    description_.set_newest_env(absl::StrContains(help.printed, Name(TargetEnv::kVulkan14))
+                                    ? v1::TARGET_ENV_VULKAN_1_4
+                                    : v1::TARGET_ENV_VULKAN_1_3);
+    SetRecipe(RecipeInHelp(help.printed, "--legalize-hlsl"), *description_.mutable_legalization());
+    SetRecipe(RecipeInHelp(help.printed, "-O"), *description_.mutable_performance());
+    SetRecipe(RecipeInHelp(help.printed, "-Os"), *description_.mutable_size());
+    if (description_.legalization().empty() || description_.performance().empty() ||
+        description_.size().empty()) {
+      return absl::FailedPreconditionError(opt_ + " does not list its recipes in --help");
+    }
+    return absl::OkStatus();
+  }
+
+  const internal::ToolchainDescription& description() const override { return description_; }
+
+  absl::Status Validate(const std::string& module, const Rules& rules) override {
+    const ScratchFile input(module);
+    std::vector<std::string> command = {val_, "--target-env", Name(rules.env)};
+    if (rules.before_legalization) command.emplace_back("--before-hlsl-legalization");
+    if (rules.layout >= BlockLayout::kRelaxed) command.emplace_back("--relax-block-layout");
+    if (rules.layout >= BlockLayout::kStd430) {
+      command.emplace_back("--uniform-buffer-standard-layout");
+    }
+    if (rules.layout >= BlockLayout::kScalar) command.emplace_back("--scalar-block-layout");
+    command.push_back(input.path());
+    const Ending ending = Run(command);
+    if (ending.complained) return absl::InvalidArgumentError(Complaint(ending.printed));
+    return Blame("the validator", ending.status);
+  }
+
+  absl::StatusOr<std::string> Optimise(const std::string& module, TargetEnv env,
+                                       const Passes& passes) override {
+    const ScratchFile input(module);
+    const ScratchFile output;
+    std::vector<std::string> command = {opt_,
+                                        absl::StrCat("--target-env=", Name(env)),
+                                        "--skip-validation",
+                                        "--preserve-bindings",
+                                        "--preserve-spec-constants",
+                                        "--preserve-interface"};
+    for (const std::string& pass : passes) command.push_back("--" + pass);
+    command.insert(command.end(), {input.path(), "-o", output.path()});
+    const Ending ending = Run(command);
+    if (ending.complained) {
+      const std::string complaint = Complaint(ending.printed);
+      if (absl::StrContains(complaint, " --") || absl::StartsWith(complaint, "--")) {
+        return BadPass(complaint);
+      }
+      return absl::AbortedError("the optimiser failed: " + complaint);
+    }
+    RETURN_IF_ERROR(Blame("the optimiser", ending.status));
+    return ReadAll(output.path());
+  }
+
+ private:
+  struct Ending {
+    absl::Status status;
+    std::string printed;
+    // It reported an error of its own, as opposed to crashing or failing to load.
+    bool complained = false;
+  };
+
+  Ending Run(const std::vector<std::string>& command) {
+    const ScratchFile log;
+    auto child = ChildProcess::Start(command, log.fd());
+    if (!child.ok()) return {child.status()};
+    Ending ending{(*child)->Wait(limits_)};
+    ending.printed = ReadAll(log.path());
+    ending.complained =
+        !ending.status.ok() && (*child)->exited() && absl::StrContains(ending.printed, "error: ");
+    return ending;
+  }
+
+  const std::string opt_;
+  const std::string val_;
+  const ProcessLimits& limits_;
+  internal::ToolchainDescription description_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Toolchain>> OpenProgramToolchain(const std::string& directory,
+                                                                const ProcessLimits& limits) {
+  const std::filesystem::path root(directory);
+  for (const std::filesystem::path& folder : {root, root / "bin"}) {
+    if (access((folder / "spirv-opt").c_str(), X_OK) != 0 ||
+        access((folder / "spirv-val").c_str(), X_OK) != 0) {
+      continue;
+    }
+    auto toolchain = std::make_unique<ProgramToolchain>(folder, limits);
+    RETURN_IF_ERROR(toolchain->Describe());
+    return toolchain;
+  }
+  return absl::FailedPreconditionError(directory + " does not hold both spirv-opt and spirv-val");
+}
+
+}  // namespace shadercache

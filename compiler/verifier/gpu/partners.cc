@@ -1,0 +1,159 @@
+#include "compiler/verifier/gpu/partners.h"
+
+#include <set>
+
+#include <vulkan/vulkan_core.h>
+
+#include "compiler/spirv/builder.h"
+#include "compiler/verifier/instrument/isolate.h"
+#include "compiler/verifier/plan/fields.h"
+
+namespace shadercache::verifier {
+namespace {
+
+using spirv::Builder;
+using spirv::Id;
+using spirv::Index;
+using spirv::Instruction;
+
+// The entry point's variables of one storage class, built-ins apart.
+std::set<Id> UserVariables(const Index& index, const spirv::EntryPoint& entry, uint32_t storage) {
+  std::set<Id> variables;
+  for (const Id variable : entry.interface) {
+    if (index[variable][0] == storage && !index.Has(variable, spv::DecorationBuiltIn) &&
+        !index.Has(index.StripArrays(index.Pointee(variable)), spv::DecorationBuiltIn, 0)) {
+      variables.insert(variable);
+    }
+  }
+  return variables;
+}
+
+void CopyPlacement(const Index& from, Id source, uint32_t member, Builder& to, Id target) {
+  for (const spv::Decoration kind : {spv::DecorationLocation, spv::DecorationComponent}) {
+    const std::optional<uint32_t> value = from.Decoration(source, kind, member);
+    if (value && member == Index::kWhole) to.Decorate(target, kind, {*value});
+    if (value && member != Index::kWhole) {
+      to.Insert({.op = spv::OpMemberDecorate, .operands = {target, member, kind, *value}});
+    }
+  }
+}
+
+Id CopyType(const Index& from, Id source, Builder& to) {
+  const Instruction& type = from[source];
+  switch (type.op) {
+    case spv::OpTypeVector:
+    case spv::OpTypeMatrix:
+      return to.Declare(type.op, 0, {CopyType(from, type[0], to), type[1]});
+    case spv::OpTypeArray: {
+      const Id element = CopyType(from, type[0], to);
+      return to.Add(type.op, 0, {element, to.UintConstant(from.Length(source))});
+    }
+    case spv::OpTypeStruct: {
+      spirv::Words members;
+      for (const Id member : type.operands) members.push_back(CopyType(from, member, to));
+      const Id copy = to.Add(type.op, 0, members);
+      for (uint32_t i = 0; i < members.size(); ++i) CopyPlacement(from, source, i, to, copy);
+      if (from.Has(source, spv::DecorationBlock)) to.Decorate(copy, spv::DecorationBlock);
+      return copy;
+    }
+    default:
+      if (type[0] == 64) {
+        to.Require(type.op == spv::OpTypeFloat ? spv::CapabilityFloat64 : spv::CapabilityInt64);
+      }
+      if (type[0] == 16) to.Require(spv::CapabilityStorageInputOutput16);
+      return to.Declare(type.op, 0, type.operands);
+  }
+}
+
+// Depth and w vary too, since FragCoord is the one input that is not made up.
+void AddCoveringTriangle(Builder& builder, Id main) {
+  const Id real = builder.Float();
+  const Id vec4 = builder.Vector(real, 4);
+  const auto corner = [&](float x, float y, float z, float w) {
+    return builder.Declare(spv::OpConstantComposite, vec4,
+                           {builder.FloatConstant(x * w), builder.FloatConstant(y * w),
+                            builder.FloatConstant(z * w), builder.FloatConstant(w)});
+  };
+  const Id array = builder.Add(spv::OpTypeArray, 0, {vec4, builder.UintConstant(3)});
+  const Id corners = builder.Variable(
+      spv::StorageClassPrivate, array,
+      builder.Add(spv::OpConstantComposite, array,
+                  {corner(-1, -1, 0.125F, 1), corner(3, -1, 1, 2), corner(-1, 3, 0.75F, 0.5F)}));
+  const Id vertex = builder.Variable(spv::StorageClassInput, builder.Int());
+  const Id position = builder.Variable(spv::StorageClassOutput, vec4);
+  builder.Decorate(vertex, spv::DecorationBuiltIn, {spv::BuiltInVertexIndex});
+  builder.Decorate(position, spv::DecorationBuiltIn, {spv::BuiltInPosition});
+
+  std::vector<Instruction> instructions;
+  spirv::Emitter code(builder, instructions);
+  const Id nothing = builder.Void();
+  code.Add(
+      {spv::OpFunction, nothing, main, {0, builder.Declare(spv::OpTypeFunction, 0, {nothing})}});
+  code.Value(spv::OpLabel, 0);
+  const Id chosen = code.Value(spv::OpAccessChain, builder.Pointer(spv::StorageClassPrivate, vec4),
+                               {corners, code.Value(spv::OpLoad, builder.Int(), {vertex})});
+  code.Do(spv::OpStore, {position, code.Value(spv::OpLoad, vec4, {chosen})});
+  code.Do(spv::OpReturn);
+  code.Do(spv::OpFunctionEnd);
+  for (Instruction& instruction : instructions) builder.module().Append(std::move(instruction));
+}
+
+VkFormat FormatOf(const Index& index, Id type) {
+  const Instruction& component = ComponentOf(index, type);
+  // Of each size, Vulkan lists the unsigned, the signed and the float format in a row.
+  const uint32_t kind = component.op == spv::OpTypeFloat ? 2 : component[1];
+  const uint32_t parts = std::max<uint32_t>(index.Length(type), 1);
+  return static_cast<VkFormat>((component[0] == 64 ? VK_FORMAT_R64_UINT + 3 * (parts - 1)
+                                                   : uint32_t{VK_FORMAT_R32G32B32A32_UINT}) +
+                               kind);
+}
+
+void AddFormats(const Index& index, Id type, uint32_t& location,
+                std::map<uint32_t, uint32_t>& formats) {
+  constexpr uint32_t kFarBeyondAnyDevice = 1024;
+  const spv::Op op = index[type].op;
+  if (op != spv::OpTypeStruct && op != spv::OpTypeArray && op != spv::OpTypeMatrix) {
+    formats[location] = FormatOf(index, type);
+    location += ComponentOf(index, type)[0] == 64 && index.Length(type) > 2 ? 2 : 1;
+    return;
+  }
+  for (uint32_t i = 0; i < index.Length(type) && formats.size() < kFarBeyondAnyDevice; ++i) {
+    location = index.Decoration(type, spv::DecorationLocation, i).value_or(location);
+    AddFormats(index, index.Element(type, i), location, formats);
+  }
+}
+
+}  // namespace
+
+spirv::Module MakeVertexPartner(const Index& fragment, const spirv::EntryPoint& entry) {
+  spirv::Module module{.version = spirv::Version(1, 3)};
+  Builder builder(module);
+  const Id main = builder.NewId();
+  builder.Require(spv::CapabilityShader);
+  builder.Insert({.op = spv::OpMemoryModel,
+                  .operands = {spv::AddressingModelLogical, spv::MemoryModelGLSL450}});
+  spirv::Words operands = spirv::StringWords("main");
+  operands.insert(operands.begin(), {spv::ExecutionModelVertex, main});
+  builder.Insert({.op = spv::OpEntryPoint, .operands = operands});
+  for (const Id input : UserVariables(fragment, entry, spv::StorageClassInput)) {
+    Id type = fragment.Pointee(input);
+    if (fragment.Has(input, spv::DecorationPerVertexKHR)) type = fragment.Element(type);
+    const Id output = builder.Variable(spv::StorageClassOutput, CopyType(fragment, type, builder));
+    CopyPlacement(fragment, input, Index::kWhole, builder, output);
+  }
+  AddCoveringTriangle(builder, main);
+  RelistInterface(module);
+  return module;
+}
+
+std::map<uint32_t, uint32_t> LocationFormats(const Index& index, const spirv::EntryPoint& entry,
+                                             spv::StorageClass storage) {
+  std::map<uint32_t, uint32_t> formats;
+  for (const Id variable : UserVariables(index, entry, storage)) {
+    uint32_t location = index.Decoration(variable, spv::DecorationLocation).value_or(0);
+    AddFormats(index, index.Pointee(variable), location, formats);
+  }
+  return formats;
+}
+
+}  // namespace shadercache::verifier

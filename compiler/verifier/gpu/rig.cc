@@ -1,0 +1,151 @@
+#include "compiler/verifier/gpu/rig.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace shadercache::verifier {
+namespace {
+
+uint32_t SideOf(uint32_t invocations) { return std::lround(std::sqrt(invocations)); }
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Rig>> Rig::Create(Device& device, Memory& memory, const Plan& plan) {
+  const VkPhysicalDeviceFeatures& core = device.features().core();
+  if (plan.host == Host::kVertex && core.vertexPipelineStoresAndAtomics == VK_FALSE) {
+    return absl::UnimplementedError("the device lacks vertexPipelineStoresAndAtomics");
+  }
+  if (plan.host == Host::kFragment && core.fragmentStoresAndAtomics == VK_FALSE) {
+    return absl::UnimplementedError("the device lacks fragmentStoresAndAtomics");
+  }
+  memory.ReleaseImages();
+  std::unique_ptr<Rig> rig(new Rig(device, memory, plan));
+  ASSIGN_OR_RETURN(rig->descriptors_, MakeDescriptors(rig->scope_, memory, plan));
+  return rig;
+}
+
+absl::StatusOr<Rig::Program> Rig::Load(const spirv::Module& instrumented) {
+  const spirv::Index index(instrumented);
+  Program program;
+  ASSIGN_OR_RETURN(program.pipeline,
+                   MakePipeline(scope_, descriptors_, index, index.entry_points().front()));
+  if (plan_.host == Host::kCompute) return program;
+  std::vector<VkImageView> views;
+  for (const Image* image : InputAttachments(descriptors_)) views.push_back(image->view);
+  const VkFramebufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO,
+                                     .renderPass = program.pipeline.render_pass,
+                                     .attachmentCount = static_cast<uint32_t>(views.size()),
+                                     .pAttachments = views.data(),
+                                     .width = kSide,
+                                     .height = kSide,
+                                     .layers = 1};
+  ASSIGN_OR_RETURN(program.framebuffer, CREATE_OWNED(scope_, Framebuffer, info));
+  return program;
+}
+
+absl::Status Rig::Offer(const spirv::Index& index, const spirv::EntryPoint& entry) {
+  Scope scope(device_);
+  return MakePipeline(scope, descriptors_, index, entry).status();
+}
+
+absl::StatusOr<std::vector<State>> Rig::Run(const Program& program, std::span<const Trial> trials) {
+  std::vector<State> results;
+  while (!trials.empty()) {
+    const auto batch =
+        trials.first(std::min<size_t>(trials.size(), Memory::kStagingBytes / plan_.state_bytes));
+    trials = trials.subspan(batch.size());
+    RETURN_IF_ERROR(device_.Execute([&](VkCommandBuffer commands) {
+      if (!std::exchange(images_have_layout_, true)) {
+        for (const Image& image : descriptors_.images) RecordFirstLayout(device_, commands, image);
+      }
+      for (size_t i = 0; i < batch.size(); ++i) {
+        Record(commands, program, batch[i], i * plan_.state_bytes);
+      }
+    }));
+    for (size_t i = 0; i < batch.size(); ++i) {
+      const char* const state = memory_.staging_bytes() + i * plan_.state_bytes;
+      results.emplace_back(state + plan_.results_offset, state + plan_.state_bytes);
+    }
+  }
+  return results;
+}
+
+void Rig::Record(VkCommandBuffer commands, const Program& program, const Trial& trial,
+                 VkDeviceSize staged) {
+  const VolkDeviceTable& vk = device_.vk();
+  std::memcpy(memory_.staging_bytes() + staged, trial.state.data(), plan_.state_bytes);
+  const VkBufferCopy in{staged, 0, plan_.state_bytes};
+  vk.vkCmdCopyBuffer(commands, memory_.staging(), memory_.state(), 1, &in);
+  RecordBarrier(commands);
+  if (!descriptors_.images.empty()) {
+    for (const Image& image : descriptors_.images) {
+      RecordFill(device_, commands, image, memory_.state(), trial.state);
+    }
+    RecordBarrier(commands);
+  }
+
+  const VkPipelineBindPoint point = plan_.host == Host::kCompute ? VK_PIPELINE_BIND_POINT_COMPUTE
+                                                                 : VK_PIPELINE_BIND_POINT_GRAPHICS;
+  vk.vkCmdBindPipeline(commands, point, program.pipeline.handle);
+  vk.vkCmdBindDescriptorSets(commands, point, descriptors_.layout, 0, 1, &descriptors_.set, 0,
+                             nullptr);
+  if (const Span push = plan_.push_constants; push.size != 0) {
+    vk.vkCmdPushConstants(commands, descriptors_.layout, VK_SHADER_STAGE_ALL, 0, push.size,
+                          &trial.state[push.offset]);
+  }
+  if (plan_.host == Host::kCompute) {
+    RecordDispatch(commands, trial.invocations);
+  } else {
+    RecordDraw(commands, program, trial.invocations);
+  }
+  RecordBarrier(commands);
+
+  if (!descriptors_.images.empty()) {
+    for (const Image& image : descriptors_.images) {
+      RecordReadBack(device_, commands, image, memory_.state());
+    }
+    RecordBarrier(commands);
+  }
+  const VkBufferCopy out{plan_.results_offset, staged + plan_.results_offset,
+                         plan_.state_bytes - plan_.results_offset};
+  vk.vkCmdCopyBuffer(commands, memory_.state(), memory_.staging(), 1, &out);
+  RecordBarrier(commands);
+}
+
+void Rig::RecordDraw(VkCommandBuffer commands, const Program& program, uint32_t invocations) {
+  const VolkDeviceTable& vk = device_.vk();
+  const VkRenderPassBeginInfo begin{.sType = VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO,
+                                    .renderPass = program.pipeline.render_pass,
+                                    .framebuffer = program.framebuffer,
+                                    .renderArea = {.extent = {kSide, kSide}}};
+  vk.vkCmdBeginRenderPass(commands, &begin, VK_SUBPASS_CONTENTS_INLINE);
+  const VkRect2D scissor{.extent = {SideOf(invocations), SideOf(invocations)}};
+  vk.vkCmdSetScissor(commands, 0, 1, &scissor);
+  vk.vkCmdDraw(commands, plan_.host == Host::kFragment ? 3 : std::max(invocations, 2U), 1, 0, 0);
+  vk.vkCmdEndRenderPass(commands);
+}
+
+void Rig::RecordDispatch(VkCommandBuffer commands, uint32_t invocations) {
+  const spirv::Words& size = plan_.workgroup_size;
+  const auto groups = [](uint32_t wanted, uint32_t each) { return std::max(wanted / each, 1U); };
+  if (plan_.dimensions == 1) {
+    device_.vk().vkCmdDispatch(commands, groups(invocations, size[0] * size[1] * size[2]), 1, 1);
+  } else {
+    const uint32_t side = SideOf(invocations);
+    device_.vk().vkCmdDispatch(commands, groups(side, size[0]), groups(side, size[1]), 1);
+  }
+}
+
+// A trial takes so little time that finer barriers would gain nothing.
+void Rig::RecordBarrier(VkCommandBuffer commands) {
+  const VkMemoryBarrier barrier{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                                .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+                                .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT |
+                                                 VK_ACCESS_MEMORY_WRITE_BIT |
+                                                 VK_ACCESS_HOST_READ_BIT};
+  device_.vk().vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                    VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT,
+                                    0, 1, &barrier, 0, nullptr, 0, nullptr);
+}
+
+}  // namespace shadercache::verifier

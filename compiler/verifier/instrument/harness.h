@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+
+#include "compiler/spirv/builder.h"
+#include "compiler/verifier/plan/plan.h"
+
+namespace shadercache::verifier {
+
+/// The instrumented shader's access to the state: what all of the instrumenting steps share.
+class Harness {
+ public:
+  /// The mark that says that a loop ran out of its budget. Those of blocks follow it.
+  static constexpr uint32_t kSpentMark = 0;
+
+  /// Declares the state's buffer in the builder's module.
+  Harness(spirv::Builder& builder, const Plan& plan);
+
+  spirv::Builder& builder() { return builder_; }
+  const Plan& plan() const { return plan_; }
+  spirv::Id cell_type() const { return cell_type_; }
+
+  /// `cell` is the id of a cell's number.
+  spirv::Id LoadCell(spirv::Emitter& code, spirv::Id cell);
+  void StoreCell(spirv::Emitter& code, spirv::Id cell, spirv::Id value);
+
+  /// Sets one of the invocation's own marks, if the boolean `condition` holds or is 0.
+  void Mark(spirv::Emitter& code, uint32_t mark, spirv::Id condition = 0);
+  /// Adds the invocation's marks to the state's. Write it after every `Mark` has been written.
+  void PublishMarks(spirv::Emitter& code);
+
+  /// A private variable that `Prepare` fills with the control cell, so that loops read no memory.
+  spirv::Id control() const { return control_; }
+  void Prepare(spirv::Emitter& code);
+
+ private:
+  spirv::Id CellPointer(spirv::Emitter& code, spirv::Id cell);
+
+  spirv::Builder& builder_;
+  const Plan& plan_;
+  spv::StorageClass storage_;
+  spirv::Id cell_type_;
+  spirv::Id state_ = 0;
+  spirv::Id control_ = 0;
+  // Private variables of 32 marks each, by number.
+  std::map<uint32_t, spirv::Id> mark_words_;
+};
+
+}  // namespace shadercache::verifier

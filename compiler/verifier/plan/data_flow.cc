@@ -1,0 +1,192 @@
+#include "compiler/verifier/plan/data_flow.h"
+
+#include <numeric>
+
+#include "compiler/spirv/uses.h"
+#include "compiler/verifier/plan/fields.h"
+
+namespace shadercache::verifier {
+namespace {
+
+using spirv::Id;
+using spirv::Instruction;
+
+bool IsDepthComparison(spv::Op op) {
+  switch (op) {
+    case spv::OpImageSampleDrefImplicitLod:
+    case spv::OpImageSampleDrefExplicitLod:
+    case spv::OpImageSampleProjDrefImplicitLod:
+    case spv::OpImageSampleProjDrefExplicitLod:
+    case spv::OpImageDrefGather:
+    case spv::OpImageSparseSampleDrefImplicitLod:
+    case spv::OpImageSparseSampleDrefExplicitLod:
+    case spv::OpImageSparseDrefGather:
+      return true;
+    default:
+      return false;
+  }
+}
+
+// Instructions that hand floats on without computing new ones.
+bool OnlyMoves(spv::Op op) {
+  switch (op) {
+    case spv::OpVariable:
+    case spv::OpUndef:
+    case spv::OpLoad:
+    case spv::OpPhi:
+    case spv::OpSelect:
+    case spv::OpFunctionCall:
+    case spv::OpBitcast:
+    case spv::OpFNegate:
+    case spv::OpImageFetch:
+    case spv::OpImageRead:
+    case spv::OpCopyLogical:
+      return true;
+    default:
+      return op >= spv::OpVectorExtractDynamic && op <= spv::OpTranspose;
+  }
+}
+
+bool HoldsFloats(const spirv::Index& index, Id type) {
+  switch (index[type].op) {
+    case spv::OpTypeMatrix:
+      return true;
+    case spv::OpTypeStruct:  // The results of sparse reads and of modf.
+      return std::ranges::any_of(index[type].operands,
+                                 [&](Id member) { return HoldsFloats(index, member); });
+    default:
+      return ComponentOf(index, type).op == spv::OpTypeFloat;
+  }
+}
+
+}  // namespace
+
+DataFlow::DataFlow(const spirv::Index& index)
+    : index_(index), parent_(index.module().bound), usage_(index.module().bound) {
+  std::iota(parent_.begin(), parent_.end(), 0);
+  const std::vector<Id> retyped = JoinSharedBuffers();
+  ForEachInBlocks(index.module(), [&](const Instruction& each) { JoinAliases(each); });
+  for (Id id = 0; id < parent_.size(); ++id) parent_[id] = Root(id);
+  do {
+    changed_ = false;
+    for (const spirv::Function& function : index.module().functions) {
+      for (const spirv::Block& block : function.blocks) {
+        for (const Instruction& instruction : block.body) {
+          NoteImageUse(instruction);
+          Propagate(function, instruction);
+        }
+      }
+    }
+  } while (changed_);
+  for (const Id buffer : retyped) Flow({.float_bits = Of(buffer).precision.rounded}, buffer);
+}
+
+std::vector<Id> DataFlow::JoinSharedBuffers() {
+  std::vector<Id> shared;
+  const std::vector<spirv::Resource> resources = FindResources(index_);
+  for (size_t i = 1; i < resources.size(); ++i) {
+    const spirv::Resource& a = resources[i - 1];
+    const spirv::Resource& b = resources[i];
+    if (a.set == b.set && a.binding == b.binding && a.kind == b.kind &&
+        a.kind == v1::DESCRIPTOR_KIND_STORAGE_BUFFER) {
+      Join(a.variable, b.variable);
+      shared.push_back(a.variable);
+    }
+  }
+  return shared;
+}
+
+Id DataFlow::Root(Id id) const {
+  // `IdOperands` may pass a literal off as an id.
+  if (id >= parent_.size()) return kHeap;
+  while (parent_[id] != id) id = parent_[id];
+  return id;
+}
+
+void DataFlow::Join(Id a, Id b) { parent_[Root(a)] = Root(b); }
+
+bool DataFlow::IsHandle(Id value) const {
+  const spv::Op type = index_.TypeOf(value).op;
+  return type == spv::OpTypePointer || type == spv::OpTypeImage || type == spv::OpTypeSampler ||
+         type == spv::OpTypeSampledImage;
+}
+
+void DataFlow::JoinAliases(const Instruction& instruction) {
+  if (instruction.op == spv::OpFunctionCall) {
+    const std::vector<Instruction>& header = index_.FindFunction(instruction[0])->header;
+    for (size_t i = 1; i < header.size(); ++i) {
+      if (IsHandle(header[i].id)) Join(header[i].id, instruction[i]);
+    }
+  }
+  if (!IsHandle(instruction.id)) return;
+  const Instruction& type = index_[instruction.type];
+  if (type.op == spv::OpTypePointer && type[0] == spv::StorageClassPhysicalStorageBuffer) {
+    Join(instruction.id, kHeap);
+    return;
+  }
+  for (const Id operand : IdOperands(instruction)) {
+    // One sampler serves many images, which must not all become one.
+    if (IsHandle(operand) && (instruction.op != spv::OpSampledImage || operand == instruction[0])) {
+      Join(instruction.id, operand);
+    }
+  }
+}
+
+void DataFlow::NoteImageUse(const Instruction& instruction) {
+  const auto note = [&](Id handle, bool Usage::* use) {
+    changed_ = !std::exchange(usage_[Root(handle)].*use, true) || changed_;
+  };
+  if (IsDepthComparison(instruction.op)) note(instruction[0], &Usage::compared);
+  if (instruction.op == spv::OpImageTexelPointer) note(instruction[0], &Usage::atomic);
+  if (instruction.op != spv::OpSampledImage) return;
+  if (index_[index_.TypeOf(instruction[0])[0]].op == spv::OpTypeInt) {
+    note(instruction[1], &Usage::unfiltered);
+  }
+  if (Of(instruction[0]).compared) note(instruction[1], &Usage::compared);
+}
+
+void DataFlow::Flow(Precision from, Id to) {
+  Precision& precision = usage_[Root(to)].precision;
+  changed_ = changed_ || (from.rounded && !precision.rounded) ||
+             (from.float_bits && !precision.float_bits);
+  precision.rounded |= from.rounded;
+  precision.float_bits |= from.float_bits;
+}
+
+void DataFlow::Propagate(const spirv::Function& function, const Instruction& instruction) {
+  const auto flow = [&](Id from, Id to) { Flow(Of(from).precision, to); };
+  switch (instruction.op) {
+    case spv::OpStore:
+    case spv::OpCopyMemory:
+      return flow(instruction[1], instruction[0]);
+    case spv::OpImageWrite:
+      return flow(instruction[2], instruction[0]);
+    case spv::OpReturnValue:
+      return flow(instruction[0], function.id());
+    case spv::OpFunctionCall: {
+      const std::vector<Instruction>& header = index_.FindFunction(instruction[0])->header;
+      for (size_t i = 1; i < header.size(); ++i) flow(instruction[i], header[i].id);
+      return flow(instruction[0], instruction.id);
+    }
+    default:
+      break;
+  }
+  const bool computes_floats = HoldsFloats(index_, instruction.type) &&
+                               !OnlyMoves(instruction.op) &&
+                               !index_.Has(instruction.id, spv::DecorationNoContraction);
+  if (computes_floats) Flow({.rounded = true}, instruction.id);
+  for (const Id operand : IdOperands(instruction)) {
+    if (instruction.id != 0 && !IsHandle(instruction.id)) flow(operand, instruction.id);
+    if (spirv::IsAtomic(instruction.op)) flow(operand, instruction[0]);
+    // Float atomics and modf write through their pointers.
+    if (computes_floats && index_.TypeOf(operand).op == spv::OpTypePointer) {
+      Flow({.rounded = true}, operand);
+    }
+  }
+  if (instruction.op == spv::OpBitcast && Of(instruction[0]).precision.rounded &&
+      HoldsFloats(index_, index_[instruction[0]].type)) {
+    Flow({.float_bits = true}, instruction.id);
+  }
+}
+
+}  // namespace shadercache::verifier

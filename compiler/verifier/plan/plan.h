@@ -1,0 +1,181 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "compiler/spirv/index.h"
+#include "compiler/spirv/resources.h"
+
+namespace shadercache::verifier {
+
+// All that a shader can read or write lies in one block of bytes, the state. A trial fills it, the
+// device runs on a copy, and the part that can have changed comes back. A plan is its map.
+
+/// How to make up a value, and how to compare it.
+enum class Scalar : uint8_t {
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kBool,
+  kHalf,
+  kFloat,
+  kDouble,
+  /// Fixed-point texels, which may round either way.
+  kNorm8,
+  kNorm16,
+  /// A float within [0, 1].
+  kDepth,
+  kAddress,
+  /// A word of unknown type.
+  kWord,
+};
+uint32_t SizeOf(Scalar scalar);
+
+/// Where a float stands in a matrix, so that matrices can be made plausible.
+enum class Cell : uint8_t { kNone, kDiagonal, kOffDiagonal };
+
+struct Field {
+  /// In bytes from the start of its element.
+  uint32_t offset = 0;
+  Scalar scalar = Scalar::kInt32;
+  Cell cell = Cell::kNone;
+};
+
+/// How closely two results must agree.
+struct Precision {
+  /// Floats came through arithmetic that a compiler may rearrange.
+  bool rounded = false;
+  /// Integers may hold the bits of such floats.
+  bool float_bits = false;
+};
+
+enum class Role : uint8_t {
+  /// The same for all invocations, so one wild value can spoil a trial.
+  kUniform,
+  kTexture,
+  /// A stage input, one element for each invocation.
+  kInput,
+  /// Filled, then compared.
+  kStorage,
+  /// A stage output. Starts as `kUnwritten`.
+  kOutput,
+  /// Starts as 0, and is 1 for an invocation that was not discarded.
+  kFinished,
+};
+
+/// A tiny float, so that adding to an output which was never set does no harm.
+inline constexpr uint32_t kUnwritten = 0x0DEADBEF;
+
+/// An array of like elements in the state.
+struct Region {
+  std::string name;
+  Role role = Role::kUniform;
+  Precision precision;
+  uint32_t offset = 0;
+  uint32_t stride = 0;
+  uint32_t count = 1;
+  std::vector<Field> fields;
+  /// For messages: the elements to a row of a picture, or 0.
+  uint32_t row = 0;
+
+  bool compared() const { return role >= Role::kStorage; }
+};
+
+/// An image's type, size and format. Its levels lie one after another, with their layers.
+struct ImageShape {
+  spv::Dim dim = spv::Dim2D;
+  bool arrayed = false;
+  bool multisampled = false;
+  /// A VkFormat.
+  uint32_t format = 0;
+  bool is_depth = false;
+  uint32_t texel_bytes = 0;
+  uint32_t width = 1;
+  uint32_t height = 1;
+  uint32_t depth = 1;
+  uint32_t layers = 1;
+  uint32_t levels = 1;
+
+  uint32_t TexelsIn(uint32_t level) const;
+};
+
+struct Span {
+  uint32_t offset = 0;
+  uint32_t size = 0;
+};
+
+/// One binding of the single descriptor set that the verifier uses.
+struct Binding {
+  /// What the modules' variables have in common: see `ResourceKey`.
+  std::string key;
+  v1::DescriptorKind kind = v1::DESCRIPTOR_KIND_UNKNOWN;
+  uint32_t count = 1;
+  /// The contents of the first few descriptors. The rest repeat them.
+  std::vector<Span> contents;
+  ImageShape image;
+  /// For samplers.
+  bool compares = false;
+  bool filters = true;
+  uint32_t attachment_index = 0;
+};
+
+/// The stage that the instrumented copies run in.
+enum class Host : uint8_t { kVertex, kFragment, kCompute };
+
+/// The instrumented copies see the state as an array of uvec4, called cells.
+inline constexpr uint32_t kCellBytes = 16;
+/// The first cell holds the loop budget in x, and the heap's device address in z and w.
+inline constexpr uint32_t kControlCell = 0;
+/// A fragment shader draws a square of this side.
+inline constexpr uint32_t kSide = 32;
+inline constexpr uint32_t kInvocations = kSide * kSide;
+inline constexpr uint32_t kMaxStateBytes = 8 << 20;
+/// Device addresses are wrapped into this much of the heap, and may then reach twice as far again.
+inline constexpr uint32_t kHeapWindowBytes = 32 << 10;
+/// The length of an unsized array of descriptors.
+inline constexpr uint32_t kUnsizedDescriptors = 8;
+
+struct Plan {
+  Host host = Host::kCompute;
+  spirv::Words workgroup_size;
+  /// How many dimensions of workgroups the shader seems to expect.
+  uint32_t dimensions = 1;
+
+  std::vector<Region> regions;
+  /// By binding number. The state itself is bound after the last.
+  std::vector<Binding> bindings;
+  /// The first cell of each stage input and output, by `StageVariable::key`.
+  std::map<std::string, uint32_t> cells;
+  Span push_constants;
+  /// What device addresses point into.
+  Span heap;
+  /// Bits that the instrumented copies set. The first says that a loop ran out of its budget, and
+  /// the rest which of the reference's blocks ran.
+  Span marks;
+  Span finished;
+  uint32_t blocks = 0;
+
+  /// The state from here on comes back from the device.
+  uint32_t results_offset = 0;
+  uint32_t state_bytes = 0;
+
+  /// The reference works with 16-bit floats, so its results are that much coarser.
+  bool half_precision = false;
+  /// The reference's own constants, which its branches are likely to test for.
+  std::vector<uint32_t> int_constants;
+  std::vector<float> float_constants;
+};
+
+/// Names a resource so that the reference's and the candidate's variables for it match.
+std::string ResourceKey(const spirv::Index& index, const spirv::Resource& resource);
+
+/// Lays out the state for two modules from `IsolateEntryPoint`. Returns Unimplemented, with the
+/// reason, for what the verifier cannot drive.
+absl::StatusOr<Plan> MakePlan(const spirv::Index& reference, const spirv::Index& candidate);
+
+}  // namespace shadercache::verifier

@@ -1,0 +1,163 @@
+#include "compiler/verifier/trials/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+namespace shadercache::verifier {
+namespace {
+
+uint64_t ReadBits(const char* at, Scalar scalar) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, at, SizeOf(scalar));
+  return bits;
+}
+
+// Devices may flush anything smaller to zero.
+double SmallestNormal(Scalar scalar) {
+  return scalar == Scalar::kHalf ? 0x1p-14 : std::numeric_limits<float>::min();
+}
+
+bool Close(double a, double b, double tolerance, Scalar scalar) {
+  return std::isfinite(b) &&
+         std::abs(a - b) <= tolerance * std::max(std::abs(a), std::abs(b)) + SmallestNormal(scalar);
+}
+
+bool HoldsFloatBits(const Mismatch& place, const char* expected) {
+  const bool is_word = place.field.scalar == Scalar::kInt32 || place.field.scalar == Scalar::kWord;
+  // Small integers look like denormals, and must still match exactly.
+  return is_word && place.region->precision.float_bits && !IsFloat(place.field.scalar) &&
+         (Read<uint32_t>(expected) & 0x7f800000) != 0;
+}
+
+bool MeansAnything(const Mismatch& place, const char* expected) {
+  if (place.region->role == Role::kOutput && Read<uint32_t>(expected) == kUnwritten) return false;
+  if (!IsFloat(place.field.scalar)) return true;
+  return std::isfinite(ReadFloat(expected, place.field.scalar));
+}
+
+std::string Show(const Mismatch& place, const char* at) {
+  const Scalar scalar = place.field.scalar;
+  if (place.region->role == Role::kFinished) return *at != 0 ? "keeps it" : "discards it";
+  if (place.region->role == Role::kOutput && Read<uint32_t>(at) == kUnwritten)
+    return "writes nothing";
+  if (IsFloat(scalar)) return absl::StrFormat("gives %.9g", ReadFloat(at, scalar));
+  return absl::StrCat("gives ", ReadBits(at, scalar));
+}
+
+std::string Locate(const Mismatch& place) {
+  const Region& region = *place.region;
+  const uint32_t element = place.element;
+  const std::string pixel =
+      region.row == 0 ? ""
+                      : absl::StrCat("(", element % region.row, ", ", element / region.row, ")");
+  if (region.role == Role::kStorage) {
+    if (region.row != 0) return absl::StrCat(region.name, ", texel ", pixel);
+    return absl::StrCat(region.name, region.count > 1 ? absl::StrCat(", element ", element) : "",
+                        ", byte ", place.field.offset);
+  }
+  const std::string where =
+      region.row != 0 ? "pixel " + pixel : absl::StrCat("invocation ", element);
+  if (region.role == Role::kFinished) return where;
+  return absl::StrCat(region.name, ", component ", place.field.offset / 4, ", at ", where);
+}
+
+}  // namespace
+
+double Comparison::Tolerance(const Plan& plan, Scalar scalar) {
+  return plan.half_precision || scalar == Scalar::kHalf ? 0x1p-8 : 0x1p-16;
+}
+
+Comparison::Comparison(const Plan& plan, const State& initial, State reference, State candidate)
+    : plan_(plan), reference_(std::move(reference)), candidate_(std::move(candidate)) {
+  const char* const before = initial.data() + plan.results_offset;
+  for (const Region& region : plan.regions) {
+    if (!region.compared()) continue;
+    const uint32_t start = region.offset - plan.results_offset;
+    uint64_t written = 0;
+    for (uint32_t element = 0; element < region.count; ++element) {
+      const uint32_t at = start + element * region.stride;
+      const bool same = std::memcmp(&reference_[at], &candidate_[at], region.stride) == 0;
+      if (same && std::memcmp(&reference_[at], before + at, region.stride) == 0) continue;
+      for (const Field& field : region.fields) {
+        const Mismatch place{&region, field, element, at + field.offset};
+        const char* const expected = &reference_[place.offset];
+        if (!MeansAnything(place, expected)) continue;
+        if (!same && !Agree(place, candidate_)) {
+          mismatches_.push_back(place);
+        } else if (std::memcmp(expected, before + place.offset, SizeOf(field.scalar)) != 0) {
+          ++written;
+        }
+      }
+    }
+    // That fragments survive shows something only where others do not.
+    if (region.role != Role::kFinished || written < region.count) evidence_ += written;
+  }
+  // A wrong discard explains the outputs that go missing with it, so it is named first.
+  std::ranges::stable_partition(
+      mismatches_, [](const Mismatch& place) { return place.region->role == Role::kFinished; });
+}
+
+bool Comparison::Agree(const Mismatch& place, const State& other) const {
+  const char* const expected = &reference_[place.offset];
+  const char* const actual = &other[place.offset];
+  const Scalar scalar = place.field.scalar;
+  const uint64_t expected_bits = ReadBits(expected, scalar);
+  const uint64_t actual_bits = ReadBits(actual, scalar);
+  if (expected_bits == actual_bits) return true;
+  const bool rounded = place.region->precision.rounded;
+  if (scalar == Scalar::kNorm8 || scalar == Scalar::kNorm16) {
+    return rounded &&
+           std::max(expected_bits, actual_bits) - std::min(expected_bits, actual_bits) == 1;
+  }
+  if (!IsFloat(scalar) && !HoldsFloatBits(place, expected)) return false;
+  const double value = ReadFloat(expected, scalar);
+  if (std::isnan(value)) return std::isnan(ReadFloat(actual, scalar));
+  return Close(value, ReadFloat(actual, scalar), rounded ? Tolerance(plan_, scalar) : 0, scalar);
+}
+
+std::string Comparison::Describe() const {
+  const Mismatch& first = mismatches_.front();
+  const size_t others = mismatches_.size() - 1;
+  return absl::StrCat(Locate(first), ": the reference ", Show(first, &reference_[first.offset]),
+                      " and the candidate ", Show(first, &candidate_[first.offset]),
+                      others == 0 ? "" : absl::StrCat(" (", others, " more values differ)"));
+}
+
+bool Comparison::ExcuseRaces(const State& reference_again) {
+  if (reference_again == reference_) return true;
+  // A racing counter decides where other results land, so no memory that is shared can be trusted.
+  std::erase_if(mismatches_, [&](const Mismatch& place) {
+    return place.region->role == Role::kStorage || !Agree(place, reference_again);
+  });
+  return false;
+}
+
+void Comparison::ExcuseFlukes(const State& candidate_again) {
+  std::erase_if(mismatches_, [&](const Mismatch& place) { return Agree(place, candidate_again); });
+}
+
+void Comparison::ExcuseUndefined(const State& poisoned) {
+  std::erase_if(mismatches_, [&](const Mismatch& place) { return !Agree(place, poisoned); });
+}
+
+void Comparison::ExcuseRounding(const State& nudged) {
+  std::erase_if(mismatches_, [&](const Mismatch& place) {
+    const Scalar scalar = place.field.scalar;
+    const char* const expected = &reference_[place.offset];
+    if (!IsFloat(scalar) && !HoldsFloatBits(place, expected)) return !Agree(place, nudged);
+    const double value = ReadFloat(expected, scalar);
+    const double noise = std::abs(ReadFloat(&nudged[place.offset], scalar) - value);
+    const double error = std::abs(ReadFloat(&candidate_[place.offset], scalar) - value);
+    // An exact value is owed exactly, unless a comparison on the way to it went the other way.
+    if (!place.region->precision.rounded && noise <= Tolerance(plan_, scalar) * std::abs(value)) {
+      return false;
+    }
+    return !std::isfinite(noise) || error <= 2 * noise;
+  });
+}
+
+}  // namespace shadercache::verifier

@@ -1,0 +1,209 @@
+#include "compiler/verifier/trials/inputs.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "compiler/verifier/trials/random.h"
+
+namespace shadercache::verifier {
+namespace {
+
+enum class Ints { kTiny, kSmall, kIndices, kWords, kBoundaries, kConstants, kFloatBits, kAny };
+enum class Floats { kUnit, kSigned, kPositive, kMagnitudes, kConstants, kAny };
+
+struct Theme {
+  Ints ints;
+  Floats floats;
+  // Uniforms stay small, as loop counts and sizes must if anything is to run.
+  bool tame_uniforms = false;
+  // Stage inputs change little from one pixel to the next, so that mip levels vary.
+  bool smooth = false;
+};
+
+constexpr Theme kThemes[kThemedTrials] = {
+    {Ints::kSmall, Floats::kUnit, true, true},
+    {Ints::kTiny, Floats::kSigned, true},
+    {Ints::kWords, Floats::kMagnitudes, true},
+    {Ints::kBoundaries, Floats::kSigned, true, true},
+    {Ints::kConstants, Floats::kConstants},
+    {Ints::kIndices, Floats::kPositive, false, true},
+    {Ints::kAny, Floats::kAny, true},
+    {Ints::kFloatBits, Floats::kUnit, true},
+    {Ints::kSmall, Floats::kSigned, false, true},
+    {Ints::kBoundaries, Floats::kMagnitudes},
+    {Ints::kTiny, Floats::kPositive},
+    {Ints::kAny, Floats::kAny},
+};
+
+constexpr uint32_t kBoundaries[] = {
+    0,      1,      2,      31,         32,         0x7f,       0x80,       0xff,       0x100,
+    0x7fff, 0x8000, 0xffff, 0x7fffffff, 0x80000000, 0x80000000, 0x80000001, 0xfffffffe, 0xffffffff};
+constexpr float kRoundFloats[] = {0, 1, -1, 0.5F, 2};
+
+class Filler {
+ public:
+  Filler(const Plan& plan, Random& random, uint64_t heap_address)
+      : plan_(plan), random_(random), heap_address_(heap_address) {}
+
+  Theme RandomTheme() {
+    return {static_cast<Ints>(random_.Below(static_cast<uint32_t>(Ints::kAny) + 1)),
+            static_cast<Floats>(random_.Below(static_cast<uint32_t>(Floats::kAny) + 1)),
+            random_.Below(3) == 0, random_.Below(2) == 0};
+  }
+
+  void Fill(const Region& region, Theme theme, char* start) {
+    if (region.role == Role::kUniform && theme.tame_uniforms) {
+      if (theme.ints != Ints::kTiny) theme.ints = Ints::kSmall;
+      if (theme.floats != Floats::kSigned) theme.floats = Floats::kUnit;
+    }
+    const bool ramps = region.role == Role::kInput && theme.smooth && plan_.host == Host::kFragment;
+    for (const Field& field : region.fields) {
+      char* at = start + field.offset;
+      if (ramps && IsFloat(field.scalar)) {
+        FillRamp(region, field.scalar, theme.floats, at);
+        continue;
+      }
+      for (uint32_t i = 0; i < region.count; ++i, at += region.stride) Put(field, theme, at);
+    }
+  }
+
+ private:
+  uint32_t Int(Ints kind) {
+    switch (kind) {
+      case Ints::kTiny:
+        return random_.Below(4);
+      case Ints::kSmall:
+        return random_.Below(16);
+      case Ints::kIndices:
+        return random_.Below(kInvocations);
+      case Ints::kWords:
+        return random_.Bits();
+      case Ints::kBoundaries:
+        return random_.Pick(kBoundaries);
+      case Ints::kConstants:
+        if (plan_.int_constants.empty()) return Int(Ints::kSmall);
+        return random_.Pick(plan_.int_constants) + random_.Pick(std::array{0, 0, 1, -1});
+      case Ints::kFloatBits:
+        return std::bit_cast<uint32_t>(Float(Floats::kSigned));
+      default:
+        return Int(static_cast<Ints>(random_.Below(static_cast<uint32_t>(Ints::kAny))));
+    }
+  }
+
+  float Float(Floats kind) {
+    switch (kind) {
+      case Floats::kUnit:
+        return random_.Unit();
+      case Floats::kSigned:
+        return random_.Signed();
+      case Floats::kPositive:
+        return 32 * random_.Unit();
+      case Floats::kMagnitudes:
+        return random_.Signed() * static_cast<float>(1U << random_.Below(16)) / 128;
+      case Floats::kConstants:
+        if (plan_.float_constants.empty() || random_.Below(4) == 0)
+          return random_.Pick(kRoundFloats);
+        return random_.Pick(plan_.float_constants) + random_.Pick(std::array{0.F, 0.F, 1.F, -1.F});
+      default:
+        return Float(static_cast<Floats>(random_.Below(static_cast<uint32_t>(Floats::kAny))));
+    }
+  }
+
+  // Near the identity in the calmer trials, so that transformed points stay in view.
+  float MatrixCell(Cell cell, Floats kind) {
+    if (kind != Floats::kUnit) return Float(kind);
+    return (cell == Cell::kDiagonal ? 1.F : 0.F) + random_.Signed() / 4;
+  }
+
+  void FillRamp(const Region& region, Scalar scalar, Floats kind, char* at) {
+    const float base = Float(kind);
+    const float scale = static_cast<float>(1U << random_.Below(3)) / kSide;
+    const float across = random_.Signed() * scale;
+    const float down = random_.Signed() * scale;
+    for (uint32_t i = 0; i < region.count; ++i, at += region.stride) {
+      const int x = static_cast<int>(i % kSide) - int{kSide / 2};
+      const int y = static_cast<int>(i / kSide) - int{kSide / 2};
+      WriteFloat(at, scalar, base + across * x + down * y);
+    }
+  }
+
+  void Put(const Field& field, const Theme& theme, char* at) {
+    switch (field.scalar) {
+      case Scalar::kFloat:
+      case Scalar::kHalf:
+      case Scalar::kDouble:
+        return WriteFloat(
+            at, field.scalar,
+            field.cell == Cell::kNone ? Float(theme.floats) : MatrixCell(field.cell, theme.floats));
+      case Scalar::kDepth:
+        return Write(at, random_.Unit());
+      case Scalar::kBool:
+        return Write(at, random_.Below(2));
+      case Scalar::kNorm8:
+        return Write<uint8_t>(at, random_.Bits());
+      case Scalar::kNorm16:
+        return Write<uint16_t>(at, random_.Bits());
+      case Scalar::kAddress:
+        return Write(at, heap_address_ + 16 * random_.Below(kHeapWindowBytes / 16));
+      case Scalar::kInt8:
+        return Write<uint8_t>(at, Int(theme.ints));
+      case Scalar::kInt16:
+        return Write<uint16_t>(at, Int(theme.ints));
+      case Scalar::kInt64: {
+        const bool wide = theme.ints == Ints::kWords || theme.ints == Ints::kBoundaries;
+        const uint64_t high = wide ? Int(theme.ints) : 0;
+        return Write(at, high << 32 | Int(theme.ints));
+      }
+      case Scalar::kWord:
+        if (theme.floats == Floats::kSigned) return Write(at, Float(theme.floats));
+        [[fallthrough]];
+      case Scalar::kInt32:
+        return Write(at, Int(theme.ints));
+    }
+  }
+
+  const Plan& plan_;
+  Random& random_;
+  const uint64_t heap_address_;
+};
+
+}  // namespace
+
+State MakeState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_address) {
+  State state(plan.state_bytes, '\0');
+  Write(&state[kControlCell * kCellBytes + 8], heap_address);
+  Random random(Random(seed + number).Bits());
+  Filler filler(plan, random, heap_address);
+  for (const Region& region : plan.regions) {
+    char* const start = state.data() + region.offset;
+    if (region.role == Role::kOutput) {
+      for (uint32_t at = 0; at < region.stride * region.count; at += 4)
+        Write(start + at, kUnwritten);
+    } else if (region.role != Role::kFinished) {
+      filler.Fill(region, number < kThemedTrials ? kThemes[number] : filler.RandomTheme(), start);
+    }
+  }
+  return state;
+}
+
+State Nudge(const Plan& plan, State state, uint32_t number) {
+  Random random(number);
+  const float step = plan.half_precision ? 0x1p-9F : 0x1p-20F;
+  for (const Region& region : plan.regions) {
+    if (region.role == Role::kOutput) continue;
+    for (const Field& field : region.fields) {
+      if (!IsFloat(field.scalar) || field.scalar == Scalar::kDouble) continue;
+      char* at = state.data() + region.offset + field.offset;
+      for (uint32_t i = 0; i < region.count; ++i, at += region.stride) {
+        const bool up = number < 2 ? number == 0 : random.Below(2) == 0;
+        float value = static_cast<float>(ReadFloat(at, field.scalar)) * (up ? 1 + step : 1 - step);
+        if (field.scalar == Scalar::kDepth) value = std::min(value, 1.F);
+        WriteFloat(at, field.scalar, value);
+      }
+    }
+  }
+  return state;
+}
+
+}  // namespace shadercache::verifier

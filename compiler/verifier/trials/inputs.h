@@ -1,0 +1,19 @@
+#pragma once
+
+#include "compiler/verifier/plan/plan.h"
+#include "compiler/verifier/trials/state.h"
+
+namespace shadercache::verifier {
+
+/// The first trials each try one kind of value throughout. Later ones mix them.
+inline constexpr uint32_t kThemedTrials = 12;
+
+/// Makes up the state for trial `number`. The same arguments give the same bytes.
+/// `heap_address` is where the device sees the plan's heap.
+State MakeState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_address);
+
+/// `state` with every float input moved by a few units in its last place: up for `number` 0, down
+/// for 1, and each its own way after that. What that does to a result, rounding could do too.
+State Nudge(const Plan& plan, State state, uint32_t number);
+
+}  // namespace shadercache::verifier

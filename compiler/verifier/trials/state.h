@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstring>
+#include <string>
+
+#include "compiler/verifier/plan/plan.h"
+
+namespace shadercache::verifier {
+
+/// The bytes that a plan maps, or those from its `results_offset` on.
+using State = std::string;
+
+template <typename T>
+T Read(const char* at) {
+  T value;
+  std::memcpy(&value, at, sizeof(value));
+  return value;
+}
+
+template <typename T>
+void Write(char* at, T value) {
+  std::memcpy(at, &value, sizeof(value));
+}
+
+inline bool IsFloat(Scalar scalar) {
+  return scalar == Scalar::kFloat || scalar == Scalar::kHalf || scalar == Scalar::kDouble ||
+         scalar == Scalar::kDepth;
+}
+
+/// Reads a float of any width, or a word as a 32-bit one.
+inline double ReadFloat(const char* at, Scalar scalar) {
+  if (scalar == Scalar::kHalf) return static_cast<double>(Read<_Float16>(at));
+  return scalar == Scalar::kDouble ? Read<double>(at) : Read<float>(at);
+}
+
+inline void WriteFloat(char* at, Scalar scalar, float value) {
+  if (scalar == Scalar::kHalf) return Write(at, static_cast<_Float16>(value));
+  scalar == Scalar::kDouble ? Write<double>(at, value) : Write(at, value);
+}
+
+/// What to run the shaders on, once.
+struct Trial {
+  State state;
+  /// How many invocations to aim for: a square, and at most `kInvocations`.
+  uint32_t invocations = kInvocations;
+};
+
+}  // namespace shadercache::verifier

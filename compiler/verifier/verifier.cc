@@ -1,0 +1,111 @@
+#include "compiler/verifier/verifier.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include "compiler/verifier/entry_point_check.h"
+#include "compiler/verifier/gpu/instance.h"
+#include "proto/conversions.h"
+#include "proto/valid_utf8.h"
+
+namespace shadercache {
+namespace {
+
+v1::Device Describe(VkPhysicalDevice physical) {
+  const verifier::DeviceName named = verifier::NameOf(physical);
+  v1::Device device;
+  device.set_name(ValidUtf8(named.name));
+  device.set_driver(ValidUtf8(named.driver));
+  return device;
+}
+
+// A module is as good as the worst of its entry points.
+int Severity(v1::Outcome outcome) {
+  constexpr v1::Outcome kOrder[] = {v1::OUTCOME_UNSPECIFIED, v1::OUTCOME_VERIFIED,
+                                    v1::OUTCOME_INCONCLUSIVE, v1::OUTCOME_UNSUPPORTED,
+                                    v1::OUTCOME_DIFFERENT};
+  return std::ranges::find(kOrder, outcome) - std::begin(kOrder);
+}
+
+// Entry points are matched by name, unless a stage has only one.
+const spirv::EntryPoint* Counterpart(const spirv::EntryPoint& entry, const spirv::Index& other) {
+  const spirv::EntryPoint* same_stage = nullptr;
+  int count = 0;
+  for (const spirv::EntryPoint& each : other.entry_points()) {
+    if (each.model != entry.model) continue;
+    if (each.name == entry.name) return &each;
+    same_stage = &each;
+    ++count;
+  }
+  return count == 1 ? same_stage : nullptr;
+}
+
+}  // namespace
+
+struct Verifier::Parts {
+  std::unique_ptr<verifier::Instance> instance;
+  std::unique_ptr<verifier::Device> device;
+  std::unique_ptr<verifier::Memory> memory;
+  v1::Device description;
+  Progress progress;
+  uint32_t messages_reported = 0;
+};
+
+Verifier::Verifier(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+Verifier::~Verifier() = default;
+
+absl::StatusOr<v1::Device> Verifier::Find(const DeviceChoice& choice) {
+  ASSIGN_OR_RETURN(const auto instance, verifier::Instance::Create(choice.validation_layer));
+  ASSIGN_OR_RETURN(VkPhysicalDevice physical, instance->Choose(choice.name));
+  return Describe(physical);
+}
+
+absl::StatusOr<std::unique_ptr<Verifier>> Verifier::Create(const DeviceChoice& choice,
+                                                           Progress progress) {
+  auto parts = std::make_unique<Parts>();
+  parts->progress = std::move(progress);
+  ASSIGN_OR_RETURN(parts->instance, verifier::Instance::Create(choice.validation_layer));
+  ASSIGN_OR_RETURN(VkPhysicalDevice physical, parts->instance->Choose(choice.name));
+  parts->description = Describe(physical);
+  ASSIGN_OR_RETURN(parts->device, verifier::Device::Create(physical));
+  ASSIGN_OR_RETURN(parts->memory, verifier::Memory::Create(*parts->device));
+  return std::unique_ptr<Verifier>(new Verifier(std::move(parts)));
+}
+
+bool Verifier::lost() const { return parts_->device->lost(); }
+
+absl::StatusOr<v1::Check> Verifier::Compare(Toolchain& toolchain, const spirv::Module& reference,
+                                            const spirv::Module& candidate) {
+  const absl::Time start = absl::Now();
+  const verifier::Bench bench{*parts_->device, *parts_->memory, toolchain, parts_->progress};
+  const spirv::Index reference_index(reference);
+  const spirv::Index candidate_index(candidate);
+  v1::Check check;
+  for (const spirv::EntryPoint& entry : reference_index.entry_points()) {
+    absl::StatusOr<verifier::Finding> finding = verifier::Finding{
+        v1::OUTCOME_DIFFERENT,
+        absl::StrCat("the candidate has no such ", Name(spirv::StageOf(entry.model)), " shader")};
+    if (const spirv::EntryPoint* other = Counterpart(entry, candidate_index)) {
+      finding = CheckEntryPoint(bench, {reference_index, entry}, {candidate_index, *other}, check);
+    }
+    if (absl::IsUnimplemented(finding.status())) {
+      finding = verifier::Finding{v1::OUTCOME_UNSUPPORTED, std::string(finding.status().message())};
+    }
+    if (!finding.ok()) return absl::UnavailableError(finding.status().message());
+    if (Severity(finding->outcome) <= Severity(check.outcome())) continue;
+    check.set_outcome(finding->outcome);
+    const bool name_it = reference_index.entry_points().size() > 1 && !finding->reason.empty();
+    check.set_reason(ValidUtf8(name_it ? entry.name + ": " + finding->reason : finding->reason));
+    if (finding->outcome == v1::OUTCOME_DIFFERENT) break;
+  }
+  *check.mutable_device() = parts_->description;
+  check.set_verifier_version(kVerifierVersion);
+  check.set_micros(absl::ToInt64Microseconds(absl::Now() - start));
+  const uint32_t messages = parts_->instance->validation_messages();
+  check.set_validation_messages(messages - std::exchange(parts_->messages_reported, messages));
+  return check;
+}
+
+}  // namespace shadercache

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "compiler/spirv/module.h"
+#include "compiler/toolchain/toolchain.h"
+#include "shadercache/internal/worker.pb.h"
+
+namespace shadercache {
+
+/// Rises whenever the verifier learns to see more. Every check records it.
+inline constexpr uint32_t kVerifierVersion = 1;
+
+struct DeviceChoice {
+  /// Part of the device's or its driver's name. Empty for the best device.
+  std::string name;
+  bool validation_layer = false;
+};
+
+/// Runs two modules on one device with the same made-up inputs, and compares all that they write.
+/// docs/verifier.md has the method. One to a process, for one thread at a time.
+class Verifier {
+ public:
+  /// Told before the driver is handed either module, since a driver may crash on it.
+  using Progress = std::function<void(internal::Subject)>;
+
+  /// Both return NotFound, with the reason, if there is no such device.
+  static absl::StatusOr<v1::Device> Find(const DeviceChoice& choice);
+  static absl::StatusOr<std::unique_ptr<Verifier>> Create(
+      const DeviceChoice& choice, Progress progress = [](auto) {});
+  ~Verifier();
+
+  /// Both modules must be valid and legal. `toolchain` validates all else that reaches the driver.
+  /// The same modules on the same device give the same trials.
+  ///
+  /// Returns Unavailable for a passing fault. After one, the verifier is useless if `lost`.
+  absl::StatusOr<v1::Check> Compare(Toolchain& toolchain, const spirv::Module& reference,
+                                    const spirv::Module& candidate);
+  bool lost() const;
+
+ private:
+  struct Parts;
+  explicit Verifier(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace shadercache

@@ -1,0 +1,44 @@
+# Digests, canonical options and request ids: free of gRPC and protobuf.
+shadercache_library(shadercache_identity
+  SOURCES identity/digest.cc identity/options.cc identity/request_id.cc
+  PRIVATE OpenSSL::Crypto)
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+file(GLOB_RECURSE all_protos CONFIGURE_DEPENDS *.proto)
+
+# Makes a library of what protoc writes for the named files: "cpp" messages or "grpc" services.
+function(generated_library name kind)
+  foreach(stem IN LISTS ARGN)
+    set(base ${generated}/shadercache/${stem})
+    if(kind STREQUAL "grpc")
+      string(APPEND base .grpc)
+    endif()
+    add_custom_command(
+      OUTPUT ${base}.pb.cc ${base}.pb.h
+      COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --${kind}_out=${generated}
+              --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>
+              ${CMAKE_CURRENT_SOURCE_DIR}/shadercache/${stem}.proto
+      DEPENDS ${all_protos})
+    list(APPEND sources ${base}.pb.cc)
+  endforeach()
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} SYSTEM PUBLIC ${generated})
+endfunction()
+
+generated_library(shadercache_generated_messages cpp
+  v1/admin v1/cache v1/options v1/reflection v1/report v1/shader
+  internal/entry internal/optimiser internal/worker)
+target_link_libraries(shadercache_generated_messages PUBLIC protobuf::libprotobuf)
+
+generated_library(shadercache_services grpc v1/admin v1/cache)
+target_link_libraries(shadercache_services PUBLIC shadercache_generated_messages gRPC::grpc++)
+
+shadercache_library(shadercache_messages
+  SOURCES conversions.cc entry_checks.cc json.cc valid_utf8.cc
+  PUBLIC shadercache_identity shadercache_generated_messages nlohmann_json::nlohmann_json)
+
+# How the service's processes start one another and exchange the internal messages.
+shadercache_library(shadercache_process
+  SOURCES process/channel.cc process/child_process.cc
+  PUBLIC shadercache_messages)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "proto/identity/digest.h"
+#include "proto/identity/options.h"
+#include "shadercache/v1/options.pb.h"
+#include "shadercache/v1/shader.pb.h"
+
+namespace shadercache {
+
+// Between the messages of the contract and the types that the code works with.
+
+v1::Options ToProto(const Options& options);
+/// The result is canonical. Returns InvalidArgument for an unknown enum value or field, since an
+/// option that was ignored would give the wrong shader.
+absl::StatusOr<Options> FromProto(const v1::Options& options);
+
+v1::Digest DigestProtoOf(std::string_view data);
+/// Returns InvalidArgument unless the hash has 32 bytes.
+absl::StatusOr<Digest> FromProto(const v1::Digest& digest);
+
+v1::Error ToProto(const absl::Status& status);
+absl::Status FromProto(const v1::Error& error);
+
+/// "verified", "fallback" and so on.
+std::string Name(v1::Verdict verdict);
+std::string Name(v1::Outcome outcome);
+/// "vertex", "closest hit" and so on.
+std::string Name(v1::Stage stage);
+
+}  // namespace shadercache

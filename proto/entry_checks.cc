@@ -1,0 +1,26 @@
+#include "proto/entry_checks.h"
+
+#include <algorithm>
+
+namespace shadercache {
+
+bool SameSetting(const v1::Check& a, const v1::Check& b) {
+  return a.verifier_version() == b.verifier_version() && a.device().name() == b.device().name() &&
+         a.device().driver() == b.device().driver();
+}
+
+void RecordCheck(v1::Check check, internal::Compiled& compiled) {
+  internal::Entry& entry = *compiled.mutable_entry();
+  if (check.outcome() == v1::OUTCOME_DIFFERENT) {
+    entry.mutable_fault()->set_reason("the optimised shader is different: " + check.reason());
+    entry.clear_candidate();
+    entry.mutable_report()->clear_optimised_bytes();
+    compiled.clear_candidate();
+  }
+  auto& checks = *entry.mutable_report()->mutable_checks();
+  const auto replaced = [&](const v1::Check& earlier) { return SameSetting(earlier, check); };
+  checks.erase(std::remove_if(checks.begin(), checks.end(), replaced), checks.end());
+  *checks.Add() = std::move(check);
+}
+
+}  // namespace shadercache

@@ -1,0 +1,98 @@
+#include "proto/identity/options.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+
+#include "proto/size_limits.h"
+#include "proto/status_macros.h"
+
+namespace shadercache {
+namespace {
+
+constexpr size_t kMaxPassBytes = 256;
+
+// These would reach spirv-opt's command line, and change what it does with every pass.
+bool IsSetting(const std::string& name) {
+  constexpr std::array kSettings = {"before-hlsl-legalization",
+                                    "help",
+                                    "max-id-bound",
+                                    "print-all",
+                                    "relax-logical-pointer",
+                                    "target-env",
+                                    "time-report",
+                                    "validate-after-all",
+                                    "relax-struct-store",
+                                    "skip-validation",
+                                    "version"};
+  return std::ranges::find(kSettings, name) != kSettings.end() || name.starts_with("preserve-") ||
+         name.ends_with("-block-layout");
+}
+
+absl::StatusOr<std::string> CanonicalPass(const std::string& spelled) {
+  std::string pass(absl::StripPrefix(absl::StripAsciiWhitespace(spelled), "--"));
+  const std::string name = PassName(pass);
+  const auto in_name = [](char c) {
+    return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-';
+  };
+  if (name.empty() || name[0] == '-' || pass.size() > kMaxPassBytes ||
+      !std::ranges::all_of(name, in_name) || !std::ranges::all_of(pass, absl::ascii_isprint)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("\"", absl::CHexEscape(spelled.substr(0, kMaxPassBytes)),
+                     "\" is not a pass; name passes as spirv-opt does, such as merge-blocks"));
+  }
+  if (IsSetting(name)) {
+    return absl::InvalidArgumentError(absl::StrCat(name, " is a setting of spirv-opt, not a pass"));
+  }
+  // spirv-opt has two flags for this pass.
+  return name == "eliminate-local-multi-store" ? "ssa-rewrite" : pass;
+}
+
+}  // namespace
+
+std::string PassName(std::string_view pass) { return std::string(pass.substr(0, pass.find('='))); }
+
+absl::StatusOr<Options> Canonical(Options options) {
+  if (std::max(options.passes.size(), options.skip_passes.size()) > kMaxPasses) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a list may hold at most ", kMaxPasses, " passes"));
+  }
+  std::vector<std::string>& skipped = options.skip_passes;
+  for (std::string& pass : skipped) {
+    ASSIGN_OR_RETURN(pass, CanonicalPass(pass));
+    pass = PassName(pass);
+  }
+  std::ranges::sort(skipped);
+  skipped.erase(std::unique(skipped.begin(), skipped.end()), skipped.end());
+
+  if (!options.passes.empty()) options.level = Level::kNone;
+  for (std::string& pass : options.passes) {
+    ASSIGN_OR_RETURN(pass, CanonicalPass(pass));
+  }
+  std::erase_if(options.passes, [&](const std::string& pass) {
+    return std::ranges::binary_search(skipped, PassName(pass));
+  });
+  return options;
+}
+
+std::string Encode(const Options& options) {
+  std::string text;
+  const auto line = [&](const char* field, const std::string& value) {
+    absl::StrAppend(&text, field, "=", value, "\n");
+  };
+  if (options.block_layout != BlockLayout::kAutomatic) {
+    line("block-layout", Name(options.block_layout));
+  }
+  if (options.drop_unused_bindings) line("drop-unused-bindings", "true");
+  if (options.level != Level::kPerformance) line("level", Name(options.level));
+  for (const std::string& pass : options.passes) line("pass", pass);
+  for (const std::string& pass : options.skip_passes) line("skip-pass", pass);
+  if (options.strip) line("strip", "true");
+  if (options.target_env != TargetEnv::kAutomatic) line("target-env", Name(options.target_env));
+  return text;
+}
+
+}  // namespace shadercache

@@ -1,0 +1,47 @@
+#include "proto/json.h"
+
+#include <google/protobuf/util/json_util.h>
+
+namespace shadercache {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using Json = nlohmann::ordered_json;
+
+void UnquoteIntegers(const google::protobuf::Descriptor& type, Json& object);
+
+void UnquoteValue(const FieldDescriptor& field, Json& value) {
+  if (field.cpp_type() == FieldDescriptor::CPPTYPE_UINT64) {
+    value = std::stoull(value.get<std::string>());
+  } else if (field.cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
+    UnquoteIntegers(*field.message_type(), value);
+  }
+}
+
+void UnquoteIntegers(const google::protobuf::Descriptor& type, Json& object) {
+  for (const auto& member : object.items()) {
+    const FieldDescriptor& field = *type.FindFieldByName(member.key());
+    if (!field.is_repeated()) {
+      UnquoteValue(field, member.value());
+      continue;
+    }
+    for (Json& element : member.value()) {
+      UnquoteValue(field.is_map() ? *field.message_type()->map_value() : field, element);
+    }
+  }
+}
+
+}  // namespace
+
+Json ToJson(const google::protobuf::Message& message) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  options.always_print_primitive_fields = true;
+  std::string text = "{}";
+  if (std::string printed; MessageToJsonString(message, &printed, options).ok()) text = printed;
+  Json json = Json::parse(text);
+  UnquoteIntegers(*message.GetDescriptor(), json);
+  return json;
+}
+
+}  // namespace shadercache

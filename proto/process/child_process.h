@@ -1,0 +1,71 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "proto/process/channel.h"
+
+namespace shadercache {
+
+/// What a child may use while one call waits for it.
+struct ProcessLimits {
+  /// CPU time, so that a busy machine changes no result. A child that uses no CPU at all for this
+  /// long has hung.
+  std::chrono::milliseconds cpu{10'000};
+  /// Resident memory. Address space would not do: GPU drivers reserve terabytes of it.
+  uint64_t memory_bytes = uint64_t{2} << 30;
+  /// If set, another thread can end the call.
+  const std::atomic<bool>* interrupted = nullptr;
+};
+
+/// A supervised child in a process group of its own. It dies with this object, and with the thread
+/// that started it. For one thread at a time.
+///
+/// A call that fails has ended the child. Its message goes after the child's name, and its code is:
+///   Aborted            it crashed, or exited with a failure.
+///   DeadlineExceeded   it ran out of CPU time, or hung.
+///   ResourceExhausted  it ran out of memory.
+///   Unavailable        something outside killed it, so trying again may work.
+///   Cancelled          it was interrupted.
+class ChildProcess {
+ public:
+  /// Starts `command[0]`, a path, with its channel on `Channel::kChildFd`. All that it prints goes
+  /// to `output`. Returns Unavailable if it cannot be started.
+  static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(
+      const std::vector<std::string>& command, int output = STDERR_FILENO);
+  ~ChildProcess();
+
+  absl::Status Send(const google::protobuf::MessageLite& message, const ProcessLimits& limits);
+  absl::Status Receive(google::protobuf::MessageLite& message, const ProcessLimits& limits);
+  /// Waits for a program that does not use its channel. OK if it exits with 0.
+  absl::Status Wait(const ProcessLimits& limits);
+
+  /// False once the child has ended, for whatever reason.
+  bool alive() const;
+  /// Whether a failed call failed because the child chose to exit.
+  bool exited() const { return exited_; }
+
+ private:
+  ChildProcess(pid_t pid, UniqueFd socket) : pid_(pid), channel_(std::move(socket)) {}
+
+  Channel::Watch Watch(const ProcessLimits& limits) const;
+  absl::Status AfterCall(const absl::Status& call, const ProcessLimits& limits);
+  absl::Status Reap();
+
+  pid_t pid_;
+  Channel channel_;
+  bool exited_ = false;
+};
+
+/// The path of a program that is installed beside the running one.
+std::filesystem::path SiblingProgram(const std::string& name);
+
+}  // namespace shadercache

@@ -1,0 +1,19 @@
+find_package(spdlog CONFIG REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+
+# All but the network.
+shadercache_library(shadercache_server_core
+  SOURCES cache/counters.cc cache/dispatcher.cc cache/entry_cache.cc cache/serving_policy.cc
+          cache/shader_request.cc core.cc log.cc
+          workers/probe.cc workers/run_job.cc workers/scheduler.cc workers/worker_process.cc
+  PUBLIC shadercache_process shadercache_storage
+  PRIVATE spdlog::spdlog)
+
+add_executable(shadercached
+  config.cc http_server.cc main.cc
+  rpc/admin_service.cc rpc/cache_service.cc rpc/compile_call.cc rpc/lookup_call.cc
+  rpc/rpc_server.cc)
+target_link_libraries(shadercached PRIVATE
+  shadercache_server_core shadercache_services gRPC::grpc++_reflection CLI11::CLI11
+  PkgConfig::httplib)
+add_dependencies(shadercached shadercache-worker)

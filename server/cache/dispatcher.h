@@ -1,0 +1,89 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "server/cache/counters.h"
+#include "server/cache/shader_request.h"
+#include "server/workers/scheduler.h"
+
+namespace shadercache {
+
+/// Waits for answers. A call that has ended simply lets go of it.
+class AnswerSink {
+ public:
+  virtual ~AnswerSink() = default;
+  /// From any thread. It must not block, or call the dispatcher.
+  virtual void Deliver(uint32_t index, Answer answer) = 0;
+};
+
+/// Answers requests from the cache, and turns the rest into jobs: one flight for each key, however
+/// many wait for it. Thread-safe. The scheduler must be stopped before it goes.
+class Dispatcher {
+ public:
+  Dispatcher(const Setup& setup, EntryCache& cache, Scheduler& scheduler, Counters& counters)
+      : setup_(setup), cache_(cache), scheduler_(scheduler), counters_(counters) {}
+
+  /// Empty if answering takes work. Never waits for any.
+  std::optional<Answer> Lookup(const ShaderRequest& request);
+
+  /// Delivers exactly one answer to `sink`, if that lives so long, now or later.
+  /// Takes the input's bytes out of `item`.
+  void Compile(const ShaderRequest& request, v1::Item& item,
+               const std::shared_ptr<AnswerSink>& sink, uint32_t index);
+
+  /// Takes out of the queue the flights that nobody waits for any more.
+  void DropAbandoned();
+
+ private:
+  struct Waiter {
+    std::weak_ptr<AnswerSink> sink;
+    uint32_t index;
+    v1::VerifyPolicy policy;
+  };
+
+  // What a job needs, whoever asked.
+  struct Order {
+    ShaderRequest request;
+    std::string name;
+    std::string project;
+    // Null if it is in the store.
+    std::shared_ptr<const std::string> input;
+  };
+
+  struct Flight {
+    Order order;
+    Scheduler::Ticket ticket;
+    std::vector<Waiter> waiters;
+  };
+
+  struct Product {
+    absl::Status error;
+    CachedEntry entry;
+    // Why the check could not be made this time.
+    std::string check_failure;
+  };
+
+  std::optional<Answer> AnswerFrom(const Digest& key, const Product& product,
+                                   v1::VerifyPolicy policy) const;
+  void Fly(const Digest& key, WorkerProcess& worker);
+  std::optional<Order> NextOrder(const Digest& key);
+  void Land(const Digest& key, const Product& product);
+  Product Produce(const Order& order, WorkerProcess& worker);
+  Product RunAndStore(const Order& order, internal::Job job, WorkerProcess& worker);
+  void RetryWhenIdle(const ShaderRequest& request, const internal::Entry& entry);
+
+  const Setup& setup_;
+  EntryCache& cache_;
+  Scheduler& scheduler_;
+  Counters& counters_;
+
+  std::mutex mutex_;
+  absl::flat_hash_map<Digest, Flight> flights_;
+  absl::flat_hash_set<Digest> awaiting_retry_;
+};
+
+}  // namespace shadercache

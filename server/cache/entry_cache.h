@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+
+#include "shadercache/internal/entry.pb.h"
+#include "shadercache/v1/cache.pb.h"
+#include "storage/memory_tier.h"
+#include "storage/store.h"
+
+namespace shadercache {
+
+/// An entry, with those of its modules that are small and that a request could be served.
+using CachedEntry = std::shared_ptr<const internal::Compiled>;
+
+/// Entries, inputs and the invalidation log: the memory tier in front of the store. What is damaged
+/// or cannot be read is logged, and counts as absent. Thread-safe.
+class EntryCache {
+ public:
+  /// Fails as `Store::Open` does.
+  static absl::StatusOr<std::unique_ptr<EntryCache>> Open(const std::filesystem::path& directory,
+                                                          uint64_t max_disk_bytes,
+                                                          uint64_t memory_bytes);
+
+  /// Null for a miss. Counts as a use, and writes nothing.
+  CachedEntry Find(const Digest& key);
+  /// With all of its modules, for a worker.
+  std::optional<internal::Compiled> FindWhole(const Digest& key);
+
+  /// Stores an entry and its input, and returns it whole. If that replaces an entry whose optimised
+  /// shader was another, the invalidation log says so. If the disk fails, it is kept in memory.
+  CachedEntry Put(const Digest& key, const Digest& request_id, internal::Compiled compiled,
+                  const std::string& input);
+
+  absl::Status PutUpload(const Digest& digest, const std::string& data);
+  bool HasBlob(const Digest& digest) const { return store_->HasBlob(digest); }
+  /// Null if it is absent.
+  std::shared_ptr<const std::string> FindBlob(const Digest& digest);
+
+  uint64_t invalidation_head() const { return store_->log_head(); }
+  absl::Status ListInvalidations(uint64_t after, v1::ListInvalidationsResponse& response) const;
+
+  Store::Usage usage() const { return store_->usage(); }
+
+ private:
+  explicit EntryCache(uint64_t memory_bytes);
+
+  std::optional<internal::Compiled> Read(const Digest& key, bool whole);
+  bool HasLargeModules(const internal::Entry& entry);
+  std::string InvalidationFor(const Digest& key, const Digest& request_id,
+                              const internal::Entry& entry);
+
+  MemoryTier<internal::Compiled> entries_;
+  // Artifacts between the answer that names them and their download, whatever the store does.
+  MemoryTier<std::string, 1> large_modules_;
+  std::unique_ptr<Store> store_;
+};
+
+}  // namespace shadercache

@@ -1,0 +1,107 @@
+#include "server/cache/shader_request.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "proto/conversions.h"
+#include "proto/identity/request_id.h"
+#include "proto/size_limits.h"
+#include "proto/status_macros.h"
+
+namespace shadercache {
+
+absl::StatusOr<ToolchainChoice> ChooseToolchain(const Setup& setup, const std::string& name) {
+  const std::optional<Digest> wanted = Digest::FromHex(name);
+  std::string known;
+  for (const v1::Toolchain& toolchain : setup.toolchains) {
+    const Digest fingerprint = *Digest::FromHex(toolchain.fingerprint());
+    if (name.empty() || name == toolchain.name() || wanted == fingerprint) {
+      return ToolchainChoice{fingerprint, &toolchain};
+    }
+    absl::StrAppend(&known, known.empty() ? "" : ", ", toolchain.name());
+  }
+  if (wanted) return ToolchainChoice{*wanted};
+  return absl::NotFoundError("the daemon has no toolchain of that name; it has " + known);
+}
+
+absl::StatusOr<Digest> DigestOf(const v1::Blob& blob) {
+  if (!blob.has_data()) return FromProto(blob.digest());
+  const Digest digest = Digest::Of(blob.data());
+  if (blob.has_digest() && blob.digest().sha256() != digest.view()) {
+    return absl::InvalidArgumentError("the bytes do not match their digest");
+  }
+  return digest;
+}
+
+absl::StatusOr<BatchReader> BatchReader::Open(const Setup& setup, const v1::Batch& batch) {
+  if (static_cast<size_t>(batch.items_size()) > kMaxBatchItems) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a batch may hold at most ", kMaxBatchItems, " items"));
+  }
+  if (!v1::VerifyPolicy_IsValid(batch.verify())) {
+    return absl::InvalidArgumentError("this daemon does not know that verification policy");
+  }
+  if (batch.verify() == v1::VERIFY_POLICY_REQUIRED && !setup.setting) {
+    return absl::FailedPreconditionError(
+        "verification is required, and the daemon has no Vulkan device; give it one "
+        "(lavapipe will do), or ask for best-effort");
+  }
+  BatchReader reader;
+  reader.shared_.policy = batch.verify();
+  ASSIGN_OR_RETURN(reader.shared_.toolchain, ChooseToolchain(setup, batch.toolchain()));
+  RETURN_IF_ERROR(reader.SetOptions(batch.options()));
+  return reader;
+}
+
+absl::Status BatchReader::SetOptions(const v1::Options& options) {
+  ASSIGN_OR_RETURN(const Options canonical, FromProto(options));
+  shared_.options = std::make_shared<const v1::Options>(ToProto(canonical));
+  encoded_options_ = Encode(canonical);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ShaderRequest> BatchReader::Read(const v1::Item& item) const {
+  if (std::max(item.name().size(), item.project().size()) > kMaxNameBytes) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a name or project may have at most ", kMaxNameBytes, " bytes"));
+  }
+  BatchReader own;
+  if (item.has_options()) {
+    own.shared_ = shared_;
+    RETURN_IF_ERROR(own.SetOptions(item.options()));
+  }
+  const BatchReader& source = item.has_options() ? own : *this;
+  ShaderRequest request = source.shared_;
+  ASSIGN_OR_RETURN(request.input, DigestOf(item.input()));
+  request.request_id = RequestId(request.input, source.encoded_options_);
+  request.key = CacheKey(request.request_id, request.toolchain.fingerprint);
+  return request;
+}
+
+void Render(const Answer& answer, bool with_report, v1::Result& result) {
+  if (!answer.error.ok()) {
+    *result.mutable_error() = ToProto(answer.error);
+    return;
+  }
+  const internal::Entry& entry = answer.entry->entry();
+  const Decision& decision = answer.decision;
+  const internal::Variant& variant =
+      decision.serves_reference ? entry.reference() : entry.candidate();
+  result.set_hit(answer.hit);
+  v1::Shader& shader = *result.mutable_shader();
+  shader.set_key(answer.key.bytes());
+  *shader.mutable_artifact()->mutable_digest() = variant.digest();
+  if (variant.digest().size_bytes() <= kMaxInlineBytes) {
+    shader.mutable_artifact()->set_data(decision.serves_reference ? answer.entry->reference()
+                                                                  : answer.entry->candidate());
+  }
+  *shader.mutable_reflection() =
+      (variant.has_reflection() ? variant : entry.reference()).reflection();
+  shader.set_verdict(decision.verdict);
+  shader.set_reason(decision.reason);
+  shader.set_culprit(entry.fault().culprit());
+  shader.set_input_can_stand_in(entry.input_can_stand_in());
+  shader.set_provisional(decision.provisional);
+  if (with_report) *shader.mutable_report() = entry.report();
+}
+
+}  // namespace shadercache

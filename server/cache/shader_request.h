@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+
+#include <absl/status/statusor.h>
+
+#include "proto/identity/digest.h"
+#include "server/cache/entry_cache.h"
+#include "server/cache/serving_policy.h"
+#include "server/workers/setup.h"
+#include "shadercache/v1/cache.pb.h"
+
+namespace shadercache {
+
+/// A toolchain as a request names it.
+struct ToolchainChoice {
+  Digest fingerprint;
+  /// Null if the daemon no longer has it.
+  const v1::Toolchain* toolchain = nullptr;
+};
+
+/// Returns NotFound for a name that is neither a toolchain's nor a fingerprint.
+absl::StatusOr<ToolchainChoice> ChooseToolchain(const Setup& setup, const std::string& name);
+
+/// The digest of a blob, from its bytes if they came along. Returns InvalidArgument if it has
+/// neither, or if they disagree.
+absl::StatusOr<Digest> DigestOf(const v1::Blob& blob);
+
+/// One item of a batch, checked and named.
+struct ShaderRequest {
+  Digest key;
+  Digest request_id;
+  Digest input;
+  /// Canonical.
+  std::shared_ptr<const v1::Options> options;
+  ToolchainChoice toolchain;
+  v1::VerifyPolicy policy = v1::VERIFY_POLICY_BEST_EFFORT;
+};
+
+/// Checks what the items of a batch share, once, and then each item.
+class BatchReader {
+ public:
+  /// Fails as cache.proto says that a call does.
+  static absl::StatusOr<BatchReader> Open(const Setup& setup, const v1::Batch& batch);
+  /// Returns InvalidArgument for a malformed item.
+  absl::StatusOr<ShaderRequest> Read(const v1::Item& item) const;
+
+ private:
+  absl::Status SetOptions(const v1::Options& options);
+
+  ShaderRequest shared_;
+  std::string encoded_options_;
+};
+
+/// How one request ends: with a decision on an entry, or an error.
+struct Answer {
+  absl::Status error;
+  Digest key;
+  CachedEntry entry;
+  Decision decision;
+  bool hit = false;
+};
+
+/// Writes an answer as the contract has it.
+void Render(const Answer& answer, bool with_report, v1::Result& result);
+
+}  // namespace shadercache

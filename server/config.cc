@@ -1,0 +1,130 @@
+#include "server/config.h"
+
+#include <sched.h>
+#include <sys/un.h>
+
+#include <iostream>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+#include <CLI/CLI.hpp>
+
+#include "proto/process/user_cache.h"
+
+namespace shadercache {
+namespace {
+
+constexpr double kYear = 365 * 24 * 3600;
+
+size_t UsableCores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+std::string CheckHostAndPort(const std::string& address) {
+  const size_t colon = address.rfind(':');
+  uint32_t port = 0;
+  const bool valid = colon != std::string::npos && colon > 0 &&
+                     absl::SimpleAtoi(address.substr(colon + 1), &port) && port <= UINT16_MAX;
+  return valid ? "" : address + " is not HOST:PORT";
+}
+
+std::string CheckListen(const std::string& address) {
+  absl::string_view path = address;
+  if (!absl::ConsumePrefix(&path, "unix:")) return CheckHostAndPort(address);
+  const bool fits = !path.empty() && path.size() < sizeof(sockaddr_un::sun_path);
+  return fits ? "" : "a Unix socket's path must have 1 to 107 bytes";
+}
+
+// TOML as editors on Windows save it.
+class ConfigFile final : public CLI::ConfigTOML {
+ public:
+  std::vector<CLI::ConfigItem> from_config(std::istream& file) const override {
+    const std::string text(std::istreambuf_iterator<char>(file), {});
+    if (text.find('\0') != std::string::npos)
+      throw CLI::ConfigError("the config file must be UTF-8, not UTF-16");
+    std::istringstream lines(std::string(absl::StripPrefix(text, "\xEF\xBB\xBF")));
+    std::vector<CLI::ConfigItem> items = CLI::ConfigTOML::from_config(lines);
+    for (CLI::ConfigItem& item : items) std::ranges::replace(item.name, '_', '-');
+    return items;
+  }
+};
+
+void AddOptions(CLI::App& app, Config& config) {
+  const auto size = [&](const char* name, uint64_t& value, const char* shown, uint64_t least,
+                        const char* help) {
+    app.add_option(name, value, help)
+        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+        ->check(CLI::Range(least, uint64_t{1} << 60).description(""))
+        ->type_name("SIZE")
+        ->default_str(shown);
+  };
+  const auto seconds = [&](const char* name, double& value, double least, const char* help) {
+    app.add_option(name, value, help)
+        ->check(CLI::Range(least, kYear).description(""))
+        ->type_name("SECONDS");
+  };
+  app.add_option("--data", config.data, "Folder of the store")->type_name("DIR");
+  app.add_option("--listen", config.listen, "For gRPC; port 0 picks a free one")
+      ->type_name("HOST:PORT|unix:PATH")
+      ->check(CheckListen);
+  app.add_option("--http", config.http, "For HTTP; a free port if only --listen is given")
+      ->type_name("HOST:PORT|none")
+      ->check([](const std::string& address) {
+        return address == "none" ? "" : CheckHostAndPort(address);
+      });
+  app.add_option("--workers", config.workers, "Worker processes; by default one a core")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
+  size("--max-size", config.max_size, "10GiB", 64 << 10, "Cap on the store's files");
+  size("--memory-tier", config.memory_tier, "256MiB", 0,
+       "Memory for the most recently used entries");
+  app.add_option("--toolchain", config.toolchains,
+                 "Folder of spirv-opt and spirv-val; may be repeated, and the first replaces the "
+                 "linked library as the default")
+      ->type_name("DIR")
+      ->default_str("");
+  app.add_option("--device", config.device,
+                 "Part of a Vulkan device's name; by default the best one")
+      ->type_name("NAME|none");
+  app.add_flag("--validation-layer", config.validation_layer,
+               "Verify under the Khronos validation layer");
+  seconds("--time-limit", config.time_limit, 0.01, "CPU time for one run of the optimiser");
+  seconds("--verify-time-limit", config.verify_time_limit, 0.1,
+          "CPU time for one step in the driver");
+  size("--memory-limit", config.memory_limit, "2GiB", 16 << 20,
+       "Memory for the optimiser, and for the driver");
+  app.add_option("--max-queue", config.max_queue, "Jobs that may wait for a worker")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1 << 24).description(""));
+  seconds("--retry-after", config.retry_after, 0,
+          "Quiet time before results that a limit shaped are tried again");
+  seconds("--drain-timeout", config.drain_timeout, 0,
+          "How long SIGTERM waits for calls in progress");
+  seconds("--idle-timeout", config.idle_timeout, 0,
+          "Exit after this long without work; 0 for never");
+}
+
+}  // namespace
+
+std::variant<Config, int> ReadConfig(int argc, char** argv) {
+  Config config{.data = UserCacheDirectory() / "daemon", .workers = UsableCores()};
+  CLI::App app("Optimises shaders, checks them on the GPU and caches them.", "shadercached");
+  app.option_defaults()->always_capture_default();
+  app.set_version_flag("--version", SHADERCACHE_VERSION);
+  app.set_config("--config", "", "TOML file of these options, without their dashes")
+      ->type_name("FILE");
+  app.config_formatter(std::make_shared<ConfigFile>());
+  app.allow_config_extras(CLI::config_extras_mode::error);
+  AddOptions(app, config);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  // Whoever moves one port is likely running a second daemon.
+  if (app.count("--listen") > 0 && app.count("--http") == 0) config.http = "127.0.0.1:0";
+  return config;
+}
+
+}  // namespace shadercache

@@ -1,0 +1,24 @@
+#include "server/core.h"
+
+namespace shadercache {
+
+v1::Stats Core::Stats() const {
+  v1::Stats stats = counters.Snapshot();
+  const Store::Usage usage = cache->usage();
+  stats.set_entries(usage.totals.records[static_cast<size_t>(RecordKind::kShader)]);
+  stats.set_disk_bytes(usage.file_bytes);
+  stats.set_max_disk_bytes(max_disk_bytes);
+  stats.set_evictions(usage.evictions);
+  const Scheduler::Load load = scheduler.load();
+  stats.set_queued(load.queued);
+  stats.set_running(load.running);
+  stats.set_workers(load.workers);
+  stats.set_worker_restarts(load.restarts);
+  if (setup.setting) *stats.mutable_device() = setup.setting->device();
+  stats.mutable_toolchains()->Add(setup.toolchains.begin(), setup.toolchains.end());
+  stats.set_version(SHADERCACHE_VERSION);
+  stats.set_uptime_seconds((std::chrono::steady_clock::now() - start) / std::chrono::seconds(1));
+  return stats;
+}
+
+}  // namespace shadercache

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <chrono>
+
+#include "server/cache/dispatcher.h"
+
+namespace shadercache {
+
+/// The parts of the daemon that its RPCs and routes work with.
+struct Core {
+  Core(Setup probed, std::unique_ptr<EntryCache> opened, const Scheduler::Options& scheduling,
+       uint64_t cap)
+      : setup(std::move(probed)),
+        cache(std::move(opened)),
+        max_disk_bytes(cap),
+        scheduler(scheduling),
+        dispatcher(setup, *cache, scheduler, counters) {}
+  ~Core() { scheduler.Stop(); }
+
+  v1::Stats Stats() const;
+
+  const Setup setup;
+  const std::unique_ptr<EntryCache> cache;
+  const uint64_t max_disk_bytes;
+  const std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+  Counters counters;
+  Scheduler scheduler;
+  Dispatcher dispatcher;
+};
+
+}  // namespace shadercache

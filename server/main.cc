@@ -1,0 +1,94 @@
+// shadercached: the daemon.
+
+#include <sys/stat.h>
+
+#include <csignal>
+#include <iostream>
+
+#include <absl/strings/str_cat.h>
+
+#include "proto/status_macros.h"
+#include "server/config.h"
+#include "server/http_server.h"
+#include "server/log.h"
+#include "server/rpc/rpc_server.h"
+#include "server/workers/probe.h"
+
+namespace shadercache {
+namespace {
+
+std::chrono::milliseconds Millis(double seconds) {
+  return std::chrono::milliseconds(static_cast<int64_t>(seconds * 1000));
+}
+
+absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
+  ASSIGN_OR_RETURN(std::unique_ptr<EntryCache> cache,
+                   EntryCache::Open(config.data, config.max_size, config.memory_tier));
+  internal::Job job;
+  job.mutable_limits()->set_cpu_millis(Millis(config.time_limit).count());
+  job.mutable_limits()->set_memory_bytes(config.memory_limit);
+  job.set_device(config.device);
+  job.set_validation_layer(config.validation_layer);
+  ASSIGN_OR_RETURN(Setup setup, Probe(job, config.toolchains));
+  LogInfo(absl::StrCat("store ", config.data, "; toolchain ", setup.toolchains.front().version(),
+                       "; device ", setup.job.device(), "; ", config.workers, " workers"));
+  const Scheduler::Options scheduling{
+      .workers = config.workers,
+      .max_queued = config.max_queue,
+      .quiet_spell = Millis(config.retry_after),
+      .worker_limits = {Millis(config.verify_time_limit), config.memory_limit}};
+  return std::make_unique<Core>(std::move(setup), std::move(cache), scheduling, config.max_size);
+}
+
+// Returns on a signal, or when the daemon has been idle for as long as it may.
+void AwaitEnd(const sigset_t& signals, const Core& core, double idle_timeout) {
+  auto last_active = std::chrono::steady_clock::now();
+  uint64_t asked = 0;
+  for (const timespec tick{.tv_sec = 1}; sigtimedwait(&signals, nullptr, &tick) < 0;) {
+    if (idle_timeout == 0) continue;
+    const v1::Stats stats = core.Stats();
+    const uint64_t total = stats.hits() + stats.misses() + stats.errors() + stats.verifications();
+    const auto now = std::chrono::steady_clock::now();
+    if (std::exchange(asked, total) != total || stats.running() > 0) last_active = now;
+    if (now - last_active >= Millis(idle_timeout)) return;
+  }
+}
+
+absl::Status Serve(const Config& config) {
+  // Before any thread starts, so that all inherit the mask and only `AwaitEnd` takes these.
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  // The store and a Unix socket are their owner's alone.
+  umask(0077);
+
+  ASSIGN_OR_RETURN(const std::unique_ptr<Core> core, OpenCore(config));
+  ASSIGN_OR_RETURN(const std::unique_ptr<RpcServer> rpc, RpcServer::Start(*core, config.listen));
+  std::unique_ptr<HttpServer> http;
+  if (config.http != "none") {
+    ASSIGN_OR_RETURN(http, HttpServer::Start(*core, config.http));
+  }
+  std::cout << "ready grpc=" << rpc->address() << " http=" << (http ? http->address() : "none")
+            << '\n'
+            << std::flush;
+
+  AwaitEnd(signals, *core, config.idle_timeout);
+  LogInfo("draining");
+  if (http != nullptr) http->SetDraining();
+  rpc->Drain(Millis(config.drain_timeout));
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace shadercache
+
+int main(int argc, char** argv) {
+  const auto config = shadercache::ReadConfig(argc, argv);
+  if (const int* exit_status = std::get_if<int>(&config)) return *exit_status;
+  const absl::Status status = shadercache::Serve(*std::get_if<shadercache::Config>(&config));
+  if (!status.ok()) std::cerr << "shadercached: " << status.message() << '\n';
+  return status.ok() ? 0 : 1;
+}

@@ -1,0 +1,122 @@
+#include "server/rpc/cache_service.h"
+
+#include <future>
+
+#include <absl/strings/str_cat.h>
+
+#include "proto/conversions.h"
+#include "proto/size_limits.h"
+#include "proto/status_macros.h"
+#include "server/workers/run_job.h"
+
+namespace shadercache {
+namespace {
+
+absl::Status Receive(grpc::ServerReader<v1::UploadRequest>& reader, EntryCache& cache) {
+  v1::UploadRequest message;
+  reader.Read(&message);
+  ASSIGN_OR_RETURN(const Digest digest, FromProto(message.digest()));
+  const uint64_t size = message.digest().size_bytes();
+  if (size > kMaxBlobBytes)
+    return absl::InvalidArgumentError("the blob is over the limit of 64 MiB");
+  std::string data = message.chunk();
+  while (data.size() <= size && reader.Read(&message)) data += message.chunk();
+  if (data.size() != size || Digest::Of(data) != digest) {
+    return absl::InvalidArgumentError("the bytes do not match their digest and size");
+  }
+  const absl::Status stored = cache.PutUpload(digest, data);
+  return stored.ok() ? stored
+                     : absl::UnavailableError(absl::StrCat("cannot store it: ", stored.message()));
+}
+
+absl::StatusOr<std::string> BytesOf(const v1::Blob& blob, EntryCache& cache) {
+  ASSIGN_OR_RETURN(const Digest digest, DigestOf(blob));
+  if (blob.has_data()) return blob.data();
+  if (const auto stored = cache.FindBlob(digest)) return *stored;
+  return absl::NotFoundError("the daemon does not have the module; send it");
+}
+
+absl::StatusOr<v1::Check> Compare(grpc::ServerContext& context, const v1::VerifyRequest& request,
+                                  Core& core) {
+  ASSIGN_OR_RETURN(const ToolchainChoice choice, ChooseToolchain(core.setup, request.toolchain()));
+  if (choice.toolchain == nullptr) {
+    return absl::FailedPreconditionError("the daemon no longer has that toolchain");
+  }
+  internal::Job job = core.setup.job;
+  job.set_toolchain(choice.toolchain->name());
+  internal::CompareJob& compare = *job.mutable_compare();
+  compare.set_ignore_interface(request.ignore_interface());
+  ASSIGN_OR_RETURN(*compare.mutable_reference(), BytesOf(request.reference(), *core.cache));
+  ASSIGN_OR_RETURN(*compare.mutable_candidate(), BytesOf(request.candidate(), *core.cache));
+
+  // The task may outlive this call.
+  const auto promise = std::make_shared<std::promise<absl::StatusOr<v1::Check>>>();
+  auto future = promise->get_future();
+  const size_t bytes = job.ByteSizeLong();
+  ASSIGN_OR_RETURN(
+      const Scheduler::Ticket ticket,
+      core.scheduler.Submit(Priority::kEngine, bytes,
+                            [promise, job = std::move(job), &core](WorkerProcess& worker) {
+                              promise->set_value(RunCompare(worker, core.setup, job));
+                            }));
+  while (future.wait_for(std::chrono::milliseconds(50)) == std::future_status::timeout) {
+    if (!context.IsCancelled()) continue;
+    core.scheduler.Withdraw(ticket);
+    return absl::CancelledError();
+  }
+  return future.get();
+}
+
+}  // namespace
+
+grpc::Status CacheService::Upload(grpc::ServerContext* /*context*/,
+                                  grpc::ServerReader<v1::UploadRequest>* reader,
+                                  v1::UploadResponse* response) {
+  response->set_invalidation_head(core_.cache->invalidation_head());
+  return ToGrpc(Receive(*reader, *core_.cache));
+}
+
+grpc::Status CacheService::Download(grpc::ServerContext* /*context*/,
+                                    const v1::DownloadRequest* request,
+                                    grpc::ServerWriter<v1::DownloadResponse>* writer) {
+  const absl::StatusOr<Digest> digest = FromProto(request->digest());
+  if (!digest.ok()) return ToGrpc(digest.status());
+  const auto blob = core_.cache->FindBlob(*digest);
+  if (blob == nullptr)
+    return {grpc::StatusCode::NOT_FOUND, "the artifact is gone; ask for the shader again"};
+  v1::DownloadResponse message;
+  message.set_invalidation_head(core_.cache->invalidation_head());
+  for (size_t at = 0; at < blob->size(); at += kMaxInlineBytes) {
+    message.set_chunk(blob->substr(at, kMaxInlineBytes));
+    if (!writer->Write(message)) break;
+  }
+  return grpc::Status::OK;
+}
+
+grpc::Status CacheService::Verify(grpc::ServerContext* context, const v1::VerifyRequest* request,
+                                  v1::VerifyResponse* response) {
+  absl::StatusOr<v1::Check> check = Compare(*context, *request, core_);
+  if (!check.ok()) return ToGrpc(check.status());
+  if (check->has_device()) core_.counters.CountCheck(*check);
+  *response->mutable_check() = *std::move(check);
+  response->set_invalidation_head(core_.cache->invalidation_head());
+  return grpc::Status::OK;
+}
+
+grpc::Status CacheService::ListInvalidations(grpc::ServerContext* /*context*/,
+                                             const v1::ListInvalidationsRequest* request,
+                                             v1::ListInvalidationsResponse* response) {
+  const absl::Status read = core_.cache->ListInvalidations(request->after(), *response);
+  return ToGrpc(read.ok() ? read : absl::UnavailableError(read.message()));
+}
+
+void CountAnswer(Counters& counters, uint64_t ask_id, const Answer& answer) {
+  const absl::Status& error = answer.error;
+  if (absl::IsResourceExhausted(error) || absl::IsUnavailable(error) || absl::IsNotFound(error))
+    return;
+  counters.CountAsk(ask_id, !error.ok()  ? Counters::Ending::kError
+                            : answer.hit ? Counters::Ending::kHit
+                                         : Counters::Ending::kMiss);
+}
+
+}  // namespace shadercache

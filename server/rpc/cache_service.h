@@ -1,0 +1,51 @@
+#pragma once
+
+#include "server/core.h"
+#include "shadercache/v1/cache.grpc.pb.h"
+
+namespace shadercache {
+
+inline grpc::Status ToGrpc(const absl::Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+}
+
+/// Lookup and Compile run on completion queues, so that no number of waiting calls takes a thread
+/// from a hit. The rare calls here take one each from gRPC's pool.
+class CacheService final : public v1::ShaderCache::WithAsyncMethod_Lookup<
+                               v1::ShaderCache::WithAsyncMethod_Compile<v1::ShaderCache::Service>> {
+ public:
+  explicit CacheService(Core& core) : core_(core) {}
+
+  Core& core() { return core_; }
+
+  grpc::Status Upload(grpc::ServerContext* context, grpc::ServerReader<v1::UploadRequest>* reader,
+                      v1::UploadResponse* response) override;
+  grpc::Status Download(grpc::ServerContext* context, const v1::DownloadRequest* request,
+                        grpc::ServerWriter<v1::DownloadResponse>* writer) override;
+  grpc::Status Verify(grpc::ServerContext* context, const v1::VerifyRequest* request,
+                      v1::VerifyResponse* response) override;
+  grpc::Status ListInvalidations(grpc::ServerContext* context,
+                                 const v1::ListInvalidationsRequest* request,
+                                 v1::ListInvalidationsResponse* response) override;
+
+ private:
+  Core& core_;
+};
+
+/// The tag of every operation on the server's completion queues.
+class Completion {
+ public:
+  virtual void Completed(bool ok) = 0;
+
+ protected:
+  ~Completion() = default;
+};
+
+/// Each starts waiting for one call, and that call for the next, until the server shuts down.
+void AcceptLookup(CacheService& service, grpc::ServerCompletionQueue& queue);
+void AcceptCompile(CacheService& service, grpc::ServerCompletionQueue& queue);
+
+/// Counts how an item ended, unless it failed in a way that tells the client to try again.
+void CountAnswer(Counters& counters, uint64_t ask_id, const Answer& answer);
+
+}  // namespace shadercache

@@ -1,0 +1,136 @@
+#include <deque>
+
+#include "proto/size_limits.h"
+#include "server/rpc/cache_service.h"
+
+namespace shadercache {
+namespace {
+
+// Streams answers as they come, with one write in flight. Each operation on the queue holds the
+// call alive, and flights do not, so a cancelled call is gone as soon as gRPC is done with it.
+class CompileCall final : public AnswerSink, public std::enable_shared_from_this<CompileCall> {
+ public:
+  CompileCall(CacheService& service, grpc::ServerCompletionQueue& queue)
+      : service_(service), core_(service.core()), queue_(queue) {}
+
+  ~CompileCall() override {
+    if (unanswered_ > 0) core_.dispatcher.DropAbandoned();
+  }
+
+  void Accept() {
+    context_.AsyncNotifyWhenDone(done_.Arm(*this, &CompileCall::OnDone));
+    service_.RequestCompile(&context_, &request_, &writer_, &queue_, &queue_,
+                            step_.Arm(*this, &CompileCall::OnAccepted));
+  }
+
+  void Deliver(uint32_t index, Answer answer) override {
+    CountAnswer(core_.counters, request_.batch().items(index).ask_id(), answer);
+    const std::lock_guard lock(mutex_);
+    ready_.emplace_back(index, std::move(answer));
+    --unanswered_;
+    Flush();
+  }
+
+ private:
+  class Operation final : public Completion {
+   public:
+    using Handler = void (CompileCall::*)(bool);
+
+    Completion* Arm(CompileCall& call, Handler handler) {
+      call_ = call.shared_from_this();
+      handler_ = handler;
+      return this;
+    }
+    void Disarm() { call_ = nullptr; }
+    void Completed(bool ok) override {
+      const std::shared_ptr<CompileCall> call = std::move(call_);
+      (*call.*handler_)(ok);
+    }
+
+   private:
+    std::shared_ptr<CompileCall> call_;
+    Handler handler_ = nullptr;
+  };
+
+  void OnAccepted(bool ok) {
+    // A call that never started is never done.
+    if (!ok) return done_.Disarm();
+    AcceptCompile(service_, queue_);
+    // Every answer is at least as new as this, so no demotion can hide behind it.
+    invalidation_head_ = core_.cache->invalidation_head();
+    v1::Batch& batch = *request_.mutable_batch();
+    const absl::StatusOr<BatchReader> reader = BatchReader::Open(core_.setup, batch);
+    if (!reader.ok()) return Finish(reader.status());
+    unanswered_ = batch.items_size();
+    for (int i = 0; i < batch.items_size(); ++i) {
+      v1::Item& item = *batch.mutable_items(i);
+      if (const absl::StatusOr<ShaderRequest> asked = reader->Read(item); asked.ok()) {
+        core_.dispatcher.Compile(*asked, item, shared_from_this(), i);
+      } else {
+        Deliver(i, {asked.status()});
+      }
+    }
+    OnWritten(true);
+  }
+
+  void OnWritten(bool ok) {
+    const std::lock_guard lock(mutex_);
+    can_write_ = ok;
+    Flush();
+  }
+
+  void OnDone(bool /*ok*/) {
+    const std::lock_guard lock(mutex_);
+    over_ = true;
+  }
+
+  void OnFinished(bool /*ok*/) {}
+
+  void Finish(const absl::Status& status) {
+    writer_.Finish(ToGrpc(status), step_.Arm(*this, &CompileCall::OnFinished));
+  }
+
+  // Needs `mutex_`.
+  void Flush() {
+    if (!can_write_ || over_ || (ready_.empty() && unanswered_ > 0)) return;
+    can_write_ = false;
+    if (ready_.empty()) return Finish(absl::OkStatus());
+    v1::CompileResponse response;
+    response.set_invalidation_head(invalidation_head_);
+    for (size_t bytes = 0; !ready_.empty(); ready_.pop_front()) {
+      v1::Result& result = *response.add_results();
+      result.set_index(ready_.front().first);
+      Render(ready_.front().second, request_.batch().include_reports(), result);
+      bytes += result.ByteSizeLong();
+      if (bytes > kMessageBudgetBytes && response.results_size() > 1) {
+        response.mutable_results()->RemoveLast();
+        break;
+      }
+    }
+    writer_.Write(response, step_.Arm(*this, &CompileCall::OnWritten));
+  }
+
+  CacheService& service_;
+  Core& core_;
+  grpc::ServerCompletionQueue& queue_;
+  grpc::ServerContext context_;
+  v1::CompileRequest request_;
+  grpc::ServerAsyncWriter<v1::CompileResponse> writer_{&context_};
+  Operation step_;
+  Operation done_;
+  uint64_t invalidation_head_ = 0;
+
+  std::mutex mutex_;
+  std::deque<std::pair<uint32_t, Answer>> ready_;
+  int unanswered_ = 0;
+  bool can_write_ = false;
+  bool over_ = false;
+};
+
+}  // namespace
+
+void AcceptCompile(CacheService& service, grpc::ServerCompletionQueue& queue) {
+  std::make_shared<CompileCall>(service, queue)->Accept();
+}
+
+}  // namespace shadercache

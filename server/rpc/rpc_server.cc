@@ -1,0 +1,105 @@
+#include "server/rpc/rpc_server.h"
+
+#include <algorithm>
+#include <thread>
+
+#include <absl/strings/str_cat.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/health_check_service_interface.h>
+
+#include "proto/process/unix_socket.h"
+#include "server/rpc/admin_service.h"
+#include "server/rpc/cache_service.h"
+
+namespace shadercache {
+namespace {
+
+constexpr char kUnix[] = "unix:";
+// Calls that can arrive at once without waiting for one another to be accepted.
+constexpr int kAcceptsPerQueue = 16;
+constexpr int kMaxBlockingCalls = 256;
+
+class GrpcServer final : public RpcServer {
+ public:
+  GrpcServer(Core& core, std::string address)
+      : core_(core), cache_(core), admin_(core), address_(std::move(address)) {}
+
+  ~GrpcServer() override {
+    if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now());
+    // No answer may start a write on a queue that has shut down.
+    core_.scheduler.Stop();
+    for (const auto& queue : queues_) queue->Shutdown();
+    threads_.clear();
+    for (const auto& queue : queues_) Poll(*queue);
+    server_ = nullptr;
+  }
+
+  absl::Status Listen() {
+    const bool is_unix = address_.starts_with(kUnix);
+    // gRPC would take the path from under it.
+    if (is_unix && IsListening(address_.substr(sizeof(kUnix) - 1))) {
+      return absl::FailedPreconditionError("another daemon listens on " + address_);
+    }
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    grpc::ServerBuilder builder;
+    // Otherwise a second daemon on the port would silently take half of the calls.
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxBlockingCalls));
+    int port = 0;
+    builder.AddListeningPort(address_, grpc::InsecureServerCredentials(), &port);
+    builder.RegisterService(&cache_).RegisterService(&admin_);
+    const unsigned count = std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U);
+    for (unsigned i = 0; i < count; ++i) queues_.push_back(builder.AddCompletionQueue());
+    server_ = builder.BuildAndStart();
+    if (server_ == nullptr) {
+      return absl::UnavailableError("cannot listen on " + address_ + "; is it in use?");
+    }
+    if (!is_unix) address_ = absl::StrCat(address_.substr(0, address_.rfind(':') + 1), port);
+    for (const char* name :
+         {v1::ShaderCache::service_full_name(), v1::Admin::service_full_name()}) {
+      server_->GetHealthCheckService()->SetServingStatus(name, true);
+    }
+    for (const auto& queue : queues_) {
+      for (int i = 0; i < kAcceptsPerQueue; ++i) {
+        AcceptLookup(cache_, *queue);
+        AcceptCompile(cache_, *queue);
+      }
+      threads_.emplace_back(Poll, std::ref(*queue));
+    }
+    return absl::OkStatus();
+  }
+
+  std::string address() const override { return address_; }
+
+  void Drain(std::chrono::milliseconds patience) override {
+    server_->GetHealthCheckService()->Shutdown();
+    server_->Shutdown(std::chrono::system_clock::now() + patience);
+  }
+
+ private:
+  static void Poll(grpc::ServerCompletionQueue& queue) {
+    void* tag = nullptr;
+    for (bool ok = false; queue.Next(&tag, &ok);) static_cast<Completion*>(tag)->Completed(ok);
+  }
+
+  Core& core_;
+  CacheService cache_;
+  AdminService admin_;
+  std::string address_;
+  std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
+  std::unique_ptr<grpc::Server> server_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(Core& core,
+                                                            const std::string& address) {
+  auto server = std::make_unique<GrpcServer>(core, address);
+  if (absl::Status status = server->Listen(); !status.ok()) return status;
+  return server;
+}
+
+}  // namespace shadercache

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "server/core.h"
+
+namespace shadercache {
+
+/// The daemon's gRPC services, with health and reflection.
+class RpcServer {
+ public:
+  /// `address` is HOST:PORT or unix:PATH. `core` must outlive the server.
+  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(Core& core, const std::string& address);
+  virtual ~RpcServer() = default;
+
+  /// With the port that it really has.
+  virtual std::string address() const = 0;
+
+  /// Refuses new calls, and waits for those in progress. After `patience` it cancels them.
+  virtual void Drain(std::chrono::milliseconds patience) = 0;
+};
+
+}  // namespace shadercache

@@ -1,0 +1,54 @@
+#include "server/workers/probe.h"
+
+#include <filesystem>
+
+#include <absl/strings/str_cat.h>
+
+#include "proto/conversions.h"
+#include "proto/status_macros.h"
+#include "server/log.h"
+#include "server/workers/worker_process.h"
+
+namespace shadercache {
+
+absl::StatusOr<Setup> Probe(const internal::Job& job, const std::vector<std::string>& directories) {
+  WorkerProcess worker({});
+  const auto ask = [&](const internal::Job& question) -> absl::StatusOr<internal::WorkerMessage> {
+    ASSIGN_OR_RETURN(internal::WorkerMessage answer, worker.Run(question).answer);
+    RETURN_IF_ERROR(FromProto(answer.error()));
+    return answer;
+  };
+  Setup setup{.job = job};
+  std::vector<std::string> names;
+  names.reserve(directories.size() + 1);
+  for (const std::string& directory : directories) {
+    names.push_back(std::filesystem::absolute(directory));
+  }
+  names.emplace_back("linked");
+  internal::Job question = job;
+  for (const std::string& name : names) {
+    question.set_toolchain(name);
+    question.mutable_describe_toolchain();
+    ASSIGN_OR_RETURN(const internal::WorkerMessage answer, ask(question));
+    setup.toolchains.push_back(answer.toolchain());
+  }
+  if (job.device() == "none") return setup;
+
+  question.mutable_describe_device();
+  const absl::StatusOr<internal::WorkerMessage> answer = ask(question);
+  if (answer.ok()) {
+    *setup.setting.emplace().mutable_device() = answer->device().device();
+    setup.setting->set_verifier_version(answer->device().verifier_version());
+    // A worker that comes later must not fall back on a lesser device unnoticed.
+    setup.job.set_device(
+        absl::StrCat(answer->device().device().name(), ", ", answer->device().device().driver()));
+  } else if (!job.device().empty() || job.validation_layer()) {
+    return answer.status();
+  } else {
+    LogWarning(absl::StrCat("shaders will not be verified: ", answer.status().message()));
+    setup.job.set_device("none");
+  }
+  return setup;
+}
+
+}  // namespace shadercache

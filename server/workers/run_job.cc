@@ -1,0 +1,79 @@
+#include "server/workers/run_job.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "proto/conversions.h"
+#include "proto/entry_checks.h"
+
+namespace shadercache {
+namespace {
+
+using Ending = WorkerProcess::Ending;
+
+absl::Status StatusOf(const Ending& ending) {
+  return ending.answer.ok() ? FromProto(ending.answer->error()) : ending.answer.status();
+}
+
+bool DeservesRetry(const Ending& ending) {
+  const absl::Status status = StatusOf(ending);
+  return absl::IsUnavailable(status) || (!ending.answer.ok() && !absl::IsCancelled(status));
+}
+
+bool DiedInDriver(const Ending& ending) {
+  const absl::Status& loss = ending.answer.status();
+  return ending.subject != internal::SUBJECT_NONE && !loss.ok() && !absl::IsUnavailable(loss) &&
+         !absl::IsCancelled(loss);
+}
+
+v1::Check Autopsy(const Setup& setup, const Ending& ending) {
+  const absl::Status& loss = ending.answer.status();
+  const bool on_candidate = ending.subject == internal::SUBJECT_CANDIDATE;
+  v1::Check check = setup.setting.value_or(v1::Check());
+  check.set_outcome(on_candidate            ? v1::OUTCOME_DIFFERENT
+                    : absl::IsAborted(loss) ? v1::OUTCOME_UNSUPPORTED
+                                            : v1::OUTCOME_INCONCLUSIVE);
+  check.set_reason(absl::StrCat(loss.message(), " while the driver had the ",
+                                on_candidate ? "candidate" : "reference"));
+  return check;
+}
+
+// To a client these two codes would mean its own deadline, and a full queue.
+absl::Status ForClient(const absl::Status& status) {
+  const bool hit_limit = absl::IsDeadlineExceeded(status) || absl::IsResourceExhausted(status);
+  if (hit_limit) return absl::AbortedError(status.message());
+  // Only a daemon's own set-up fails like this.
+  return absl::IsFailedPrecondition(status) ? absl::InternalError(status.message()) : status;
+}
+
+}  // namespace
+
+absl::StatusOr<CompileOutcome> RunCompile(WorkerProcess& worker, const Setup& setup,
+                                          internal::Job job) {
+  Ending ending = worker.Run(job);
+  if (DeservesRetry(ending)) {
+    std::optional<internal::Compiled> draft = std::move(ending.draft);
+    if (draft) *job.mutable_compile()->mutable_stored() = *draft;
+    ending = worker.Run(job);
+    if (!ending.draft) ending.draft = std::move(draft);
+  }
+  const absl::Status status = StatusOf(ending);
+  if (status.ok()) return CompileOutcome{std::move(*ending.answer->mutable_compiled())};
+  if (!ending.draft || absl::IsCancelled(status)) return ForClient(status);
+  if (!DiedInDriver(ending)) {
+    return CompileOutcome{*std::move(ending.draft), std::string(status.message())};
+  }
+  RecordCheck(Autopsy(setup, ending), *ending.draft);
+  if (!absl::IsAborted(status)) *ending.draft->mutable_entry()->mutable_exceeded() = job.limits();
+  return CompileOutcome{*std::move(ending.draft)};
+}
+
+absl::StatusOr<v1::Check> RunCompare(WorkerProcess& worker, const Setup& setup,
+                                     const internal::Job& job) {
+  Ending ending = worker.Run(job);
+  if (DeservesRetry(ending)) ending = worker.Run(job);
+  if (DiedInDriver(ending)) return Autopsy(setup, ending);
+  if (const absl::Status status = StatusOf(ending); !status.ok()) return ForClient(status);
+  return ending.answer->check();
+}
+
+}  // namespace shadercache

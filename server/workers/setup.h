@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "shadercache/internal/worker.pb.h"
+
+namespace shadercache {
+
+/// What the workers have to work with. Fixed when the daemon starts.
+struct Setup {
+  /// Holds the limits and the choice of device, for each job to start from.
+  internal::Job job;
+  /// The default one first.
+  std::vector<v1::Toolchain> toolchains;
+  /// The device and the verifier's version, as a check made now would have them. Empty if there is
+  /// no device.
+  std::optional<v1::Check> setting;
+};
+
+}  // namespace shadercache

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "proto/process/child_process.h"
+#include "shadercache/internal/worker.pb.h"
+
+namespace shadercache {
+
+/// The daemon's hold on one long-lived worker, which it starts when needed and replaces when lost.
+/// For one thread, which must live as long as it does, apart from the atomic members.
+class WorkerProcess {
+ public:
+  struct Ending {
+    /// The worker's answer, which may be an error, or how it was lost, as `ChildProcess` says.
+    absl::StatusOr<internal::WorkerMessage> answer;
+    /// How far it got.
+    std::optional<internal::Compiled> draft;
+    internal::Subject subject = internal::SUBJECT_NONE;
+  };
+
+  /// `limits` hold from one of the worker's progress reports to the next.
+  explicit WorkerProcess(const ProcessLimits& limits) : limits_(limits) {
+    limits_.interrupted = &interrupted;
+  }
+
+  /// Starts the process now, to spare the next job the wait.
+  absl::Status Start();
+  Ending Run(const internal::Job& job);
+
+  /// While it is set, `Run` ends with Cancelled.
+  std::atomic<bool> interrupted = false;
+  std::atomic<uint64_t> restarts = 0;
+
+ private:
+  absl::StatusOr<internal::WorkerMessage> Converse(const internal::Job& job, Ending& ending);
+
+  ProcessLimits limits_;
+  std::unique_ptr<ChildProcess> child_;
+};
+
+}  // namespace shadercache

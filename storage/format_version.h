@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+
+#include <absl/status/status.h>
+
+namespace shadercache {
+
+/// The layout that docs/formats.md describes.
+inline constexpr int kStoreFormat = 1;
+
+/// Creates `directory` with its FORMAT file, or checks the one that is there, before RocksDB can
+/// touch anything. Returns FailedPrecondition for any other format.
+absl::Status ClaimDirectory(const std::filesystem::path& directory);
+
+}  // namespace shadercache

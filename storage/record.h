@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "proto/identity/digest.h"
+
+namespace shadercache {
+
+/// The store counts each kind apart, and treats them all alike. These numbers are stored.
+enum class RecordKind : uint8_t { kShader = 0, kRefusal = 1, kUpload = 2 };
+
+/// What is kept under a key.
+struct Record {
+  RecordKind kind = RecordKind::kShader;
+  std::string value;
+  /// The blobs that must be kept for as long as it is. At most 255.
+  std::vector<Digest> blobs;
+};
+
+/// Running figures of a store.
+struct Totals {
+  /// By `RecordKind`.
+  std::array<uint64_t, 3> records{};
+  /// Of live records and compressed blobs, with their keys.
+  uint64_t bytes = 0;
+  /// Counts uses, and so orders them.
+  uint64_t clock = 0;
+  uint64_t log_head = 0;
+};
+
+}  // namespace shadercache
