@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(shadercache VERSION 0.1.0 LANGUAGES C CXX)
 
-option(SHADERCACHE_TESTS "Build the tests and benchmarks" ON)
+option(SHADERCACHE_TESTS "Build the tests and benchmarks" OFF)
 option(SHADERCACHE_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -12,3 +12,5 @@ add_executable(shadercache
   cli/stats_command.cc cli/text.cc cli/verify_command.cc)
 target_link_libraries(shadercache PRIVATE
   shadercache_client shadercache_cli_files shadercache_process CLI11::CLI11)
+
+add_subdirectory(examples)

@@ -33,18 +33,19 @@ target_include_directories(volk SYSTEM PUBLIC ${VOLK_DIR})
 target_link_libraries(volk PUBLIC Vulkan::Headers ${CMAKE_DL_LIBS})
 
 shadercache_library(shadercache_verifier
-  SOURCES verifier/entry_point_check.cc verifier/verifier.cc
+  SOURCES verifier/entry_point_check.cc verifier/static_checks.cc verifier/verifier.cc
           verifier/gpu/descriptors.cc verifier/gpu/device.cc verifier/gpu/features.cc
           verifier/gpu/images.cc verifier/gpu/instance.cc verifier/gpu/memory.cc
           verifier/gpu/partners.cc verifier/gpu/pipelines.cc verifier/gpu/rig.cc
           verifier/gpu/vulkan.cc
           verifier/instrument/cell_transfer.cc verifier/instrument/confine_accesses.cc
-          verifier/instrument/define_undefined.cc verifier/instrument/harness.cc
+          verifier/instrument/define_undefined.cc verifier/instrument/emulate_residency.cc
+          verifier/instrument/harness.cc verifier/instrument/perturb_arithmetic.cc
           verifier/instrument/instrument.cc verifier/instrument/isolate.cc
           verifier/instrument/loop_budgets.cc verifier/instrument/privatize.cc
           verifier/instrument/wrap_entry_point.cc
-          verifier/plan/data_flow.cc verifier/plan/fields.cc verifier/plan/image_shapes.cc
-          verifier/plan/plan.cc verifier/plan/stage_variables.cc
+          verifier/plan/data_flow.cc verifier/plan/descriptor_paths.cc verifier/plan/fields.cc
+          verifier/plan/image_shapes.cc verifier/plan/plan.cc verifier/plan/stage_variables.cc
           verifier/trials/campaign.cc verifier/trials/comparison.cc verifier/trials/inputs.cc
   PUBLIC shadercache_passes shadercache_toolchain
   PRIVATE volk)

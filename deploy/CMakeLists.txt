@@ -1,0 +1,35 @@
+# The relocatable archive: `cpack --config build/CPackConfig.cmake`.
+
+set(programs shadercache shadercached shadercache-worker shadercache-optimiser)
+
+# A driver that the worker loads may need a newer C++ runtime than ours, and a process can hold only
+# one. So the host's comes first, and ours is for a host that has none.
+set(search_path
+  $ORIGIN/../lib /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE} /usr/lib64 /usr/lib $ORIGIN/../lib/runtime)
+foreach(program IN LISTS programs)
+  set_target_properties(${program} PROPERTIES INSTALL_RPATH "${search_path}")
+  # The old kind of search path also serves the libraries' own dependencies.
+  target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
+endforeach()
+
+install(TARGETS ${programs} RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
+install(RUNTIME_DEPENDENCY_SET libraries
+  DESTINATION lib
+  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|vulkan|stdc\\+\\+|gcc_s)\\.so")
+foreach(library libstdc++.so.6 libgcc_s.so.1)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${library}
+    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+  file(REAL_PATH ${path} path)
+  install(FILES ${path} DESTINATION lib/runtime RENAME ${library})
+endforeach()
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/proto/shadercache/v1
+  DESTINATION share/shadercache/proto/shadercache)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md
+  DESTINATION share/doc/shadercache)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/shadercache)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CPACK_PACKAGE_FILE_NAME shadercache-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+include(CPack)

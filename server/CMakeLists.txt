@@ -9,10 +9,17 @@ shadercache_library(shadercache_server_core
   PUBLIC shadercache_process shadercache_storage
   PRIVATE spdlog::spdlog)
 
+# gRPC serves health without its schema, which reflection must have for grpcurl to call it.
+find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATH_SUFFIXES ../share/grpc-proto REQUIRED)
+set(health ${PROJECT_BINARY_DIR}/generated/grpc/health/v1/health.pb.cc)
+add_custom_command(OUTPUT ${health}
+  COMMAND protobuf::protoc -I ${GRPC_PROTO_DIR} --cpp_out=${PROJECT_BINARY_DIR}/generated
+          grpc/health/v1/health.proto)
+
 add_executable(shadercached
   config.cc http_server.cc main.cc
   rpc/admin_service.cc rpc/cache_service.cc rpc/compile_call.cc rpc/lookup_call.cc
-  rpc/rpc_server.cc)
+  rpc/rpc_server.cc ${health})
 target_link_libraries(shadercached PRIVATE
   shadercache_server_core shadercache_services gRPC::grpc++_reflection CLI11::CLI11
   PkgConfig::httplib)

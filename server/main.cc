@@ -89,6 +89,9 @@ int main(int argc, char** argv) {
   const auto config = shadercache::ReadConfig(argc, argv);
   if (const int* exit_status = std::get_if<int>(&config)) return *exit_status;
   const absl::Status status = shadercache::Serve(*std::get_if<shadercache::Config>(&config));
-  if (!status.ok()) std::cerr << "shadercached: " << status.message() << '\n';
-  return status.ok() ? 0 : 1;
+  if (!status.ok()) {
+    std::cerr << "shadercached: " << status.message() << '\n';
+    return 1;
+  }
+  shadercache::LogInfo("stopped");
 }

@@ -1,0 +1,43 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+find_package(SPIRV-Tools CONFIG REQUIRED)
+find_package(SPIRV-Tools-opt CONFIG REQUIRED)
+find_package(glslang CONFIG REQUIRED)
+include(GoogleTest)
+
+# Tests spend their time in the product, so optimising them would only slow the build.
+add_compile_options(-O0)
+
+shadercache_library(shadercache_test_programs
+  SOURCES support/files.cc support/programs.cc
+  PUBLIC shadercache_client shadercache_process)
+target_compile_definitions(shadercache_test_programs PUBLIC
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+add_dependencies(shadercache_test_programs shadercache shadercached example_shaders)
+
+add_executable(shadercache-tests
+  support/shaders.cc
+  proto/child_process_test.cc proto/identity_test.cc
+  compiler/spirv/parse_test.cc compiler/spirv/reflect_test.cc
+  compiler/passes/passes_test.cc
+  compiler/pipeline/compile_test.cc
+  compiler/verifier/comparison_test.cc compiler/verifier/safety_test.cc
+  compiler/verifier/static_checks_test.cc compiler/verifier/verifier_test.cc
+  storage/memory_tier_test.cc storage/store_test.cc
+  server/scheduler_test.cc server/serving_policy_test.cc
+  client/work_list_test.cc
+  end_to_end/archive_test.cc end_to_end/bad_input_test.cc end_to_end/command_test.cc
+  end_to_end/corpus_test.cc end_to_end/daemon_test.cc end_to_end/miscompile_test.cc
+  end_to_end/protocol_test.cc end_to_end/worker_faults_test.cc)
+target_link_libraries(shadercache-tests PRIVATE
+  shadercache_test_programs shadercache_pipeline shadercache_library_toolchain
+  shadercache_server_core shadercache_cli_files shadercache_services
+  glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits
+  rapidcheck GTest::gmock GTest::gtest_main)
+gtest_discover_tests(shadercache-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 900)
+
+# Once more without the newer lavapipe, as on a machine that has only Debian's.
+add_test(NAME VerifierOnTheSystemDriver
+  COMMAND shadercache-tests --gtest_filter=VerifierTest.*:SafetyTest.*:CorpusTest.MostShadersAreVerified*)
+set_tests_properties(VerifierOnTheSystemDriver PROPERTIES
+  ENVIRONMENT_MODIFICATION VK_ADD_DRIVER_FILES=unset:)

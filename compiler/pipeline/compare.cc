@@ -5,6 +5,7 @@
 #include "compiler/pipeline/reference.h"
 #include "compiler/spirv/interface_check.h"
 #include "compiler/spirv/parse.h"
+#include "compiler/verifier/static_checks.h"
 #include "proto/conversions.h"
 #include "proto/status_macros.h"
 
@@ -31,6 +32,10 @@ absl::StatusOr<v1::Check> CompareModules(Toolchain& toolchain, Verifier* verifie
   }
   RETURN_IF_ERROR(Blame("candidate:", candidate.status()));
 
+  if (const auto loss = verifier::FindLostPromise(spirv::Index(reference->module),
+                                                  spirv::Index(candidate->module))) {
+    return Finding(v1::OUTCOME_DIFFERENT, *loss);
+  }
   v1::Check check = Finding(v1::OUTCOME_UNSUPPORTED, "the daemon has no Vulkan device");
   if (verifier != nullptr) {
     ASSIGN_OR_RETURN(check, verifier->Compare(toolchain, reference->module, candidate->module));

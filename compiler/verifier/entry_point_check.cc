@@ -21,10 +21,16 @@ class DeviceRunner final : public Runner {
   uint64_t heap_address() const override { return rig_.heap_address(); }
 
   absl::StatusOr<std::vector<State>> Run(Copy copy, std::span<const Trial> trials) override {
-    bench_.progress(copy == Copy::kCandidate ? internal::SUBJECT_CANDIDATE
-                                             : internal::SUBJECT_REFERENCE);
+    // The other copies of the reference run only to excuse a mismatch, which stands if that fails.
+    const bool on_reference = copy == Copy::kReference;
+    bench_.progress(on_reference ? internal::SUBJECT_REFERENCE : internal::SUBJECT_CANDIDATE);
     if (!programs_.contains(copy)) {
-      ASSIGN_OR_RETURN(programs_[copy], Build(copy));
+      const absl::StatusOr<Rig::Program> program = Build(copy);
+      if (!on_reference && absl::IsUnimplemented(program.status())) {
+        return absl::AbortedError(absl::StrCat("the reference runs, but not the candidate: ",
+                                               program.status().message()));
+      }
+      ASSIGN_OR_RETURN(programs_[copy], program);
     }
     return rig_.Run(programs_[copy], trials);
   }
@@ -70,7 +76,8 @@ absl::StatusOr<Finding> CheckEntryPoint(const Bench& bench, const Shader& refere
   const spirv::Module isolated_candidate = IsolateEntryPoint(candidate.index, candidate.entry);
   const spirv::Index reference_index(isolated_reference);
   const spirv::Index candidate_index(isolated_candidate);
-  ASSIGN_OR_RETURN(const Plan plan, MakePlan(reference_index, candidate_index));
+  ASSIGN_OR_RETURN(Plan plan, MakePlan(reference_index, candidate_index));
+  plan.non_uniform_indexing = bench.device.features().IndexesNonUniformly();
   ASSIGN_OR_RETURN(const std::unique_ptr<Rig> rig, Rig::Create(bench.device, bench.memory, plan));
 
   const std::string reference_bytes = Serialize(reference.index.module());
@@ -89,9 +96,8 @@ absl::StatusOr<Finding> CheckEntryPoint(const Bench& bench, const Shader& refere
   }
   bench.progress(internal::SUBJECT_REFERENCE);
   RETURN_IF_ERROR(Offer(*rig, plan, reference));
-  return Finding{
-      v1::OUTCOME_DIFFERENT,
-      absl::StrCat("the driver takes the reference, but not the candidate: ", taken.message())};
+  return absl::AbortedError(
+      absl::StrCat("the driver takes the reference, but not the candidate: ", taken.message()));
 }
 
 }  // namespace shadercache::verifier

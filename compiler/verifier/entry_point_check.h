@@ -20,7 +20,8 @@ struct Shader {
 };
 
 /// Takes one pair of entry points from SPIR-V to a finding, and adds its figures to `totals`.
-/// Returns Unimplemented, with the reason, if they cannot be run.
+/// Returns Unimplemented, with the reason, if they cannot be run, and Aborted if only the
+/// candidate cannot.
 absl::StatusOr<Finding> CheckEntryPoint(const Bench& bench, const Shader& reference,
                                         const Shader& candidate, v1::Check& totals);
 

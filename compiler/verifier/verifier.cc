@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
+#include "compiler/verifier/counterpart.h"
 #include "compiler/verifier/entry_point_check.h"
 #include "compiler/verifier/gpu/instance.h"
 #include "proto/conversions.h"
@@ -27,19 +28,6 @@ int Severity(v1::Outcome outcome) {
                                     v1::OUTCOME_INCONCLUSIVE, v1::OUTCOME_UNSUPPORTED,
                                     v1::OUTCOME_DIFFERENT};
   return std::ranges::find(kOrder, outcome) - std::begin(kOrder);
-}
-
-// Entry points are matched by name, unless a stage has only one.
-const spirv::EntryPoint* Counterpart(const spirv::EntryPoint& entry, const spirv::Index& other) {
-  const spirv::EntryPoint* same_stage = nullptr;
-  int count = 0;
-  for (const spirv::EntryPoint& each : other.entry_points()) {
-    if (each.model != entry.model) continue;
-    if (each.name == entry.name) return &each;
-    same_stage = &each;
-    ++count;
-  }
-  return count == 1 ? same_stage : nullptr;
 }
 
 }  // namespace
@@ -87,11 +75,14 @@ absl::StatusOr<v1::Check> Verifier::Compare(Toolchain& toolchain, const spirv::M
     absl::StatusOr<verifier::Finding> finding = verifier::Finding{
         v1::OUTCOME_DIFFERENT,
         absl::StrCat("the candidate has no such ", Name(spirv::StageOf(entry.model)), " shader")};
-    if (const spirv::EntryPoint* other = Counterpart(entry, candidate_index)) {
+    if (const spirv::EntryPoint* other = verifier::Counterpart(entry, candidate_index)) {
       finding = CheckEntryPoint(bench, {reference_index, entry}, {candidate_index, *other}, check);
     }
-    if (absl::IsUnimplemented(finding.status())) {
-      finding = verifier::Finding{v1::OUTCOME_UNSUPPORTED, std::string(finding.status().message())};
+    if (const absl::Status status = finding.status();
+        absl::IsUnimplemented(status) || absl::IsAborted(status)) {
+      finding = verifier::Finding{
+          absl::IsAborted(status) ? v1::OUTCOME_DIFFERENT : v1::OUTCOME_UNSUPPORTED,
+          std::string(status.message())};
     }
     if (!finding.ok()) return absl::UnavailableError(finding.status().message());
     if (Severity(finding->outcome) <= Severity(check.outcome())) continue;

@@ -230,6 +230,13 @@ Features::Features(VkPhysicalDevice device) {
   vkGetPhysicalDeviceProperties2(device, &properties);
 }
 
+bool Features::IndexesNonUniformly() const {
+  return (v12.shaderSampledImageArrayNonUniformIndexing &
+          v12.shaderStorageImageArrayNonUniformIndexing &
+          v12.shaderUniformBufferArrayNonUniformIndexing &
+          v12.shaderStorageBufferArrayNonUniformIndexing) != 0;
+}
+
 absl::Status Features::Allow(const spirv::Module& module) const {
   for (const spirv::Instruction& global : module.globals) {
     if (global.op == spv::OpCapability) {

@@ -19,6 +19,8 @@ struct Features {
   /// Returns Unimplemented, naming the feature or extension that the module needs and the device
   /// lacks. It follows the Vulkan specification's "SPIR-V Environment" appendix.
   absl::Status Allow(const spirv::Module& module) const;
+  /// Whether images, samplers and buffers can all be indexed non-uniformly.
+  bool IndexesNonUniformly() const;
 
   /// Those of the device's extensions that the verifier knows.
   std::set<std::string> extensions;

@@ -48,6 +48,23 @@ std::vector<VkBufferImageCopy> Copies(const Image& image) {
   return copies;
 }
 
+void RecordLayout(const Device& device, VkCommandBuffer commands, const Image& image,
+                  VkImageLayout from, VkImageLayout to) {
+  const VkImageMemoryBarrier barrier{
+      .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+      .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+      .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+      .oldLayout = from,
+      .newLayout = to,
+      .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+      .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+      .image = image.image,
+      .subresourceRange = Everything(image.binding->image)};
+  device.vk().vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                   VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0, nullptr, 1,
+                                   &barrier);
+}
+
 }  // namespace
 
 absl::StatusOr<Image> MakeImage(Scope& scope, Memory& memory, const Binding& binding,
@@ -87,36 +104,25 @@ absl::StatusOr<Image> MakeImage(Scope& scope, Memory& memory, const Binding& bin
   return image;
 }
 
-void RecordFirstLayout(const Device& device, VkCommandBuffer commands, const Image& image) {
-  const VkImageMemoryBarrier barrier{.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-                                     .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
-                                     .newLayout = VK_IMAGE_LAYOUT_GENERAL,
-                                     .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-                                     .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-                                     .image = image.image,
-                                     .subresourceRange = Everything(image.binding->image)};
-  device.vk().vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                                   VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, nullptr, 0, nullptr, 1,
-                                   &barrier);
-}
-
 void RecordFill(const Device& device, VkCommandBuffer commands, const Image& image, VkBuffer buffer,
                 const State& state) {
   const ImageShape& shape = image.binding->image;
-  if (!shape.multisampled) {
+  constexpr VkImageLayout kLayout = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;
+  RecordLayout(device, commands, image, VK_IMAGE_LAYOUT_UNDEFINED, kLayout);
+  if (shape.multisampled) {
+    // Nothing can be copied into a multisampled image, so each layer gets one colour.
+    for (uint32_t layer = 0; layer < shape.layers; ++layer) {
+      VkClearColorValue colour{};
+      std::memcpy(&colour, &state[image.contents.offset + layer * sizeof(colour)], sizeof(colour));
+      const VkImageSubresourceRange range{VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, layer, 1};
+      device.vk().vkCmdClearColorImage(commands, image.image, kLayout, &colour, 1, &range);
+    }
+  } else {
     const std::vector<VkBufferImageCopy> copies = Copies(image);
-    device.vk().vkCmdCopyBufferToImage(commands, buffer, image.image, VK_IMAGE_LAYOUT_GENERAL,
-                                       copies.size(), copies.data());
-    return;
+    device.vk().vkCmdCopyBufferToImage(commands, buffer, image.image, kLayout, copies.size(),
+                                       copies.data());
   }
-  // Nothing can be copied into a multisampled image, so each layer gets one colour.
-  for (uint32_t layer = 0; layer < shape.layers; ++layer) {
-    VkClearColorValue colour{};
-    std::memcpy(&colour, &state[image.contents.offset + layer * sizeof(colour)], sizeof(colour));
-    const VkImageSubresourceRange range{VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, layer, 1};
-    device.vk().vkCmdClearColorImage(commands, image.image, VK_IMAGE_LAYOUT_GENERAL, &colour, 1,
-                                     &range);
-  }
+  RecordLayout(device, commands, image, kLayout, VK_IMAGE_LAYOUT_GENERAL);
 }
 
 void RecordReadBack(const Device& device, VkCommandBuffer commands, const Image& image,
@@ -126,8 +132,10 @@ void RecordReadBack(const Device& device, VkCommandBuffer commands, const Image&
     return;
   }
   const std::vector<VkBufferImageCopy> copies = Copies(image);
-  device.vk().vkCmdCopyImageToBuffer(commands, image.image, VK_IMAGE_LAYOUT_GENERAL, buffer,
-                                     copies.size(), copies.data());
+  constexpr VkImageLayout kLayout = VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL;
+  RecordLayout(device, commands, image, VK_IMAGE_LAYOUT_GENERAL, kLayout);
+  device.vk().vkCmdCopyImageToBuffer(commands, image.image, kLayout, buffer, copies.size(),
+                                     copies.data());
 }
 
 }  // namespace shadercache::verifier

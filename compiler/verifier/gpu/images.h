@@ -8,8 +8,8 @@ namespace shadercache::verifier {
 /// Every device has this many.
 inline constexpr VkSampleCountFlagBits kSamples = VK_SAMPLE_COUNT_4_BIT;
 
-/// An image whose texels come from, and may go back to, a span of the state. It stays in the
-/// general layout.
+/// An image whose texels come from, and may go back to, a span of the state. Shaders see it in
+/// the general layout.
 struct Image {
   VkImage image = VK_NULL_HANDLE;
   VkImageView view = VK_NULL_HANDLE;
@@ -21,7 +21,6 @@ struct Image {
 absl::StatusOr<Image> MakeImage(Scope& scope, Memory& memory, const Binding& binding,
                                 Span contents);
 
-void RecordFirstLayout(const Device& device, VkCommandBuffer commands, const Image& image);
 /// `buffer` holds `state`.
 void RecordFill(const Device& device, VkCommandBuffer commands, const Image& image, VkBuffer buffer,
                 const State& state);

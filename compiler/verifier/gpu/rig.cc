@@ -55,9 +55,6 @@ absl::StatusOr<std::vector<State>> Rig::Run(const Program& program, std::span<co
         trials.first(std::min<size_t>(trials.size(), Memory::kStagingBytes / plan_.state_bytes));
     trials = trials.subspan(batch.size());
     RETURN_IF_ERROR(device_.Execute([&](VkCommandBuffer commands) {
-      if (!std::exchange(images_have_layout_, true)) {
-        for (const Image& image : descriptors_.images) RecordFirstLayout(device_, commands, image);
-      }
       for (size_t i = 0; i < batch.size(); ++i) {
         Record(commands, program, batch[i], i * plan_.state_bytes);
       }
@@ -74,14 +71,12 @@ void Rig::Record(VkCommandBuffer commands, const Program& program, const Trial& 
                  VkDeviceSize staged) {
   const VolkDeviceTable& vk = device_.vk();
   std::memcpy(memory_.staging_bytes() + staged, trial.state.data(), plan_.state_bytes);
+  Write(memory_.staging_bytes() + staged + kControlCell * kCellBytes, trial.control);
   const VkBufferCopy in{staged, 0, plan_.state_bytes};
   vk.vkCmdCopyBuffer(commands, memory_.staging(), memory_.state(), 1, &in);
   RecordBarrier(commands);
-  if (!descriptors_.images.empty()) {
-    for (const Image& image : descriptors_.images) {
-      RecordFill(device_, commands, image, memory_.state(), trial.state);
-    }
-    RecordBarrier(commands);
+  for (const Image& image : descriptors_.images) {
+    RecordFill(device_, commands, image, memory_.state(), trial.state);
   }
 
   const VkPipelineBindPoint point = plan_.host == Host::kCompute ? VK_PIPELINE_BIND_POINT_COMPUTE

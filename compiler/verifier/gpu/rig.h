@@ -44,7 +44,6 @@ class Rig {
   Memory& memory_;
   const Plan& plan_;
   Descriptors descriptors_;
-  bool images_have_layout_ = false;
 };
 
 }  // namespace shadercache::verifier

@@ -1,9 +1,11 @@
 #include "compiler/verifier/instrument/confine_accesses.h"
 
 #include <algorithm>
+#include <set>
 
 #include "compiler/spirv/layout.h"
 #include "compiler/spirv/uses.h"
+#include "compiler/verifier/plan/descriptor_paths.h"
 
 namespace shadercache::verifier {
 namespace {
@@ -109,20 +111,17 @@ class Confiner {
     }
     const Id uint = builder_.Uint();
     const Id pair = builder_.Vector(uint, 2);
-    const auto part = [&](Id vector, uint32_t i) {
-      return code.Value(spv::OpCompositeExtract, uint, {vector, i});
-    };
-    const Id control = code.Value(spv::OpLoad, harness_.cell_type(), {harness_.control()});
-    const Id base = part(control, 2);
-    const Id offset = code.WithConstant(
-        spv::OpBitwiseAnd,
-        code.Value(spv::OpISub, uint, {part(code.Value(spv::OpBitcast, pair, {pointer}), 0), base}),
-        kHeapWindowBytes - AlignmentOf(index_.Pointee(pointer)));
+    const Id base = harness_.HeapAddress(code, 0);
+    const Id given =
+        code.Value(spv::OpCompositeExtract, uint, {code.Value(spv::OpBitcast, pair, {pointer}), 0});
+    const Id offset =
+        code.WithConstant(spv::OpBitwiseAnd, code.Value(spv::OpISub, uint, {given, base}),
+                          kHeapWindowBytes - AlignmentOf(index_.Pointee(pointer)));
     const Id low = code.Value(spv::OpIAdd, uint, {base, offset});
     const Id carry = code.Value(spv::OpSelect, uint,
                                 {code.Value(spv::OpULessThan, builder_.Bool(), {low, base}),
                                  builder_.UintConstant(1), builder_.UintConstant(0)});
-    const Id high = code.Value(spv::OpIAdd, uint, {part(control, 3), carry});
+    const Id high = code.Value(spv::OpIAdd, uint, {harness_.HeapAddress(code, 1), carry});
     pointer = code.Value(spv::OpBitcast, index_[pointer].type,
                          {code.Value(spv::OpCompositeConstruct, pair, {low, high})});
   }
@@ -132,9 +131,28 @@ class Confiner {
   spirv::Builder& builder_;
 };
 
+// Made-up inputs break a shader's promise that an index is uniform, and drivers crash on that.
+void AllowDivergentDescriptors(const spirv::Index& index, spirv::Builder& builder) {
+  std::set<Id> undecorated;
+  for (const auto& [id, path] : FindDescriptorPaths(index)) {
+    if (!index.Has(id, spv::DecorationNonUniform)) undecorated.insert(id);
+  }
+  if (undecorated.empty()) return;
+  for (const Id id : undecorated) builder.Decorate(id, spv::DecorationNonUniform);
+  builder.RequireExtension("SPV_EXT_descriptor_indexing");
+  for (const spv::Capability capability :
+       {spv::CapabilityShaderNonUniform, spv::CapabilitySampledImageArrayNonUniformIndexing,
+        spv::CapabilityStorageImageArrayNonUniformIndexing,
+        spv::CapabilityUniformBufferArrayNonUniformIndexing,
+        spv::CapabilityStorageBufferArrayNonUniformIndexing}) {
+    builder.Require(capability);
+  }
+}
+
 }  // namespace
 
 void ConfineAccesses(const spirv::Index& index, Harness& harness) {
+  if (harness.plan().non_uniform_indexing) AllowDivergentDescriptors(index, harness.builder());
   Confiner confiner(index, harness);
   RewriteInstructions(harness.builder(), [&](Instruction& instruction, Emitter& code) {
     confiner.Confine(instruction, code);

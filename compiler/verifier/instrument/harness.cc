@@ -42,6 +42,11 @@ void Harness::Prepare(Emitter& code) {
   code.Do(spv::OpStore, {control_, LoadCell(code, builder_.UintConstant(kControlCell))});
 }
 
+Id Harness::ControlWord(Emitter& code, uint32_t word) {
+  return code.Value(spv::OpCompositeExtract, builder_.Uint(),
+                    {code.Value(spv::OpLoad, cell_type_, {control_}), word});
+}
+
 void Harness::Mark(Emitter& code, uint32_t mark, Id condition) {
   const Id uint = builder_.Uint();
   Id& word = mark_words_[mark / 32];

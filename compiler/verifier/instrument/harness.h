@@ -29,12 +29,16 @@ class Harness {
   /// Adds the invocation's marks to the state's. Write it after every `Mark` has been written.
   void PublishMarks(spirv::Emitter& code);
 
-  /// A private variable that `Prepare` fills with the control cell, so that loops read no memory.
-  spirv::Id control() const { return control_; }
+  /// Copies the control cell to a private variable, so that loops read no memory for it.
   void Prepare(spirv::Emitter& code);
+  /// The parts of `Control`; the address in two halves.
+  spirv::Id LoopBudget(spirv::Emitter& code) { return ControlWord(code, 0); }
+  spirv::Id Variation(spirv::Emitter& code) { return ControlWord(code, 1); }
+  spirv::Id HeapAddress(spirv::Emitter& code, uint32_t half) { return ControlWord(code, 2 + half); }
 
  private:
   spirv::Id CellPointer(spirv::Emitter& code, spirv::Id cell);
+  spirv::Id ControlWord(spirv::Emitter& code, uint32_t word);
 
   spirv::Builder& builder_;
   const Plan& plan_;

@@ -5,7 +5,9 @@
 
 #include "compiler/verifier/instrument/confine_accesses.h"
 #include "compiler/verifier/instrument/define_undefined.h"
+#include "compiler/verifier/instrument/emulate_residency.h"
 #include "compiler/verifier/instrument/loop_budgets.h"
+#include "compiler/verifier/instrument/perturb_arithmetic.h"
 #include "compiler/verifier/instrument/wrap_entry_point.h"
 #include "proto/status_macros.h"
 
@@ -39,7 +41,10 @@ absl::StatusOr<spirv::Module> Instrument(const spirv::Index& index, const Plan& 
   RETURN_IF_ERROR(BudgetLoops(index, harness, copy == Copy::kCandidate ? 2 : 1));
   ConfineAccesses(index, harness);
   DefineUndefined(index, builder, copy == Copy::kPoisonedReference ? kPoison : 0);
-  if (copy != Copy::kCandidate) MarkBlocks(harness);
+  EmulateResidency(index, harness);
+  if (copy == Copy::kReference) MarkBlocks(harness);
+  if (copy == Copy::kPoisonedReference) ReplaceNonFinite(index, harness);
+  if (copy == Copy::kJitteredReference) JitterRounding(index, harness);
   WrapEntryPoint(index, harness);
   return module;
 }

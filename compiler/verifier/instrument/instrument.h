@@ -10,8 +10,10 @@ namespace shadercache::verifier {
 enum class Copy {
   /// Also marks the blocks that it runs.
   kReference,
-  /// The reference with other values wherever it leaves one undefined.
+  /// The reference with other values wherever it leaves one undefined, or makes a NaN or infinity.
   kPoisonedReference,
+  /// The reference with its arithmetic rounded in other ways.
+  kJitteredReference,
   /// Has a larger loop budget, so that it runs out only if it truly loops for longer.
   kCandidate,
 };

@@ -88,9 +88,7 @@ class Budgeter {
     Emitter code(builder_, added);
     const Id count = code.WithConstant(spv::OpIAdd, code.Value(spv::OpLoad, uint, {counter}), 1);
     code.Do(spv::OpStore, {counter, count});
-    const Id control = code.Value(spv::OpLoad, harness_.cell_type(), {harness_.control()});
-    const Id budget = code.WithConstant(
-        spv::OpIMul, code.Value(spv::OpCompositeExtract, uint, {control, 0}), factor);
+    const Id budget = code.WithConstant(spv::OpIMul, harness_.LoopBudget(code), factor);
     const Id spent = code.Value(spv::OpUGreaterThan, builder_.Bool(), {count, budget});
     harness_.Mark(code, Harness::kSpentMark, spent);
     header.body.insert(AfterPrologue(header), added.begin(), added.end());

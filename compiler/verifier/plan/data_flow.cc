@@ -147,10 +147,12 @@ void DataFlow::NoteImageUse(const Instruction& instruction) {
 
 void DataFlow::Flow(Precision from, Id to) {
   Precision& precision = usage_[Root(to)].precision;
-  changed_ = changed_ || (from.rounded && !precision.rounded) ||
-             (from.float_bits && !precision.float_bits);
+  const Precision before = precision;
   precision.rounded |= from.rounded;
   precision.float_bits |= from.float_bits;
+  precision.precise |= from.precise;
+  precision.contractible |= from.contractible;
+  changed_ = changed_ || precision != before;
 }
 
 void DataFlow::Propagate(const spirv::Function& function, const Instruction& instruction) {
@@ -171,10 +173,14 @@ void DataFlow::Propagate(const spirv::Function& function, const Instruction& ins
     default:
       break;
   }
-  const bool computes_floats = HoldsFloats(index_, instruction.type) &&
-                               !OnlyMoves(instruction.op) &&
-                               !index_.Has(instruction.id, spv::DecorationNoContraction);
-  if (computes_floats) Flow({.rounded = true}, instruction.id);
+  const bool precise = index_.Has(instruction.id, spv::DecorationNoContraction);
+  const bool computes_floats =
+      HoldsFloats(index_, instruction.type) && !OnlyMoves(instruction.op) && !precise;
+  if (precise) Flow({.precise = true}, instruction.id);
+  if (computes_floats) {
+    const bool is_arithmetic = instruction.op >= spv::OpFAdd && instruction.op <= spv::OpDot;
+    Flow({.rounded = true, .contractible = is_arithmetic}, instruction.id);
+  }
   for (const Id operand : IdOperands(instruction)) {
     if (instruction.id != 0 && !IsHandle(instruction.id)) flow(operand, instruction.id);
     if (spirv::IsAtomic(instruction.op)) flow(operand, instruction[0]);

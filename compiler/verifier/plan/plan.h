@@ -52,6 +52,11 @@ struct Precision {
   bool rounded = false;
   /// Integers may hold the bits of such floats.
   bool float_bits = false;
+  /// Some arithmetic on the way was marked NoContraction, and some could have been and was not.
+  bool precise = false;
+  bool contractible = false;
+
+  friend bool operator==(const Precision&, const Precision&) = default;
 };
 
 enum class Role : uint8_t {
@@ -129,8 +134,15 @@ enum class Host : uint8_t { kVertex, kFragment, kCompute };
 
 /// The instrumented copies see the state as an array of uvec4, called cells.
 inline constexpr uint32_t kCellBytes = 16;
-/// The first cell holds the loop budget in x, and the heap's device address in z and w.
+/// The first cell steers them.
 inline constexpr uint32_t kControlCell = 0;
+struct Control {
+  uint32_t loop_budget;
+  /// Picks among things that Vulkan leaves open. Its lowest bits say whether texels are resident.
+  uint32_t variation;
+  uint64_t heap_address;
+};
+inline constexpr uint32_t kResidencyBits = 3;
 /// A fragment shader draws a square of this side.
 inline constexpr uint32_t kSide = 32;
 inline constexpr uint32_t kInvocations = kSide * kSide;
@@ -145,6 +157,8 @@ struct Plan {
   spirv::Words workgroup_size;
   /// How many dimensions of workgroups the shader seems to expect.
   uint32_t dimensions = 1;
+  /// The device can index images and buffers by a value that differs between invocations.
+  bool non_uniform_indexing = false;
 
   std::vector<Region> regions;
   /// By binding number. The state itself is bound after the last.

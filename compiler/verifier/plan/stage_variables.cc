@@ -73,6 +73,7 @@ std::vector<StageVariable> FindStageVariables(const spirv::Index& index) {
         {.variable = global.id,
          .type = type,
          .is_output = is_output,
+         .place = place,
          .name = name.empty() ? place : absl::StrCat(place, " (", name, ")"),
          .key = absl::StrCat(place, " ", TypeName(index, type), " ", CountCells(index, type))});
   }

@@ -12,7 +12,8 @@ struct StageVariable {
   spirv::Id variable = 0;
   spirv::Id type = 0;
   bool is_output = false;
-  /// For people: "output 0 (colour)".
+  /// For people: "output 0", and "output 0 (colour)".
+  std::string place;
   std::string name;
   /// The same for the reference's and the candidate's variable, if their types match.
   std::string key;

@@ -7,6 +7,7 @@
 #include "compiler/verifier/instrument/harness.h"
 #include "compiler/verifier/trials/comparison.h"
 #include "compiler/verifier/trials/inputs.h"
+#include "compiler/verifier/trials/random.h"
 #include "proto/status_macros.h"
 
 namespace shadercache::verifier {
@@ -18,6 +19,7 @@ constexpr uint32_t kMaxRounds = 8;
 constexpr uint32_t kPatience = 2;
 constexpr uint32_t kReruns = 4;
 constexpr uint32_t kNudges = 6;
+constexpr uint32_t kJitters = 12;
 
 struct Effort {
   uint32_t loop_budget;
@@ -26,6 +28,16 @@ struct Effort {
 constexpr Effort kWide = {512, kInvocations};
 // For shaders whose loops are long by design. Lavapipe itself gives up at 65,535 iterations.
 constexpr Effort kDeep = {24'576, 64};
+
+// The same inputs with other choices, of which the top bit alternates.
+std::vector<Trial> Variations(const Trial& trial, uint32_t count) {
+  std::vector<Trial> variations(count, trial);
+  for (uint32_t i = 0; i < count; ++i) {
+    const uint32_t choice = (Random(i).Bits() & 0x7fffffff & ~kResidencyBits) | i << 31;
+    variations[i].control.variation = choice | (trial.control.variation & kResidencyBits);
+  }
+  return variations;
+}
 
 class Campaign {
  public:
@@ -39,7 +51,7 @@ class Campaign {
       RETURN_IF_ERROR(RunRound(round));
       if (!difference_.empty()) return Finding{v1::OUTCOME_DIFFERENT, difference_};
       if (evidence_ > 0 && (Covered() == plan_.blocks || settings_.smoke_test)) break;
-      barren = Covered() > covered_before ? 0 : barren + 1;
+      barren = Covered() > covered_before || evidence_ == 0 ? 0 : barren + 1;
       const bool mostly_dropped = dropped_ - dropped_before > kTrialsInRound * 3 / 4;
       if (mostly_dropped && effort_.loop_budget < kDeep.loop_budget) {
         effort_ = {kDeep.loop_budget, std::min(effort_.invocations, kDeep.invocations)};
@@ -77,10 +89,10 @@ class Campaign {
   absl::Status RunRound(uint32_t round) {
     std::vector<Trial> trials;
     for (uint32_t i = 0; i < kTrialsInRound; ++i) {
-      Trial& trial = trials.emplace_back(Trial{
-          MakeState(plan_, settings_.seed, round * kTrialsInRound + i, runner_.heap_address()),
-          effort_.invocations});
-      Write(&trial.state[kControlCell * kCellBytes], effort_.loop_budget);
+      const uint32_t number = round * kTrialsInRound + i;
+      trials.push_back({MakeState(plan_, settings_.seed, number, runner_.heap_address()),
+                        {effort_.loop_budget, number + 1, runner_.heap_address()},
+                        effort_.invocations});
     }
     ASSIGN_OR_RETURN(std::vector<State> expected, runner_.Run(Copy::kReference, trials));
     // The candidate need not spend its budget too.
@@ -157,7 +169,9 @@ class Campaign {
                            [&](const State& results) { comparison.ExcuseRounding(results); }));
     RETURN_IF_ERROR(excuse(Copy::kCandidate, again,
                            [&](const State& results) { comparison.ExcuseFlukes(results); }));
-    RETURN_IF_ERROR(excuse(Copy::kPoisonedReference, {&trial, 1},
+    RETURN_IF_ERROR(excuse(Copy::kJitteredReference, Variations(trial, kJitters),
+                           [&](const State& results) { comparison.ExcuseJitter(results); }));
+    RETURN_IF_ERROR(excuse(Copy::kPoisonedReference, Variations(trial, 2),
                            [&](const State& results) { comparison.ExcuseUndefined(results); }));
     return reproducible;
   }

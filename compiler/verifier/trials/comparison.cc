@@ -33,6 +33,22 @@ bool HoldsFloatBits(const Mismatch& place, const char* expected) {
          (Read<uint32_t>(expected) & 0x7f800000) != 0;
 }
 
+bool IsFixedPoint(Scalar scalar) { return scalar == Scalar::kNorm8 || scalar == Scalar::kNorm16; }
+
+// Whether the value stands for a real number, so that "near" means something.
+bool IsReal(const Mismatch& place, const State& reference) {
+  return IsFloat(place.field.scalar) || IsFixedPoint(place.field.scalar) ||
+         HoldsFloatBits(place, &reference[place.offset]);
+}
+
+double ValueAt(const Mismatch& place, const State& results) {
+  const Scalar scalar = place.field.scalar;
+  const char* const at = &results[place.offset];
+  return IsFixedPoint(scalar)
+             ? std::ldexp(ReadBits(at, scalar), -8 * static_cast<int>(SizeOf(scalar)))
+             : ReadFloat(at, scalar);
+}
+
 bool MeansAnything(const Mismatch& place, const char* expected) {
   if (place.region->role == Role::kOutput && Read<uint32_t>(expected) == kUnwritten) return false;
   if (!IsFloat(place.field.scalar)) return true;
@@ -109,7 +125,7 @@ bool Comparison::Agree(const Mismatch& place, const State& other) const {
   const uint64_t actual_bits = ReadBits(actual, scalar);
   if (expected_bits == actual_bits) return true;
   const bool rounded = place.region->precision.rounded;
-  if (scalar == Scalar::kNorm8 || scalar == Scalar::kNorm16) {
+  if (IsFixedPoint(scalar)) {
     return rounded &&
            std::max(expected_bits, actual_bits) - std::min(expected_bits, actual_bits) == 1;
   }
@@ -144,19 +160,30 @@ void Comparison::ExcuseUndefined(const State& poisoned) {
   std::erase_if(mismatches_, [&](const Mismatch& place) { return !Agree(place, poisoned); });
 }
 
+double Comparison::Distance(const Mismatch& place, const State& other) const {
+  return std::abs(ValueAt(place, other) - ValueAt(place, reference_));
+}
+
 void Comparison::ExcuseRounding(const State& nudged) {
   std::erase_if(mismatches_, [&](const Mismatch& place) {
-    const Scalar scalar = place.field.scalar;
-    const char* const expected = &reference_[place.offset];
-    if (!IsFloat(scalar) && !HoldsFloatBits(place, expected)) return !Agree(place, nudged);
-    const double value = ReadFloat(expected, scalar);
-    const double noise = std::abs(ReadFloat(&nudged[place.offset], scalar) - value);
-    const double error = std::abs(ReadFloat(&candidate_[place.offset], scalar) - value);
+    if (!IsReal(place, reference_)) return !Agree(place, nudged);
+    const double noise = Distance(place, nudged);
     // An exact value is owed exactly, unless a comparison on the way to it went the other way.
-    if (!place.region->precision.rounded && noise <= Tolerance(plan_, scalar) * std::abs(value)) {
+    if (!place.region->precision.rounded &&
+        noise <= Tolerance(plan_, place.field.scalar) * std::abs(ValueAt(place, reference_))) {
       return false;
     }
-    return !std::isfinite(noise) || error <= 2 * noise;
+    return !std::isfinite(noise) || Distance(place, candidate_) <= 2 * noise;
+  });
+}
+
+void Comparison::ExcuseJitter(const State& jittered) {
+  std::erase_if(mismatches_, [&](const Mismatch& place) {
+    if (!IsReal(place, reference_) || !place.region->precision.rounded) return false;
+    const double error = Distance(place, candidate_);
+    // About one step of an 8-bit colour.
+    const double small = 0x1p-8 * std::max(std::abs(ValueAt(place, reference_)), 1.0);
+    return error <= small && error <= 4 * Distance(place, jittered);
   });
 }
 

@@ -46,9 +46,14 @@ class Comparison {
   void ExcuseUndefined(const State& poisoned);
   /// The reference on nudged inputs. A value may be off by as much as that moves it.
   void ExcuseRounding(const State& nudged);
+  /// The reference with other rounding. The same, but for small errors only: where rounding alone
+  /// makes a result jump, as in floor(n / 41.0), it is safer to keep the reference's.
+  void ExcuseJitter(const State& jittered);
 
  private:
   bool Agree(const Mismatch& place, const State& other) const;
+  // How far `other` is from the reference. For fixed-point texels, as a share of their range.
+  double Distance(const Mismatch& place, const State& other) const;
 
   const Plan& plan_;
   State reference_;

@@ -9,7 +9,17 @@
 namespace shadercache::verifier {
 namespace {
 
-enum class Ints { kTiny, kSmall, kIndices, kWords, kBoundaries, kConstants, kFloatBits, kAny };
+enum class Ints {
+  kMostlyZero,
+  kTiny,
+  kSmall,
+  kIndices,
+  kWords,
+  kBoundaries,
+  kConstants,
+  kFloatBits,
+  kAny
+};
 enum class Floats { kUnit, kSigned, kPositive, kMagnitudes, kConstants, kAny };
 
 struct Theme {
@@ -32,7 +42,7 @@ constexpr Theme kThemes[kThemedTrials] = {
     {Ints::kFloatBits, Floats::kUnit, true},
     {Ints::kSmall, Floats::kSigned, false, true},
     {Ints::kBoundaries, Floats::kMagnitudes},
-    {Ints::kTiny, Floats::kPositive},
+    {Ints::kMostlyZero, Floats::kPositive},
     {Ints::kAny, Floats::kAny},
 };
 
@@ -54,7 +64,7 @@ class Filler {
 
   void Fill(const Region& region, Theme theme, char* start) {
     if (region.role == Role::kUniform && theme.tame_uniforms) {
-      if (theme.ints != Ints::kTiny) theme.ints = Ints::kSmall;
+      if (theme.ints > Ints::kTiny) theme.ints = Ints::kSmall;
       if (theme.floats != Floats::kSigned) theme.floats = Floats::kUnit;
     }
     const bool ramps = region.role == Role::kInput && theme.smooth && plan_.host == Host::kFragment;
@@ -71,6 +81,8 @@ class Filler {
  private:
   uint32_t Int(Ints kind) {
     switch (kind) {
+      case Ints::kMostlyZero:
+        return random_.Below(4) == 0 ? 1 : 0;
       case Ints::kTiny:
         return random_.Below(4);
       case Ints::kSmall:
@@ -172,7 +184,7 @@ class Filler {
 
 State MakeState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_address) {
   State state(plan.state_bytes, '\0');
-  Write(&state[kControlCell * kCellBytes + 8], heap_address);
+
   Random random(Random(seed + number).Bits());
   Filler filler(plan, random, heap_address);
   for (const Region& region : plan.regions) {

@@ -41,6 +41,8 @@ inline void WriteFloat(char* at, Scalar scalar, float value) {
 /// What to run the shaders on, once.
 struct Trial {
   State state;
+  /// For the state's first cell.
+  Control control{};
   /// How many invocations to aim for: a square, and at most `kInvocations`.
   uint32_t invocations = kInvocations;
 };

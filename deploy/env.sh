@@ -1,0 +1,9 @@
+# shellcheck shell=bash
+# Source this to put the built programs on the PATH, and to have them see what setup.sh installed.
+shadercache_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export PATH=$shadercache_root/build/bin:$PATH
+if [[ -e $shadercache_root/.tools/conda/complete ]]; then
+  export VK_ADD_DRIVER_FILES=$shadercache_root/.tools/conda/share/vulkan/icd.d${VK_ADD_DRIVER_FILES:+:$VK_ADD_DRIVER_FILES}
+  export SHADERCACHE_NEWER_TOOLS=$shadercache_root/.tools/conda/bin
+fi
+unset shadercache_root

@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# Installs what is missing on Debian 12 and builds into build/. Safe to run again.
+#   deploy/setup.sh [--with-tests] [--with-lint]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+packages=(
+  build-essential ccache cmake ninja-build pkg-config
+  glslang-tools grpc-proto libabsl-dev libcli11-dev libcpp-httplib-dev libgrpc++-dev libgrpc-dev
+  libprotobuf-dev librocksdb-dev libspdlog-dev libssl-dev libvulkan-dev libvulkan-volk-dev
+  libzstd-dev mesa-vulkan-drivers nlohmann-json3-dev protobuf-compiler protobuf-compiler-grpc
+  spirv-headers spirv-tools
+)
+targets=(shadercache shadercached example_shaders)
+configure=()
+for argument in "$@"; do
+  case $argument in
+    --with-tests)
+      packages+=(glslang-dev libgmock-dev libgtest-dev librapidcheck-dev vulkan-validationlayers)
+      targets=(all)
+      configure+=(-DSHADERCACHE_TESTS=ON)
+      ;;
+    --with-lint)
+      packages+=(clang-format-19 clang-tidy-19 git jq shellcheck)
+      configure+=(-DSHADERCACHE_WERROR=ON)
+      ;;
+    *)
+      echo "usage: $0 [--with-tests] [--with-lint]" >&2
+      exit 2
+      ;;
+  esac
+done
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian, so install the likes of these yourself: ${packages[*]}" >&2
+    return
+  fi
+  local missing=() package as_root=()
+  for package in "${packages[@]}"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Debian 12's lavapipe and SPIRV-Tools lack newer features. Everything runs without these.
+install_newer_tools() {
+  local prefix=$PWD/.tools/conda
+  [[ ! -e $prefix/complete ]] || return 0
+  command -v micromamba >/dev/null || return 0
+  echo "Installing the current lavapipe, SPIRV-Tools and grpcurl into .tools"
+  rm -rf "$prefix"
+  if micromamba create -q -y -p "$prefix" -c conda-forge mesa-lavapipe spirv-tools grpcurl; then
+    touch "$prefix/complete"
+  else
+    rm -rf "$prefix"
+    echo "That failed; going on with Debian's lavapipe and SPIRV-Tools" >&2
+  fi
+}
+
+install_packages
+install_newer_tools
+mkdir -p build
+cmake --preset default "${configure[@]}" >build/configure.log
+cmake --build --preset default --parallel "$(nproc)" --target "${targets[@]}"

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Sends the corpus through an empty daemon with verification on, and prints the verdicts and the
+# rate. Arguments go to the daemon. If LINES_TO names a file, each shader's JSON line is kept there.
+set -euo pipefail
+# shellcheck source=test/bench/common.sh
+source "$(dirname "$0")/common.sh"
+lines=${LINES_TO:-$work/lines}
+
+start_daemon "$@"
+compile() { shadercache compile "$corpus" -o "$work/out" --json --details >"$lines" || (($? == 1)); }
+timed compile
+shadercache stats | grep -E '^(device|toolchain|workers)'
+shadercache stats --json | grep -o '"validation_messages":[0-9]*'
+
+awk -v seconds="$seconds" '
+  function share(part, whole) { return sprintf("%d (%.1f%%)", part, 100 * part / whole) }
+  !match($0, /"verdict":"[a-z]+"/) { ++refused; next }
+  {
+    verdict = substr($0, RSTART + 11, RLENGTH - 12)
+    ++served
+    ++all[verdict]
+    if ($0 ~ /"stage":"STAGE_(VERTEX|FRAGMENT|COMPUTE)"/) { ++classic_served; ++classic[verdict] }
+  }
+  END {
+    printf "%d served and %d refused in %.1f s: %.1f shaders a second\n", served, refused, seconds, served / seconds
+    printf "%-14s%-16s%s\n", "", "all stages", "vertex, fragment, compute"
+    split("verified fallback inconclusive unsupported", order)
+    for (i = 1; i <= 4; ++i)
+      printf "%-14s%-16s%s\n", order[i], share(all[order[i]], served), share(classic[order[i]], classic_served)
+  }' "$lines"

@@ -1,0 +1,65 @@
+#include "client/cli/work_list.h"
+
+#include "client/cli/files.h"
+#include "test/support/checks.h"
+#include "test/support/files.h"
+
+namespace shadercache::testing {
+namespace {
+
+class WorkListTest : public ::testing::Test {
+ protected:
+  WorkListTest() {
+    for (const char* name :
+         {"a/one.spv", "a/deep/TWO.SPV", "a/notes.txt", "a/._one.spv", "b/one.spv"})
+      WriteFile(folder_ / name, "x");
+    WriteFile(folder_ / "a/no extension", "\x03\x02\x23\x07");
+  }
+
+  std::vector<std::string> Outputs(std::vector<std::string> paths, const std::string& out = "out") {
+    for (std::string& path : paths) path = folder_ / path;
+    std::vector<std::string> outputs;
+    for (const cli::FileJob& job : cli::ListWork(paths, folder_ / out).jobs) {
+      outputs.push_back(job.output.lexically_relative(folder_.path()));
+    }
+    return outputs;
+  }
+
+  TempDir folder_;
+};
+
+TEST_F(WorkListTest, OneFileGoesToAFileUnlessAFolderIsMeant) {
+  EXPECT_THAT(Outputs({"a/one.spv"}), ElementsAre("out"));
+  EXPECT_THAT(Outputs({"a/one.spv"}, "out/"), ElementsAre("out/one.spv"));
+  EXPECT_THAT(Outputs({"a/one.spv"}, "b"), ElementsAre("b/one.spv"));
+}
+
+TEST_F(WorkListTest, AFolderIsMirroredByItsShaders) {
+  EXPECT_THAT(Outputs({"a/"}), ElementsAre("out/deep/TWO.SPV", "out/no extension", "out/one.spv"));
+  EXPECT_EQ(cli::ListWork({folder_ / "a"}, folder_ / "out").passed_over, 2);
+}
+
+TEST_F(WorkListTest, SeveralPathsNeverShareAnOutput) {
+  EXPECT_THAT(Outputs({"a/deep", "b/one.spv", "b/./one.spv"}),
+              ElementsAre("out/deep/TWO.SPV", "out/one.spv"));
+  EXPECT_THAT(Outputs({"a/one.spv", "b/one.spv"}), ElementsAre("out/a/one.spv", "out/b/one.spv"));
+}
+
+TEST_F(WorkListTest, NeitherItsOwnOutputNorALoopOfLinksIsInput) {
+  fs::create_directory_symlink(folder_ / "a", folder_ / "a/back");
+  EXPECT_THAT(Outputs({"a"}, "a/deep"), ElementsAre("a/deep/no extension", "a/deep/one.spv"));
+}
+
+TEST(WriteAtomicallyTest, ReplacesTheFileAndLeavesNothingElse) {
+  const TempDir folder;
+  fs::create_hard_link(WriteFile(folder / "in/out.spv", "old"), folder / "as a reader has it");
+  ASSERT_THAT(cli::WriteAtomically(folder / "in/out.spv", "new"), IsOk());
+  EXPECT_EQ(ReadFile(folder / "in/out.spv"), "new");
+  EXPECT_EQ(ReadFile(folder / "as a reader has it"), "old");
+  EXPECT_THAT(cli::WriteAtomically(folder / "in", "new"),
+              FailsWith(absl::StatusCode::kUnavailable, "cannot write"));
+  EXPECT_EQ(std::distance(fs::recursive_directory_iterator(folder.path()), {}), 3);
+}
+
+}  // namespace
+}  // namespace shadercache::testing

@@ -1,0 +1,78 @@
+#include "compiler/spirv/parse.h"
+
+#include <algorithm>
+
+#include "compiler/spirv/legality.h"
+#include "test/support/checks.h"
+#include "test/support/files.h"
+#include "test/support/shaders.h"
+
+namespace shadercache::testing {
+namespace {
+
+using absl::StatusCode;
+
+TEST(ParseTest, EveryCaseComesBackAsItWentInEitherByteOrder) {
+  for (const fs::path& path : ModulesIn(SOURCE_DIR "/test/cases")) {
+    const std::string bytes = ReadFile(path);
+    std::string swapped = bytes;
+    for (auto word = swapped.begin(); word != swapped.end(); word += 4)
+      std::reverse(word, word + 4);
+    EXPECT_EQ(Serialize(ModuleOf(bytes)), bytes) << path;
+    EXPECT_EQ(Serialize(ModuleOf(swapped)), bytes) << path;
+  }
+}
+
+TEST(ParseTest, CarriesAnUnknownInstructionThrough) {
+  spirv::Module module = ModuleOf(NumberedShader(0));
+  auto& body = module.functions[0].blocks[0].body;
+  body.insert(body.end() - 1, {.op = static_cast<spv::Op>(65000), .operands = {0, 7, ~0U}});
+  const std::string bytes = Serialize(module);
+  EXPECT_EQ(Serialize(ModuleOf(bytes)), bytes);
+}
+
+TEST(ParseTest, AModuleCutOffAnywhereIsCalledThat) {
+  const std::string bytes = NumberedShader(0);
+  for (size_t size = 4; size < bytes.size(); ++size) {
+    ASSERT_THAT(spirv::Parse(bytes.substr(0, size)),
+                FailsWith(StatusCode::kInvalidArgument, "cut off"))
+        << size;
+  }
+}
+
+TEST(ParseTest, NamesWhatElseAFileIs) {
+  const std::string module = NumberedShader(0);
+  const auto with_word = [&](size_t position, const std::string& word) {
+    return std::string(module).replace(4 * position, 4, word.data(), 4);
+  };
+  const std::pair<std::string, const char*> kinds[] = {
+      {"#version 450\nvoid main() {}\n", "compile it to SPIR-V first"},
+      {Disassemble(module), "spirv-as"},
+      {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
+      {"DXBC\x01\x02", "Direct3D"},
+      {"\xFF\xFE\x03", "saved as text"},
+      {"\x89PNG\x01", "magic number"},
+      {module + "\n", "stray bytes"},
+      {with_word(3, "\xff\xff\xff\x7f"), "id bound"}};
+  for (const auto& [bytes, cause] : kinds) {
+    EXPECT_THAT(spirv::Parse(bytes), FailsWith(StatusCode::kInvalidArgument, cause));
+  }
+  EXPECT_THAT(spirv::Parse(with_word(1, {0, 7, 1, 0})),
+              FailsWith(StatusCode::kUnimplemented, "SPIR-V 1.7"));
+}
+
+TEST(ParseTest, WhatRunsBeforeValidationIsSafeOnDamagedModules) {
+  const std::string original = ReadFile(ExamplePath("blur.frag"));
+  ExpectProperty(2000, [&] {
+    std::string bytes = original;
+    for (size_t i = Below(4) + 1; i > 0; --i)
+      bytes[20 + Below(bytes.size() - 20)] = static_cast<char>(Below(256));
+    if (const absl::StatusOr<spirv::Module> module = spirv::Parse(bytes); module.ok()) {
+      FindIllegality(spirv::Index(*module));
+      RC_ASSERT(Serialize(*module) == bytes);
+    }
+  });
+}
+
+}  // namespace
+}  // namespace shadercache::testing

@@ -1,0 +1,176 @@
+#include "test/support/device_test.h"
+#include "test/support/files.h"
+
+namespace shadercache::testing {
+namespace {
+
+using VerifierTest = DeviceTest;
+
+TEST_F(VerifierTest, SeesAllThatAFragmentShaderTakesAndGives) {
+  ExpectTellsApart("frag", R"(
+    layout(binding = 0) uniform Material { mat4 warp; vec4 tints[3]; int pick; };
+    layout(push_constant) uniform Push { float cutoff; };
+    layout(location = 0) in vec4 first;
+    layout(location = 1) in vec4 second;
+    layout(location = 2) flat in uint id;
+    layout(location = 0) out vec4 colour;
+    layout(location = 2) out uvec2 tag;
+    void main() {
+      if (first.a < cutoff) discard;
+      colour = warp * first + tints[pick] * (gl_FrontFacing ? 1.0 : 0.5);
+      tag = uvec2(id >> 1, gl_FragCoord.x);
+      gl_FragDepth = second.z + dFdx(second.x);
+    })",
+                   {{"< cutoff", "< cutoff * 0.9"},
+                    {"warp * first", "first * warp"},
+                    {"warp * first", "warp * second"},
+                    {"[pick]", "[pick + 1]"},
+                    {"0.5", "0.501"},
+                    {"id >> 1", "int(id) >> 1"},
+                    {"FragCoord.x", "FragCoord.y"},
+                    {"dFdx", "dFdy"},
+                    {"tag = uvec2", "if (id != 3) tag = uvec2"}});
+}
+
+TEST_F(VerifierTest, SeesAllThatAVertexShaderTakesAndGives) {
+  ExpectTellsApart("vert", R"(
+    layout(location = 0) in mat3 basis;
+    layout(location = 4) in ivec2 cell;
+    layout(location = 0) out Out { vec3 normal; float weights[6]; };
+    void main() {
+      normal = basis[2];
+      for (int i = 0; i < 6; ++i) weights[i] = cell.y + i;
+      gl_Position = vec4(basis[0], gl_VertexIndex + gl_InstanceIndex);
+      gl_PointSize = 2;
+    })",
+                   {{"basis[2]", "basis[1]"},
+                    {"i < 6", "i < 5"},
+                    {"cell.y", "cell.x"},
+                    {" + gl_InstanceIndex", ""},
+                    {"gl_VertexIndex", "0"},
+                    {"Size = 2", "Size = 3"}});
+}
+
+TEST_F(VerifierTest, SeesBuffersImagesAndSharedMemory) {
+  ExpectTellsApart("comp", R"(
+    layout(local_size_x = 8, local_size_y = 8) in;
+    struct Particle { vec3 position; uint flags; };
+    layout(binding = 0) buffer Particles { uint total; Particle particles[]; };
+    layout(binding = 1, rgba8) uniform image2D picture;
+    layout(binding = 2) uniform samplerBuffer table;
+    layout(binding = 3, r32ui) uniform uimageBuffer counts;
+    shared uint flags[64];
+    void main() {
+      ivec2 at = ivec2(gl_GlobalInvocationID.xy);
+      int id = at.y * 32 + at.x;
+      flags[gl_LocalInvocationIndex] = particles[id].flags;
+      barrier();
+      particles[id].position += texelFetch(table, id).xyz;
+      atomicAdd(total, flags[63 - gl_LocalInvocationIndex] & 7);
+      imageStore(picture, at, imageLoad(picture, at).bgra);
+      imageStore(counts, id, uvec4(id));
+    })",
+                   {{".xyz", ".xzy"},
+                    {"63 -", "0 *"},
+                    {"bgra", "bgar"},
+                    {"uvec4(id)", "uvec4(id + 1)"},
+                    {"table, id", "table, id ^ 1"}});
+}
+
+TEST_F(VerifierTest, EveryTextureLevelLayerFaceAndSamplerIsItsOwn) {
+  ExpectTellsApart("frag", R"(
+    layout(binding = 0) uniform texture2D one;
+    layout(binding = 1) uniform texture2D two;
+    layout(binding = 2) uniform sampler near;
+    layout(binding = 3) uniform sampler far;
+    layout(binding = 4) uniform sampler2DArray layers;
+    layout(binding = 5) uniform samplerCube sky;
+    layout(binding = 6) uniform sampler2DShadow shadow;
+    layout(binding = 7) uniform isampler3D volume;
+    layout(binding = 8, input_attachment_index = 1) uniform subpassInput earlier;
+    layout(location = 0) in vec3 p;
+    layout(location = 0) out vec4 colour;
+    void main() {
+      colour = texture(sampler2D(one, near), p.xy, 0.5) + textureLod(sampler2D(two, far), p.xy, 1) +
+               texture(layers, vec3(p.xy, 2)) + texture(sky, p) + texture(shadow, p) +
+               texelFetch(volume, ivec3(1, 2, 3), 0) % 7 + subpassLoad(earlier).xyzw;
+    })",
+                   {{"(one, near)", "(two, near)"},
+                    {"(one, near)", "(one, far)"},
+                    {", 0.5)", ", 1.0)"},
+                    {"p.xy, 1)", "p.xy, 2)"},
+                    {"p.xy, 2)", "p.xy, 3)"},
+                    {"sky, p", "sky, -p"},
+                    {"shadow, p", "shadow, p * vec3(1, 1, 0.9)"},
+                    {"1, 2, 3", "1, 2, 2"},
+                    {".xyzw", ".yxzw"}});
+}
+
+TEST_F(VerifierTest, FindsFaultsThatFewValuesShow) {
+  const std::string copy = Kernel("dst[id] = src[id];");
+  ExpectOutcome(Compare(copy, Kernel("dst[id] = src[id] == 0x80000000u ? 0u : src[id];")),
+                v1::OUTCOME_DIFFERENT);
+  ExpectOutcome(Compare(Kernel("dst[id] = src[id] == 918273u ? 1u : 2u;"), Kernel("dst[id] = 2u;")),
+                v1::OUTCOME_DIFFERENT);
+}
+
+TEST_F(VerifierTest, PreciseFloatsMustMatchExactly) {
+  const auto scaled = [](const std::string& qualifier, const std::string& factor) {
+    return Glsl("vert", "layout(location = 0) in float x; layout(location = 0) " + qualifier +
+                            " out float y; void main() { y = x * " + factor + "; }");
+  };
+  ExpectOutcome(Compare(scaled("", "3.0"), scaled("", "3.0000003")), v1::OUTCOME_VERIFIED);
+  ExpectOutcome(Compare(scaled("precise", "3.0"), scaled("precise", "3.0000003")),
+                v1::OUTCOME_DIFFERENT);
+}
+
+TEST_F(VerifierTest, ExcusesLegalRoundingButNotAJump) {
+  const auto wave = [](const std::string& value) {
+    return Glsl("frag",
+                "layout(location = 0) out float y; void main() { float x = gl_FragCoord.x; y = " +
+                    value + "; }");
+  };
+  ExpectOutcome(Compare(wave("fract(x * 3.3 * 7.7)"), wave("fract(x * 25.410002)")),
+                v1::OUTCOME_VERIFIED);
+  ExpectOutcome(Compare(ReadFile(CasePath("allowed-reciprocal")),
+                        ReadFile(CasePath("allowed-reciprocal", "optimised"))),
+                v1::OUTCOME_DIFFERENT);
+}
+
+TEST_F(VerifierTest, UndefinedValuesAreNoEvidence) {
+  ExpectOutcome(
+      Compare(Kernel("uint x; if (src[id] > 1u) x = 5u; dst[id] = x;"), Kernel("dst[id] = 5u;")),
+      v1::OUTCOME_VERIFIED);
+  ExpectOutcome(
+      Compare(Kernel("uint x; if (src[id] > 1u) x = 5u; dst[id] = x;"), Kernel("dst[id] = 6u;")),
+      v1::OUTCOME_DIFFERENT);
+}
+
+TEST_F(VerifierTest, AgreementOnNothingIsInconclusive) {
+  for (const char* body : {"", "discard;", "y = sqrt(-1 - x * x);"}) {
+    const std::string shader = Glsl(
+        "frag",
+        std::string(
+            "layout(location = 0) in float x; layout(location = 0) out float y; void main() {") +
+            body + "}");
+    ExpectOutcome(Compare(shader, Optimised(shader)), v1::OUTCOME_INCONCLUSIVE, "wrote nothing");
+  }
+}
+
+TEST_F(VerifierTest, UnsupportedNamesWhatIsMissing) {
+  const std::string huge = Glsl("comp",
+                                "layout(binding = 0) uniform U { vec4 a[100000]; }; shared vec4 s; "
+                                "void main() { s = a[1]; }");
+  ExpectOutcome(Compare(huge, huge), v1::OUTCOME_UNSUPPORTED, "maxUniformBufferRange");
+}
+
+TEST_F(VerifierTest, TheSameModulesGiveTheSameCheck) {
+  const std::string reference = ReadFile(CasePath("ssa-lost-update"));
+  const std::string wrong = ReadFile(CasePath("ssa-lost-update", "wrong"));
+  const v1::Check first = Compare(reference, wrong);
+  ExpectOutcome(first, v1::OUTCOME_DIFFERENT, "binding 0:1");
+  EXPECT_EQ(Compare(reference, wrong).reason(), first.reason());
+}
+
+}  // namespace
+}  // namespace shadercache::testing

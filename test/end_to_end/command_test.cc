@@ -1,0 +1,168 @@
+// The command-line contract.
+
+#include <csignal>
+#include <set>
+
+#include "test/support/checks.h"
+#include "test/support/programs.h"
+#include "test/support/shaders.h"
+
+namespace shadercache::testing {
+namespace {
+
+class CommandTest : public ::testing::Test {
+ protected:
+  nlohmann::json Compile(const std::string& input, const Words& flags = {}) {
+    Words arguments = {"compile", input, "-o", out_, "--json"};
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
+    return daemon_.Run(arguments).Line();
+  }
+
+  TempDir folder_;
+  const std::string out_ = folder_ / "out";
+  Daemon daemon_;
+};
+
+TEST_F(CommandTest, MissesTurnIntoHits) {
+  const Words compile = {"compile", BUILD_DIR "/examples", "-o", out_};
+  const Exit cold = daemon_.Run(compile);
+  EXPECT_EQ(cold.status, 0) << cold.err;
+  EXPECT_THAT(cold.out, HasSubstr("0 hits, 4 misses, 0 failed"));
+  EXPECT_THAT(cold.out, HasSubstr("3 verified, 1 fallback"));
+  EXPECT_THAT(cold.out, HasSubstr("blur.frag.spv: legalized, verified"));
+  const std::string first = ReadFile(out_ + "/blur.frag.spv");
+  fs::remove_all(out_);
+  EXPECT_THAT(daemon_.Run(compile).out, HasSubstr("4 hits, 0 misses"));
+  EXPECT_EQ(ReadFile(out_ + "/blur.frag.spv"), first);
+
+  const nlohmann::json stats = daemon_.Run({"stats", "--json"}).Line();
+  for (const char* count : {"hits", "misses", "compiles", "entries"})
+    EXPECT_EQ(stats[count], 4) << count;
+  EXPECT_GT(stats["disk_bytes"], 0);
+  EXPECT_THAT(daemon_.Run({"stats"}).out, HasSubstr("50.0%"));
+}
+
+TEST_F(CommandTest, TheKeyFollowsContentAndOptionsAlone) {
+  const std::string input = ExamplePath("tone_map.frag");
+  const nlohmann::json plain = Compile(input);
+  EXPECT_EQ(plain["input"], input);
+  EXPECT_EQ(plain["output"], out_);
+  EXPECT_EQ(plain["cache"], "miss");
+  const nlohmann::json copy = Compile(WriteFile(folder_ / "ñame with\n\xff.spv", ReadFile(input)),
+                                      {"-O", "--verify", "required", "--project", "other"});
+  EXPECT_EQ(copy["key"], plain["key"]);
+  EXPECT_EQ(copy["cache"], "hit");
+  std::set<std::string> keys = {plain["key"]};
+  for (const Words& flags : std::vector<Words>{{"-Os"},
+                                               {"-O0"},
+                                               {"--strip"},
+                                               {"--target-env", "vulkan1.2"},
+                                               {"--block-layout", "scalar"},
+                                               {"--drop-unused-bindings"},
+                                               {"--skip-pass", "ccp,merge-return"},
+                                               {"--passes=ccp"}}) {
+    const nlohmann::json line = Compile(input, flags);
+    EXPECT_EQ(line["verdict"], "verified") << line;
+    EXPECT_TRUE(keys.insert(line["key"]).second) << flags[0];
+  }
+}
+
+TEST_F(CommandTest, DetailsGiveTheReflectionAndTheReport) {
+  const nlohmann::json line = Compile(ExamplePath("blur.frag"), {"--details"});
+  EXPECT_EQ(line["reflection"]["bindings"][2]["block"]["members"][1]["name"], "radius");
+  EXPECT_EQ(line["report"]["optimised_bytes"], fs::file_size(out_));
+  EXPECT_EQ(line["input_can_stand_in"], false);
+  EXPECT_EQ(Compile(ExamplePath("tone_map.frag"), {"-O0"})["unchanged"], true);
+}
+
+TEST_F(CommandTest, RequiredServesTheReferenceOfWhatProvedNothing) {
+  const std::string idle = Kernel("uint unused = src[id];");
+  const std::string input = WriteFile(folder_ / "idle.spv", idle);
+  EXPECT_EQ(Compile(input)["verdict"], "inconclusive");
+  EXPECT_LT(ReadFile(out_).size(), idle.size());
+  EXPECT_EQ(Compile(input, {"--verify", "required"})["cache"], "hit");
+  EXPECT_EQ(ReadFile(out_), idle);
+}
+
+TEST_F(CommandTest, WithoutADeviceNothingIsCalledVerified) {
+  daemon_.Stop(SIGTERM);
+  daemon_.Start({"--device", "none"});
+  const std::string input = ExamplePath("tone_map.frag");
+  EXPECT_EQ(Compile(input)["verdict"], "skipped");
+  EXPECT_THAT(Compile(input, {"--verify", "required"})["error"], HasSubstr("no Vulkan device"));
+  EXPECT_EQ(daemon_.Run({"verify", input, input}).status, 3);
+}
+
+TEST_F(CommandTest, VerifyExitsByItsFinding) {
+  const auto verify = [&](const std::string& reference, const std::string& candidate) {
+    const Exit exit = daemon_.Run({"verify", reference, candidate, "--json"});
+    return std::to_string(exit.status) + " " +
+           exit.Line().value("verdict", exit.Line().value("error", ""));
+  };
+  const std::string idle = WriteFile(folder_ / "idle.spv", Kernel(""));
+  EXPECT_EQ(verify(CasePath("negate-udiv"), CasePath("negate-udiv")), "0 verified");
+  EXPECT_EQ(verify(CasePath("negate-udiv"), CasePath("negate-udiv", "wrong")), "1 different");
+  EXPECT_EQ(verify(CasePath("phi-nested-if"), CasePath("phi-nested-if", "broken")), "1 different");
+  EXPECT_EQ(verify(idle, ExamplePath("blur.frag")), "1 different");
+  EXPECT_EQ(verify(idle, idle), "3 inconclusive");
+  EXPECT_THAT(verify(idle, WriteFile(folder_ / "empty.spv", "")),
+              HasSubstr("2 " + folder_ / "empty.spv: the input is empty"));
+}
+
+TEST_F(CommandTest, VerifyCountsTheInterfaceUnlessToldNotTo) {
+  Words verify = {"verify", CasePath("allowed-dropped-interface"),
+                  CasePath("allowed-dropped-interface", "optimised")};
+  EXPECT_THAT(daemon_.Run(verify).out,
+              HasSubstr("different: the outputs agree, but the interface differs"));
+  verify.emplace_back("--ignore-interface");
+  EXPECT_EQ(daemon_.Run(verify).status, 0);
+}
+
+TEST_F(CommandTest, ShowsProgressOnATerminalOnly) {
+  const std::string command =
+      kCommand + " --server " + daemon_.address() + " compile " BUILD_DIR "/examples -o " + out_;
+  EXPECT_THAT(Execute({"script", "-qec", command, "/dev/null"}).out, HasSubstr("] 0/4"));
+  EXPECT_EQ(Execute({"sh", "-c", command}).err, "");
+}
+
+TEST(UsageTest, WrongUsageExitsWithTwo) {
+  for (const Words& command :
+       std::vector<Words>{{kCommand},
+                          {kCommand, "frobnicate"},
+                          {kCommand, "compile", "a.spv"},
+                          {kCommand, "compile", "a.spv", "-o", "b", "-O3"},
+                          {kCommand, "compile", "a.spv", "-o", "b", "--verify", "maybe"},
+                          {kCommand, "compile", "a.spv", "-o", "b", "--target-env", "vulkan9"},
+                          {kCommand, "compile", "a.spv", "-o", "b", "--passes", "print-all"},
+                          {kCommand, "verify", "a.spv"},
+                          {kCommand, "stats", "--jsno"},
+                          {kDaemon, "--workers", "0"},
+                          {kDaemon, "--max-size", "lots"},
+                          {kDaemon, "--listen", "nowhere"}}) {
+    const Exit exit = Execute(command);
+    EXPECT_EQ(exit.status, 2) << command.back();
+    EXPECT_NE(exit.err, "");
+  }
+}
+
+TEST(LocalDaemonTest, StartsOnceForAParallelBuildAndStopsOnRequest) {
+  const TempDir home;
+  const auto command = [&](const Words& arguments) {
+    Words words = {"env", "-u", "SHADERCACHE_SERVER", "XDG_CACHE_HOME=" + home.path(), kCommand};
+    words.insert(words.end(), arguments.begin(), arguments.end());
+    return words;
+  };
+  std::vector<std::unique_ptr<Process>> builds(4);
+  for (auto& build : builds) {
+    build = std::make_unique<Process>(
+        command({"compile", ExamplePath("skinning.vert"), "-o", home / "out.spv"}));
+  }
+  for (const auto& build : builds) EXPECT_EQ(build->Wait().status, 0);
+  EXPECT_EQ(Execute(command({"stats", "--json"})).Line()["compiles"], 1);
+  EXPECT_EQ(Execute(command({"stop"})).status, 0);
+  Await("the daemon to go",
+        [&] { return ReadFile(home / "shadercache/local.log").ends_with("stopped\n"); });
+}
+
+}  // namespace
+}  // namespace shadercache::testing

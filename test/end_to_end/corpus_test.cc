@@ -1,0 +1,69 @@
+#include <csignal>
+
+#include "compiler/toolchain/toolchain.h"
+#include "test/support/checks.h"
+#include "test/support/programs.h"
+
+namespace shadercache::testing {
+namespace {
+
+class CorpusTest : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (!Corpus()) GTEST_SKIP() << "needs SHADERCACHE_CORPUS";
+  }
+
+  std::vector<nlohmann::json> Served(const Daemon& daemon, const std::string& verify) {
+    std::vector<nlohmann::json> lines = daemon
+                                            .Run({"compile", *Corpus(), "-o", folder_.path(),
+                                                  "--verify", verify, "--json", "--details"})
+                                            .Lines();
+    EXPECT_EQ(lines.size(), ModulesIn(*Corpus()).size());
+    std::erase_if(lines, [](const nlohmann::json& line) {
+      if (!line.contains("error")) return false;
+      EXPECT_THAT(line["error"], ::testing::AnyOf(HasSubstr("invalid SPIR-V: "),
+                                                  HasSubstr("newer than the toolchain")));
+      return true;
+    });
+    return lines;
+  }
+
+  TempDir folder_;
+};
+
+TEST_F(CorpusTest, NearlyAllAreServedValidAndHitAfterAKill) {
+  Daemon daemon({"--device", "none"});
+  const auto toolchain = MakeLibraryToolchain();
+  std::map<std::string, std::string> artifacts;
+  for (const nlohmann::json& line : Served(daemon, "off")) {
+    const std::string& artifact = artifacts[line["input"]] = ReadFile(line["output"]);
+    EXPECT_THAT(toolchain->Validate(artifact, {TargetEnv::kVulkan13, BlockLayout::kScalar}), IsOk())
+        << line["input"];
+  }
+  EXPECT_GE(artifacts.size(), 0.98 * ModulesIn(*Corpus()).size());
+
+  daemon.Stop(SIGKILL);
+  daemon.Start({"--device", "none"});
+  for (const nlohmann::json& line : Served(daemon, "off")) {
+    EXPECT_EQ(line["cache"], "hit");
+    EXPECT_TRUE(ReadFile(line["output"]) == artifacts[line["input"]]) << line["input"];
+  }
+  EXPECT_EQ(daemon.Stats().compiles(), 0);
+}
+
+TEST_F(CorpusTest, MostShadersAreVerifiedWithNoMessageFromTheLayer) {
+  const Daemon daemon({"--validation-layer"});
+  size_t runnable = 0;
+  size_t verified = 0;
+  for (const nlohmann::json& line : Served(daemon, "best-effort")) {
+    const std::string stage = line["reflection"]["entry_points"][0]["stage"];
+    if (stage != "STAGE_VERTEX" && stage != "STAGE_FRAGMENT" && stage != "STAGE_COMPUTE") continue;
+    ++runnable;
+    verified += line["verdict"] == "verified" ? 1 : 0;
+  }
+  EXPECT_GE(verified, 0.85 * runnable);
+  EXPECT_EQ(daemon.Stats().validation_messages(), 0) << daemon.process().err();
+}
+
+}  // namespace
+}  // namespace shadercache::testing

@@ -1,0 +1,174 @@
+// Starting, configuring and stopping the daemon.
+
+#include <csignal>
+#include <set>
+
+#include "test/support/checks.h"
+#include "test/support/programs.h"
+#include "test/support/shaders.h"
+
+namespace shadercache::testing {
+namespace {
+
+std::string WriteShaders(const TempDir& folder, int count) {
+  for (int i = 0; i < count; ++i)
+    WriteFile(folder / ("in/" + std::to_string(i) + ".spv"), NumberedShader(i));
+  return folder / "in";
+}
+
+std::string HttpGet(const std::string& address, const std::string& path) {
+  const std::string device = "/dev/tcp/" + Replaced(address, ":", "/");
+  return Execute({"bash", "-c",
+                  "exec 3<>" + device + "; printf 'GET " + path +
+                      " HTTP/1.0\\r\\nConnection: close\\r\\n\\r\\n' >&3; cat <&3"})
+      .out;
+}
+
+TEST(DaemonTest, WhatAClientReceivedSurvivesAKillInMidWork) {
+  const TempDir folder;
+  const Words compile = {"compile", WriteShaders(folder, 60), "-o", folder / "out", "--json"};
+  Daemon daemon;
+  const std::vector<pid_t> workers = ChildrenOf(daemon.process().pid());
+  Process client(daemon.Command(compile));
+  Await("some answers", [&] { return std::ranges::count(client.out(), '\n') >= 10; });
+  daemon.Stop(SIGKILL);
+  std::set<std::string> received;
+  for (const nlohmann::json& line : client.Wait().Lines()) {
+    if (line.contains("key")) received.insert(line["key"]);
+  }
+  for (const pid_t worker : workers) {
+    Await("the workers to go too",
+          [&] { return !fs::exists("/proc/" + std::to_string(worker) + "/exe"); });
+  }
+
+  daemon.Start();
+  EXPECT_GE(received.size(), 10);
+  for (const nlohmann::json& line : daemon.Run(compile).Lines()) {
+    EXPECT_TRUE(line["cache"] == "hit" || !received.contains(line["key"])) << line;
+  }
+}
+
+TEST(DaemonTest, SigtermFinishesWhatItHasTaken) {
+  const TempDir folder;
+  Daemon daemon({"--workers", "1"});
+  Process client(daemon.Command({"compile", WriteShaders(folder, 40), "-o", folder / "out"}));
+  Await("a queue", [&] { return daemon.Stats().queued() > 0; });
+  EXPECT_EQ(daemon.Stop(SIGTERM).status, 0);
+  EXPECT_THAT(client.Wait().out, HasSubstr("40 misses, 0 failed"));
+}
+
+TEST(DaemonTest, DrainingHasATimeLimit) {
+  const TempDir folder;
+  Daemon daemon({"--time-limit", "600", "--drain-timeout", "0.1"});
+  Process client(daemon.Command({"compile", CasePath("slow-many-loops"), "-o", folder / "out"}));
+  Await("the job", [&] { return daemon.Stats().running() > 0; });
+  EXPECT_EQ(daemon.Stop(SIGTERM).status, 0);
+  EXPECT_EQ(client.Wait().status, 1);
+}
+
+TEST(DaemonTest, StaysUnderItsCapAndKeepsWhatIsInUse) {
+  const TempDir folder;
+  const Daemon daemon({"--device", "none", "--max-size", "128KiB"});
+  const Words favourite = {"compile", ExamplePath("blur.frag"), "-o", folder / "out.spv", "--json"};
+  const Client client(daemon.address());
+  daemon.Run(favourite);
+  for (int i = 0; i < 100; ++i) {
+    const ShaderSource source{"filler", NumberedShader(i)};
+    client.Compile({&source, 1}, {},
+                   [](size_t, const auto& served) { EXPECT_THAT(served, IsOk()); });
+    if (i % 10 == 0) {
+      EXPECT_EQ(daemon.Run(favourite).Line()["cache"], "hit");
+    }
+  }
+  EXPECT_EQ(daemon.Stats().entries() + daemon.Stats().evictions(), 101);
+  Await("compaction", [&] { return daemon.Stats().disk_bytes() <= 128 << 10; });
+  EXPECT_EQ(daemon.Run({"compile", WriteShaders(folder, 1), "-o", folder / "out", "--json"})
+                .Line()["cache"],
+            "miss");
+}
+
+TEST(DaemonTest, ServesAToolchainsEntriesAfterItIsGone) {
+  if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
+  const TempDir folder;
+  Daemon daemon({"--device", "none", "--toolchain", *NewerTools()});
+  const auto compile = [&](const std::string& example, const std::string& toolchain) {
+    return daemon
+        .Run({"compile", ExamplePath(example), "-o", folder / "out", "--json", "--toolchain",
+              toolchain})
+        .Line();
+  };
+  const std::string fingerprint = daemon.Stats().toolchains(0).fingerprint();
+  const nlohmann::json newer = compile("blur.frag", "");
+  EXPECT_NE(compile("blur.frag", "linked")["key"], newer["key"]);
+  daemon.Stop(SIGTERM);
+  daemon.Start({"--device", "none"});
+  EXPECT_EQ(compile("blur.frag", fingerprint)["key"], newer["key"]);
+  EXPECT_THAT(compile("skinning.vert", fingerprint)["error"],
+              HasSubstr("no longer has that toolchain"));
+  EXPECT_THAT(compile("blur.frag", "nonesuch")["error"], HasSubstr("it has linked"));
+}
+
+TEST(DaemonTest, ReadsAConfigFileAsEditorsSaveIt) {
+  const TempDir folder;
+  const std::string config = WriteFile(folder / "daemon.toml",
+                                       "\xEF\xBB\xBFworkers = 3\r\n# The cap.\r\nmax-size = \"2 "
+                                       "GiB\"  # Ample.\r\ndevice = \"none\"\r\n");
+  const v1::Stats stats = Daemon({"--config", config}).Stats();
+  EXPECT_EQ(stats.workers(), 3);
+  EXPECT_EQ(stats.max_disk_bytes(), uint64_t{2} << 30);
+  EXPECT_EQ(Daemon({"--config", config, "--workers", "1"}).Stats().workers(), 1);
+  const Exit misspelled = Execute({kDaemon, "--config", WriteFile(config, "wokers = 3\n")});
+  EXPECT_EQ(misspelled.status, 2);
+  EXPECT_THAT(misspelled.err, HasSubstr("wokers"));
+}
+
+TEST(DaemonTest, SaysWhyItCannotStart) {
+  const TempDir folder;
+  const Daemon tcp({"--device", "none"});
+  const Daemon local({"--device", "none", "--listen", "unix:" + folder / "socket"});
+  const auto failure = [&](const std::string& data, const std::string& listen,
+                           const Words& more = {}) {
+    Words command = {kDaemon, "--data", data, "--listen", listen};
+    command.insert(command.end(), more.begin(), more.end());
+    const Exit exit = Execute(command);
+    EXPECT_EQ(exit.status, 1);
+    return exit.err;
+  };
+  const std::string data = folder / "data";
+  EXPECT_THAT(failure(tcp.data(), "127.0.0.1:0"), HasSubstr("in use by another daemon"));
+  EXPECT_THAT(failure(data, tcp.address()), HasSubstr("cannot listen on " + tcp.address()));
+  EXPECT_THAT(failure(data, local.address()), HasSubstr("another daemon listens"));
+  EXPECT_THAT(failure(data, "127.0.0.1:0", {"--http", tcp.http_address()}),
+              HasSubstr("cannot listen on " + tcp.http_address()));
+  EXPECT_THAT(failure(data, "127.0.0.1:0", {"--device", "abacus"}),
+              HasSubstr("no Vulkan device matches \"abacus\""));
+  EXPECT_THAT(failure(data, "127.0.0.1:0", {"--toolchain", folder.path()}), HasSubstr("spirv-opt"));
+  EXPECT_EQ(fs::status(folder / "socket").permissions() & ~fs::perms::owner_all, fs::perms::none);
+}
+
+TEST(DaemonTest, AnswersHttp) {
+  const Daemon daemon({"--device", "none"});
+  EXPECT_THAT(HttpGet(daemon.http_address(), "/healthz"), HasSubstr(" 200 "));
+  EXPECT_THAT(HttpGet(daemon.http_address(), "/readyz"), HasSubstr(" 200 "));
+  EXPECT_THAT(HttpGet(daemon.http_address(), "/stats"), HasSubstr("\"hits\":0"));
+}
+
+TEST(DaemonTest, ExitsWhenIdleIfAskedTo) {
+  const Daemon daemon({"--device", "none", "--idle-timeout", "0.1"});
+  Await("it to exit", [&] { return !daemon.process().running(); });
+  EXPECT_THAT(daemon.process().err(), HasSubstr("stopped"));
+}
+
+TEST(DaemonTest, WorksWithGrpcurl) {
+  if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
+  const Daemon daemon({"--device", "none"});
+  const auto grpcurl = [&](const std::string& verb) {
+    return Execute({*NewerTools() / "grpcurl", "-plaintext", daemon.address(), verb}).out;
+  };
+  EXPECT_THAT(grpcurl("list"), HasSubstr("shadercache.v1.ShaderCache"));
+  EXPECT_THAT(grpcurl("shadercache.v1.Admin/GetStats"), HasSubstr("linked"));
+  EXPECT_THAT(grpcurl("grpc.health.v1.Health/Check"), HasSubstr("SERVING"));
+}
+
+}  // namespace
+}  // namespace shadercache::testing

@@ -1,0 +1,260 @@
+// The gRPC contract, as a stock client sees it.
+
+#include <random>
+
+#include <grpcpp/grpcpp.h>
+
+#include "proto/conversions.h"
+#include "proto/identity/request_id.h"
+#include "proto/size_limits.h"
+#include "shadercache/v1/cache.grpc.pb.h"
+#include "test/support/checks.h"
+#include "test/support/programs.h"
+#include "test/support/shaders.h"
+
+namespace shadercache::testing {
+namespace {
+
+v1::Batch BatchOf(const std::vector<std::string>& inputs, bool with_data,
+                  v1::VerifyPolicy verify = v1::VERIFY_POLICY_OFF) {
+  v1::Batch batch;
+  batch.set_verify(verify);
+  for (const std::string& input : inputs) {
+    v1::Blob& blob = *batch.add_items()->mutable_input();
+    *blob.mutable_digest() = DigestProtoOf(input);
+    if (with_data) blob.set_data(input);
+  }
+  return batch;
+}
+
+// A shader that carries about `bytes` of source text, which no recipe removes.
+std::string Padded(int number, size_t bytes) {
+  spirv::Module module = ModuleOf(NumberedShader(number));
+  std::mt19937 random(number);
+  for (size_t added = 0; added < bytes; added += 50'000) {
+    std::string text(50'000, ' ');
+    for (char& letter : text) letter = static_cast<char>('a' + random() % 26);
+    module.globals.insert(std::ranges::find(module.globals, spv::OpSource, &spirv::Instruction::op),
+                          {.op = spv::OpSourceExtension, .operands = spirv::StringWords(text)});
+  }
+  return Serialize(module);
+}
+
+class ProtocolTest : public ::testing::Test {
+ protected:
+  // A Compile call in progress.
+  struct Call {
+    Call(v1::ShaderCache::Stub& stub, const v1::Batch& batch) {
+      v1::CompileRequest request;
+      *request.mutable_batch() = batch;
+      reader = stub.Compile(&context, request);
+    }
+    std::vector<v1::Result> Rest() const {
+      std::vector<v1::Result> results;
+      for (v1::CompileResponse response; reader->Read(&response);) {
+        results.insert(results.end(), response.results().begin(), response.results().end());
+      }
+      EXPECT_EQ(reader->Finish().error_message(), "");
+      return results;
+    }
+
+    grpc::ClientContext context;
+    std::unique_ptr<grpc::ClientReader<v1::CompileResponse>> reader;
+  };
+
+  std::vector<v1::Result> Compile(const v1::Batch& batch) { return Call(*stub_, batch).Rest(); }
+
+  v1::LookupResponse Lookup(const v1::Batch& batch, grpc::StatusCode expected = grpc::OK) {
+    v1::LookupRequest request;
+    *request.mutable_batch() = batch;
+    grpc::ClientContext context;
+    v1::LookupResponse response;
+    EXPECT_EQ(stub_->Lookup(&context, request, &response).error_code(), expected);
+    return response;
+  }
+
+  // Keeps the one worker busy for longer than any test.
+  std::unique_ptr<Call> OccupyWorker() {
+    Await("earlier jobs", [&] { return daemon_.Stats().running() == 0; });
+    auto call =
+        std::make_unique<Call>(*stub_, BatchOf({ReadFile(CasePath("slow-many-loops"))}, true));
+    Await("the worker", [&] { return daemon_.Stats().running() == 1; });
+    return call;
+  }
+
+  Daemon daemon_{{"--workers", "1", "--time-limit", "600", "--max-queue", "8"}};
+  std::unique_ptr<v1::ShaderCache::Stub> stub_ = v1::ShaderCache::NewStub(
+      grpc::CreateChannel(daemon_.address(), grpc::InsecureChannelCredentials()));
+};
+
+TEST_F(ProtocolTest, AHitNeedsOnlyADigestAndBringsEverything) {
+  const std::string input = NumberedShader(0);
+  EXPECT_TRUE(Lookup(BatchOf({input}, false)).results(0).has_miss());
+  EXPECT_EQ(Compile(BatchOf({input}, false)).at(0).error().code(), grpc::NOT_FOUND);
+  EXPECT_EQ(daemon_.Stats().compiles(), 0);
+  EXPECT_FALSE(Compile(BatchOf({input}, true, v1::VERIFY_POLICY_REQUIRED)).at(0).hit());
+
+  const v1::Result hit = Lookup(BatchOf({input}, false)).results(0);
+  EXPECT_TRUE(hit.hit());
+  EXPECT_EQ(hit.shader().verdict(), v1::VERDICT_VERIFIED);
+  EXPECT_EQ(hit.shader().reflection().bindings_size(), 2);
+  EXPECT_EQ(Digest::Of(hit.shader().artifact().data()).bytes(),
+            hit.shader().artifact().digest().sha256());
+  const Digest fingerprint = Digest::FromHex(daemon_.Stats().toolchains(0).fingerprint()).value();
+  EXPECT_EQ(hit.shader().key(), CacheKey(RequestId(Digest::Of(input), ""), fingerprint).bytes());
+
+  // The input was kept, so other options need no upload either.
+  v1::Batch smaller = BatchOf({input}, false);
+  smaller.mutable_items(0)->mutable_options()->set_level(v1::LEVEL_SIZE);
+  EXPECT_TRUE(Lookup(smaller).results(0).miss().has_input());
+  EXPECT_TRUE(Compile(smaller).at(0).has_shader());
+}
+
+TEST_F(ProtocolTest, AShaderIsCountedOnceHoweverManyCallsItTakes) {
+  v1::Batch batch = BatchOf({NumberedShader(0)}, true);
+  batch.mutable_items(0)->set_ask_id(42);
+  Lookup(batch);
+  Compile(batch);
+  Lookup(batch);
+  EXPECT_EQ(daemon_.Stats().misses(), 1);
+  EXPECT_EQ(daemon_.Stats().hits(), 0);
+}
+
+TEST_F(ProtocolTest, ManyRequestsForOneKeyCauseOneCompile) {
+  std::vector<std::unique_ptr<Call>> calls(60);
+  for (size_t i = 0; i < calls.size(); ++i) {
+    calls[i] = std::make_unique<Call>(
+        *stub_, BatchOf({NumberedShader(0)}, true, static_cast<v1::VerifyPolicy>((i + 2) % 3)));
+  }
+  for (size_t i = 0; i < calls.size(); ++i) {
+    const v1::Verdict verdict = calls[i]->Rest().at(0).shader().verdict();
+    EXPECT_TRUE(verdict == v1::VERDICT_VERIFIED || (i % 3 == 0 && verdict == v1::VERDICT_SKIPPED));
+  }
+  EXPECT_EQ(daemon_.Stats().compiles(), 1);
+  EXPECT_EQ(daemon_.Stats().verifications(), 1);
+}
+
+TEST_F(ProtocolTest, ALaterCheckDemotesAWrongShaderThroughTheLog) {
+  const std::string input = ReadFile(CasePath("ssa-lost-update"));
+  const v1::Shader unchecked = Compile(BatchOf({input}, true)).at(0).shader();
+  EXPECT_EQ(unchecked.verdict(), v1::VERDICT_SKIPPED);
+  EXPECT_EQ(
+      Compile(BatchOf({input}, false, v1::VERIFY_POLICY_BEST_EFFORT)).at(0).shader().verdict(),
+      v1::VERDICT_FALLBACK);
+  EXPECT_EQ(daemon_.Stats().compiles(), 1);
+
+  const v1::LookupResponse later = Lookup(BatchOf({input}, false));
+  EXPECT_NE(later.results(0).shader().artifact().data(), unchecked.artifact().data());
+  EXPECT_EQ(later.invalidation_head(), 1);
+  grpc::ClientContext context;
+  v1::ListInvalidationsResponse log;
+  ASSERT_TRUE(stub_->ListInvalidations(&context, {}, &log).ok());
+  ASSERT_EQ(log.invalidations_size(), 1);
+  EXPECT_EQ(log.invalidations(0).number(), 1);
+  EXPECT_EQ(log.invalidations(0).key(), unchecked.key());
+}
+
+TEST_F(ProtocolTest, HitsNeverWaitBehindACompile) {
+  Compile(BatchOf({NumberedShader(0)}, true));
+  const auto busy = OccupyWorker();
+  EXPECT_TRUE(Lookup(BatchOf({NumberedShader(0)}, false)).results(0).hit());
+  Call mixed(*stub_, BatchOf({NumberedShader(1), NumberedShader(0)}, true));
+  v1::CompileResponse first;
+  ASSERT_TRUE(mixed.reader->Read(&first));
+  EXPECT_EQ(first.results(0).index(), 1);
+  EXPECT_EQ(daemon_.Stats().running(), 1);
+}
+
+TEST_F(ProtocolTest, CancellingOrADeadlineFreesTheQueueButNotOthersWork) {
+  const auto busy = OccupyWorker();
+  const auto queued = [&](uint64_t count) {
+    Await("the queue", [&] { return daemon_.Stats().queued() == count; });
+  };
+  const Call staying(*stub_, BatchOf({NumberedShader(1)}, true));
+  queued(1);
+  Call leaving(*stub_, BatchOf({NumberedShader(1), NumberedShader(2), NumberedShader(3)}, true));
+  queued(3);
+  leaving.context.TryCancel();
+  queued(1);
+
+  const ShaderSource source{"late", NumberedShader(4)};
+  Client(daemon_.address())
+      .Compile({&source, 1},
+               {.deadline = std::chrono::system_clock::now() + std::chrono::milliseconds(200)},
+               [](size_t, const auto& served) {
+                 EXPECT_THAT(served, FailsWith(absl::StatusCode::kDeadlineExceeded, "in time"));
+               });
+  queued(1);
+}
+
+TEST_F(ProtocolTest, AFullQueueRefusesAtOnceAndOurClientTriesAgain) {
+  std::vector<std::string> inputs;
+  std::vector<ShaderSource> sources;
+  for (int i = 0; i < 40; ++i)
+    sources.push_back({"one of many", inputs.emplace_back(NumberedShader(i))});
+  size_t served = 0;
+  Client(daemon_.address())
+      .Compile(sources, {.options = {.level = Level::kSize}, .verify = v1::VERIFY_POLICY_OFF},
+               [&](size_t, const auto& result) { served += result.ok() ? 1 : 0; });
+  EXPECT_EQ(served, sources.size());
+  EXPECT_EQ(daemon_.Stats().misses(), sources.size());
+
+  const auto busy = OccupyWorker();
+  Call flood(*stub_, BatchOf(inputs, true));
+  v1::CompileResponse refused;
+  ASSERT_TRUE(flood.reader->Read(&refused));
+  EXPECT_EQ(refused.results_size(), 32);
+  EXPECT_EQ(refused.results(0).error().code(), grpc::RESOURCE_EXHAUSTED);
+}
+
+TEST_F(ProtocolTest, LargeBlobsAndBatchesFitStockMessages) {
+  std::vector<ShaderSource> sources = {{"huge", Padded(0, 6 * kMiB)}};
+  for (int i = 1; i <= 6; ++i) sources.push_back({"large", Padded(i, 900'000)});
+  for (const bool expect_hit : {false, true}) {
+    size_t count = 0;
+    Client(daemon_.address())
+        .Compile(sources, {}, [&](size_t i, const absl::StatusOr<ServedShader>& served) {
+          ASSERT_THAT(served, IsOk());
+          EXPECT_EQ(served->hit, expect_hit);
+          EXPECT_EQ(served->shader.verdict(), v1::VERDICT_VERIFIED);
+          EXPECT_NEAR(served->shader.artifact().data().size(), sources[i].bytes.size(), 1000);
+          ++count;
+        });
+    EXPECT_EQ(count, sources.size());
+  }
+}
+
+TEST_F(ProtocolTest, NoClientCanPutBytesUnderAnothersName) {
+  v1::Batch batch = BatchOf({NumberedShader(0), NumberedShader(1)}, true);
+  batch.mutable_items(0)->mutable_input()->set_data(NumberedShader(2));
+  const std::vector<v1::Result> results = Compile(batch);
+  EXPECT_EQ(results.at(0).error().code(), grpc::INVALID_ARGUMENT);
+  EXPECT_TRUE(results.at(1).has_shader());
+
+  for (const uint64_t claimed_size : {uint64_t{5}, uint64_t{kMaxBlobBytes + 1}}) {
+    grpc::ClientContext context;
+    v1::UploadResponse response;
+    v1::UploadRequest request;
+    *request.mutable_digest() = DigestProtoOf("right");
+    request.mutable_digest()->set_size_bytes(claimed_size);
+    request.set_chunk("wrong");
+    const auto writer = stub_->Upload(&context, &response);
+    writer->WriteLast(request, {});
+    EXPECT_EQ(writer->Finish().error_code(), grpc::INVALID_ARGUMENT);
+  }
+}
+
+TEST_F(ProtocolTest, MalformedBatchesAreRefused) {
+  Lookup(BatchOf(std::vector<std::string>(kMaxBatchItems + 1), false), grpc::INVALID_ARGUMENT);
+  v1::Batch batch = BatchOf({"x"}, false);
+  batch.mutable_items(0)->mutable_input()->mutable_digest()->set_sha256("short");
+  EXPECT_EQ(Lookup(batch).results(0).error().code(), grpc::INVALID_ARGUMENT);
+  batch.mutable_options()->add_passes("-o");
+  Lookup(batch, grpc::INVALID_ARGUMENT);
+  EXPECT_TRUE(Compile({}).empty());
+  EXPECT_THAT(Client(daemon_.address()).Shutdown(),
+              FailsWith(absl::StatusCode::kPermissionDenied, "SIGTERM"));
+}
+
+}  // namespace
+}  // namespace shadercache::testing

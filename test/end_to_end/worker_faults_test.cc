@@ -1,0 +1,118 @@
+// Whatever happens to a worker, the daemon and the other requests go on.
+
+#include <csignal>
+#include <cstring>
+
+#include "test/support/checks.h"
+#include "test/support/programs.h"
+#include "test/support/shaders.h"
+
+namespace shadercache::testing {
+namespace {
+
+class WorkerFaultsTest : public ::testing::Test {
+ protected:
+  Words Compile(const std::string& input) const {
+    return {"compile", input, "-o", folder_ / "out.spv", "--json"};
+  }
+
+  // The real programs, but spirv-opt first runs `mischief` whenever it is to optimise.
+  std::string ToolchainThat(const std::string& mischief) const {
+    const std::string script =
+        WriteFile(folder_ / "tools/spirv-opt",
+                  "#!/bin/bash\nif [[ $* == *' -o '* ]]; then " + mischief + "; fi\nexec '" +
+                      (*NewerTools() / "spirv-opt").string() + "' \"$@\"\n");
+    fs::permissions(script, fs::perms::owner_all);
+    fs::remove(folder_ / "tools/spirv-val");
+    fs::create_symlink(*NewerTools() / "spirv-val", folder_ / "tools/spirv-val");
+    return folder_ / "tools";
+  }
+
+  static pid_t WorkerOf(const Daemon& daemon) {
+    Await("a worker", [&] { return !ChildrenOf(daemon.process().pid()).empty(); });
+    return ChildrenOf(daemon.process().pid()).front();
+  }
+
+  TempDir folder_;
+};
+
+TEST_F(WorkerFaultsTest, AWorkerLostBetweenJobsIsReplaced) {
+  const Daemon daemon({"--workers", "1", "--verify-time-limit", "3"});
+  int number = 0;
+  for (const int signal : {SIGKILL, SIGSEGV, SIGSTOP}) {
+    kill(WorkerOf(daemon), signal);
+    const std::string input = WriteFile(folder_ / "in.spv", NumberedShader(++number));
+    EXPECT_EQ(daemon.Run(Compile(input)).Line()["verdict"], "verified") << strsignal(signal);
+    EXPECT_EQ(daemon.Stats().worker_restarts(), number);
+  }
+}
+
+TEST_F(WorkerFaultsTest, WorkersKilledInMidWorkChangeNoVerdict) {
+  for (int i = 0; i < 30; ++i)
+    WriteFile(folder_ / ("in/" + std::to_string(i) + ".spv"), NumberedShader(i));
+  const Daemon daemon({"--workers", "2"});
+  Process client(daemon.Command({"compile", folder_ / "in", "-o", folder_ / "out"}));
+  for (const uint64_t done : {2, 12}) {
+    Await("progress", [&] { return daemon.Stats().compiles() >= done; });
+    kill(WorkerOf(daemon), SIGKILL);
+  }
+  EXPECT_THAT(client.Wait().out, HasSubstr("30 verified"));
+  EXPECT_GE(daemon.Stats().worker_restarts(), 1);
+}
+
+TEST_F(WorkerFaultsTest, TheMemoryLimitGivesAFallback) {
+  const Daemon daemon({"--device", "none", "--memory-limit", "32MiB", "--time-limit", "600"});
+  const nlohmann::json line = daemon.Run(Compile(CasePath("slow-many-loops"))).Line();
+  EXPECT_EQ(line["verdict"], "fallback");
+  EXPECT_THAT(line["reason"], HasSubstr("out of memory (32 MiB)"));
+}
+
+TEST_F(WorkerFaultsTest, EveryFailureOfTheOptimiserServesTheReference) {
+  if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
+  const std::string other = WriteFile(folder_ / "other.spv", NumberedShader(2));
+  const std::string input = WriteFile(folder_ / "in.spv", NumberedShader(1));
+  const std::pair<std::string, const char*> failures[] = {
+      {"kill -SEGV $$", "crashed"},
+      {"echo 'error: no'; exit 1", "failed: no"},
+      {"sleep 600", "hung"},
+      {"exit 0", "output is invalid"},
+      {"cp '" + CasePath("phi-nested-if", "broken") + "' \"${*: -1}\"; exit 0",
+       "output is invalid"},
+      {"cp '" + ExamplePath("tone_map.frag") + "' \"${*: -1}\"; exit 0", "changed the interface"},
+      {"cp '" + other + "' \"${*: -1}\"; exit 0", "is different"}};
+  for (const auto& [mischief, reason] : failures) {
+    const Daemon daemon({"--toolchain", ToolchainThat(mischief), "--time-limit", "1"});
+    const nlohmann::json line = daemon.Run(Compile(input)).Line();
+    EXPECT_EQ(line["verdict"], "fallback") << line;
+    EXPECT_THAT(line["reason"], HasSubstr(reason));
+    EXPECT_EQ(ReadFile(folder_ / "out.spv"), NumberedShader(1));
+  }
+}
+
+TEST_F(WorkerFaultsTest, APassingFaultIsNotCached) {
+  if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
+  const std::string flag = WriteFile(folder_ / "failing", "");
+  const Daemon daemon({"--toolchain", ToolchainThat("[[ -e " + flag + " ]] && kill -KILL $$")});
+  EXPECT_THAT(daemon.Run(Compile(ExamplePath("tone_map.frag"))).Line()["error"],
+              HasSubstr("was killed"));
+  EXPECT_EQ(daemon.Stats().entries(), 0);
+  fs::remove(flag);
+  EXPECT_EQ(daemon.Run(Compile(ExamplePath("tone_map.frag"))).Line()["verdict"], "verified");
+}
+
+TEST_F(WorkerFaultsTest, AResultThatATimeLimitShapedIsTriedAgainWhenIdle) {
+  if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
+  const Daemon daemon(
+      {"--toolchain", ToolchainThat("sleep 2"), "--time-limit", "1", "--retry-after", "0"});
+  const Words compile = Compile(ExamplePath("tone_map.frag"));
+  const nlohmann::json first = daemon.Run(compile).Line();
+  EXPECT_EQ(first["verdict"], "fallback");
+  EXPECT_EQ(first["provisional"], true);
+  Await("the second try", [&] { return daemon.Stats().verdicts().contains("verified"); });
+  const nlohmann::json later = daemon.Run(compile).Line();
+  EXPECT_EQ(later["cache"], "hit");
+  EXPECT_EQ(later["verdict"], "verified");
+}
+
+}  // namespace
+}  // namespace shadercache::testing

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# clang-format, shellcheck and clang-tidy, after `deploy/setup.sh --with-tests --with-lint`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+files() { git ls-files -z --cached --others --exclude-standard "$@"; }
+files '*.cc' '*.h' '*.proto' | xargs -0 clang-format-19 --dry-run -Werror
+files '*.sh' .ci/run | xargs -0 shellcheck
+
+# Ninja remakes an object file when anything in it changes, so an older stamp means a new check.
+tidy() {
+  local source=$1 object=build/$2
+  [[ $object.tidy -nt $object && $object.tidy -nt .clang-tidy ]] && return
+  clang-tidy-19 -p build --quiet --extra-arg=-Wno-unknown-warning-option "$source" \
+    2> >(grep -v 'warnings\? generated' >&2) && touch "$object.tidy"
+}
+export -f tidy
+jq -j --arg root "$PWD/" '.[] | select((.file | startswith($root) and endswith(".cc")) and
+    (.file | startswith($root + "build/") | not)) |
+    .file, "\u0000", (.command | capture(" -o (?<object>\\S+)").object), "\u0000"' \
+  build/compile_commands.json | xargs -0 -n 2 -P "$(nproc)" bash -c 'tidy "$@"' tidy
+echo "Lint is clean."

@@ -1,0 +1,140 @@
+#include "storage/store.h"
+
+#include <map>
+#include <random>
+
+#include "storage/compression.h"
+#include "storage/database.h"
+#include "test/support/checks.h"
+#include "test/support/programs.h"
+
+namespace shadercache::testing {
+namespace {
+
+using absl::StatusCode;
+
+Digest KeyOf(size_t number) { return Digest::Of(std::to_string(number)); }
+
+// Incompressible.
+std::string Noise(size_t seed, size_t size) {
+  std::mt19937 random(seed);
+  std::string bytes(size, '\0');
+  for (char& byte : bytes) byte = static_cast<char>(random());
+  return bytes;
+}
+
+absl::Status Put(Store& store, size_t number, const std::string& data,
+                 const std::string& log_line = "") {
+  const Store::Blob blob{Digest::Of(data), data};
+  return store.Put(KeyOf(number), RecordKind::kShader, "value", {&blob, 1}, log_line);
+}
+
+class StoreTest : public ::testing::Test {
+ protected:
+  std::unique_ptr<Store> Open(uint64_t max_bytes = 1 << 30) {
+    return Store::Open({folder_.path(), max_bytes}).value();
+  }
+
+  TempDir folder_;
+};
+
+TEST_F(StoreTest, KeepsABlobOnceAndCompressed) {
+  const auto store = Open();
+  const std::string data = Noise(1, 10'000) + std::string(90'000, 'x');
+  for (size_t i = 0; i < 10; ++i) ASSERT_THAT(Put(*store, i, data), IsOk());
+  EXPECT_LT(store->usage().totals.bytes, 15'000);
+  EXPECT_EQ(store->GetBlob(Digest::Of(data)).value(), data);
+  EXPECT_THAT(store->Get(KeyOf(10)), FailsWith(StatusCode::kNotFound, ""));
+}
+
+TEST_F(StoreTest, AgreesWithAMapThroughReplacementsAndRestarts) {
+  ExpectProperty(15, [] {
+    const TempDir folder;
+    auto store = Store::Open({folder.path()}).value();
+    std::map<size_t, size_t> model;
+    for (int step = 0; step < 30; ++step) {
+      const size_t key = Below(6);
+      RC_ASSERT(Put(*store, key, Noise(model[key] = Below(4), 100)).ok());
+      if (Below(10) > 0) continue;
+      store = nullptr;
+      store = Store::Open({folder.path()}).value();
+    }
+    RC_ASSERT(store->usage().totals.records[0] == model.size());
+    for (const auto& [key, seed] : model)
+      RC_ASSERT(store->GetBlob(store->Get(KeyOf(key))->blobs.at(0)).value() == Noise(seed, 100));
+    for (size_t seed = 0; seed < 4; ++seed) {
+      const bool held =
+          std::ranges::any_of(model, [&](const auto& each) { return each.second == seed; });
+      RC_ASSERT(store->HasBlob(Digest::Of(Noise(seed, 100))) == held);
+    }
+  });
+}
+
+TEST_F(StoreTest, EvictsTheLeastRecentlyUsedEvenAcrossARestart) {
+  constexpr uint64_t kCap = 1 << 20;
+  auto store = Open(kCap);
+  for (size_t i = 0; i < 8; ++i) ASSERT_THAT(Put(*store, i, Noise(i, 100'000)), IsOk());
+  store->Touch(KeyOf(0));
+  store = nullptr;
+  store = Open(kCap);
+  ASSERT_THAT(Put(*store, 8, Noise(8, 100'000)), IsOk());
+  EXPECT_THAT(store->Get(KeyOf(0)), IsOk());
+  EXPECT_THAT(store->Get(KeyOf(1)), FailsWith(StatusCode::kNotFound, ""));
+  EXPECT_FALSE(store->HasBlob(Digest::Of(Noise(1, 100'000))));
+  EXPECT_EQ(store->usage().evictions, 1);
+}
+
+TEST_F(StoreTest, ItsFilesComeBackUnderTheCap) {
+  constexpr uint64_t kCap = 1 << 20;
+  const auto store = Open(kCap);
+  for (size_t i = 0; i < 2000; ++i) ASSERT_THAT(Put(*store, i, Noise(i, 4000)), IsOk());
+  Await("compaction", [&] { return store->usage().file_bytes <= kCap; });
+  EXPECT_GT(store->usage().totals.records[0], 150);
+  EXPECT_THAT(Put(*store, 0, Noise(0, kCap)),
+              FailsWith(StatusCode::kResourceExhausted, "--max-size"));
+  EXPECT_THAT(store->Get(KeyOf(1999)), IsOk());
+}
+
+TEST_F(StoreTest, AUseWritesNothingAtOnce) {
+  const auto store = Open();
+  ASSERT_THAT(Put(*store, 0, "data"), IsOk());
+  const uint64_t clock = store->usage().totals.clock;
+  for (int i = 0; i < 10'000; ++i) store->Touch(KeyOf(0));
+  // The caretaker may have come by in between.
+  EXPECT_LE(store->usage().totals.clock, clock + 2);
+}
+
+TEST_F(StoreTest, NeverReturnsADamagedBlobAndMendsIt) {
+  const Digest digest = Digest::Of("right");
+  ASSERT_THAT(Put(*Open(), 0, "right"), IsOk());
+  ASSERT_THAT(Database::Open(folder_ / "rocksdb", 1 << 30)
+                  .value()
+                  ->Write({{"b" + digest.bytes(), Compress("wrong")}}),
+              IsOk());
+  const auto store = Open();
+  EXPECT_THAT(store->GetBlob(digest), FailsWith(StatusCode::kDataLoss, digest.hex()));
+  ASSERT_THAT(Put(*store, 0, "right"), IsOk());
+  EXPECT_EQ(store->GetBlob(digest).value(), "right");
+}
+
+TEST_F(StoreTest, NumbersItsLog) {
+  for (const char* line : {"one", "", "two", "three"})
+    ASSERT_THAT(Put(*Open(), 0, "data", line), IsOk());
+  const auto store = Open();
+  EXPECT_EQ(store->log_head(), 3);
+  EXPECT_THAT(store->ReadLog(0, 2).value(), ElementsAre("one", "two"));
+  EXPECT_THAT(store->ReadLog(2, 2).value(), ElementsAre("three"));
+  EXPECT_THAT(store->ReadLog(UINT64_MAX, 2).value(), ElementsAre());
+}
+
+TEST_F(StoreTest, RefusesAFolderInUseOrOfAnotherFormat) {
+  auto first = Open();
+  EXPECT_THAT(Store::Open({folder_.path()}), FailsWith(StatusCode::kFailedPrecondition, "in use"));
+  first = nullptr;
+  WriteFile(folder_ / "FORMAT", "shadercache store 99\n");
+  EXPECT_THAT(Store::Open({folder_.path()}),
+              FailsWith(StatusCode::kFailedPrecondition, "store 99"));
+}
+
+}  // namespace
+}  // namespace shadercache::testing

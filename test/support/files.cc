@@ -1,0 +1,65 @@
+#include "test/support/files.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+namespace shadercache::testing {
+namespace {
+
+std::optional<fs::path> FolderIn(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0' ? std::optional(fs::canonical(value)) : std::nullopt;
+}
+
+}  // namespace
+
+TempDir::TempDir() {
+  std::string pattern = fs::temp_directory_path() / "shadercache-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make " + pattern);
+  path_ = pattern;
+}
+
+TempDir::~TempDir() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::string ReadFile(const fs::path& path) {
+  const std::ifstream file(path, std::ios::binary);
+  if (!file) throw std::runtime_error("cannot read " + path.string());
+  std::ostringstream bytes;
+  bytes << file.rdbuf();
+  return std::move(bytes).str();
+}
+
+std::string WriteFile(const fs::path& path, const std::string& bytes) {
+  fs::create_directories(path.parent_path());
+  std::ofstream(path, std::ios::binary) << bytes;
+  return path;
+}
+
+std::vector<fs::path> ModulesIn(const fs::path& folder) {
+  std::vector<fs::path> modules;
+  for (const fs::path& path : fs::recursive_directory_iterator(folder)) {
+    if (path.extension() == ".spv") modules.push_back(path);
+  }
+  std::ranges::sort(modules);
+  return modules;
+}
+
+std::string CasePath(const std::string& name, const std::string& module) {
+  return SOURCE_DIR "/test/cases/" + name + "/" + module + ".spv";
+}
+
+std::string ExamplePath(const std::string& name) { return BUILD_DIR "/examples/" + name + ".spv"; }
+
+std::optional<fs::path> Corpus() {
+  const std::optional<fs::path> folder = FolderIn("SHADERCACHE_CORPUS");
+  return folder && fs::exists(*folder / "corpus") ? *folder / "corpus" : folder;
+}
+
+std::optional<fs::path> NewerTools() { return FolderIn("SHADERCACHE_NEWER_TOOLS"); }
+
+}  // namespace shadercache::testing

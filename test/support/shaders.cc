@@ -1,0 +1,106 @@
+#include "test/support/shaders.h"
+
+#include <cstring>
+#include <map>
+#include <stdexcept>
+
+#include <glslang/Public/ResourceLimits.h>
+#include <glslang/Public/ShaderLang.h>
+#include <glslang/SPIRV/GlslangToSpv.h>
+#include <spirv-tools/libspirv.hpp>
+
+#include "compiler/spirv/parse.h"
+
+namespace shadercache::testing {
+namespace {
+
+std::string BytesOf(const std::vector<uint32_t>& words) {
+  return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(uint32_t)};
+}
+
+std::string Translate(glslang::EShSource language, EShLanguage stage, const std::string& source,
+                      uint32_t spirv_version) {
+  static const bool initialized = glslang::InitializeProcess();
+  glslang::TShader shader(stage);
+  const char* text = source.c_str();
+  shader.setStrings(&text, 1);
+  shader.setEntryPoint("main");
+  shader.setEnvInput(language, stage, glslang::EShClientVulkan, 100);
+  shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_3);
+  shader.setEnvTarget(glslang::EShTargetSpv,
+                      static_cast<glslang::EShTargetLanguageVersion>(spirv_version));
+  const auto rules = static_cast<EShMessages>(
+      EShMsgSpvRules | EShMsgVulkanRules |
+      (language == glslang::EShSourceHlsl ? EShMsgReadHlsl : EShMsgDefault));
+  glslang::TProgram program;
+  program.addShader(&shader);
+  if (!initialized || !shader.parse(GetDefaultResources(), 460, false, rules) ||
+      !program.link(rules)) {
+    throw std::runtime_error(source + "\n" + shader.getInfoLog() + program.getInfoLog());
+  }
+  std::vector<uint32_t> words;
+  glslang::SpvOptions options;
+  options.disableOptimizer = true;
+  glslang::GlslangToSpv(*program.getIntermediate(stage), words, &options);
+  return BytesOf(words);
+}
+
+}  // namespace
+
+std::string Glsl(const std::string& stage, const std::string& source, uint32_t spirv_version) {
+  static const std::map<std::string, EShLanguage> stages = {
+      {"vert", EShLangVertex},    {"tesc", EShLangTessControl}, {"tese", EShLangTessEvaluation},
+      {"geom", EShLangGeometry},  {"frag", EShLangFragment},    {"comp", EShLangCompute},
+      {"task", EShLangTask},      {"mesh", EShLangMesh},        {"rgen", EShLangRayGen},
+      {"rint", EShLangIntersect}, {"rahit", EShLangAnyHit},     {"rchit", EShLangClosestHit},
+      {"rmiss", EShLangMiss},     {"rcall", EShLangCallable}};
+  return Translate(glslang::EShSourceGlsl, stages.at(stage), "#version 460\n" + source,
+                   spirv_version);
+}
+
+std::string Hlsl(const std::string& source) {
+  return Translate(glslang::EShSourceHlsl, EShLangFragment, source, spirv::Version(1, 0));
+}
+
+std::string Kernel(const std::string& statements) {
+  return Glsl("comp", R"(
+    layout(local_size_x = 64) in;
+    layout(binding = 0) readonly buffer Src { uint src[]; };
+    layout(binding = 1) buffer Dst { uint dst[]; };
+    void main() {
+      uint id = gl_GlobalInvocationID.x;
+  )" + statements + "}");
+}
+
+std::string NumberedShader(int number) {
+  return Kernel("dst[id] = src[id] * 3u + " + std::to_string(1000 + number) + "u;");
+}
+
+std::string Assemble(const std::string& text) {
+  std::string errors;
+  spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_1);
+  tools.SetMessageConsumer([&](auto, auto, auto, const char* message) { errors += message; });
+  std::vector<uint32_t> words;
+  if (!tools.Assemble(text, &words)) throw std::runtime_error(errors);
+  return BytesOf(words);
+}
+
+std::string Disassemble(const std::string& bytes) {
+  std::vector<uint32_t> words(bytes.size() / sizeof(uint32_t));
+  std::memcpy(words.data(), bytes.data(), words.size() * sizeof(uint32_t));
+  std::string text;
+  if (!spvtools::SpirvTools(SPV_ENV_VULKAN_1_3).Disassemble(words, &text)) {
+    throw std::runtime_error("cannot disassemble");
+  }
+  return text;
+}
+
+spirv::Module ModuleOf(const std::string& bytes) { return spirv::Parse(bytes).value(); }
+
+std::string Replaced(std::string text, const std::string& from, const std::string& to) {
+  const size_t at = text.find(from);
+  if (at == std::string::npos) throw std::runtime_error("no \"" + from + "\" in " + text);
+  return text.replace(at, from.size(), to);
+}
+
+}  // namespace shadercache::testing
