@@ -24,7 +24,9 @@ shadercache_library(shadercache_library_toolchain
   PUBLIC shadercache_toolchain SPIRV-Tools-opt)
 
 add_executable(shadercache-optimiser toolchain/optimiser_main.cc)
-target_link_libraries(shadercache-optimiser PRIVATE shadercache_library_toolchain)
+# SPIRV-Tools spends a fifth of its time in the system's allocator.
+find_package(mimalloc CONFIG REQUIRED)
+target_link_libraries(shadercache-optimiser PRIVATE mimalloc shadercache_library_toolchain)
 
 # volk comes as a header with its source beside it.
 find_path(VOLK_DIR volk.c PATH_SUFFIXES volk REQUIRED)
@@ -33,25 +35,27 @@ target_include_directories(volk SYSTEM PUBLIC ${VOLK_DIR})
 target_link_libraries(volk PUBLIC Vulkan::Headers ${CMAKE_DL_LIBS})
 
 shadercache_library(shadercache_verifier
-  SOURCES verifier/entry_point_check.cc verifier/static_checks.cc verifier/verifier.cc
-          verifier/gpu/descriptors.cc verifier/gpu/device.cc verifier/gpu/features.cc
-          verifier/gpu/images.cc verifier/gpu/instance.cc verifier/gpu/memory.cc
-          verifier/gpu/partners.cc verifier/gpu/pipelines.cc verifier/gpu/rig.cc
-          verifier/gpu/vulkan.cc
+  SOURCES verifier/entry_point_check.cc verifier/gpu/descriptors.cc verifier/gpu/device.cc
+          verifier/gpu/features.cc verifier/gpu/images.cc verifier/gpu/instance.cc
+          verifier/gpu/memory.cc verifier/gpu/partners.cc verifier/gpu/pipelines.cc
+          verifier/gpu/ray_pipeline.cc verifier/gpu/rig.cc verifier/gpu/vulkan.cc
           verifier/instrument/cell_transfer.cc verifier/instrument/confine_accesses.cc
           verifier/instrument/define_undefined.cc verifier/instrument/emulate_residency.cc
-          verifier/instrument/harness.cc verifier/instrument/perturb_arithmetic.cc
-          verifier/instrument/instrument.cc verifier/instrument/isolate.cc
-          verifier/instrument/loop_budgets.cc verifier/instrument/privatize.cc
-          verifier/instrument/wrap_entry_point.cc
-          verifier/plan/data_flow.cc verifier/plan/descriptor_paths.cc verifier/plan/fields.cc
-          verifier/plan/image_shapes.cc verifier/plan/plan.cc verifier/plan/stage_variables.cc
-          verifier/trials/campaign.cc verifier/trials/comparison.cc verifier/trials/inputs.cc
+          verifier/instrument/harness.cc verifier/instrument/instrument.cc
+          verifier/instrument/isolate.cc verifier/instrument/loop_budgets.cc
+          verifier/instrument/perturb_arithmetic.cc verifier/instrument/privatize.cc
+          verifier/instrument/rehost.cc verifier/instrument/replace_stage_calls.cc
+          verifier/instrument/specialize.cc verifier/instrument/wrap_entry_point.cc
+          verifier/plan/data_flow.cc verifier/plan/descriptor_paths.cc verifier/plan/fields.cc verifier/plan/hints.cc
+          verifier/plan/image_shapes.cc verifier/plan/plan.cc verifier/plan/stage_calls.cc
+          verifier/plan/stage_variables.cc verifier/static_checks.cc verifier/trials/campaign.cc
+          verifier/trials/comparison.cc verifier/trials/inputs.cc verifier/verifier.cc
   PUBLIC shadercache_passes shadercache_toolchain
   PRIVATE volk)
 
 shadercache_library(shadercache_pipeline
-  SOURCES pipeline/candidate.cc pipeline/compare.cc pipeline/compile.cc pipeline/legalize.cc
+  SOURCES pipeline/candidate.cc pipeline/compare.cc pipeline/compile.cc
+          pipeline/culprit_search.cc pipeline/legalize.cc
           pipeline/reference.cc pipeline/rules.cc pipeline/run_passes.cc
   PUBLIC shadercache_verifier)
 

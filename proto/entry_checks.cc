@@ -11,7 +11,11 @@ bool SameSetting(const v1::Check& a, const v1::Check& b) {
 
 void RecordCheck(v1::Check check, internal::Compiled& compiled) {
   internal::Entry& entry = *compiled.mutable_entry();
+  // Without a fault, only an earlier check can have run into a limit.
+  if (!entry.has_fault()) entry.clear_exceeded();
   if (check.outcome() == v1::OUTCOME_DIFFERENT) {
+    entry.clear_fault();
+    entry.mutable_fault()->set_found_on_device(true);
     entry.mutable_fault()->set_reason("the optimised shader is different: " + check.reason());
     entry.clear_candidate();
     entry.mutable_report()->clear_optimised_bytes();

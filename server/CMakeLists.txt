@@ -1,5 +1,6 @@
 find_package(spdlog CONFIG REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 
 # All but the network.
 shadercache_library(shadercache_server_core
@@ -17,10 +18,10 @@ add_custom_command(OUTPUT ${health}
           grpc/health/v1/health.proto)
 
 add_executable(shadercached
-  config.cc http_server.cc main.cc
+  config.cc config_file.cc http_server.cc main.cc
   rpc/admin_service.cc rpc/cache_service.cc rpc/compile_call.cc rpc/lookup_call.cc
   rpc/rpc_server.cc ${health})
 target_link_libraries(shadercached PRIVATE
   shadercache_server_core shadercache_services gRPC::grpc++_reflection CLI11::CLI11
-  PkgConfig::httplib)
+  PkgConfig::httplib PkgConfig::toml)
 add_dependencies(shadercached shadercache-worker)

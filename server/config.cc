@@ -3,13 +3,16 @@
 #include <sched.h>
 #include <sys/un.h>
 
-#include <iostream>
+#include <cmath>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_format.h>
 #include <absl/strings/strip.h>
 #include <CLI/CLI.hpp>
 
-#include "proto/process/user_cache.h"
+#include "proto/process/user_directories.h"
+#include "server/config_file.h"
 
 namespace shadercache {
 namespace {
@@ -36,25 +39,43 @@ std::string CheckListen(const std::string& address) {
   return fits ? "" : "a Unix socket's path must have 1 to 107 bytes";
 }
 
-// TOML as editors on Windows save it.
-class ConfigFile final : public CLI::ConfigTOML {
- public:
-  std::vector<CLI::ConfigItem> from_config(std::istream& file) const override {
-    const std::string text(std::istreambuf_iterator<char>(file), {});
-    if (text.find('\0') != std::string::npos)
-      throw CLI::ConfigError("the config file must be UTF-8, not UTF-16");
-    std::istringstream lines(std::string(absl::StripPrefix(text, "\xEF\xBB\xBF")));
-    std::vector<CLI::ConfigItem> items = CLI::ConfigTOML::from_config(lines);
-    for (CLI::ConfigItem& item : items) std::ranges::replace(item.name, '_', '-');
-    return items;
+// Turns "1.5 GiB" into its count of bytes.
+std::string ToBytes(const std::string& size) {
+  const size_t unit_start = std::min(size.find_first_not_of("0123456789. "), size.size());
+  const std::string unit = absl::AsciiStrToLower(size.substr(unit_start));
+  const size_t power = unit.empty() || unit == "b" ? 0 : std::string("kmgt").find(unit[0]) + 1;
+  const std::string suffix = power == 0 ? unit : unit.substr(1);
+  double amount = 0;
+  if (!absl::SimpleAtod(size.substr(0, unit_start), &amount) ||
+      !(suffix.empty() || suffix == "b" || (power > 0 && suffix == "ib"))) {
+    throw CLI::ValidationError(size + " is not a size such as 500MB or 1.5GiB");
   }
-};
+  return absl::StrFormat("%.0f", amount * std::pow(suffix == "ib" ? 1024 : 1000, power));
+}
+
+// Gives each option that no flag has set the file's value.
+void ApplyConfigFile(CLI::App& app, const std::string& path) {
+  const absl::StatusOr<std::vector<Setting>> settings = ReadConfigFile(path);
+  if (!settings.ok()) throw CLI::ConfigError(std::string(settings.status().message()));
+  for (const Setting& setting : *settings) {
+    CLI::Option* option = app.get_option_no_throw("--" + setting.name);
+    if (option == nullptr || !option->get_configurable()) {
+      throw CLI::ConfigError(setting.place + ": there is no setting named " + setting.name);
+    }
+    if (option->count() > 0 || setting.values.empty()) continue;
+    try {
+      option->add_result(setting.values)->run_callback();
+    } catch (const CLI::ParseError& error) {
+      throw CLI::ConfigError(setting.place + ": " + error.what());
+    }
+  }
+}
 
 void AddOptions(CLI::App& app, Config& config) {
   const auto size = [&](const char* name, uint64_t& value, const char* shown, uint64_t least,
                         const char* help) {
     app.add_option(name, value, help)
-        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+        ->transform(ToBytes)
         ->check(CLI::Range(least, uint64_t{1} << 60).description(""))
         ->type_name("SIZE")
         ->default_str(shown);
@@ -62,6 +83,9 @@ void AddOptions(CLI::App& app, Config& config) {
   const auto seconds = [&](const char* name, double& value, double least, const char* help) {
     app.add_option(name, value, help)
         ->check(CLI::Range(least, kYear).description(""))
+        ->check([](const std::string& text) {
+          return std::isnan(std::stod(text)) ? "it must be a number" : "";
+        })
         ->type_name("SECONDS");
   };
   app.add_option("--data", config.data, "Folder of the store")->type_name("DIR");
@@ -112,13 +136,15 @@ std::variant<Config, int> ReadConfig(int argc, char** argv) {
   CLI::App app("Optimises shaders, checks them on the GPU and caches them.", "shadercached");
   app.option_defaults()->always_capture_default();
   app.set_version_flag("--version", SHADERCACHE_VERSION);
-  app.set_config("--config", "", "TOML file of these options, without their dashes")
-      ->type_name("FILE");
-  app.config_formatter(std::make_shared<ConfigFile>());
-  app.allow_config_extras(CLI::config_extras_mode::error);
+  std::string file;
+  app.add_option("--config", file, "TOML file of these options, without their dashes")
+      ->type_name("FILE")
+      ->check(CLI::ExistingFile.description(""))
+      ->configurable(false);
   AddOptions(app, config);
   try {
     app.parse(argc, argv);
+    if (!file.empty()) ApplyConfigFile(app, file);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }

@@ -27,16 +27,16 @@ absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
   internal::Job job;
   job.mutable_limits()->set_cpu_millis(Millis(config.time_limit).count());
   job.mutable_limits()->set_memory_bytes(config.memory_limit);
+  job.mutable_driver_limits()->set_cpu_millis(Millis(config.verify_time_limit).count());
+  job.mutable_driver_limits()->set_memory_bytes(config.memory_limit);
   job.set_device(config.device);
   job.set_validation_layer(config.validation_layer);
   ASSIGN_OR_RETURN(Setup setup, Probe(job, config.toolchains));
   LogInfo(absl::StrCat("store ", config.data, "; toolchain ", setup.toolchains.front().version(),
                        "; device ", setup.job.device(), "; ", config.workers, " workers"));
-  const Scheduler::Options scheduling{
-      .workers = config.workers,
-      .max_queued = config.max_queue,
-      .quiet_spell = Millis(config.retry_after),
-      .worker_limits = {Millis(config.verify_time_limit), config.memory_limit}};
+  const Scheduler::Options scheduling{.workers = config.workers,
+                                      .max_queued = config.max_queue,
+                                      .quiet_spell = Millis(config.retry_after)};
   return std::make_unique<Core>(std::move(setup), std::move(cache), scheduling, config.max_size);
 }
 
@@ -60,6 +60,8 @@ absl::Status Serve(const Config& config) {
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
+  // Under nohup it is ignored, and must stay so.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&signals, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   // The store and a Unix socket are their owner's alone.
@@ -77,6 +79,8 @@ absl::Status Serve(const Config& config) {
 
   AwaitEnd(signals, *core, config.idle_timeout);
   LogInfo("draining");
+  // A second signal ends it at once, which loses nothing that a client has received.
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
   if (http != nullptr) http->SetDraining();
   rpc->Drain(Millis(config.drain_timeout));
   return absl::OkStatus();

@@ -163,7 +163,8 @@ absl::Status Ledger::Erase(const Digest& key) {
   ASSIGN_OR_RETURN(const Record record, Decode(bytes));
   for (const Digest& blob : record.blobs) {
     ASSIGN_OR_RETURN(Holders holders, HoldersOf(blob));
-    if (holders.count > 0 && --holders.count == 0) DeleteBytes(blob, holders);
+    if (holders.count > 0) --holders.count;
+    if (holders.count == 0) DeleteBytes(blob, holders);
     SetHolders(blob, holders);
   }
   changes_[Key(kRecord, key)] = std::nullopt;

@@ -8,10 +8,12 @@ files '*.cc' '*.h' '*.proto' | xargs -0 clang-format-19 --dry-run -Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
 
 # Ninja remakes an object file when anything in it changes, so an older stamp means a new check.
+# Clang does not know all of GCC's warnings, and faults std::stable_sort of GCC 12's library.
 tidy() {
   local source=$1 object=build/$2
   [[ $object.tidy -nt $object && $object.tidy -nt .clang-tidy ]] && return
-  clang-tidy-19 -p build --quiet --extra-arg=-Wno-unknown-warning-option "$source" \
+  clang-tidy-19 -p build --quiet --extra-arg=-Wno-unknown-warning-option \
+    --extra-arg=-Wno-deprecated-declarations "$source" \
     2> >(grep -v 'warnings\? generated' >&2) && touch "$object.tidy"
 }
 export -f tidy

@@ -21,6 +21,13 @@ constexpr std::chrono::milliseconds kBarInterval(50);
 
 enum Weight { kFallback, kWarning, kLegalized, kOpenVerdict };
 
+// Null unless the shader has run and agreed.
+const v1::Check* LatestRun(const v1::Shader& shader) {
+  const auto& checks = shader.report().checks();
+  return !checks.empty() && checks.rbegin()->outcome() == v1::OUTCOME_VERIFIED ? &*checks.rbegin()
+                                                                               : nullptr;
+}
+
 nlohmann::ordered_json Line(const FileJob& job, const ServedShader& served, bool details) {
   const v1::Shader& shader = served.shader;
   nlohmann::ordered_json line = {{"input", job.input.string()},
@@ -30,6 +37,10 @@ nlohmann::ordered_json Line(const FileJob& job, const ServedShader& served, bool
                                  {"verdict", Name(shader.verdict())}};
   if (!shader.reason().empty()) line["reason"] = shader.reason();
   if (!shader.culprit().empty()) line["culprit"] = shader.culprit();
+  if (const v1::Check* check = LatestRun(shader)) {
+    line["blocks_covered"] = check->blocks_covered();
+    line["blocks"] = check->blocks();
+  }
   if (shader.provisional()) line["provisional"] = true;
   if (shader.report().legalized()) line["legalized"] = true;
   if (shader.report().unchanged()) line["unchanged"] = true;
@@ -61,13 +72,18 @@ void CompileReporter::Served(const FileJob& job, uint64_t input_bytes, const Ser
   ++(served.hit ? hits_ : misses_);
   ++verdicts_[shader.verdict()];
   bytes_in_ += input_bytes;
+  if (const v1::Check* check = LatestRun(shader)) {
+    blocks_ += check->blocks();
+    blocks_covered_ += check->blocks_covered();
+  }
   bytes_out_ += shader.artifact().data().size();
   const auto note = [&](Weight weight, const std::string& text) {
     notes_.emplace(std::pair(weight, job.input.string()), text);
   };
   const std::string verdict = Name(shader.verdict());
   if (shader.verdict() == v1::VERDICT_FALLBACK) {
-    note(kFallback, verdict + ": " + shader.reason());
+    note(kFallback, verdict + (shader.culprit().empty() ? "" : " without " + shader.culprit()) +
+                        ": " + shader.reason());
   } else if (shader.verdict() != v1::VERDICT_VERIFIED && shader.verdict() != v1::VERDICT_SKIPPED) {
     note(kOpenVerdict, verdict + ": " + shader.reason());
   }
@@ -126,6 +142,8 @@ void CompileReporter::PrintSummary() const {
                           absl::StrJoin(verdicts_, ", ", format), ByteCount(bytes_in_),
                           ByteCount(bytes_out_));
   }
+  if (blocks_ > 0)
+    absl::StrAppendFormat(&text, "  coverage  %d of %d blocks ran\n", blocks_covered_, blocks_);
   if (work_.passed_over > 0) {
     absl::StrAppendFormat(
         &text, "  ignored   %s\n",

@@ -40,6 +40,8 @@ class CompileReporter {
   size_t failures_ = 0;
   uint64_t bytes_in_ = 0;
   uint64_t bytes_out_ = 0;
+  uint64_t blocks_ = 0;
+  uint64_t blocks_covered_ = 0;
   std::map<v1::Verdict, size_t> verdicts_;
   // What deserves a line of its own, the weightiest first.
   std::multimap<std::pair<int, std::string>, std::string> notes_;

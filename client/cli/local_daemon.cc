@@ -16,7 +16,7 @@
 #include "proto/identity/digest.h"
 #include "proto/process/child_process.h"
 #include "proto/process/unix_socket.h"
-#include "proto/process/user_cache.h"
+#include "proto/process/user_directories.h"
 #include "proto/status_macros.h"
 
 namespace shadercache::cli {
@@ -50,6 +50,9 @@ absl::StatusOr<pid_t> Spawn(const fs::path& socket, const fs::path& log) {
                                       "none",
                                       "--idle-timeout",
                                       kIdleSeconds};
+  if (const fs::path config = UserConfigDirectory() / "local.toml"; fs::exists(config)) {
+    command.insert(command.end(), {"--config", config});
+  }
   std::vector<char*> argv;
   argv.reserve(command.size() + 1);
   for (std::string& word : command) argv.push_back(word.data());
@@ -78,7 +81,9 @@ absl::StatusOr<pid_t> Spawn(const fs::path& socket, const fs::path& log) {
 std::string LastLine(const fs::path& path) {
   std::ifstream file(path);
   std::string last;
-  for (std::string line; std::getline(file, line);) last = line;
+  for (std::string line; std::getline(file, line);) {
+    if (!line.starts_with("Run with --help")) last = line;
+  }
   return last;
 }
 

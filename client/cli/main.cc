@@ -50,6 +50,10 @@ CLI::App* AddCompile(CLI::App& app, Arguments& arguments) {
       ->type_name("PATH");
   command.add_option("-o,--output", arguments.out, "A file for one file, otherwise a folder")
       ->required()
+      ->transform([](const std::string& out) {
+        if (out.empty()) throw CLI::ValidationError("it must not be empty");
+        return out == "-" ? "/dev/stdout" : out;
+      })
       ->type_name("OUT");
   CLI::Option* level = AddChoice(command, "--level", options.level, kLevelNames,
                                  "Also spelled -O (the default), -Os and -O0")

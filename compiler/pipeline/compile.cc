@@ -1,8 +1,12 @@
 #include "compiler/pipeline/compile.h"
 
+#include <map>
+
+#include <absl/cleanup/cleanup.h>
 #include <absl/time/clock.h>
 
 #include "compiler/pipeline/candidate.h"
+#include "compiler/pipeline/culprit_search.h"
 #include "compiler/spirv/parse.h"
 #include "proto/conversions.h"
 #include "proto/entry_checks.h"
@@ -10,6 +14,10 @@
 
 namespace shadercache {
 namespace {
+
+// Enough to bisect a stock recipe three times, or once.
+constexpr int kMaxSteps = 21;
+constexpr int kStepsAfterLimit = 7;
 
 void Describe(const Toolchain& toolchain, const Reference& reference, internal::Entry& entry) {
   *entry.mutable_reference()->mutable_digest() = DigestProtoOf(reference.bytes);
@@ -25,8 +33,10 @@ void Describe(const Toolchain& toolchain, const Reference& reference, internal::
   report.set_reference_bytes(reference.bytes.size());
 }
 
-void SetCandidate(Candidate candidate, internal::Compiled& compiled) {
+void SetCandidate(Candidate candidate, const Passes& passes, internal::Compiled& compiled) {
   internal::Entry& entry = *compiled.mutable_entry();
+  entry.mutable_report()->mutable_passes()->Assign(passes.begin(), passes.end());
+  entry.mutable_report()->clear_checks();
   *entry.mutable_candidate()->mutable_digest() = DigestProtoOf(candidate.bytes);
   if (candidate.reflection) {
     *entry.mutable_candidate()->mutable_reflection() = *std::move(candidate.reflection);
@@ -36,10 +46,64 @@ void SetCandidate(Candidate candidate, internal::Compiled& compiled) {
   compiled.set_candidate(std::move(candidate.bytes));
 }
 
+// Judges a candidate beyond what `MakeCandidate` does.
+using Judge = std::function<absl::StatusOr<bool>(const Candidate&)>;
+
+absl::Status Salvage(Toolchain& toolchain, const Reference& reference, const Options& options,
+                     int max_steps, const Judge& judge, internal::Compiled& compiled) {
+  const auto& tried = compiled.entry().report().passes();
+  std::map<Passes, Candidate> sound;
+  const auto is_good = [&](const Passes& passes) -> absl::StatusOr<bool> {
+    absl::StatusOr<Candidate> candidate = MakeCandidate(toolchain, reference, passes, options);
+    if (absl::IsUnavailable(candidate.status())) return candidate.status();
+    if (!candidate.ok()) return false;
+    ASSIGN_OR_RETURN(const bool good, judge(*candidate));
+    if (good) sound[passes] = *std::move(candidate);
+    return good;
+  };
+  ASSIGN_OR_RETURN(const SearchResult found,
+                   FindCulprit({tried.begin(), tried.end()}, max_steps, is_good));
+  internal::Fault& fault = *compiled.mutable_entry()->mutable_fault();
+  fault.mutable_passes()->Assign(found.failing.begin(), found.failing.end());
+  if (!found.failing.empty()) fault.set_culprit(PassName(found.failing.back()));
+  if (sound.contains(found.passing) && sound[found.passing].bytes.size() < reference.bytes.size()) {
+    SetCandidate(std::move(sound[found.passing]), found.passing, compiled);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status NoteFault(Toolchain& toolchain, const Reference& reference, const Options& options,
+                       const absl::Status& failure, ProcessLimits& limits,
+                       internal::Compiled& compiled) {
+  internal::Entry& entry = *compiled.mutable_entry();
+  entry.mutable_fault()->set_reason(ToProto(failure).message());
+  const absl::Cleanup restore = [&limits, full = limits] { limits = full; };
+  const bool hit_limit = !absl::IsAborted(failure);
+  if (hit_limit) {
+    entry.mutable_exceeded()->set_cpu_millis(limits.cpu.count());
+    entry.mutable_exceeded()->set_memory_bytes(limits.memory_bytes);
+    // So the whole search takes at most as long again.
+    limits.cpu /= kStepsAfterLimit;
+  }
+  return Salvage(
+      toolchain, reference, options, hit_limit ? kStepsAfterLimit : kMaxSteps,
+      [](const Candidate&) { return true; }, compiled);
+}
+
+absl::StatusOr<Reference> ReferenceOf(const internal::Compiled& compiled) {
+  const v1::Report& report = compiled.entry().report();
+  Reference reference{.bytes = compiled.reference(),
+                      .rules = {static_cast<TargetEnv>(report.target_env()),
+                                static_cast<BlockLayout>(report.block_layout())},
+                      .reflection = compiled.entry().reference().reflection()};
+  ASSIGN_OR_RETURN(reference.module, spirv::Parse(reference.bytes));
+  return reference;
+}
+
 }  // namespace
 
 absl::StatusOr<internal::Compiled> Compile(Toolchain& toolchain, const std::string& input,
-                                           const Options& options, const internal::Limits& limits) {
+                                           const Options& options, ProcessLimits& limits) {
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(Reference reference, MakeReference(toolchain, input, options));
   ASSIGN_OR_RETURN(const Passes passes, ChoosePasses(toolchain, reference, options));
@@ -55,20 +119,37 @@ absl::StatusOr<internal::Compiled> Compile(Toolchain& toolchain, const std::stri
   const absl::Status& status = candidate.status();
   if (absl::IsInvalidArgument(status) || absl::IsUnavailable(status)) return status;
   if (candidate.ok()) {
-    SetCandidate(*std::move(candidate), compiled);
+    SetCandidate(*std::move(candidate), passes, compiled);
   } else {
-    entry.mutable_fault()->set_reason(ToProto(status).message());
-    if (!absl::IsAborted(status)) *entry.mutable_exceeded() = limits;
+    RETURN_IF_ERROR(NoteFault(toolchain, reference, options, status, limits, compiled));
   }
   report.set_compile_micros(absl::ToInt64Microseconds(absl::Now() - start));
   return compiled;
 }
 
-absl::Status CheckOnDevice(Toolchain& toolchain, Verifier& verifier, internal::Compiled& compiled) {
-  ASSIGN_OR_RETURN(const spirv::Module reference, spirv::Parse(compiled.reference()));
+absl::Status CheckOnDevice(Toolchain& toolchain, Verifier& verifier, const Options& options,
+                           internal::Compiled& compiled,
+                           const std::function<void()>& on_difference) {
+  ASSIGN_OR_RETURN(const Reference reference, ReferenceOf(compiled));
+  // By module, since many passes change nothing.
+  std::map<std::string, v1::Check> checks;
   ASSIGN_OR_RETURN(const spirv::Module candidate, spirv::Parse(compiled.candidate()));
-  ASSIGN_OR_RETURN(v1::Check check, verifier.Compare(toolchain, reference, candidate));
-  RecordCheck(std::move(check), compiled);
+  v1::Check& first = checks[compiled.candidate()];
+  ASSIGN_OR_RETURN(first, verifier.Compare(toolchain, reference.module, candidate));
+  RecordCheck(first, compiled);
+  if (first.outcome() != v1::OUTCOME_DIFFERENT) return absl::OkStatus();
+  on_difference();
+
+  const Judge is_verified = [&](const Candidate& other) -> absl::StatusOr<bool> {
+    if (other.bytes == reference.bytes) return true;
+    if (!checks.contains(other.bytes)) {
+      ASSIGN_OR_RETURN(checks[other.bytes],
+                       verifier.Compare(toolchain, reference.module, other.module));
+    }
+    return checks[other.bytes].outcome() == v1::OUTCOME_VERIFIED;
+  };
+  RETURN_IF_ERROR(Salvage(toolchain, reference, options, kMaxSteps, is_verified, compiled));
+  if (compiled.entry().has_candidate()) RecordCheck(checks[compiled.candidate()], compiled);
   return absl::OkStatus();
 }
 

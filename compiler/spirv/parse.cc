@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -91,6 +92,10 @@ absl::StatusOr<Module> Split(const std::string& bytes, bool swapped) {
   Module module{.version = words[1], .generator = words[2], .bound = words[3]};
   for (size_t at = kHeaderWords, count = 0; at < words.size(); at += count) {
     count = words[at] >> spv::WordCountShift;
+    if (std::all_of(words.begin() + at, words.end(), std::logical_not())) {
+      return Refuse("the module is padded with zeros from byte ", at * 4,
+                    "; send only the module's own bytes");
+    }
     if (count == 0 || count > words.size() - at) {
       // A word count read from the wrong place is seldom a small one.
       constexpr size_t kUsualMaxWords = 255;

@@ -1,6 +1,6 @@
 // shadercache-optimiser: the linked SPIRV-Tools, in a process that can be lost. Workers start it.
 
-#include <malloc.h>
+#include <mimalloc-new-delete.h>
 
 #include "compiler/toolchain/toolchain.h"
 #include "proto/conversions.h"
@@ -35,8 +35,6 @@ internal::OptimiserResponse Answer(Toolchain& toolchain, const OptimiserRequest&
 
 int main() {
   using shadercache::Channel;
-  // Each job would otherwise hand its heap back to the kernel, for the next to fault in again.
-  mallopt(M_TRIM_THRESHOLD, 64 << 20);
   const auto toolchain = shadercache::MakeLibraryToolchain();
   Channel channel{shadercache::UniqueFd(Channel::kChildFd)};
   shadercache::internal::OptimiserRequest request;

@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <filesystem>
 #include <fstream>
@@ -145,19 +146,38 @@ class ProgramToolchain final : public Toolchain {
     bool complained = false;
   };
 
+  // Changes when either program is replaced.
+  std::string Stamp() const {
+    std::string stamp;
+    for (const std::string* path : {&opt_, &val_}) {
+      struct stat status{};
+      stat(path->c_str(), &status);
+      absl::StrAppend(&stamp, status.st_ino, " ", status.st_mtim.tv_sec, ".",
+                      status.st_mtim.tv_nsec, " ");
+    }
+    return stamp;
+  }
+
   Ending Run(const std::vector<std::string>& command) {
+    if (Stamp() != stamp_) {
+      return {absl::UnavailableError("has changed since the daemon started; restart the daemon")};
+    }
     const ScratchFile log;
     auto child = ChildProcess::Start(command, log.fd());
     if (!child.ok()) return {child.status()};
     Ending ending{(*child)->Wait(limits_)};
     ending.printed = ReadAll(log.path());
-    ending.complained =
-        !ending.status.ok() && (*child)->exited() && absl::StrContains(ending.printed, "error: ");
+    // The shell's and the loader's statuses for a program that could not be run at all.
+    if ((*child)->exit_status() == 126 || (*child)->exit_status() == 127) {
+      return {absl::UnavailableError("could not be run: " + Complaint(ending.printed))};
+    }
+    ending.complained = (*child)->exit_status() > 0 && absl::StrContains(ending.printed, "error: ");
     return ending;
   }
 
   const std::string opt_;
   const std::string val_;
+  const std::string stamp_ = Stamp();
   const ProcessLimits& limits_;
   internal::ToolchainDescription description_;
 };

@@ -1,11 +1,13 @@
 #include "compiler/verifier/entry_point_check.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
 
 #include "compiler/passes/hide_source_language.h"
 #include "compiler/verifier/gpu/rig.h"
 #include "compiler/verifier/instrument/instrument.h"
 #include "compiler/verifier/instrument/isolate.h"
+#include "compiler/verifier/instrument/specialize.h"
 #include "proto/identity/digest.h"
 
 namespace shadercache::verifier {
@@ -38,8 +40,9 @@ class DeviceRunner final : public Runner {
  private:
   absl::StatusOr<Rig::Program> Build(Copy copy) {
     ASSIGN_OR_RETURN(const spirv::Module module,
-                     Instrument(copy == Copy::kCandidate ? candidate_ : reference_, plan_, copy));
-    const absl::Status valid =
+                     Instrument(IsOfCandidate(copy) ? candidate_ : reference_, plan_, copy));
+    RETURN_IF_ERROR(bench_.device.features().Allow(module));
+    absl::Status valid =
         bench_.toolchain.Validate(Serialize(module), {TargetEnv::kVulkan13, BlockLayout::kScalar});
     if (absl::IsUnavailable(valid)) return valid;
     if (!valid.ok()) {
@@ -66,38 +69,79 @@ absl::Status Offer(Rig& rig, const Plan& plan, const Shader& shader) {
   return rig.Offer(spirv::Index(module), shader.entry);
 }
 
+absl::Status OfferCandidate(const Bench& bench, Rig& rig, const Plan& plan, const Shader& reference,
+                            const Shader& candidate) {
+  absl::Status taken = Offer(rig, plan, candidate);
+  if (!absl::IsUnimplemented(taken)) return taken;
+  bench.progress(internal::SUBJECT_REFERENCE);
+  RETURN_IF_ERROR(Offer(rig, plan, reference));
+  return absl::AbortedError(
+      absl::StrCat("the driver takes the reference, but not the candidate: ", taken.message()));
+}
+
+// One set of values for the specialization constants.
+absl::StatusOr<Finding> CheckIsolated(
+    const Bench& bench, const spirv::Module& reference, const spirv::Module& candidate,
+    const CampaignSettings& settings, Tally& tally,
+    const std::function<absl::Status(Rig&, const Plan&)>& if_not_different) {
+  const spirv::Index reference_index(reference);
+  const spirv::Index candidate_index(candidate);
+  ASSIGN_OR_RETURN(Plan plan, MakePlan(reference_index, candidate_index));
+  plan.non_uniform_indexing = bench.device.features().IndexesNonUniformly();
+  ASSIGN_OR_RETURN(const std::unique_ptr<Rig> rig, Rig::Create(bench.device, bench.memory, plan));
+  DeviceRunner runner(bench, *rig, plan, reference_index, candidate_index);
+  ASSIGN_OR_RETURN(Finding finding, RunCampaign(plan, runner, settings, tally));
+  if (finding.outcome != v1::OUTCOME_DIFFERENT && if_not_different)
+    RETURN_IF_ERROR(if_not_different(*rig, plan));
+  return finding;
+}
+
+void Add(const Tally& tally, v1::Check& totals) {
+  totals.set_trials(totals.trials() + tally.compared);
+  totals.set_dropped_trials(totals.dropped_trials() + tally.dropped);
+  totals.set_values_compared(totals.values_compared() + tally.evidence);
+  totals.set_blocks(totals.blocks() + tally.runs.size());
+  totals.set_blocks_covered(totals.blocks_covered() + tally.covered());
+}
+
 }  // namespace
 
 absl::StatusOr<Finding> CheckEntryPoint(const Bench& bench, const Shader& reference,
                                         const Shader& candidate, v1::Check& totals) {
-  RETURN_IF_ERROR(bench.device.features().Allow(reference.index.module()));
-  RETURN_IF_ERROR(bench.device.features().Allow(candidate.index.module()));
+  const std::string reference_bytes = Serialize(reference.index.module());
+  const CampaignSettings settings{
+      .seed = Read<uint64_t>(Digest::Of(reference_bytes).bytes().data()),
+      .smoke_test = reference_bytes == Serialize(candidate.index.module())};
+  const auto offer = [&](Rig& rig, const Plan& plan) {
+    // A stage that the device lacks can still have run in its wrapper.
+    if (const absl::Status allowed = bench.device.features().Allow(candidate.index.module());
+        !allowed.ok()) {
+      totals.set_note(absl::StrCat("its real pipeline was not made: ", allowed.message()));
+      return absl::OkStatus();
+    }
+    bench.progress(settings.smoke_test ? internal::SUBJECT_REFERENCE : internal::SUBJECT_CANDIDATE);
+    return OfferCandidate(bench, rig, plan, reference, candidate);
+  };
   const spirv::Module isolated_reference = IsolateEntryPoint(reference.index, reference.entry);
   const spirv::Module isolated_candidate = IsolateEntryPoint(candidate.index, candidate.entry);
-  const spirv::Index reference_index(isolated_reference);
-  const spirv::Index candidate_index(isolated_candidate);
-  ASSIGN_OR_RETURN(Plan plan, MakePlan(reference_index, candidate_index));
-  plan.non_uniform_indexing = bench.device.features().IndexesNonUniformly();
-  ASSIGN_OR_RETURN(const std::unique_ptr<Rig> rig, Rig::Create(bench.device, bench.memory, plan));
-
-  const std::string reference_bytes = Serialize(reference.index.module());
-  DeviceRunner runner(bench, *rig, plan, reference_index, candidate_index);
-  const CampaignSettings settings{
-      .seed = Read<uint64_t>(Digest::Of(reference_bytes).view().data()),
-      .smoke_test = reference_bytes == Serialize(candidate.index.module())};
-  ASSIGN_OR_RETURN(Finding finding, RunCampaign(plan, runner, settings, totals));
-  if (finding.outcome == v1::OUTCOME_DIFFERENT) return finding;
-
-  bench.progress(settings.smoke_test ? internal::SUBJECT_REFERENCE : internal::SUBJECT_CANDIDATE);
-  const absl::Status taken = Offer(*rig, plan, candidate);
-  if (!absl::IsUnimplemented(taken)) {
-    RETURN_IF_ERROR(taken);
-    return finding;
+  Tally tally;
+  const absl::Cleanup report = [&] { Add(tally, totals); };
+  ASSIGN_OR_RETURN(Finding finding, CheckIsolated(bench, isolated_reference, isolated_candidate,
+                                                  settings, tally, offer));
+  for (uint32_t number = 1; number < kSpecializations && finding.outcome != v1::OUTCOME_DIFFERENT;
+       ++number) {
+    const bool all_seen =
+        finding.outcome == v1::OUTCOME_VERIFIED &&
+        (settings.smoke_test || (number > 1 && tally.covered() == tally.runs.size()));
+    spirv::Module other_reference = isolated_reference;
+    spirv::Module other_candidate = isolated_candidate;
+    if (all_seen || !Specialize(other_reference, other_candidate, number)) break;
+    ASSIGN_OR_RETURN(
+        finding, CheckIsolated(bench, other_reference, other_candidate, settings, tally, nullptr));
+    if (finding.outcome == v1::OUTCOME_DIFFERENT)
+      finding.reason += ", with other specialization constants";
   }
-  bench.progress(internal::SUBJECT_REFERENCE);
-  RETURN_IF_ERROR(Offer(*rig, plan, reference));
-  return absl::AbortedError(
-      absl::StrCat("the driver takes the reference, but not the candidate: ", taken.message()));
+  return finding;
 }
 
 }  // namespace shadercache::verifier

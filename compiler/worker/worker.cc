@@ -50,7 +50,16 @@ absl::StatusOr<WorkerMessage> Worker::Do(Job& job) {
     answer.mutable_device()->set_verifier_version(kVerifierVersion);
     return answer;
   }
-  ASSIGN_OR_RETURN(Toolchain* const toolchain, OpenToolchain(job.toolchain()));
+  const absl::StatusOr<Toolchain*> opened = OpenToolchain(job.toolchain());
+  // Whatever the cause, it is no fault of the shader.
+  if (!opened.ok()) return absl::UnavailableError(opened.status().message());
+  Toolchain* const toolchain = *opened;
+  // Programs that were replaced under the daemon must not fill the old fingerprint's keys.
+  if (!job.has_describe_toolchain() &&
+      Describe("", *toolchain).fingerprint() != job.fingerprint()) {
+    return absl::UnavailableError(
+        "the toolchain has changed since the daemon started; restart the daemon");
+  }
   if (job.has_compile()) {
     ASSIGN_OR_RETURN(*answer.mutable_compiled(), DoCompile(*toolchain, job));
   } else if (job.has_compare()) {
@@ -66,16 +75,18 @@ absl::StatusOr<internal::Compiled> Worker::DoCompile(Toolchain& toolchain, Job& 
   internal::CompileJob& compile = *job.mutable_compile();
   WorkerMessage draft;
   internal::Compiled& compiled = *draft.mutable_draft();
+  ASSIGN_OR_RETURN(const Options options, FromProto(compile.options()));
   if (compile.has_stored()) {
     compiled = std::move(*compile.mutable_stored());
   } else {
-    ASSIGN_OR_RETURN(const Options options, FromProto(compile.options()));
-    ASSIGN_OR_RETURN(compiled, Compile(toolchain, compile.input(), options, job.limits()));
+    ASSIGN_OR_RETURN(compiled, Compile(toolchain, compile.input(), options, limits_));
   }
   if (compile.verify() && compiled.entry().has_candidate()) {
-    RETURN_IF_ERROR(channel_.Send(draft));
+    // If the daemon has gone, the last send finds out.
+    const auto send_draft = [&] { channel_.Send(draft).IgnoreError(); };
+    send_draft();
     ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
-    RETURN_IF_ERROR(CheckOnDevice(toolchain, *verifier, compiled));
+    RETURN_IF_ERROR(CheckOnDevice(toolchain, *verifier, options, compiled, send_draft));
   }
   return std::move(compiled);
 }
@@ -94,7 +105,7 @@ absl::StatusOr<Verifier*> Worker::OpenVerifier(const Job& job) {
   auto created = Verifier::Create(ChoiceOf(job), [this](internal::Subject subject) {
     WorkerMessage progress;
     progress.set_subject(subject);
-    // If the daemon has gone, the next send finds out.
+
     channel_.Send(progress).IgnoreError();
   });
   // The daemon found this device at its start, so this is no fault of the shader.

@@ -47,6 +47,11 @@ absl::StatusOr<std::string> CanonicalPass(const std::string& spelled) {
   if (IsSetting(name)) {
     return absl::InvalidArgumentError(absl::StrCat(name, " is a setting of spirv-opt, not a pass"));
   }
+  // It would run passes that the request leaves out, and it ignores --preserve-interface.
+  if (name == "legalize-hlsl") {
+    return absl::InvalidArgumentError(
+        "legalize-hlsl is a recipe, not a pass; shaders that need it are legalized anyway");
+  }
   // spirv-opt has two flags for this pass.
   return name == "eliminate-local-multi-store" ? "ssa-rewrite" : pass;
 }

@@ -165,8 +165,8 @@ absl::Status ChildProcess::Reap() {
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
   pid_ = -1;
-  exited_ = WIFEXITED(status);
-  if (exited_) {
+  if (WIFEXITED(status)) {
+    exit_status_ = WEXITSTATUS(status);
     if (WEXITSTATUS(status) == 0) return absl::OkStatus();
     return absl::AbortedError(absl::StrCat("exited with status ", WEXITSTATUS(status)));
   }

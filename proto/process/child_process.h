@@ -6,6 +6,7 @@
 #include <chrono>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -50,8 +51,8 @@ class ChildProcess {
 
   /// False once the child has ended, for whatever reason.
   bool alive() const;
-  /// Whether a failed call failed because the child chose to exit.
-  bool exited() const { return exited_; }
+  /// Set once a call has found that the child exited by itself.
+  std::optional<int> exit_status() const { return exit_status_; }
 
  private:
   ChildProcess(pid_t pid, UniqueFd socket) : pid_(pid), channel_(std::move(socket)) {}
@@ -62,7 +63,7 @@ class ChildProcess {
 
   pid_t pid_;
   Channel channel_;
-  bool exited_ = false;
+  std::optional<int> exit_status_;
 };
 
 /// The path of a program that is installed beside the running one.

@@ -118,8 +118,9 @@ void Dispatcher::Land(const Digest& key, const Product& product) {
     const std::lock_guard lock(mutex_);
     std::erase_if(flights_.at(key).waiters, [&](const Waiter& waiter) {
       std::optional<Answer> answer = AnswerFrom(key, product, waiter.policy);
-      if (answer) answered.emplace_back(waiter, *std::move(answer));
-      return answer.has_value();
+      if (!answer) return false;
+      answered.emplace_back(waiter, *std::move(answer));
+      return true;
     });
   }
   for (auto& [waiter, answer] : answered) {
@@ -152,6 +153,7 @@ Dispatcher::Product Dispatcher::RunAndStore(const Order& order, internal::Job jo
   compile.set_verify(verify);
   *compile.mutable_options() = *request.options;
   job.set_toolchain(request.toolchain.toolchain->name());
+  job.set_fingerprint(request.toolchain.toolchain->fingerprint());
 
   absl::StatusOr<CompileOutcome> outcome = RunCompile(worker, setup_, std::move(job));
   if (!outcome.ok() && !DependsOnRequestAlone(outcome.status())) return {outcome.status()};
@@ -191,6 +193,7 @@ void Dispatcher::RetryWhenIdle(const ShaderRequest& request, const internal::Ent
   internal::Job job = setup_.job;
   internal::Limits& limits = *job.mutable_limits();
   limits.set_cpu_millis(limits.cpu_millis() * kRetryTimeFactor);
+  job.mutable_driver_limits()->set_cpu_millis(job.driver_limits().cpu_millis() * kRetryTimeFactor);
   if (limits.cpu_millis() <= entry.exceeded().cpu_millis() &&
       limits.memory_bytes() <= entry.exceeded().memory_bytes()) {
     return;

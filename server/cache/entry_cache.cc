@@ -85,8 +85,9 @@ std::optional<internal::Compiled> EntryCache::Read(const Digest& key, bool whole
     if (!variant.has_digest() || (!whole && IsLarge(variant))) return true;
     absl::StatusOr<std::string> blob = store_->GetBlob(NameOf(variant.digest()));
     LogUnlessAbsent(blob.status());
-    if (blob.ok()) bytes = *std::move(blob);
-    return blob.ok();
+    if (!blob.ok()) return false;
+    bytes = *std::move(blob);
+    return true;
   };
   const internal::Entry& entry = compiled.entry();
   if (!load(entry.candidate(), *compiled.mutable_candidate())) return std::nullopt;
@@ -101,10 +102,12 @@ std::string EntryCache::InvalidationFor(const Digest& key, const Digest& request
                                         const internal::Entry& entry) {
   const absl::StatusOr<Record> record = store_->Get(key);
   internal::Entry earlier;
-  if (!record.ok() || !earlier.ParseFromString(record->value) ||
-      earlier.candidate().digest().sha256() == entry.candidate().digest().sha256()) {
-    return "";
-  }
+  // With no record to compare, the faulty shader may still have been served before an eviction.
+  const bool withdraws =
+      record.ok() && earlier.ParseFromString(record->value)
+          ? earlier.candidate().digest().sha256() != entry.candidate().digest().sha256()
+          : entry.fault().found_on_device();
+  if (!withdraws) return "";
   v1::Invalidation invalidation;
   invalidation.set_key(key.bytes());
   invalidation.set_request_id(request_id.bytes());

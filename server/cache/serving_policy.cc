@@ -14,7 +14,8 @@ const v1::Check* DecidingCheck(const v1::Report& report, v1::VerifyPolicy policy
                                const std::optional<v1::Check>& setting) {
   const v1::Check* own = nullptr;
   for (const v1::Check& check : report.checks()) {
-    if (IsVerified(check) && policy != v1::VERIFY_POLICY_REQUIRED) return &check;
+    const bool is_current = !setting || check.verifier_version() >= setting->verifier_version();
+    if (IsVerified(check) && is_current && policy != v1::VERIFY_POLICY_REQUIRED) return &check;
     if (setting && SameSetting(check, *setting)) own = &check;
   }
   return own;
@@ -43,6 +44,11 @@ std::optional<Decision> Decide(const internal::Entry& entry, v1::VerifyPolicy po
                                                                    : v1::VERDICT_INCONCLUSIVE;
     decision.reason = check->reason();
     decision.serves_reference = policy == v1::VERIFY_POLICY_REQUIRED;
+  }
+  // What the other passes made of it is served by the same rules, but is still a fallback.
+  if (entry.has_fault()) {
+    decision.verdict = v1::VERDICT_FALLBACK;
+    decision.reason = entry.fault().reason();
   }
   return decision;
 }

@@ -19,7 +19,8 @@ struct Decision {
 /// verifier, if it has a device. Empty if the entry must first be checked there.
 ///
 /// Best effort is content with a shader verified on any device, so that a new driver does not turn
-/// a whole cache cold. An open outcome from elsewhere settles nothing.
+/// a whole cache cold. An open outcome from elsewhere settles nothing, and nor does an older
+/// verifier.
 std::optional<Decision> Decide(const internal::Entry& entry, v1::VerifyPolicy policy,
                                const std::optional<v1::Check>& setting);
 

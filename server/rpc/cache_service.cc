@@ -44,6 +44,7 @@ absl::StatusOr<v1::Check> Compare(grpc::ServerContext& context, const v1::Verify
   }
   internal::Job job = core.setup.job;
   job.set_toolchain(choice.toolchain->name());
+  job.set_fingerprint(choice.toolchain->fingerprint());
   internal::CompareJob& compare = *job.mutable_compare();
   compare.set_ignore_interface(request.ignore_interface());
   ASSIGN_OR_RETURN(*compare.mutable_reference(), BytesOf(request.reference(), *core.cache));

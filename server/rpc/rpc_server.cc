@@ -1,6 +1,7 @@
 #include "server/rpc/rpc_server.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <thread>
 
 #include <absl/strings/str_cat.h>
@@ -40,6 +41,15 @@ class GrpcServer final : public RpcServer {
     // gRPC would take the path from under it.
     if (is_unix && IsListening(address_.substr(sizeof(kUnix) - 1))) {
       return absl::FailedPreconditionError("another daemon listens on " + address_);
+    }
+    if (std::error_code error; is_unix) {
+      const std::filesystem::path path =
+          std::filesystem::absolute(address_.substr(sizeof(kUnix) - 1), error);
+      if (!is_directory(path.parent_path(), error) ||
+          (exists(path, error) && !is_socket(path, error))) {
+        return absl::FailedPreconditionError("cannot listen on " + address_ +
+                                             ": it needs a free name in a folder that exists");
+      }
     }
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();

@@ -12,7 +12,7 @@
 namespace shadercache {
 
 absl::StatusOr<Setup> Probe(const internal::Job& job, const std::vector<std::string>& directories) {
-  WorkerProcess worker({});
+  WorkerProcess worker;
   const auto ask = [&](const internal::Job& question) -> absl::StatusOr<internal::WorkerMessage> {
     ASSIGN_OR_RETURN(internal::WorkerMessage answer, worker.Run(question).answer);
     RETURN_IF_ERROR(FromProto(answer.error()));
@@ -26,6 +26,11 @@ absl::StatusOr<Setup> Probe(const internal::Job& job, const std::vector<std::str
   }
   names.emplace_back("linked");
   internal::Job question = job;
+  // Tight limits are meant for shaders.
+  for (internal::Limits* limits : {question.mutable_limits(), question.mutable_driver_limits()}) {
+    limits->set_cpu_millis(ProcessLimits().cpu.count());
+    limits->set_memory_bytes(ProcessLimits().memory_bytes);
+  }
   for (const std::string& name : names) {
     question.set_toolchain(name);
     question.mutable_describe_toolchain();

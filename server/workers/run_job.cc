@@ -59,6 +59,8 @@ absl::StatusOr<CompileOutcome> RunCompile(WorkerProcess& worker, const Setup& se
   const absl::Status status = StatusOf(ending);
   if (status.ok()) return CompileOutcome{std::move(*ending.answer->mutable_compiled())};
   if (!ending.draft || absl::IsCancelled(status)) return ForClient(status);
+  // The candidate had already been found out, and only the search for its culprit was lost.
+  if (!ending.draft->entry().has_candidate()) return CompileOutcome{*std::move(ending.draft)};
   if (!DiedInDriver(ending)) {
     return CompileOutcome{*std::move(ending.draft), std::string(status.message())};
   }

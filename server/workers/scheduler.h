@@ -28,7 +28,6 @@ class Scheduler {
     size_t max_queued = 8192;
     size_t max_queued_bytes = 512 << 20;
     std::chrono::milliseconds quiet_spell{30'000};
-    ProcessLimits worker_limits;
   };
 
   /// A task's place in the queue.

@@ -33,9 +33,11 @@ WorkerProcess::Ending WorkerProcess::Run(const internal::Job& job) {
 absl::StatusOr<internal::WorkerMessage> WorkerProcess::Converse(const internal::Job& job,
                                                                 Ending& ending) {
   RETURN_IF_ERROR(Start());
-  RETURN_IF_ERROR(child_->Send(job, limits_));
+  const ProcessLimits limits{std::chrono::milliseconds(job.driver_limits().cpu_millis()),
+                             job.driver_limits().memory_bytes(), &interrupted};
+  RETURN_IF_ERROR(child_->Send(job, limits));
   for (internal::WorkerMessage message;;) {
-    RETURN_IF_ERROR(child_->Receive(message, limits_));
+    RETURN_IF_ERROR(child_->Receive(message, limits));
     if (message.end_case() != internal::WorkerMessage::END_NOT_SET) return message;
     if (message.has_draft()) ending.draft = std::move(*message.mutable_draft());
     ending.subject = message.subject();

@@ -21,13 +21,9 @@ class WorkerProcess {
     internal::Subject subject = internal::SUBJECT_NONE;
   };
 
-  /// `limits` hold from one of the worker's progress reports to the next.
-  explicit WorkerProcess(const ProcessLimits& limits) : limits_(limits) {
-    limits_.interrupted = &interrupted;
-  }
-
   /// Starts the process now, to spare the next job the wait.
   absl::Status Start();
+  /// The job's driver limits hold from one of the worker's progress reports to the next.
   Ending Run(const internal::Job& job);
 
   /// While it is set, `Run` ends with Cancelled.
@@ -37,7 +33,6 @@ class WorkerProcess {
  private:
   absl::StatusOr<internal::WorkerMessage> Converse(const internal::Job& job, Ending& ending);
 
-  ProcessLimits limits_;
   std::unique_ptr<ChildProcess> child_;
 };
 

@@ -135,6 +135,9 @@ TEST(UsageTest, WrongUsageExitsWithTwo) {
                           {kCommand, "compile", "a.spv", "-o", "b", "--target-env", "vulkan9"},
                           {kCommand, "compile", "a.spv", "-o", "b", "--passes", "print-all"},
                           {kCommand, "verify", "a.spv"},
+                          {kCommand, "compile", "a.spv", "-o", ""},
+                          {kCommand, "compile", "a.spv", "-o", "b", "--passes", "legalize-hlsl"},
+                          {kDaemon, "--time-limit", "nan"},
                           {kCommand, "stats", "--jsno"},
                           {kDaemon, "--workers", "0"},
                           {kDaemon, "--max-size", "lots"},
@@ -148,17 +151,25 @@ TEST(UsageTest, WrongUsageExitsWithTwo) {
 TEST(LocalDaemonTest, StartsOnceForAParallelBuildAndStopsOnRequest) {
   const TempDir home;
   const auto command = [&](const Words& arguments) {
-    Words words = {"env", "-u", "SHADERCACHE_SERVER", "XDG_CACHE_HOME=" + home.path(), kCommand};
+    Words words = {"env",
+                   "-u",
+                   "SHADERCACHE_SERVER",
+                   "XDG_CACHE_HOME=" + home.path(),
+                   "XDG_CONFIG_HOME=" + home.path(),
+                   kCommand};
     words.insert(words.end(), arguments.begin(), arguments.end());
     return words;
   };
+  WriteFile(home / "shadercache/local.toml", "workers = 5\n");
   std::vector<std::unique_ptr<Process>> builds(4);
   for (auto& build : builds) {
     build = std::make_unique<Process>(
         command({"compile", ExamplePath("skinning.vert"), "-o", home / "out.spv"}));
   }
   for (const auto& build : builds) EXPECT_EQ(build->Wait().status, 0);
-  EXPECT_EQ(Execute(command({"stats", "--json"})).Line()["compiles"], 1);
+  const nlohmann::json stats = Execute(command({"stats", "--json"})).Line();
+  EXPECT_EQ(stats["compiles"], 1);
+  EXPECT_EQ(stats["workers"], 5);
   EXPECT_EQ(Execute(command({"stop"})).status, 0);
   Await("the daemon to go",
         [&] { return ReadFile(home / "shadercache/local.log").ends_with("stopped\n"); });

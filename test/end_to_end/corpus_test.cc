@@ -53,15 +53,11 @@ TEST_F(CorpusTest, NearlyAllAreServedValidAndHitAfterAKill) {
 
 TEST_F(CorpusTest, MostShadersAreVerifiedWithNoMessageFromTheLayer) {
   const Daemon daemon({"--validation-layer"});
-  size_t runnable = 0;
-  size_t verified = 0;
-  for (const nlohmann::json& line : Served(daemon, "best-effort")) {
-    const std::string stage = line["reflection"]["entry_points"][0]["stage"];
-    if (stage != "STAGE_VERTEX" && stage != "STAGE_FRAGMENT" && stage != "STAGE_COMPUTE") continue;
-    ++runnable;
-    verified += line["verdict"] == "verified" ? 1 : 0;
-  }
-  EXPECT_GE(verified, 0.85 * runnable);
+  std::map<std::string, size_t> verdicts;
+  const std::vector<nlohmann::json> served = Served(daemon, "best-effort");
+  for (const nlohmann::json& line : served) ++verdicts[line["verdict"]];
+  EXPECT_GE(verdicts["verified"], 0.9 * served.size());
+  EXPECT_LE(verdicts["fallback"], 0.02 * served.size());
   EXPECT_EQ(daemon.Stats().validation_messages(), 0) << daemon.process().err();
 }
 

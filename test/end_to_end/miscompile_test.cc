@@ -37,6 +37,11 @@ TEST_P(MiscompileTest, ComesBackValidAndRight) {
   EXPECT_THAT(line["verdict"], ::testing::AnyOf("verified", "fallback")) << line;
   EXPECT_EQ(line.contains("reason"), line["verdict"] == "fallback");
   EXPECT_EQ(Execute({validator, "--target-env", "vulkan1.3", out}).status, 0);
+  if (line["verdict"] == "fallback" && name != std::string("slow-many-loops")) {
+    const std::string about = ReadFile(fs::path(CasePath(name)).replace_filename("about.txt"));
+    EXPECT_THAT(about, HasSubstr("Pass: " + line.value("culprit", "unknown")));
+    EXPECT_LT(fs::file_size(out), fs::file_size(CasePath(name)));
+  }
   if (ReadFile(out) != ReadFile(CasePath(name))) {
     const Exit verify = daemon.Run({"verify", CasePath(name), out});
     EXPECT_EQ(verify.status, 0) << verify.out;

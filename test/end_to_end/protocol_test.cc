@@ -154,6 +154,13 @@ TEST_F(ProtocolTest, ALaterCheckDemotesAWrongShaderThroughTheLog) {
   EXPECT_EQ(log.invalidations(0).key(), unchecked.key());
 }
 
+TEST_F(ProtocolTest, ADifferenceIsLoggedEvenWithNoEarlierEntryToCompare) {
+  Compile(BatchOf({NumberedShader(0)}, true, v1::VERIFY_POLICY_BEST_EFFORT));
+  EXPECT_EQ(Lookup({}).invalidation_head(), 0);
+  Compile(BatchOf({ReadFile(CasePath("ssa-lost-update"))}, true, v1::VERIFY_POLICY_BEST_EFFORT));
+  EXPECT_EQ(Lookup({}).invalidation_head(), 1);
+}
+
 TEST_F(ProtocolTest, HitsNeverWaitBehindACompile) {
   Compile(BatchOf({NumberedShader(0)}, true));
   const auto busy = OccupyWorker();

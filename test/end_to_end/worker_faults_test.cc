@@ -91,13 +91,29 @@ TEST_F(WorkerFaultsTest, EveryFailureOfTheOptimiserServesTheReference) {
 
 TEST_F(WorkerFaultsTest, APassingFaultIsNotCached) {
   if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
-  const std::string flag = WriteFile(folder_ / "failing", "");
-  const Daemon daemon({"--toolchain", ToolchainThat("[[ -e " + flag + " ]] && kill -KILL $$")});
+  for (const auto& [fault, message] :
+       {std::pair("kill -KILL $$", "was killed"), std::pair("exit 127", "could not be run")}) {
+    const std::string flag = WriteFile(folder_ / "failing", "");
+    const Daemon daemon({"--toolchain", ToolchainThat("[[ -e " + flag + " ]] && " + fault)});
+    EXPECT_THAT(daemon.Run(Compile(ExamplePath("tone_map.frag"))).Line()["error"],
+                HasSubstr(message));
+    EXPECT_EQ(daemon.Stats().entries(), 0);
+    fs::remove(flag);
+    EXPECT_EQ(daemon.Run(Compile(ExamplePath("tone_map.frag"))).Line()["verdict"], "verified");
+  }
+}
+
+TEST_F(WorkerFaultsTest, AToolchainReplacedUnderTheDaemonFillsNoKey) {
+  if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
+  const Daemon daemon({"--workers", "1", "--toolchain", ToolchainThat(": one")});
+  EXPECT_EQ(daemon.Run(Compile(ExamplePath("blur.frag"))).status, 0);
+  ToolchainThat(": another");
   EXPECT_THAT(daemon.Run(Compile(ExamplePath("tone_map.frag"))).Line()["error"],
-              HasSubstr("was killed"));
-  EXPECT_EQ(daemon.Stats().entries(), 0);
-  fs::remove(flag);
-  EXPECT_EQ(daemon.Run(Compile(ExamplePath("tone_map.frag"))).Line()["verdict"], "verified");
+              HasSubstr("restart the daemon"));
+  kill(WorkerOf(daemon), SIGKILL);
+  EXPECT_THAT(daemon.Run(Compile(ExamplePath("tone_map.frag"))).Line()["error"],
+              HasSubstr("restart the daemon"));
+  EXPECT_EQ(daemon.Stats().entries(), 1);
 }
 
 TEST_F(WorkerFaultsTest, AResultThatATimeLimitShapedIsTriedAgainWhenIdle) {

@@ -46,6 +46,12 @@ TEST(ServingPolicyTest, RequiredWantsThisDevicesWord) {
   EXPECT_EQ(Served({On("there", v1::OUTCOME_VERIFIED)}), "verified, verified, check it");
 }
 
+TEST(ServingPolicyTest, ANewerVerifierChecksAgain) {
+  v1::Check newer = On("here");
+  newer.set_verifier_version(1);
+  EXPECT_EQ(Served({On("here", v1::OUTCOME_VERIFIED)}, newer), "skipped, check it, check it");
+}
+
 TEST(ServingPolicyTest, OpenVerdictsServeTheReferenceOnlyWhenRequired) {
   EXPECT_EQ(Served({On("here", v1::OUTCOME_INCONCLUSIVE)}),
             "inconclusive, inconclusive, inconclusive reference");

@@ -9,6 +9,8 @@ namespace shadercache::verifier {
 namespace {
 
 VkDescriptorType TypeOf(v1::DescriptorKind kind) {
+  if (kind == v1::DESCRIPTOR_KIND_ACCELERATION_STRUCTURE)
+    return VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR;
   // The contract lists the others in Vulkan's order.
   return kind == v1::DESCRIPTOR_KIND_INPUT_ATTACHMENT ? VK_DESCRIPTOR_TYPE_INPUT_ATTACHMENT
                                                       : static_cast<VkDescriptorType>(kind - 1);
@@ -71,11 +73,16 @@ class SetBuilder {
   absl::Status Allocate() {
     std::vector<VkDescriptorSetLayoutBinding> bindings;
     std::vector<VkDescriptorPoolSize> sizes;
+    uint32_t next_number = 0;
     const auto add = [&](VkDescriptorType type, uint32_t count) {
       const VkShaderStageFlags stages = type == VK_DESCRIPTOR_TYPE_INPUT_ATTACHMENT
                                             ? VK_SHADER_STAGE_FRAGMENT_BIT
                                             : VK_SHADER_STAGE_ALL;
-      bindings.push_back({static_cast<uint32_t>(bindings.size()), type, count, stages});
+      const uint32_t number = next_number++;
+      if (type == VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR &&
+          scope_.device().features().acceleration.accelerationStructure == VK_FALSE)
+        return;
+      bindings.push_back({number, type, count, stages});
       sizes.push_back({type, count});
     };
     for (const Binding& binding : plan_.bindings) add(TypeOf(binding.kind), binding.count);
@@ -185,6 +192,8 @@ class SetBuilder {
   }
 
   absl::Status Write(uint32_t number, const Binding& binding) {
+    // Only the real pipeline has these, and it never runs.
+    if (binding.kind == v1::DESCRIPTOR_KIND_ACCELERATION_STRUCTURE) return absl::OkStatus();
     std::vector<Span> contents = binding.contents;
     if (contents.empty()) contents.resize(std::min(binding.count, kUnsizedDescriptors));
     std::vector<Descriptor> distinct;

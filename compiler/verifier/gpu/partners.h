@@ -6,9 +6,13 @@
 
 namespace shadercache::verifier {
 
-/// A vertex shader, "main", whose first three vertices cover the viewport, and which declares an
-/// output for each input of the fragment entry point. `fragment` must be valid.
-spirv::Module MakeVertexPartner(const spirv::Index& fragment, const spirv::EntryPoint& entry);
+/// The stages that a graphics pipeline needs beside one of `model`.
+std::vector<spv::ExecutionModel> PartnersOf(spv::ExecutionModel model);
+
+/// A shader of stage `model`, named "main", whose interface fits that of `entry`, which must be
+/// valid. It does nothing, except that a vertex shader's first three vertices cover the viewport.
+spirv::Module MakePartner(spv::ExecutionModel model, const spirv::Index& index,
+                          const spirv::EntryPoint& entry);
 
 /// For each location of an entry point's inputs or outputs, a VkFormat that fits it.
 std::map<uint32_t, uint32_t> LocationFormats(const spirv::Index& index,

@@ -3,7 +3,10 @@
 #include <absl/strings/str_cat.h>
 
 #include "compiler/verifier/gpu/partners.h"
+#include "compiler/verifier/gpu/ray_pipeline.h"
 #include "compiler/verifier/plan/fields.h"
+
+#include <algorithm>
 
 namespace shadercache::verifier {
 namespace {
@@ -16,21 +19,6 @@ absl::Status Beyond(const char* limit) {
 
 uint32_t LocationsIn(const Formats& formats) {
   return formats.empty() ? 0 : formats.rbegin()->first + 1;
-}
-
-absl::StatusOr<VkPipelineShaderStageCreateInfo> MakeStage(Scope& scope, const spirv::Module& module,
-                                                          spv::ExecutionModel model,
-                                                          const char* name) {
-  const std::string bytes = Serialize(module);
-  const VkShaderModuleCreateInfo info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                      .codeSize = bytes.size(),
-                                      .pCode = reinterpret_cast<const uint32_t*>(bytes.data())};
-  ASSIGN_OR_RETURN(VkShaderModule shader, CREATE_OWNED(scope, ShaderModule, info));
-  return VkPipelineShaderStageCreateInfo{
-      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-      .stage = static_cast<VkShaderStageFlagBits>(spirv::StageOf(model)),
-      .module = shader,
-      .pName = name};
 }
 
 absl::Status CheckWorkgroup(const VkPhysicalDeviceLimits& limits, const spirv::Index& index,
@@ -61,6 +49,7 @@ absl::StatusOr<Pipeline> MakeCompute(Scope& scope, VkPipelineLayout layout,
                                      const spirv::Index& index, const spirv::EntryPoint& entry) {
   RETURN_IF_ERROR(CheckWorkgroup(scope.device().features().limits(), index, entry));
   VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                   .flags = VK_PIPELINE_CREATE_DISPATCH_BASE_BIT,
                                    .layout = layout};
   ASSIGN_OR_RETURN(info.stage, MakeStage(scope, index.module(), entry.model, entry.name.c_str()));
   VkPipeline pipeline = VK_NULL_HANDLE;
@@ -130,26 +119,74 @@ struct Graphics {
   std::vector<VkVertexInputAttributeDescription> attributes;
   Formats colours;
   bool rasterises = false;
+  VkPrimitiveTopology topology = VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST;
 };
+
+// Rules of Vulkan that the SPIR-V validator leaves to pipeline creation.
+absl::Status CheckGeometry(const Features& features, const spirv::Index& index,
+                           const spirv::EntryPoint& entry) {
+  const auto within = [&](spv::ExecutionMode mode, uint32_t limit) {
+    const uint32_t value = index.Mode(entry, mode).value_or(spirv::Words{0})[0];
+    return value > 0 && value <= limit;
+  };
+  if (!within(spv::ExecutionModeOutputVertices, features.limits().maxGeometryOutputVertices) ||
+      !within(spv::ExecutionModeInvocations, features.limits().maxGeometryShaderInvocations)) {
+    return absl::UnimplementedError(
+        "no pipeline takes its count of output vertices or invocations");
+  }
+  const bool may_size_points =
+      std::ranges::any_of(index.module().globals, [](const spirv::Instruction& global) {
+        return global.op == spv::OpCapability && global[0] == spv::CapabilityGeometryPointSize;
+      });
+  if (index.Mode(entry, spv::ExecutionModeOutputPoints) && !may_size_points &&
+      features.core().shaderTessellationAndGeometryPointSize != VK_FALSE) {
+    return absl::UnimplementedError(
+        "it emits points and gives them no size, which the device needs");
+  }
+  return absl::OkStatus();
+}
+
+VkPrimitiveTopology TopologyFor(const spirv::Index& index, const spirv::EntryPoint& entry) {
+  if (entry.model == spv::ExecutionModelTessellationControl ||
+      entry.model == spv::ExecutionModelTessellationEvaluation) {
+    return VK_PRIMITIVE_TOPOLOGY_PATCH_LIST;
+  }
+  // Lines use up any even number of vertices, and need no point size.
+  if (entry.model == spv::ExecutionModelVertex || index.Mode(entry, spv::ExecutionModeInputLines))
+    return VK_PRIMITIVE_TOPOLOGY_LINE_LIST;
+  if (index.Mode(entry, spv::ExecutionModeInputPoints)) return VK_PRIMITIVE_TOPOLOGY_POINT_LIST;
+  if (index.Mode(entry, spv::ExecutionModeInputLinesAdjacency))
+    return VK_PRIMITIVE_TOPOLOGY_LINE_LIST_WITH_ADJACENCY;
+  return index.Mode(entry, spv::ExecutionModeInputTrianglesAdjacency)
+             ? VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST_WITH_ADJACENCY
+             : VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST;
+}
 
 absl::StatusOr<Graphics> DescribeGraphics(Scope& scope, const spirv::Index& index,
                                           const spirv::EntryPoint& entry) {
   const VkPhysicalDeviceLimits& limits = scope.device().features().limits();
-  const Formats inputs = LocationFormats(index, entry, spv::StorageClassInput);
-  const Formats outputs = LocationFormats(index, entry, spv::StorageClassOutput);
-  Graphics graphics{.rasterises = entry.model == spv::ExecutionModelFragment};
-  // Position takes the place of one location.
-  if (4 * (LocationsIn(graphics.rasterises ? inputs : outputs) + 1) >
-      std::min(limits.maxVertexOutputComponents, limits.maxFragmentInputComponents)) {
-    return Beyond("maxVertexOutputComponents");
+  Graphics graphics{.rasterises = entry.model == spv::ExecutionModelFragment,
+                    .topology = TopologyFor(index, entry)};
+  if (graphics.rasterises || entry.model == spv::ExecutionModelVertex) {
+    const Formats inputs = LocationFormats(index, entry, spv::StorageClassInput);
+    const Formats outputs = LocationFormats(index, entry, spv::StorageClassOutput);
+    // Position takes the place of one location.
+    if (4 * (LocationsIn(graphics.rasterises ? inputs : outputs) + 1) >
+        std::min(limits.maxVertexOutputComponents, limits.maxFragmentInputComponents)) {
+      return Beyond("maxVertexOutputComponents");
+    }
+    if (graphics.rasterises) {
+      graphics.colours = outputs;
+    } else {
+      ASSIGN_OR_RETURN(graphics.attributes, Attributes(scope.device(), inputs));
+    }
   }
-  if (graphics.rasterises) {
-    graphics.colours = outputs;
-    ASSIGN_OR_RETURN(
-        graphics.stages.emplace_back(),
-        MakeStage(scope, MakeVertexPartner(index, entry), spv::ExecutionModelVertex, "main"));
-  } else {
-    ASSIGN_OR_RETURN(graphics.attributes, Attributes(scope.device(), inputs));
+  if (entry.model == spv::ExecutionModelGeometry) {
+    RETURN_IF_ERROR(CheckGeometry(scope.device().features(), index, entry));
+  }
+  for (const spv::ExecutionModel model : PartnersOf(entry.model)) {
+    ASSIGN_OR_RETURN(graphics.stages.emplace_back(),
+                     MakeStage(scope, MakePartner(model, index, entry), model, "main"));
   }
   ASSIGN_OR_RETURN(graphics.stages.emplace_back(),
                    MakeStage(scope, index.module(), entry.model, entry.name.c_str()));
@@ -167,22 +204,22 @@ absl::StatusOr<Pipeline> MakeGraphics(Scope& scope, const Descriptors& descripto
       .pVertexBindingDescriptions = &buffer,
       .vertexAttributeDescriptionCount = static_cast<uint32_t>(graphics.attributes.size()),
       .pVertexAttributeDescriptions = graphics.attributes.data()};
-  // Lines use up any even number of vertices, and need no point size.
   const VkPipelineInputAssemblyStateCreateInfo assembly{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO,
-      .topology = graphics.rasterises ? VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST
-                                      : VK_PRIMITIVE_TOPOLOGY_LINE_LIST};
-  const VkViewport viewport{0, 0, kSide, kSide, 0, 1};
+      .topology = graphics.topology};
+  const VkPipelineTessellationStateCreateInfo patches{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_TESSELLATION_STATE_CREATE_INFO, .patchControlPoints = 3};
+
   const VkPipelineViewportStateCreateInfo viewports{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_VIEWPORT_STATE_CREATE_INFO,
       .viewportCount = 1,
-      .pViewports = &viewport,
+
       .scissorCount = 1};
-  const VkDynamicState scissor = VK_DYNAMIC_STATE_SCISSOR;
+  const VkDynamicState movable[] = {VK_DYNAMIC_STATE_VIEWPORT, VK_DYNAMIC_STATE_SCISSOR};
   const VkPipelineDynamicStateCreateInfo dynamic{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_DYNAMIC_STATE_CREATE_INFO,
-      .dynamicStateCount = 1,
-      .pDynamicStates = &scissor};
+      .dynamicStateCount = std::size(movable),
+      .pDynamicStates = movable};
   const VkPipelineRasterizationStateCreateInfo rasterisation{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO,
       .rasterizerDiscardEnable = graphics.rasterises ? VK_FALSE : VK_TRUE,
@@ -202,6 +239,7 @@ absl::StatusOr<Pipeline> MakeGraphics(Scope& scope, const Descriptors& descripto
       .pStages = graphics.stages.data(),
       .pVertexInputState = &vertices,
       .pInputAssemblyState = &assembly,
+      .pTessellationState = &patches,
       .pViewportState = &viewports,
       .pRasterizationState = &rasterisation,
       .pMultisampleState = &samples,
@@ -218,6 +256,21 @@ absl::StatusOr<Pipeline> MakeGraphics(Scope& scope, const Descriptors& descripto
 
 }  // namespace
 
+absl::StatusOr<VkPipelineShaderStageCreateInfo> MakeStage(Scope& scope, const spirv::Module& module,
+                                                          spv::ExecutionModel model,
+                                                          const char* name) {
+  const std::string bytes = Serialize(module);
+  const VkShaderModuleCreateInfo info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                      .codeSize = bytes.size(),
+                                      .pCode = reinterpret_cast<const uint32_t*>(bytes.data())};
+  ASSIGN_OR_RETURN(VkShaderModule shader, CREATE_OWNED(scope, ShaderModule, info));
+  return VkPipelineShaderStageCreateInfo{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+      .stage = static_cast<VkShaderStageFlagBits>(spirv::StageOf(model)),
+      .module = shader,
+      .pName = name};
+}
+
 std::vector<const Image*> InputAttachments(const Descriptors& descriptors) {
   std::vector<const Image*> attachments;
   for (const Image& image : descriptors.images) {
@@ -231,6 +284,7 @@ absl::StatusOr<Pipeline> MakePipeline(Scope& scope, const Descriptors& descripto
   if (entry.model == spv::ExecutionModelGLCompute) {
     return MakeCompute(scope, descriptors.layout, index, entry);
   }
+  if (IsRayStage(entry.model)) return MakeRayPipeline(scope, descriptors.layout, index, entry);
   ASSIGN_OR_RETURN(const Graphics graphics, DescribeGraphics(scope, index, entry));
   return MakeGraphics(scope, descriptors, graphics);
 }

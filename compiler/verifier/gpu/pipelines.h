@@ -13,6 +13,11 @@ struct Pipeline {
 
 std::vector<const Image*> InputAttachments(const Descriptors& descriptors);
 
+/// `name` must outlive the result.
+absl::StatusOr<VkPipelineShaderStageCreateInfo> MakeStage(Scope& scope, const spirv::Module& module,
+                                                          spv::ExecutionModel model,
+                                                          const char* name);
+
 /// A pipeline around one entry point of a valid module, with whatever attributes, attachments and
 /// partner stage its interface asks for. `scope` owns it.
 /// Returns Unimplemented if the entry point is past the device's limits, or the driver refuses it.

@@ -6,6 +6,11 @@
 namespace shadercache::verifier {
 namespace {
 
+constexpr uint32_t kWideSide = 2048;
+
+// The start of `count` things that have `origin` in their middle.
+uint32_t Around(uint32_t origin, uint32_t count) { return origin - std::min(origin, count / 2); }
+
 uint32_t SideOf(uint32_t invocations) { return std::lround(std::sqrt(invocations)); }
 
 }  // namespace
@@ -32,14 +37,18 @@ absl::StatusOr<Rig::Program> Rig::Load(const spirv::Module& instrumented) {
   if (plan_.host == Host::kCompute) return program;
   std::vector<VkImageView> views;
   for (const Image* image : InputAttachments(descriptors_)) views.push_back(image->view);
-  const VkFramebufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO,
-                                     .renderPass = program.pipeline.render_pass,
-                                     .attachmentCount = static_cast<uint32_t>(views.size()),
-                                     .pAttachments = views.data(),
-                                     .width = kSide,
-                                     .height = kSide,
-                                     .layers = 1};
+  VkFramebufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO,
+                               .renderPass = program.pipeline.render_pass,
+                               .attachmentCount = static_cast<uint32_t>(views.size()),
+                               .pAttachments = views.data(),
+                               .width = kSide,
+                               .height = kSide,
+                               .layers = 1};
   ASSIGN_OR_RETURN(program.framebuffer, CREATE_OWNED(scope_, Framebuffer, info));
+  if (plan_.host == Host::kFragment && views.empty()) {
+    info.width = info.height = kWideSide;
+    ASSIGN_OR_RETURN(program.wide_framebuffer, CREATE_OWNED(scope_, Framebuffer, info));
+  }
   return program;
 }
 
@@ -89,9 +98,9 @@ void Rig::Record(VkCommandBuffer commands, const Program& program, const Trial& 
                           &trial.state[push.offset]);
   }
   if (plan_.host == Host::kCompute) {
-    RecordDispatch(commands, trial.invocations);
+    RecordDispatch(commands, trial);
   } else {
-    RecordDraw(commands, program, trial.invocations);
+    RecordDraw(commands, program, trial);
   }
   RecordBarrier(commands);
 
@@ -107,28 +116,41 @@ void Rig::Record(VkCommandBuffer commands, const Program& program, const Trial& 
   RecordBarrier(commands);
 }
 
-void Rig::RecordDraw(VkCommandBuffer commands, const Program& program, uint32_t invocations) {
+void Rig::RecordDraw(VkCommandBuffer commands, const Program& program, const Trial& trial) {
   const VolkDeviceTable& vk = device_.vk();
-  const VkRenderPassBeginInfo begin{.sType = VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO,
-                                    .renderPass = program.pipeline.render_pass,
-                                    .framebuffer = program.framebuffer,
-                                    .renderArea = {.extent = {kSide, kSide}}};
+  const uint32_t side = SideOf(trial.invocations);
+  const bool moves = program.wide_framebuffer != VK_NULL_HANDLE && trial.origin[0] != 0;
+  const auto start = [&](size_t axis) -> int32_t {
+    return moves ? std::min(Around(trial.origin[axis], side), kWideSide - kSide) & ~1U : 0;
+  };
+  const VkRect2D area{{start(0), start(1)}, {side, side}};
+  const VkRenderPassBeginInfo begin{
+      .sType = VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO,
+      .renderPass = program.pipeline.render_pass,
+      .framebuffer = moves ? program.wide_framebuffer : program.framebuffer,
+      .renderArea = area};
   vk.vkCmdBeginRenderPass(commands, &begin, VK_SUBPASS_CONTENTS_INLINE);
-  const VkRect2D scissor{.extent = {SideOf(invocations), SideOf(invocations)}};
-  vk.vkCmdSetScissor(commands, 0, 1, &scissor);
-  vk.vkCmdDraw(commands, plan_.host == Host::kFragment ? 3 : std::max(invocations, 2U), 1, 0, 0);
+  const VkViewport viewport{
+      static_cast<float>(start(0)), static_cast<float>(start(1)), kSide, kSide, 0, 1};
+  vk.vkCmdSetViewport(commands, 0, 1, &viewport);
+  vk.vkCmdSetScissor(commands, 0, 1, &area);
+  if (plan_.host == Host::kFragment) {
+    vk.vkCmdDraw(commands, 3, 1, 0, 0);
+  } else {
+    vk.vkCmdDraw(commands, trial.invocations, 1, Around(trial.origin[0], trial.invocations), 0);
+  }
   vk.vkCmdEndRenderPass(commands);
 }
 
-void Rig::RecordDispatch(VkCommandBuffer commands, uint32_t invocations) {
+void Rig::RecordDispatch(VkCommandBuffer commands, const Trial& trial) {
+  const uint32_t invocations = std::min(trial.invocations, plan_.invocations);
   const spirv::Words& size = plan_.workgroup_size;
-  const auto groups = [](uint32_t wanted, uint32_t each) { return std::max(wanted / each, 1U); };
-  if (plan_.dimensions == 1) {
-    device_.vk().vkCmdDispatch(commands, groups(invocations, size[0] * size[1] * size[2]), 1, 1);
-  } else {
-    const uint32_t side = SideOf(invocations);
-    device_.vk().vkCmdDispatch(commands, groups(side, size[0]), groups(side, size[1]), 1);
-  }
+  const bool flat = plan_.dimensions == 1;
+  const uint32_t across =
+      std::max(flat ? invocations / plan_.group_size() : SideOf(invocations) / size[0], 1U);
+  const uint32_t down = flat ? 1 : std::max(SideOf(invocations) / size[1], 1U);
+  device_.vk().vkCmdDispatchBase(commands, Around(trial.origin[0] / size[0], across),
+                                 Around(trial.origin[1] / size[1], down), 0, across, down, 1);
 }
 
 // A trial takes so little time that finer barriers would gain nothing.

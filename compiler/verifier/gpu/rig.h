@@ -13,6 +13,8 @@ class Rig {
   struct Program {
     Pipeline pipeline;
     VkFramebuffer framebuffer = VK_NULL_HANDLE;
+    /// Larger, for trials away from the origin. Null where input attachments fix the size.
+    VkFramebuffer wide_framebuffer = VK_NULL_HANDLE;
   };
 
   /// The arguments must outlive it. Fails as `MakeDescriptors` does.
@@ -35,8 +37,8 @@ class Rig {
 
   void Record(VkCommandBuffer commands, const Program& program, const Trial& trial,
               VkDeviceSize staged);
-  void RecordDraw(VkCommandBuffer commands, const Program& program, uint32_t invocations);
-  void RecordDispatch(VkCommandBuffer commands, uint32_t invocations);
+  void RecordDraw(VkCommandBuffer commands, const Program& program, const Trial& trial);
+  void RecordDispatch(VkCommandBuffer commands, const Trial& trial);
   void RecordBarrier(VkCommandBuffer commands);
 
   Device& device_;

@@ -13,8 +13,7 @@ void CellTransfer::Walk(const Place& place, Id cell, bool filling) {
     if (filling) {
       code_.Do(spv::OpStore, {place.pointer, FromCell(harness_.LoadCell(code_, cell), place.type)});
     } else {
-      const Id value = code_.Value(spv::OpLoad, place.type, {place.pointer});
-      harness_.StoreCell(code_, cell, ToCell(value, place.type));
+      CaptureValue(code_.Value(spv::OpLoad, place.type, {place.pointer}), place.type, cell);
     }
     return;
   }

@@ -22,12 +22,17 @@ class CellTransfer {
   /// `cell` is the id of the first cell's number.
   void Fill(const Place& place, spirv::Id cell) { Walk(place, cell, true); }
   void Capture(const Place& place, spirv::Id cell) { Walk(place, cell, false); }
+  /// For values that fill one cell. `FromCell` takes a cell's contents.
+  void CaptureValue(spirv::Id value, spirv::Id type, spirv::Id cell) {
+    harness_.StoreCell(code_, cell, ToCell(value, type));
+  }
+  spirv::Id FromCell(spirv::Id cell, spirv::Id type);
 
  private:
   void Walk(const Place& place, spirv::Id cell, bool filling);
   void WalkInLoop(const Place& place, spirv::Id cell, bool filling);
   Place Part(const Place& place, spirv::Id position, spirv::Id type);
-  spirv::Id FromCell(spirv::Id cell, spirv::Id type);
+
   spirv::Id ToCell(spirv::Id value, spirv::Id type);
   spirv::Id WithWords(spirv::Id component, uint32_t count);
   uint32_t WordsIn(spirv::Id type) const;

@@ -62,6 +62,9 @@ class Filler {
       case spv::StorageClassPrivate:
         return Constant(type, word);
       case spv::StorageClassOutput:
+      case spv::StorageClassRayPayloadKHR:
+      case spv::StorageClassCallableDataKHR:
+      case spv::StorageClassHitAttributeKHR:
         return Constant(type, kUnwritten);
       case spv::StorageClassWorkgroup:
         return IsPlain(type) ? builder_.Null(type) : 0;

@@ -23,6 +23,7 @@ Harness::Harness(spirv::Builder& builder, const Plan& plan)
   builder.Decorate(state_, spv::DecorationDescriptorSet, {0});
   builder.Decorate(state_, spv::DecorationBinding, {static_cast<uint32_t>(plan.bindings.size())});
   control_ = builder.Variable(spv::StorageClassPrivate, cell_type_);
+  slot_ = builder.Variable(spv::StorageClassPrivate, builder.Uint());
 }
 
 Id Harness::CellPointer(Emitter& code, Id cell) {
@@ -38,7 +39,8 @@ void Harness::StoreCell(Emitter& code, Id cell, Id value) {
   code.Do(spv::OpStore, {CellPointer(code, cell), value});
 }
 
-void Harness::Prepare(Emitter& code) {
+void Harness::Prepare(Emitter& code, Id slot) {
+  code.Do(spv::OpStore, {slot_, slot});
   code.Do(spv::OpStore, {control_, LoadCell(code, builder_.UintConstant(kControlCell))});
 }
 

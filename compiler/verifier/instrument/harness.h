@@ -29,8 +29,9 @@ class Harness {
   /// Adds the invocation's marks to the state's. Write it after every `Mark` has been written.
   void PublishMarks(spirv::Emitter& code);
 
-  /// Copies the control cell to a private variable, so that loops read no memory for it.
-  void Prepare(spirv::Emitter& code);
+  /// Keeps the invocation's number, and the control cell so that loops read no memory for it.
+  void Prepare(spirv::Emitter& code, spirv::Id slot);
+  spirv::Id Slot(spirv::Emitter& code) { return code.Value(spv::OpLoad, builder_.Uint(), {slot_}); }
   /// The parts of `Control`; the address in two halves.
   spirv::Id LoopBudget(spirv::Emitter& code) { return ControlWord(code, 0); }
   spirv::Id Variation(spirv::Emitter& code) { return ControlWord(code, 1); }
@@ -46,6 +47,7 @@ class Harness {
   spirv::Id cell_type_;
   spirv::Id state_ = 0;
   spirv::Id control_ = 0;
+  spirv::Id slot_ = 0;
   // Private variables of 32 marks each, by number.
   std::map<uint32_t, spirv::Id> mark_words_;
 };

@@ -8,6 +8,7 @@
 #include "compiler/verifier/instrument/emulate_residency.h"
 #include "compiler/verifier/instrument/loop_budgets.h"
 #include "compiler/verifier/instrument/perturb_arithmetic.h"
+#include "compiler/verifier/instrument/replace_stage_calls.h"
 #include "compiler/verifier/instrument/wrap_entry_point.h"
 #include "proto/status_macros.h"
 
@@ -38,13 +39,16 @@ absl::StatusOr<spirv::Module> Instrument(const spirv::Index& index, const Plan& 
   Rebind(index, plan, module);
   spirv::Builder builder(module);
   Harness harness(builder, plan);
-  RETURN_IF_ERROR(BudgetLoops(index, harness, copy == Copy::kCandidate ? 2 : 1));
+  RETURN_IF_ERROR(BudgetLoops(index, harness, IsOfCandidate(copy) ? 2 : 1));
   ConfineAccesses(index, harness);
   DefineUndefined(index, builder, copy == Copy::kPoisonedReference ? kPoison : 0);
   EmulateResidency(index, harness);
   if (copy == Copy::kReference) MarkBlocks(harness);
-  if (copy == Copy::kPoisonedReference) ReplaceNonFinite(index, harness);
+  if (copy == Copy::kPoisonedReference || copy == Copy::kFiniteCandidate) {
+    ReplaceNonFinite(index, harness);
+  }
   if (copy == Copy::kJitteredReference) JitterRounding(index, harness);
+  RETURN_IF_ERROR(ReplaceStageCalls(index, harness));
   WrapEntryPoint(index, harness);
   return module;
 }

@@ -16,7 +16,11 @@ enum class Copy {
   kJitteredReference,
   /// Has a larger loop budget, so that it runs out only if it truly loops for longer.
   kCandidate,
+  /// The candidate with numbers in place of its NaNs and infinities.
+  kFiniteCandidate,
 };
+
+inline bool IsOfCandidate(Copy copy) { return copy >= Copy::kCandidate; }
 
 /// A copy of a module from `IsolateEntryPoint` that is safe to run on any state, and leaves all of
 /// its results there. For testing only. Returns Unimplemented if it cannot be made safe.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/spirv/builder.h"
+#include "compiler/spirv/resources.h"
 #include "compiler/spirv/uses.h"
 
 namespace shadercache::verifier {
@@ -48,6 +50,24 @@ bool BelongsToAnother(const Instruction& global, const spirv::EntryPoint& entry)
          global[0] != entry.function;
 }
 
+// It is laid out as a buffer is, so it can be bound as one.
+void BindShaderRecord(spirv::Module& module) {
+  constexpr uint32_t kNoRealSet = 0xffff;
+  const std::vector<Id> records = FindVariables(module, spv::StorageClassShaderRecordBufferKHR);
+  for (Instruction& global : module.globals) {
+    if ((global.op == spv::OpTypePointer || global.op == spv::OpVariable) &&
+        global[0] == spv::StorageClassShaderRecordBufferKHR) {
+      global.operands[0] = spv::StorageClassStorageBuffer;
+    }
+  }
+  for (const Id record : records) {
+    spirv::Builder builder(module);
+    builder.RequireExtension("SPV_KHR_storage_buffer_storage_class");
+    builder.Decorate(record, spv::DecorationDescriptorSet, {kNoRealSet});
+    builder.Decorate(record, spv::DecorationBinding, {0});
+  }
+}
+
 void DropDanglingAnnotations(spirv::Module& module) {
   IdSet defined;
   const auto define = [&](const Instruction& instruction) { defined.insert(instruction.id); };
@@ -81,6 +101,10 @@ spirv::Module IsolateEntryPoint(const spirv::Index& index, const spirv::EntryPoi
   for (const Id id : entry.interface) {
     if (index[id][0] == spv::StorageClassOutput && index[id][1] != 0) used.insert(id);
   }
+  // The NV instructions name a payload by its location.
+  for (const auto storage : {spv::StorageClassRayPayloadKHR, spv::StorageClassCallableDataKHR}) {
+    for (const Id payload : FindVariables(source, storage)) used.insert(payload);
+  }
   for (const Instruction& global : source.globals) {
     const bool unused = global.op == spv::OpVariable && !used.contains(global.id);
     if (!unused && !is_debug(global) && !BelongsToAnother(global, entry)) {
@@ -88,6 +112,7 @@ spirv::Module IsolateEntryPoint(const spirv::Index& index, const spirv::EntryPoi
     }
   }
   DropDanglingAnnotations(module);
+  BindShaderRecord(module);
   RelistInterface(module);
   return module;
 }

@@ -141,8 +141,9 @@ absl::Status BudgetLoops(const spirv::Index& index, Harness& harness, uint32_t f
   for (spirv::Function& function : harness.builder().module().functions) {
     Budgeter budgeter(index, harness, function);
     // Inner loops come later, and go first, so that an outer loop has the last word on a branch.
-    for (auto block = function.blocks.rbegin(); block != function.blocks.rend(); ++block) {
-      if (Ending(*block)->op == spv::OpLoopMerge) RETURN_IF_ERROR(budgeter.Budget(*block, factor));
+    for (size_t i = function.blocks.size(); i-- > 0;) {
+      Block& block = function.blocks[i];
+      if (Ending(block)->op == spv::OpLoopMerge) RETURN_IF_ERROR(budgeter.Budget(block, factor));
     }
   }
   return absl::OkStatus();

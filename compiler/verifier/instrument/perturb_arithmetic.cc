@@ -62,10 +62,6 @@ void JitterRounding(const spirv::Index& index, Harness& harness) {
 void ReplaceNonFinite(const spirv::Index& index, Harness& harness) {
   spirv::Builder& builder = harness.builder();
   ReplaceRoundedResults(index, harness, [&](Emitter& code, const Instruction& result, Id raw) {
-    // Sums and products of the trials' modest numbers do not overflow.
-    if (result.op != spv::OpExtInst && (result.op < spv::OpFDiv || result.op > spv::OpFMod)) {
-      return code.Add({spv::OpCopyObject, result.type, result.id, {raw}});
-    }
     const uint32_t size = index.Length(result.type);
     const auto shaped = [&](Id scalar) {
       return size == 0 ? scalar : builder.Vector(scalar, size);

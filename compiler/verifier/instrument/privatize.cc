@@ -20,6 +20,12 @@ bool IsLayout(uint32_t decoration) {
          decoration == spv::DecorationMatrixStride || decoration == spv::DecorationOffset;
 }
 
+bool IsOfAnotherStage(uint32_t storage) {
+  return (storage >= spv::StorageClassCallableDataKHR &&
+          storage <= spv::StorageClassIncomingRayPayloadKHR) ||
+         storage == spv::StorageClassTaskPayloadWorkgroupEXT;
+}
+
 void DropInterfaceDecorations(const spirv::Index& index, spirv::Module& module,
                               std::span<const StageVariable> variables) {
   IdSet undecorated;
@@ -30,8 +36,13 @@ void DropInterfaceDecorations(const spirv::Index& index, spirv::Module& module,
   }
   for (const spirv::Resource& resource : FindResources(index)) blocks.erase(resource.type);
   std::erase_if(module.globals, [&](const Instruction& global) {
-    if (global.op == spv::OpMemberDecorate)
-      return blocks.contains(global[0]) && !IsLayout(global[2]);
+    if (global.op == spv::OpTypePointer) return IsOfAnotherStage(global[0]);
+    if (global.op == spv::OpMemberDecorate) {
+      // Built-in blocks that the shader never uses are still declared.
+      return global[2] == spv::DecorationBuiltIn || global[2] == spv::DecorationPerPrimitiveEXT ||
+             global[2] == spv::DecorationPatch ||
+             (blocks.contains(global[0]) && !IsLayout(global[2]));
+    }
     return global.op == spv::OpDecorate &&
            (undecorated.contains(global[0]) ||
             (blocks.contains(global[0]) && global[1] == spv::DecorationBlock));
@@ -69,24 +80,27 @@ void Privatize(const spirv::Index& index, spirv::Builder& builder,
                std::span<const StageVariable> variables) {
   spirv::Module& module = builder.module();
   DropInterfaceDecorations(index, module, variables);
-  IdSet pointers;
-  const auto retype = [&](Instruction& pointer) {
-    pointer.type = builder.Pointer(spv::StorageClassPrivate, index[pointer.type][1]);
-    pointers.insert(pointer.id);
+  absl::flat_hash_map<Id, spv::StorageClass> pointers;
+  const auto retype = [&](Instruction& pointer, spv::StorageClass storage) {
+    pointer.type = builder.Pointer(storage, index[pointer.type][1]);
+    pointers[pointer.id] = storage;
   };
   for (const StageVariable& each : variables) {
     const auto position = std::ranges::find(module.globals, each.variable, &Instruction::id);
     Instruction variable = *position;
     // It must come after its new type.
     module.globals.erase(position);
-    variable.operands[0] = spv::StorageClassPrivate;
-    retype(variable);
+    variable.operands[0] = each.new_storage();
+    if (each.shared) variable.operands.resize(1);
+    retype(variable, each.new_storage());
     module.globals.push_back(std::move(variable));
   }
   RewriteInstructions(builder, [&](Instruction& instruction, Emitter& code) {
-    if ((spirv::IsAccessChain(instruction.op) || instruction.op == spv::OpCopyObject) &&
+    // Generated code has the new types already.
+    const spv::Op op = index[instruction.id].op;
+    if ((spirv::IsAccessChain(op) || op == spv::OpCopyObject) &&
         pointers.contains(instruction[0])) {
-      retype(instruction);
+      retype(instruction, pointers[instruction[0]]);
     }
     if (!IsInterpolation(index, instruction)) return false;
     EmulateInterpolation(index, instruction, code);

@@ -8,8 +8,8 @@
 
 namespace shadercache::verifier {
 
-/// Turns stage variables into private ones, with every pointer into them, and drops all that tied
-/// them to the pipeline. `index` is of the module before any instrumenting.
+/// Turns stage variables into private or workgroup ones, with every pointer into them, and drops
+/// all that tied them to the pipeline. `index` is of the module before any instrumenting.
 void Privatize(const spirv::Index& index, spirv::Builder& builder,
                std::span<const StageVariable> variables);
 

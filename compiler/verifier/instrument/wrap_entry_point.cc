@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "compiler/verifier/instrument/cell_transfer.h"
-#include "compiler/verifier/instrument/isolate.h"
 #include "compiler/verifier/instrument/privatize.h"
+#include "compiler/verifier/instrument/rehost.h"
 #include "compiler/verifier/plan/fields.h"
 
 namespace shadercache::verifier {
@@ -14,12 +14,8 @@ using spirv::Emitter;
 using spirv::Id;
 using spirv::Instruction;
 
-// These speak of outputs that are private now.
-bool IsAboutOutputs(uint32_t mode) {
-  return mode == spv::ExecutionModeDepthReplacing || mode == spv::ExecutionModeDepthGreater ||
-         mode == spv::ExecutionModeDepthLess || mode == spv::ExecutionModeDepthUnchanged ||
-         mode == spv::ExecutionModeStencilRefReplacingEXT || mode == spv::ExecutionModeXfb;
-}
+// The width of the made-up launch of a ray-tracing stage.
+constexpr uint32_t kLaunchSide = 16;
 
 bool EndsInvocation(spv::Op op) {
   return op == spv::OpKill || op == spv::OpTerminateInvocation ||
@@ -39,13 +35,31 @@ class Wrapper {
     Privatize(index_, builder_, variables_);
     RewriteInstructions(builder_, [&](Instruction& instruction, Emitter& code) {
       if (EndsInvocation(instruction.op)) harness_.PublishMarks(code);
+      // A patch's barrier must now order workgroup memory.
+      if (instruction.op == spv::OpControlBarrier &&
+          plan_.model == spv::ExecutionModelTessellationControl) {
+        instruction.operands = BarrierOperands();
+      }
       return false;
     });
-    PointEntryAt(AddMain());
-    RelistInterface(builder_.module());
+    Rehost(builder_, plan_, AddMain());
   }
 
  private:
+  // The invocation's place; `group` and `local` only in a wrapped stage.
+  struct Position {
+    Id slot = 0;
+    Id group = 0;
+    Id local = 0;
+  };
+
+  spirv::Words BarrierOperands() {
+    const Id scope = builder_.UintConstant(spv::ScopeWorkgroup);
+    return {scope, scope,
+            builder_.UintConstant(spv::MemorySemanticsAcquireReleaseMask |
+                                  spv::MemorySemanticsWorkgroupMemoryMask)};
+  }
+
   // The module's own variable if it has one, since a built-in may be declared only once.
   Id LoadBuiltIn(Emitter& code, spv::BuiltIn built_in, Id type) {
     for (const Id variable : FindVariables(index_.module(), spv::StorageClassInput)) {
@@ -58,29 +72,86 @@ class Wrapper {
     return code.Value(spv::OpLoad, type, {variable});
   }
 
-  // The invocation's number, below `kInvocations`.
-  Id Slot(Emitter& code) {
+  Position Locate(Emitter& code) {
     const Id uint = builder_.Uint();
-    if (plan_.host == Host::kVertex) return LoadBuiltIn(code, spv::BuiltInVertexIndex, uint);
-    const Id position =
-        LoadBuiltIn(code, spv::BuiltInFragCoord, builder_.Vector(builder_.Float(), 4));
-    const auto pixel = [&](uint32_t axis) {
-      return code.Value(spv::OpConvertFToU, uint,
-                        {code.Value(spv::OpCompositeExtract, builder_.Float(), {position, axis})});
+    const auto linear = [&](Id row, uint32_t width, Id column) {
+      return code.Value(spv::OpIAdd, uint, {code.WithConstant(spv::OpIMul, row, width), column});
     };
-    const Id row = code.WithConstant(spv::OpIMul, pixel(1), kSide);
-    return code.Value(spv::OpIAdd, uint, {row, pixel(0)});
+    if (plan_.host == Host::kVertex) {
+      return {code.WithConstant(spv::OpUMod, LoadBuiltIn(code, spv::BuiltInVertexIndex, uint),
+                                kInvocations)};
+    }
+    if (plan_.host == Host::kFragment) {
+      const Id position =
+          LoadBuiltIn(code, spv::BuiltInFragCoord, builder_.Vector(builder_.Float(), 4));
+      const auto pixel = [&](uint32_t axis) {
+        const Id coordinate =
+            code.Value(spv::OpCompositeExtract, builder_.Float(), {position, axis});
+        return code.WithConstant(spv::OpUMod, code.Value(spv::OpConvertFToU, uint, {coordinate}),
+                                 kSide);
+      };
+      const Id row = pixel(1);
+      return {linear(row, kSide, pixel(0))};
+    }
+    if (plan_.cells.empty() && !plan_.wrapped()) return {builder_.UintConstant(0)};
+    const Id groups = LoadBuiltIn(code, spv::BuiltInWorkgroupId, builder_.Vector(uint, 3));
+    const Id row = code.Value(spv::OpCompositeExtract, uint, {groups, 1});
+    const Id group = linear(row, std::max(kSide / plan_.workgroup_size[0], 1U),
+                            code.Value(spv::OpCompositeExtract, uint, {groups, 0}));
+    const Id local = LoadBuiltIn(code, spv::BuiltInLocalInvocationIndex, uint);
+    return {
+        code.WithConstant(spv::OpUMod, linear(group, plan_.group_size(), local), plan_.invocations),
+        group, local};
   }
 
-  void Transfer(Emitter& code, Id slot, bool outputs) {
+  // Made-up values for these would have invocations write over one another.
+  void SetPositions(Emitter& code, const Position& position) {
+    const Id uint = builder_.Uint();
+    const auto constant = [&](uint32_t value) { return builder_.UintConstant(value); };
+    for (const StageVariable& variable : variables_) {
+      if (variable.role != Role::kScratch || !variable.built_in) continue;
+      spirv::Words cell = {position.local, constant(0), constant(0), constant(0)};
+      if (variable.built_in == spv::BuiltInLaunchIdKHR) {
+        cell[0] = code.WithConstant(spv::OpUMod, position.slot, kLaunchSide);
+        cell[1] = code.WithConstant(spv::OpUDiv, position.slot, kLaunchSide);
+      } else if (variable.built_in == spv::BuiltInLaunchSizeKHR) {
+        cell = {constant(kLaunchSide), constant(kLaunchSide + 1), constant(1), constant(0)};
+      }
+      const Id words = code.Value(spv::OpCompositeConstruct, builder_.Vector(uint, 4), cell);
+      code.Do(spv::OpStore, {variable.variable,
+                             CellTransfer(index_, harness_, code).FromCell(words, variable.type)});
+    }
+  }
+
+  void Transfer(Emitter& code, Id element, bool shared, bool filling) {
     CellTransfer transfer(index_, harness_, code);
     for (const StageVariable& variable : variables_) {
-      if (variable.is_output != outputs) continue;
-      const Id skipped = code.WithConstant(spv::OpIMul, slot, CountCells(index_, variable.type));
+      if (variable.role == Role::kScratch || variable.shared != shared) continue;
+      // Workgroup memory takes no initializer, so shared outputs get `kUnwritten` from the state.
+      if (variable.role == (filling ? Role::kOutput : Role::kInput) && !(shared && filling))
+        continue;
+      const Id skipped = code.WithConstant(spv::OpIMul, element, CountCells(index_, variable.type));
       const Id cell = code.WithConstant(spv::OpIAdd, skipped, plan_.cells.at(variable.key));
-      const CellTransfer::Place place{variable.variable, variable.type, spv::StorageClassPrivate};
-      outputs ? transfer.Capture(place, cell) : transfer.Fill(place, cell);
+      const CellTransfer::Place place{variable.variable, variable.type, variable.new_storage()};
+      filling ? transfer.Fill(place, cell) : transfer.Capture(place, cell);
     }
+  }
+
+  // The first invocation does it for its group.
+  void TransferShared(Emitter& code, const Position& position, bool filling) {
+    if (std::ranges::none_of(variables_, &StageVariable::shared)) return;
+    if (!filling) code.Do(spv::OpControlBarrier, BarrierOperands());
+    const Id first = builder_.NewId();
+    const Id merge = builder_.NewId();
+    const Id is_first =
+        code.Value(spv::OpIEqual, builder_.Bool(), {position.local, builder_.UintConstant(0)});
+    code.Do(spv::OpSelectionMerge, {merge, spv::SelectionControlMaskNone});
+    code.Do(spv::OpBranchConditional, {is_first, first, merge});
+    code.Add({.op = spv::OpLabel, .id = first});
+    Transfer(code, position.group, /*shared=*/true, filling);
+    code.Do(spv::OpBranch, {merge});
+    code.Add({.op = spv::OpLabel, .id = merge});
+    if (filling) code.Do(spv::OpControlBarrier, BarrierOperands());
   }
 
   Id AddMain() {
@@ -90,15 +161,18 @@ class Wrapper {
     const Id main = code.Value(spv::OpFunction, nothing,
                                {0, builder_.Declare(spv::OpTypeFunction, 0, {nothing})});
     code.Value(spv::OpLabel, 0);
-    harness_.Prepare(code);
-    const Id slot = plan_.host == Host::kCompute ? 0 : Slot(code);
-    Transfer(code, slot, false);
+    const Position position = Locate(code);
+    harness_.Prepare(code, position.slot);
+    SetPositions(code, position);
+    Transfer(code, position.slot, /*shared=*/false, /*filling=*/true);
+    TransferShared(code, position, /*filling=*/true);
     code.Value(spv::OpFunctionCall, nothing, {index_.entry_points().front().function});
-    Transfer(code, slot, true);
+    TransferShared(code, position, /*filling=*/false);
+    Transfer(code, position.slot, /*shared=*/false, /*filling=*/false);
     if (plan_.finished.size != 0) {
       const Id one = builder_.UintConstant(1);
       harness_.StoreCell(
-          code, code.WithConstant(spv::OpIAdd, slot, plan_.finished.offset / kCellBytes),
+          code, code.WithConstant(spv::OpIAdd, position.slot, plan_.finished.offset / kCellBytes),
           builder_.Declare(spv::OpConstantComposite, harness_.cell_type(), {one, one, one, one}));
     }
     harness_.PublishMarks(code);
@@ -106,19 +180,6 @@ class Wrapper {
     code.Do(spv::OpFunctionEnd);
     for (Instruction& instruction : instructions) builder_.module().Append(std::move(instruction));
     return main;
-  }
-
-  void PointEntryAt(Id main) {
-    std::vector<Instruction>& globals = builder_.module().globals;
-    std::erase_if(globals, [](const Instruction& global) {
-      return global.op == spv::OpExecutionMode && IsAboutOutputs(global[1]);
-    });
-    for (Instruction& global : globals) {
-      if (global.op == spv::OpEntryPoint) global.operands[1] = main;
-      if (global.op == spv::OpExecutionMode || global.op == spv::OpExecutionModeId) {
-        global.operands[0] = main;
-      }
-    }
   }
 
   const spirv::Index& index_;

@@ -16,9 +16,9 @@ absl::flat_hash_map<Id, DescriptorPath> FindDescriptorPaths(const spirv::Index& 
   absl::flat_hash_map<Id, DescriptorPath> paths;
   const auto extend = [&](Id from, Id to) {
     const auto found = paths.find(from);
-    if (found == paths.end() ||
-        !(handles.contains(index[to].type) || index.TypeOf(to).op == spv::OpTypePointer))
-      return;
+    const bool is_handle =
+        handles.contains(index[to].type) || index.TypeOf(to).op == spv::OpTypePointer;
+    if (found == paths.end() || !is_handle) return;
     DescriptorPath path = found->second;
     path.non_uniform = path.non_uniform || index.Has(to, spv::DecorationNonUniform);
     paths.try_emplace(to, path);

@@ -9,9 +9,9 @@
 #include "compiler/spirv/reflect.h"
 #include "compiler/verifier/plan/data_flow.h"
 #include "compiler/verifier/plan/fields.h"
+#include "compiler/verifier/plan/hints.h"
 #include "compiler/verifier/plan/image_shapes.h"
-#include "compiler/verifier/plan/stage_variables.h"
-#include "proto/conversions.h"
+#include "compiler/verifier/plan/stage_calls.h"
 #include "proto/status_macros.h"
 
 namespace shadercache::verifier {
@@ -45,15 +45,32 @@ uint32_t UnsizedLength(uint32_t stride) {
 // Takes each module twice: for what it only reads, then for what it may write.
 class Planner {
  public:
-  explicit Planner(Plan& plan) : plan_(plan) { Allocate(kCellBytes); }
+  Planner(Plan& plan, const Index& reference)
+      : plan_(plan), reference_(reference), hints_(FindHints(reference)) {
+    Allocate(kCellBytes);
+  }
 
   absl::Status Add(const Index& index, const DataFlow& flow, bool results) {
     for (const Resource& resource : FindResources(index)) {
       if (IsWritable(resource.kind) == results) RETURN_IF_ERROR(Add(index, flow, resource));
     }
-    for (const StageVariable& variable : FindStageVariables(index)) {
-      if (variable.is_output == results) RETURN_IF_ERROR(Add(index, flow, variable));
+    const std::vector<StageVariable> variables = FindStageVariables(index);
+    for (const StageVariable& variable : variables) {
+      if (variable.role == Role::kScratch || (variable.role != Role::kInput) != results) continue;
+      RETURN_IF_ERROR(
+          AddCells(index, variable.key, {variable.type},
+                   {.name = variable.name,
+                    .role = variable.role,
+                    .precision = flow.Of(variable.variable).precision,
+                    .count = plan_.invocations / (variable.shared ? plan_.group_size() : 1),
+                    .row = plan_.host == Host::kFragment ? kSide : 0}));
     }
+    absl::Status status;
+    ForEachInBlocks(index.module(), [&](const spirv::Instruction& instruction) {
+      if (const auto call = AsStageCall(index, instruction, variables))
+        status.Update(Add(index, *call, results));
+    });
+    RETURN_IF_ERROR(status);
     return results ? AddHeap(index, flow) : AddPushConstants(index);
   }
 
@@ -95,8 +112,20 @@ class Planner {
     return span;
   }
 
+  void AddHints(const Index& index, Id variable, uint64_t start, std::vector<Field>& fields) {
+    const auto hints = hints_.find(variable);
+    if (&index != &reference_ || hints == hints_.end()) return;
+    for (Field& field : fields) {
+      const auto found = hints->second.find(start + field.offset);
+      if (found == hints->second.end() || SizeOf(field.scalar) != 4) continue;
+      plan_.hints.push_back(found->second);
+      field.hints = plan_.hints.size();
+    }
+  }
+
   // A block is one region, and the unsized array at its end another.
-  absl::StatusOr<Span> AddBlock(const Index& index, Id type, Region region) {
+  absl::StatusOr<Span> AddBlock(const Index& index, Id variable, Region region) {
+    const Id type = index.StripArrays(index.Pointee(variable));
     uint64_t size = SizeOf(index, {type});
     if (end_ + size > kMaxStateBytes) return TooLarge();
     Region tail = region;
@@ -112,10 +141,12 @@ class Planner {
       spirv::Placed element = PlaceOf(index, last, 0);
       element.offset = 0;
       tail.fields = BufferFields(index, element);
+      AddHints(index, variable, last.offset, tail.fields);
       plan_.regions.push_back(std::move(tail));
     }
     region.stride = std::max<uint64_t>((size + 3) / 4 * 4, 4);
     region.fields = BufferFields(index, {type});
+    AddHints(index, variable, 0, region.fields);
     return AddRegion(std::move(region));
   }
 
@@ -157,10 +188,10 @@ class Planner {
   absl::Status AddContents(const Index& index, const Resource& resource, const Usage& usage,
                            Binding& binding) {
     const spirv::Instruction& type = index[resource.type];
-    if (type.op == spv::OpTypeSampler) return absl::OkStatus();
-    if (type.op != spv::OpTypeImage && type.op != spv::OpTypeStruct) {
-      return absl::UnimplementedError("the verifier does not build acceleration structures");
+    if (resource.kind == v1::DESCRIPTOR_KIND_UNKNOWN) {
+      return absl::UnimplementedError("the verifier does not know the type of one of its bindings");
     }
+    if (type.op != spv::OpTypeImage && type.op != spv::OpTypeStruct) return absl::OkStatus();
     const std::string name = index.Name(resource.variable);
     for (uint32_t i = 0; i < std::min(binding.count, kMaxDistinctDescriptors); ++i) {
       Region region{.name = absl::StrCat("binding ", resource.set, ":", resource.binding,
@@ -170,7 +201,8 @@ class Planner {
                     .precision = usage.precision};
       if (IsWritable(resource.kind)) region.role = Role::kStorage;
       if (type.op == spv::OpTypeStruct) {
-        ASSIGN_OR_RETURN(binding.contents.emplace_back(), AddBlock(index, type.id, region));
+        ASSIGN_OR_RETURN(binding.contents.emplace_back(),
+                         AddBlock(index, resource.variable, region));
         continue;
       }
       const ImageChoice image = ChooseImage(index, spirv::ImageType(type), usage);
@@ -183,26 +215,44 @@ class Planner {
     return absl::OkStatus();
   }
 
-  absl::Status Add(const Index& index, const DataFlow& flow, const StageVariable& variable) {
-    if (plan_.cells.contains(variable.key)) return absl::OkStatus();
-    const uint64_t stride = CountCells(index, variable.type) * kCellBytes;
-    if (end_ + stride * kInvocations > kMaxStateBytes) return TooLarge();
-    const Span span = AddRegion({.name = variable.name,
-                                 .role = variable.is_output ? Role::kOutput : Role::kInput,
-                                 .precision = flow.Of(variable.variable).precision,
-                                 .stride = static_cast<uint32_t>(stride),
-                                 .count = kInvocations,
-                                 .fields = CellFields(index, variable.type),
-                                 .row = plan_.host == Host::kFragment ? kSide : 0});
-    plan_.cells[variable.key] = span.offset / kCellBytes;
+  // A region whose elements hold `types`, one after another, after the fields that it has.
+  absl::Status AddCells(const Index& index, const std::string& key, const std::vector<Id>& types,
+                        Region region) {
+    if (plan_.cells.contains(key)) return absl::OkStatus();
+    for (const Id type : types) {
+      const uint64_t bytes = CountCells(index, type) * kCellBytes;
+      if (end_ + (region.stride + bytes) * region.count > kMaxStateBytes) return TooLarge();
+      for (Field field : CellFields(index, type)) {
+        field.offset += region.stride;
+        region.fields.push_back(field);
+      }
+      region.stride += bytes;
+    }
+    plan_.cells[key] = AddRegion(std::move(region)).offset / kCellBytes;
     return absl::OkStatus();
+  }
+
+  absl::Status Add(const Index& index, const StageCall& call, bool results) {
+    if (!results && call.reply_type != 0) {
+      return AddCells(index, call.reply_key(), {call.reply_type},
+                      {.role = Role::kInput, .count = plan_.invocations * StageCall::kReplies});
+    }
+    if (!results || call.pure) return absl::OkStatus();
+    return AddCells(index, call.key, call.RecordTypes(index),
+                    {.name = call.name,
+                     .role = Role::kRecord,
+                     .precision = {.rounded = true},
+                     .stride = kCellBytes,
+                     .count = plan_.invocations * StageCall::kRecords,
+                     .fields = {{}},
+                     .row = StageCall::kRecords});
   }
 
   absl::Status AddPushConstants(const Index& index) {
     for (const Id variable : FindVariables(index.module(), spv::StorageClassPushConstant)) {
       if (SizeOf(index, {index.Pointee(variable)}) <= plan_.push_constants.size) continue;
       ASSIGN_OR_RETURN(plan_.push_constants,
-                       AddBlock(index, index.Pointee(variable), {.name = "the push constants"}));
+                       AddBlock(index, variable, {.name = "the push constants"}));
     }
     return absl::OkStatus();
   }
@@ -228,15 +278,52 @@ class Planner {
   }
 
   Plan& plan_;
+  const Index& reference_;
+  const std::map<Id, Hints> hints_;
   uint64_t end_ = 0;
 };
 
-absl::StatusOr<Host> HostOf(spv::ExecutionModel model) {
-  if (model == spv::ExecutionModelVertex) return Host::kVertex;
-  if (model == spv::ExecutionModelFragment) return Host::kFragment;
-  if (model == spv::ExecutionModelGLCompute) return Host::kCompute;
-  return absl::UnimplementedError(
-      absl::StrCat("the verifier does not run ", Name(spirv::StageOf(model)), " shaders"));
+absl::Status ChooseHost(const Index& index, Plan& plan) {
+  // Wrapped stages have large interfaces, and would fill the state.
+  constexpr uint32_t kWrappedInvocations = 256;
+  const spirv::EntryPoint& entry = index.entry_points().front();
+  plan.model = entry.model;
+  plan.workgroup_size = index.WorkgroupSize(entry);
+  if (entry.model == spv::ExecutionModelVertex) plan.host = Host::kVertex;
+  if (entry.model == spv::ExecutionModelFragment) plan.host = Host::kFragment;
+  if (!plan.wrapped()) return absl::OkStatus();
+  if (entry.model == spv::ExecutionModelTaskNV || entry.model == spv::ExecutionModelMeshNV ||
+      spirv::StageOf(entry.model) == v1::STAGE_UNKNOWN) {
+    return absl::UnimplementedError(
+        absl::StrCat("the verifier does not know execution model ", entry.model));
+  }
+  if (plan.workgroup_size.empty()) plan.workgroup_size = {64, 1, 1};
+  if (entry.model == spv::ExecutionModelTessellationControl) {
+    // The other tessellation stage may be the one to say.
+    plan.workgroup_size[0] =
+        index.Mode(entry, spv::ExecutionModeOutputVertices).value_or(spirv::Words{3})[0];
+  }
+  if (std::ranges::any_of(plan.workgroup_size,
+                          [](uint32_t size) { return size == 0 || size > kInvocations; })) {
+    return TooLarge();
+  }
+  plan.invocations =
+      std::clamp(kWrappedInvocations / plan.group_size(), 1U, 32U) * plan.group_size();
+  return absl::OkStatus();
+}
+
+// Drivers copy an array element by element, and take minutes to compile the copy of a huge one.
+absl::Status CheckCopies(const Index& index) {
+  constexpr uint64_t kMaxCopiedCells = 2048;
+  uint64_t largest = 0;
+  ForEachInBlocks(index.module(), [&](const spirv::Instruction& instruction) {
+    if (instruction.op == spv::OpStore)
+      largest = std::max(largest, CountCells(index, index[instruction[1]].type));
+  });
+  if (largest <= kMaxCopiedCells) return absl::OkStatus();
+  return absl::UnimplementedError(absl::StrCat("it copies a value of ", largest,
+                                               " elements, and the verifier's limit is ",
+                                               kMaxCopiedCells));
 }
 
 void NoteConstants(const Index& index, Plan& plan) {
@@ -253,6 +340,10 @@ void NoteConstants(const Index& index, Plan& plan) {
       floats.insert(as_float);
     }
   }
+  ForEachInBlocks(index.module(), [&](const spirv::Instruction& choice) {
+    for (size_t i = 2; choice.op == spv::OpSwitch && i < choice.operands.size(); i += 2)
+      ints.insert(choice[i]);
+  });
   plan.int_constants.assign(ints.begin(), ints.end());
   plan.float_constants.assign(floats.begin(), floats.end());
 }
@@ -281,9 +372,9 @@ std::string ResourceKey(const Index& index, const Resource& resource) {
 }
 
 absl::StatusOr<Plan> MakePlan(const Index& reference, const Index& candidate) {
-  const spirv::EntryPoint& entry = reference.entry_points().front();
-  Plan plan{.workgroup_size = reference.WorkgroupSize(entry)};
-  ASSIGN_OR_RETURN(plan.host, HostOf(entry.model));
+  Plan plan;
+  RETURN_IF_ERROR(ChooseHost(reference, plan));
+  RETURN_IF_ERROR(CheckCopies(reference));
   for (const spirv::Function& function : reference.module().functions) {
     plan.blocks += function.blocks.size();
   }
@@ -291,14 +382,14 @@ absl::StatusOr<Plan> MakePlan(const Index& reference, const Index& candidate) {
 
   const DataFlow reference_flow(reference);
   const DataFlow candidate_flow(candidate);
-  Planner planner(plan);
+  Planner planner(plan, reference);
   for (const bool results : {false, true}) {
     if (results) planner.StartResults();
     RETURN_IF_ERROR(planner.Add(reference, reference_flow, results));
     RETURN_IF_ERROR(planner.Add(candidate, candidate_flow, results));
   }
   RETURN_IF_ERROR(planner.Finish());
-  if (plan.host == Host::kCompute) plan.dimensions = DimensionsOf(plan);
+  if (plan.model == spv::ExecutionModelGLCompute) plan.dimensions = DimensionsOf(plan);
   return plan;
 }
 

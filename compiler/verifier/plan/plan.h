@@ -44,6 +44,8 @@ struct Field {
   uint32_t offset = 0;
   Scalar scalar = Scalar::kInt32;
   Cell cell = Cell::kNone;
+  /// The position of its list in `Plan::hints`, from 1; 0 if it has none.
+  uint16_t hints = 0;
 };
 
 /// How closely two results must agree.
@@ -63,12 +65,16 @@ enum class Role : uint8_t {
   /// The same for all invocations, so one wild value can spoil a trial.
   kUniform,
   kTexture,
+  /// Part of the stage that needs no cells: it is worked out, or only goes out with a call.
+  kScratch,
   /// A stage input, one element for each invocation.
   kInput,
   /// Filled, then compared.
   kStorage,
   /// A stage output. Starts as `kUnwritten`.
   kOutput,
+  /// What went out with each call to the pipeline. Starts as `kUnwritten`.
+  kRecord,
   /// Starts as 0, and is 1 for an invocation that was not discarded.
   kFinished,
 };
@@ -85,10 +91,11 @@ struct Region {
   uint32_t stride = 0;
   uint32_t count = 1;
   std::vector<Field> fields;
-  /// For messages: the elements to a row of a picture, or 0.
+  /// For messages: the elements to a row of a picture, or the records to an invocation, or 0.
   uint32_t row = 0;
 
   bool compared() const { return role >= Role::kStorage; }
+  bool starts_unwritten() const { return role == Role::kOutput || role == Role::kRecord; }
 };
 
 /// An image's type, size and format. Its levels lie one after another, with their layers.
@@ -129,7 +136,7 @@ struct Binding {
   uint32_t attachment_index = 0;
 };
 
-/// The stage that the instrumented copies run in.
+/// The stage that the instrumented copies run in. All but the first two are wrapped in compute.
 enum class Host : uint8_t { kVertex, kFragment, kCompute };
 
 /// The instrumented copies see the state as an array of uvec4, called cells.
@@ -153,8 +160,11 @@ inline constexpr uint32_t kHeapWindowBytes = 32 << 10;
 inline constexpr uint32_t kUnsizedDescriptors = 8;
 
 struct Plan {
+  spv::ExecutionModel model = spv::ExecutionModelGLCompute;
   Host host = Host::kCompute;
   spirv::Words workgroup_size;
+  /// The most that a trial runs, unless one workgroup of a compute shader has more.
+  uint32_t invocations = kInvocations;
   /// How many dimensions of workgroups the shader seems to expect.
   uint32_t dimensions = 1;
   /// The device can index images and buffers by a value that differs between invocations.
@@ -163,7 +173,7 @@ struct Plan {
   std::vector<Region> regions;
   /// By binding number. The state itself is bound after the last.
   std::vector<Binding> bindings;
-  /// The first cell of each stage input and output, by `StageVariable::key`.
+  /// The first cell of each stage variable, and of each call's records and replies, by their keys.
   std::map<std::string, uint32_t> cells;
   Span push_constants;
   /// What device addresses point into.
@@ -183,6 +193,11 @@ struct Plan {
   /// The reference's own constants, which its branches are likely to test for.
   std::vector<uint32_t> int_constants;
   std::vector<float> float_constants;
+  /// The bits of those that particular words are compared with.
+  std::vector<std::vector<uint32_t>> hints;
+
+  bool wrapped() const { return host == Host::kCompute && model != spv::ExecutionModelGLCompute; }
+  uint32_t group_size() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }
 };
 
 /// Names a resource so that the reference's and the candidate's variables for it match.

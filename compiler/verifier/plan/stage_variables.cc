@@ -55,27 +55,65 @@ std::string PlaceOf(const spirv::Index& index, Id owner, uint32_t member) {
   return place;
 }
 
+// Empty for a variable that is no part of the stage's interface.
+std::optional<StageVariable> Classify(const spirv::Index& index, spv::ExecutionModel model,
+                                      const spirv::Instruction& global) {
+  const bool in_patch = model == spv::ExecutionModelTessellationControl;
+  const std::optional<uint32_t> built_in = index.Decoration(global.id, spv::DecorationBuiltIn);
+  const auto place = [&](const char* direction) {
+    return direction + PlaceOf(index, global.id, spirv::Index::kWhole);
+  };
+  switch (global[0]) {
+    case spv::StorageClassInput:
+      if (built_in && DeviceSupplies(*built_in)) return std::nullopt;
+      if (built_in == spv::BuiltInLaunchIdKHR || built_in == spv::BuiltInLaunchSizeKHR ||
+          (in_patch && built_in == spv::BuiltInInvocationId)) {
+        return StageVariable{
+            .role = Role::kScratch, .built_in = built_in, .place = place("input ")};
+      }
+      return StageVariable{.shared = in_patch, .place = place("input ")};
+    case spv::StorageClassOutput:
+      return StageVariable{
+          .role = model == spv::ExecutionModelGeometry ? Role::kScratch : Role::kOutput,
+          .shared = in_patch || model == spv::ExecutionModelMeshEXT,
+          .place = place("output ")};
+    case spv::StorageClassTaskPayloadWorkgroupEXT:
+      return StageVariable{
+          .role = model == spv::ExecutionModelTaskEXT ? Role::kOutput : Role::kInput,
+          .shared = true,
+          .place = "the payload"};
+    case spv::StorageClassIncomingRayPayloadKHR:
+    case spv::StorageClassIncomingCallableDataKHR:
+      return StageVariable{.role = Role::kStorage, .place = "the incoming payload"};
+    case spv::StorageClassRayPayloadKHR:
+    case spv::StorageClassCallableDataKHR:
+      return StageVariable{.role = Role::kScratch, .place = "a payload"};
+    case spv::StorageClassHitAttributeKHR:
+      return StageVariable{
+          .role = model == spv::ExecutionModelIntersectionKHR ? Role::kScratch : Role::kInput,
+          .place = "the hit attributes"};
+    default:
+      return std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::vector<StageVariable> FindStageVariables(const spirv::Index& index) {
   std::vector<StageVariable> variables;
   for (const spirv::Instruction& global : index.module().globals) {
     if (global.op != spv::OpVariable) continue;
-    const bool is_output = global[0] == spv::StorageClassOutput;
-    if (!is_output && global[0] != spv::StorageClassInput) continue;
-    const std::optional<uint32_t> built_in = index.Decoration(global.id, spv::DecorationBuiltIn);
-    if (built_in && DeviceSupplies(*built_in)) continue;
-    const Id type = index.Pointee(global.id);
-    const std::string place = absl::StrCat(is_output ? "output " : "input ",
-                                           PlaceOf(index, global.id, spirv::Index::kWhole));
+    std::optional<StageVariable> variable =
+        Classify(index, index.entry_points().front().model, global);
+    if (!variable) continue;
+    variable->variable = global.id;
+    variable->type = index.Pointee(global.id);
     const std::string name = index.Name(global.id);
-    variables.push_back(
-        {.variable = global.id,
-         .type = type,
-         .is_output = is_output,
-         .place = place,
-         .name = name.empty() ? place : absl::StrCat(place, " (", name, ")"),
-         .key = absl::StrCat(place, " ", TypeName(index, type), " ", CountCells(index, type))});
+    variable->name =
+        name.empty() ? variable->place : absl::StrCat(variable->place, " (", name, ")");
+    variable->key = absl::StrCat(variable->place, " ", TypeName(index, variable->type), " ",
+                                 CountCells(index, variable->type));
+    variables.push_back(*std::move(variable));
   }
   return variables;
 }

@@ -1,6 +1,7 @@
 #include "compiler/verifier/trials/campaign.h"
 
 #include <algorithm>
+#include <map>
 
 #include <absl/strings/str_cat.h>
 
@@ -17,6 +18,8 @@ constexpr uint32_t kTrialsInRound = kThemedTrials;
 constexpr uint32_t kMaxRounds = 8;
 // Rounds that may find no new block before the search ends.
 constexpr uint32_t kPatience = 2;
+constexpr uint32_t kEnoughRuns = 4;
+constexpr size_t kMaxRevisits = 3;
 constexpr uint32_t kReruns = 4;
 constexpr uint32_t kNudges = 6;
 constexpr uint32_t kJitters = 12;
@@ -26,6 +29,8 @@ struct Effort {
   uint32_t invocations;
 };
 constexpr Effort kWide = {512, kInvocations};
+// For blocks that only late iterations reach.
+constexpr Effort kLonger = {2048, 16};
 // For shaders whose loops are long by design. Lavapipe itself gives up at 65,535 iterations.
 constexpr Effort kDeep = {24'576, 64};
 
@@ -41,40 +46,23 @@ std::vector<Trial> Variations(const Trial& trial, uint32_t count) {
 
 class Campaign {
  public:
-  Campaign(const Plan& plan, Runner& runner, const CampaignSettings& settings)
-      : plan_(plan), runner_(runner), settings_(settings), covered_(plan.blocks) {}
+  Campaign(const Plan& plan, Runner& runner, const CampaignSettings& settings, Tally& tally)
+      : plan_(plan), runner_(runner), settings_(settings), tally_(tally) {
+    tally.runs.resize(plan.blocks);
+  }
 
   absl::StatusOr<Finding> Run() {
-    for (uint32_t round = 0, barren = 0; round < kMaxRounds && barren < kPatience; ++round) {
-      const uint32_t covered_before = Covered();
-      const uint32_t dropped_before = dropped_;
-      RETURN_IF_ERROR(RunRound(round));
-      if (!difference_.empty()) return Finding{v1::OUTCOME_DIFFERENT, difference_};
-      if (evidence_ > 0 && (Covered() == plan_.blocks || settings_.smoke_test)) break;
-      barren = Covered() > covered_before || evidence_ == 0 ? 0 : barren + 1;
-      const bool mostly_dropped = dropped_ - dropped_before > kTrialsInRound * 3 / 4;
-      if (mostly_dropped && effort_.loop_budget < kDeep.loop_budget) {
-        effort_ = {kDeep.loop_budget, std::min(effort_.invocations, kDeep.invocations)};
-        barren = 0;
-      } else if (mostly_dropped) {
-        break;
-      }
+    RETURN_IF_ERROR(Explore());
+    if (!settings_.smoke_test) {
+      RETURN_IF_ERROR(RevisitRareBlocks());
+      RETURN_IF_ERROR(TryLongerLoops());
     }
-    if (evidence_ > 0) return Finding{v1::OUTCOME_VERIFIED, ""};
+    if (!difference_.empty()) return Finding{v1::OUTCOME_DIFFERENT, difference_};
+    if (tally_.evidence > 0) return Finding{v1::OUTCOME_VERIFIED, ""};
     return Finding{v1::OUTCOME_INCONCLUSIVE, WhyInconclusive()};
   }
 
-  void AddTo(v1::Check& totals) const {
-    totals.set_trials(totals.trials() + compared_);
-    totals.set_dropped_trials(totals.dropped_trials() + dropped_);
-    totals.set_values_compared(totals.values_compared() + evidence_);
-    totals.set_blocks(totals.blocks() + plan_.blocks);
-    totals.set_blocks_covered(totals.blocks_covered() + Covered());
-  }
-
  private:
-  uint32_t Covered() const { return std::ranges::count(covered_, true); }
-
   bool IsMarked(const State& results, uint32_t mark) const {
     return (results[plan_.marks.offset - plan_.results_offset + mark / 8] >> mark % 8 & 1) != 0;
   }
@@ -82,25 +70,83 @@ class Campaign {
 
   std::string WhyInconclusive() const {
     if (racy_) return "the reference disagrees with itself from one run to the next";
-    if (compared_ == 0) return "a loop ran out of its budget in every trial";
+    if (tally_.compared == 0) return "a loop ran out of its budget in every trial";
     return "the reference wrote nothing to compare";
   }
 
-  absl::Status RunRound(uint32_t round) {
-    std::vector<Trial> trials;
-    for (uint32_t i = 0; i < kTrialsInRound; ++i) {
-      const uint32_t number = round * kTrialsInRound + i;
-      trials.push_back({MakeState(plan_, settings_.seed, number, runner_.heap_address()),
-                        {effort_.loop_budget, number + 1, runner_.heap_address()},
-                        effort_.invocations});
+  absl::Status Explore() {
+    for (uint32_t round = 0, barren = 0; round < kMaxRounds && barren < kPatience; ++round) {
+      const uint32_t covered_before = tally_.covered();
+      const uint32_t dropped_before = tally_.dropped;
+      RETURN_IF_ERROR(RunTrials(MakeRound(round)));
+      const bool done =
+          tally_.evidence > 0 && (tally_.covered() == plan_.blocks || settings_.smoke_test);
+      if (done || !difference_.empty()) break;
+      barren = tally_.covered() > covered_before || tally_.evidence == 0 ? 0 : barren + 1;
+      if (tally_.dropped - dropped_before <= kTrialsInRound * 3 / 4) continue;
+      if (effort_.loop_budget == kDeep.loop_budget) break;
+      Deepen(kDeep);
+      barren = 0;
     }
+    return absl::OkStatus();
+  }
+
+  // A block that takes special uniforms has met only the data that came with them.
+  absl::Status RevisitRareBlocks() {
+    std::vector<uint32_t> numbers;
+    for (const auto& [block, number] : reached_by_) {
+      if (tally_.runs[block] < kEnoughRuns && std::ranges::count(numbers, number) == 0)
+        numbers.push_back(number);
+    }
+    std::vector<Trial> trials;
+    for (const uint32_t number : std::span(numbers).first(std::min(numbers.size(), kMaxRevisits))) {
+      const Trial source = MakeTrial(number);
+      for (const uint32_t theme : kTellingTrials) {
+        Trial& trial = trials.emplace_back(source);
+        trial.state = WithUniformsOf(plan_, source.state, MakeTrial(theme).state);
+      }
+    }
+    return RunTrials(std::move(trials));
+  }
+
+  absl::Status TryLongerLoops() {
+    if (tally_.dropped == 0 || tally_.covered() == plan_.blocks ||
+        effort_.loop_budget >= kLonger.loop_budget) {
+      return absl::OkStatus();
+    }
+    Deepen(kLonger);
+    return RunTrials(MakeRound(0));
+  }
+
+  void Deepen(const Effort& effort) {
+    effort_ = {effort.loop_budget, std::min(effort_.invocations, effort.invocations)};
+  }
+
+  Trial MakeTrial(uint32_t number) const {
+    return {MakeState(plan_, settings_.seed, number, runner_.heap_address()),
+            {effort_.loop_budget, number + 1, runner_.heap_address()},
+            effort_.invocations,
+            ChooseOrigin(plan_, settings_.seed, number),
+            number};
+  }
+
+  std::vector<Trial> MakeRound(uint32_t round) const {
+    std::vector<Trial> trials;
+    trials.reserve(kTrialsInRound);
+    for (uint32_t i = 0; i < kTrialsInRound; ++i)
+      trials.push_back(MakeTrial(round * kTrialsInRound + i));
+    return trials;
+  }
+
+  absl::Status RunTrials(std::vector<Trial> trials) {
+    if (trials.empty() || !difference_.empty()) return absl::OkStatus();
     ASSIGN_OR_RETURN(std::vector<State> expected, runner_.Run(Copy::kReference, trials));
     // The candidate need not spend its budget too.
     for (size_t i = trials.size(); i-- > 0;) {
       if (!IsSpent(expected[i])) continue;
       trials.erase(trials.begin() + i);
       expected.erase(expected.begin() + i);
-      ++dropped_;
+      ++tally_.dropped;
     }
     std::vector<State> actual = expected;
     if (!settings_.smoke_test) {
@@ -125,10 +171,12 @@ class Campaign {
         return absl::OkStatus();
       }
     }
-    ++compared_;
-    evidence_ += comparison.evidence();
+    ++tally_.compared;
+    tally_.evidence += comparison.evidence();
     for (uint32_t block = 0; block < plan_.blocks; ++block) {
-      if (IsMarked(expected, Harness::kSpentMark + 1 + block)) covered_[block] = true;
+      if (!IsMarked(expected, Harness::kSpentMark + 1 + block)) continue;
+      ++tally_.runs[block];
+      reached_by_.try_emplace(block, trial.number);
     }
     return absl::OkStatus();
   }
@@ -144,7 +192,7 @@ class Campaign {
         std::ranges::all_of(candidates, [&](const State& each) { return IsSpent(each); })) {
       difference_ = "the candidate keeps looping where the reference ends";
     } else {
-      ++dropped_;
+      ++tally_.dropped;
     }
     return absl::OkStatus();
   }
@@ -173,17 +221,21 @@ class Campaign {
                            [&](const State& results) { comparison.ExcuseJitter(results); }));
     RETURN_IF_ERROR(excuse(Copy::kPoisonedReference, Variations(trial, 2),
                            [&](const State& results) { comparison.ExcuseUndefined(results); }));
+    if (comparison.HasNan()) {
+      ASSIGN_OR_RETURN(const std::vector<State> finite,
+                       runner_.Run(Copy::kFiniteCandidate, Variations(trial, 2)));
+      comparison.ExcuseNans(finite[0], finite[1]);
+    }
     return reproducible;
   }
 
   const Plan& plan_;
   Runner& runner_;
   const CampaignSettings& settings_;
+  Tally& tally_;
   Effort effort_ = kWide;
-  std::vector<bool> covered_;
-  uint32_t compared_ = 0;
-  uint32_t dropped_ = 0;
-  uint64_t evidence_ = 0;
+  // The first trial that ran each block.
+  std::map<uint32_t, uint32_t> reached_by_;
   bool racy_ = false;
   std::string difference_;
 };
@@ -191,11 +243,8 @@ class Campaign {
 }  // namespace
 
 absl::StatusOr<Finding> RunCampaign(const Plan& plan, Runner& runner,
-                                    const CampaignSettings& settings, v1::Check& totals) {
-  Campaign campaign(plan, runner, settings);
-  absl::StatusOr<Finding> finding = campaign.Run();
-  campaign.AddTo(totals);
-  return finding;
+                                    const CampaignSettings& settings, Tally& tally) {
+  return Campaign(plan, runner, settings, tally).Run();
 }
 
 }  // namespace shadercache::verifier

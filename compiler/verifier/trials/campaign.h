@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,9 +31,20 @@ struct CampaignSettings {
   bool smoke_test = false;
 };
 
+/// What the campaigns on one entry point have found, at whatever specialization.
+struct Tally {
+  /// For each block of the reference, how many compared trials ran it.
+  std::vector<uint32_t> runs;
+  uint32_t compared = 0;
+  uint32_t dropped = 0;
+  uint64_t evidence = 0;
+
+  uint32_t covered() const { return runs.size() - std::ranges::count(runs, 0); }
+};
+
 /// Tries inputs for as long as they reach new blocks of the reference, looks into every mismatch,
-/// and adds its figures to `totals`. Fails as `runner` does.
+/// and adds to `tally`. Fails as `runner` does.
 absl::StatusOr<Finding> RunCampaign(const Plan& plan, Runner& runner,
-                                    const CampaignSettings& settings, v1::Check& totals);
+                                    const CampaignSettings& settings, Tally& tally);
 
 }  // namespace shadercache::verifier

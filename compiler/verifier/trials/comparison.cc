@@ -22,7 +22,7 @@ double SmallestNormal(Scalar scalar) {
 }
 
 bool Close(double a, double b, double tolerance, Scalar scalar) {
-  return std::isfinite(b) &&
+  return std::isfinite(a) && std::isfinite(b) &&
          std::abs(a - b) <= tolerance * std::max(std::abs(a), std::abs(b)) + SmallestNormal(scalar);
 }
 
@@ -49,17 +49,22 @@ double ValueAt(const Mismatch& place, const State& results) {
              : ReadFloat(at, scalar);
 }
 
+bool IsNan(const Mismatch& place, const State& results) {
+  return IsFloat(place.field.scalar) && std::isnan(ValueAt(place, results));
+}
+
 bool MeansAnything(const Mismatch& place, const char* expected) {
-  if (place.region->role == Role::kOutput && Read<uint32_t>(expected) == kUnwritten) return false;
-  if (!IsFloat(place.field.scalar)) return true;
-  return std::isfinite(ReadFloat(expected, place.field.scalar));
+  // A record's first word says that the call was made, so one call too many counts.
+  const bool marks_call = place.region->role == Role::kRecord && place.field.offset == 0;
+  if (place.region->starts_unwritten() && !marks_call && Read<uint32_t>(expected) == kUnwritten)
+    return false;
+  return !IsFloat(place.field.scalar) || !std::isnan(ReadFloat(expected, place.field.scalar));
 }
 
 std::string Show(const Mismatch& place, const char* at) {
   const Scalar scalar = place.field.scalar;
   if (place.region->role == Role::kFinished) return *at != 0 ? "keeps it" : "discards it";
-  if (place.region->role == Role::kOutput && Read<uint32_t>(at) == kUnwritten)
-    return "writes nothing";
+  if (place.region->starts_unwritten() && Read<uint32_t>(at) == kUnwritten) return "writes nothing";
   if (IsFloat(scalar)) return absl::StrFormat("gives %.9g", ReadFloat(at, scalar));
   return absl::StrCat("gives ", ReadBits(at, scalar));
 }
@@ -67,6 +72,10 @@ std::string Show(const Mismatch& place, const char* at) {
 std::string Locate(const Mismatch& place) {
   const Region& region = *place.region;
   const uint32_t element = place.element;
+  if (region.role == Role::kRecord) {
+    return absl::StrCat(region.name, ", call ", element % region.row, " of invocation ",
+                        element / region.row, ", word ", place.field.offset / 4);
+  }
   const std::string pixel =
       region.row == 0 ? ""
                       : absl::StrCat("(", element % region.row, ", ", element / region.row, ")");
@@ -75,8 +84,7 @@ std::string Locate(const Mismatch& place) {
     return absl::StrCat(region.name, region.count > 1 ? absl::StrCat(", element ", element) : "",
                         ", byte ", place.field.offset);
   }
-  const std::string where =
-      region.row != 0 ? "pixel " + pixel : absl::StrCat("invocation ", element);
+  std::string where = region.row != 0 ? "pixel " + pixel : absl::StrCat("invocation ", element);
   if (region.role == Role::kFinished) return where;
   return absl::StrCat(region.name, ", component ", place.field.offset / 4, ", at ", where);
 }
@@ -160,8 +168,20 @@ void Comparison::ExcuseUndefined(const State& poisoned) {
   std::erase_if(mismatches_, [&](const Mismatch& place) { return !Agree(place, poisoned); });
 }
 
+bool Comparison::HasNan() const {
+  return std::ranges::any_of(mismatches_,
+                             [&](const Mismatch& place) { return IsNan(place, candidate_); });
+}
+
+void Comparison::ExcuseNans(const State& finite, const State& other_finite) {
+  std::erase_if(mismatches_, [&](const Mismatch& place) {
+    return IsNan(place, candidate_) && Agree(place, finite) && Agree(place, other_finite);
+  });
+}
+
 double Comparison::Distance(const Mismatch& place, const State& other) const {
-  return std::abs(ValueAt(place, other) - ValueAt(place, reference_));
+  const double value = ValueAt(place, other);
+  return value == ValueAt(place, reference_) ? 0 : std::abs(value - ValueAt(place, reference_));
 }
 
 void Comparison::ExcuseRounding(const State& nudged) {
@@ -183,7 +203,7 @@ void Comparison::ExcuseJitter(const State& jittered) {
     const double error = Distance(place, candidate_);
     // About one step of an 8-bit colour.
     const double small = 0x1p-8 * std::max(std::abs(ValueAt(place, reference_)), 1.0);
-    return error <= small && error <= 4 * Distance(place, jittered);
+    return std::isfinite(error) && error <= small && error <= 4 * Distance(place, jittered);
   });
 }
 

@@ -20,7 +20,7 @@ struct Mismatch {
 /// Compares the results of one trial. It reads host memory alone, and is testable with no device.
 ///
 /// Integers and unrounded floats must be equal. Rounded floats may differ by `Tolerance`. Where the
-/// reference wrote nothing, or a NaN or an infinity, any value will do.
+/// reference wrote nothing, or a NaN, any value will do.
 class Comparison {
  public:
   /// Relative, and far below what a wrong operation does.
@@ -44,6 +44,10 @@ class Comparison {
   void ExcuseFlukes(const State& candidate_again);
   /// The reference with other undefined values. What changes is itself undefined.
   void ExcuseUndefined(const State& poisoned);
+  /// The candidate without NaNs, twice. Where it gave a NaN and both are right, as with
+  /// mix(1, 1, NaN), the NaN was one that a compiler may ignore.
+  void ExcuseNans(const State& finite, const State& other_finite);
+  bool HasNan() const;
   /// The reference on nudged inputs. A value may be off by as much as that moves it.
   void ExcuseRounding(const State& nudged);
   /// The reference with other rounding. The same, but for small errors only: where rounding alone

@@ -29,6 +29,8 @@ struct Theme {
   bool tame_uniforms = false;
   // Stage inputs change little from one pixel to the next, so that mip levels vary.
   bool smooth = false;
+  // Words mostly take the values that they are compared with.
+  bool hinted = false;
 };
 
 constexpr Theme kThemes[kThemedTrials] = {
@@ -36,11 +38,11 @@ constexpr Theme kThemes[kThemedTrials] = {
     {Ints::kTiny, Floats::kSigned, true},
     {Ints::kWords, Floats::kMagnitudes, true},
     {Ints::kBoundaries, Floats::kSigned, true, true},
-    {Ints::kConstants, Floats::kConstants},
+    {Ints::kConstants, Floats::kConstants, false, false, true},
     {Ints::kIndices, Floats::kPositive, false, true},
-    {Ints::kAny, Floats::kAny, true},
+    {Ints::kAny, Floats::kAny, true, false, true},
     {Ints::kFloatBits, Floats::kUnit, true},
-    {Ints::kSmall, Floats::kSigned, false, true},
+    {Ints::kSmall, Floats::kSigned, false, true, true},
     {Ints::kBoundaries, Floats::kMagnitudes},
     {Ints::kMostlyZero, Floats::kPositive},
     {Ints::kAny, Floats::kAny},
@@ -59,7 +61,7 @@ class Filler {
   Theme RandomTheme() {
     return {static_cast<Ints>(random_.Below(static_cast<uint32_t>(Ints::kAny) + 1)),
             static_cast<Floats>(random_.Below(static_cast<uint32_t>(Floats::kAny) + 1)),
-            random_.Below(3) == 0, random_.Below(2) == 0};
+            random_.Below(3) == 0, random_.Below(2) == 0, random_.Below(3) != 0};
   }
 
   void Fill(const Region& region, Theme theme, char* start) {
@@ -141,6 +143,12 @@ class Filler {
   }
 
   void Put(const Field& field, const Theme& theme, char* at) {
+    if (field.hints != 0 && theme.hinted && random_.Below(8) != 0) {
+      const uint32_t hint = random_.Pick(plan_.hints[field.hints - 1]);
+      const int step = random_.Pick(std::array{0, 0, 0, 0, 0, 0, 1, -1});
+      return IsFloat(field.scalar) ? Write(at, std::bit_cast<float>(hint) + step / 4.F)
+                                   : Write(at, hint + step);
+    }
     switch (field.scalar) {
       case Scalar::kFloat:
       case Scalar::kHalf:
@@ -189,7 +197,7 @@ State MakeState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_
   Filler filler(plan, random, heap_address);
   for (const Region& region : plan.regions) {
     char* const start = state.data() + region.offset;
-    if (region.role == Role::kOutput) {
+    if (region.starts_unwritten()) {
       for (uint32_t at = 0; at < region.stride * region.count; at += 4)
         Write(start + at, kUnwritten);
     } else if (region.role != Role::kFinished) {
@@ -199,11 +207,36 @@ State MakeState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_
   return state;
 }
 
+State WithUniformsOf(const Plan& plan, const State& source, State data) {
+  for (const Region& region : plan.regions) {
+    if (region.role == Role::kUniform)
+      source.copy(&data[region.offset], region.stride * region.count, region.offset);
+  }
+  return data;
+}
+
+std::array<uint32_t, 2> ChooseOrigin(const Plan& plan, uint64_t seed, uint32_t number) {
+  // Images and buffers are small, so most trials stay where they have something to work on.
+  if (plan.wrapped() || number % 4 != 2) return {};
+  Random random(~seed + number);
+  std::vector<uint32_t> thresholds = {kSide};
+  const auto consider = [&](double constant) {
+    if (constant >= 2 && constant <= 8192) thresholds.push_back(static_cast<uint32_t>(constant));
+  };
+  std::ranges::for_each(plan.int_constants, consider);
+  std::ranges::for_each(plan.float_constants, consider);
+  // The largest is past all of the others too.
+  const auto pick = [&] {
+    return number < 4 ? std::ranges::max(thresholds) : random.Pick(thresholds);
+  };
+  return {pick(), number < 4 || random.Below(2) == 0 ? 0 : pick()};
+}
+
 State Nudge(const Plan& plan, State state, uint32_t number) {
   Random random(number);
   const float step = plan.half_precision ? 0x1p-9F : 0x1p-20F;
   for (const Region& region : plan.regions) {
-    if (region.role == Role::kOutput) continue;
+    if (region.starts_unwritten()) continue;
     for (const Field& field : region.fields) {
       if (!IsFloat(field.scalar) || field.scalar == Scalar::kDouble) continue;
       char* at = state.data() + region.offset + field.offset;

@@ -7,10 +7,19 @@ namespace shadercache::verifier {
 
 /// The first trials each try one kind of value throughout. Later ones mix them.
 inline constexpr uint32_t kThemedTrials = 12;
+/// Those of them that find the most: small values, random words, and boundaries.
+inline constexpr std::array<uint32_t, 3> kTellingTrials = {0, 2, 3};
 
 /// Makes up the state for trial `number`. The same arguments give the same bytes.
 /// `heap_address` is where the device sees the plan's heap.
 State MakeState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_address);
+
+/// `data` with the uniform buffers and push constants of `source`.
+State WithUniformsOf(const Plan& plan, const State& source, State data);
+
+/// Where the trial's invocations lie: mostly at 0, and sometimes at one of the module's constants,
+/// which it may compare a pixel's position or an invocation's id with.
+std::array<uint32_t, 2> ChooseOrigin(const Plan& plan, uint64_t seed, uint32_t number);
 
 /// `state` with every float input moved by a few units in its last place: up for `number` 0, down
 /// for 1, and each its own way after that. What that does to a result, rounding could do too.

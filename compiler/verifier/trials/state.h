@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstring>
 #include <string>
 
@@ -45,6 +46,10 @@ struct Trial {
   Control control{};
   /// How many invocations to aim for: a square, and at most `kInvocations`.
   uint32_t invocations = kInvocations;
+  /// A pixel, vertex index or invocation id that the invocations lie around.
+  std::array<uint32_t, 2> origin{};
+  /// What the inputs were made from, with the seed.
+  uint32_t number = 0;
 };
 
 }  // namespace shadercache::verifier

@@ -39,7 +39,7 @@ class CompileTest : public ::testing::TestWithParam<const char*> {
   }
 
   absl::StatusOr<internal::Compiled> Try(const std::string& input, const Options& options = {}) {
-    return Compile(*toolchain_, input, options, {});
+    return Compile(*toolchain_, input, options, limits_);
   }
 
   internal::Compiled Optimised(const std::string& input, const Options& options = {}) {
@@ -118,6 +118,7 @@ TEST_P(CompileTest, APassThatChangesTheInterfaceIsAFault) {
   const internal::Compiled compiled =
       Try(Glsl("frag", kIdle), {.level = Level::kNone, .passes = {"freeze-spec-const"}}).value();
   EXPECT_FALSE(compiled.entry().has_candidate());
+  EXPECT_EQ(compiled.entry().fault().culprit(), "freeze-spec-const");
   EXPECT_THAT(compiled.entry().fault().reason(),
               HasSubstr("specialization constant 1 (unusedConstant) is gone"));
 }

@@ -53,6 +53,7 @@ TEST(ParseTest, NamesWhatElseAFileIs) {
       {"\xFF\xFE\x03", "saved as text"},
       {"\x89PNG\x01", "magic number"},
       {module + "\n", "stray bytes"},
+      {module + std::string(8, 0), "padded with zeros"},
       {with_word(3, "\xff\xff\xff\x7f"), "id bound"}};
   for (const auto& [bytes, cause] : kinds) {
     EXPECT_THAT(spirv::Parse(bytes), FailsWith(StatusCode::kInvalidArgument, cause));

@@ -56,7 +56,8 @@ TEST(ComparisonTest, OnlyRoundedFloatsHaveATolerance) {
 
 TEST(ComparisonTest, NanAndInfinityAreJudgedApart) {
   EXPECT_TRUE(Agree(kRounded, NAN, 0.F));
-  EXPECT_TRUE(Agree(kRounded, INFINITY, 1.F));
+  EXPECT_FALSE(Agree(kRounded, INFINITY, 1.F));
+  EXPECT_FALSE(Agree(kRounded, INFINITY, -INFINITY));
   EXPECT_FALSE(Agree(kRounded, 1.F, NAN));
   EXPECT_FALSE(Agree(kRounded, 1.F, INFINITY));
 }

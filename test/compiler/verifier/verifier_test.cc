@@ -114,6 +114,60 @@ TEST_F(VerifierTest, FindsFaultsThatFewValuesShow) {
                 v1::OUTCOME_DIFFERENT);
 }
 
+TEST_F(VerifierTest, ReachesCodeBehindGuards) {
+  for (const std::string guard :
+       {"kFlag", "kCount != 4u", "mode == 5u && version == 77u && level == 123u", "id >= 4096u",
+        "gl_WorkGroupID.y >= 8u"}) {
+    SCOPED_TRACE(guard);
+    ExpectTellsApart("comp", R"(
+      layout(local_size_x = 64) in;
+      layout(constant_id = 0) const bool kFlag = false;
+      layout(constant_id = 1) const uint kCount = 4u;
+      layout(push_constant) uniform Push { uint mode, version, level; };
+      layout(binding = 0) buffer Data { uint data[]; };
+      void main() {
+        uint id = gl_GlobalInvocationID.x;
+        data[id] += 1u;
+        if ()" + guard + ") data[id] /= 48000u; }",
+                     {{"48000u", "49000u"}});
+  }
+  ExpectTellsApart(
+      "frag", "layout(location = 0) out float y; void main() { y = gl_FragCoord.x > 700 ? 1 : 2; }",
+      {{"? 1", "? 3"}});
+}
+
+TEST_F(VerifierTest, AnInfinityThatWasMeantMustStay) {
+  ExpectTellsApart("vert", R"(
+    layout(location = 0) in float x;
+    layout(location = 0) out float y;
+    void main() { y = x > 0.5 ? 2 * x : uintBitsToFloat(0x7f800000u); })",
+                   {{"0x7f800000u", "0u"}, {"0x7f8", "0xff8"}});
+}
+
+TEST_F(VerifierTest, RunsSmallAndWideTypesAndSubgroups) {
+  ExpectTellsApart("comp", R"(
+    #extension GL_EXT_shader_explicit_arithmetic_types : require
+    #extension GL_KHR_shader_subgroup_arithmetic : require
+    layout(local_size_x = 64) in;
+    struct Mixed { int64_t wide; double exact; float16_t small; uint16_t word; int8_t byte; uint sum; };
+    layout(binding = 0) buffer Data { Mixed data[]; };
+    void main() {
+      uint id = gl_GlobalInvocationID.x;
+      data[id].wide >>= 33;
+      data[id].exact *= 3.0lf;
+      data[id].small += 1.0hf;
+      data[id].word *= uint16_t(5);
+      data[id].byte -= int8_t(7);
+      data[id].sum = subgroupInclusiveAdd(data[id].sum);
+    })",
+                   {{"33", "34"},
+                    {"3.0lf", "3.1lf"},
+                    {"1.0hf", "1.5hf"},
+                    {"(5)", "(6)"},
+                    {"(7)", "(8)"},
+                    {"Inclusive", "Exclusive"}});
+}
+
 TEST_F(VerifierTest, PreciseFloatsMustMatchExactly) {
   const auto scaled = [](const std::string& qualifier, const std::string& factor) {
     return Glsl("vert", "layout(location = 0) in float x; layout(location = 0) " + qualifier +

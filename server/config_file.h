@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+namespace shadercache {
+
+/// One key of a config file, as the flag that it stands for would be given.
+struct Setting {
+  std::string name;
+  std::vector<std::string> values;
+  /// "FILE:LINE".
+  std::string place;
+};
+
+/// Reads TOML. Underscores in keys count as dashes. The folders `data` and `toolchain` may start
+/// with ~, and are otherwise relative to the file. Returns InvalidArgument with the file and line.
+absl::StatusOr<std::vector<Setting>> ReadConfigFile(const std::string& path);
+
+}  // namespace shadercache
