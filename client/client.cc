@@ -42,6 +42,53 @@ absl::StatusOr<v1::Stats> Client::Stats(Deadline deadline) const {
   return stats;
 }
 
+absl::StatusOr<v1::Explanation> Client::Explain(const v1::ExplainRequest& request,
+                                                Deadline deadline) const {
+  grpc::ClientContext context;
+  context.set_deadline(deadline);
+  v1::Explanation explanation;
+  RETURN_IF_ERROR(
+      connection_->Translate(connection_->admin().Explain(&context, request, &explanation)));
+  return explanation;
+}
+
+absl::StatusOr<v1::Explanation> Client::Explain(const std::string& input,
+                                                const RequestSettings& settings) const {
+  v1::ExplainRequest request;
+  v1::Batch& batch = *request.mutable_batch();
+  *batch.mutable_options() = ToProto(settings.options);
+  batch.set_toolchain(settings.toolchain);
+  *batch.add_items()->mutable_input()->mutable_digest() = DigestProtoOf(input);
+  return Explain(request, settings.deadline);
+}
+
+absl::StatusOr<v1::Explanation> Client::Explain(const Digest& key, Deadline deadline) const {
+  v1::ExplainRequest request;
+  request.set_key(key.bytes());
+  return Explain(request, deadline);
+}
+
+absl::StatusOr<std::map<std::string, std::string>> Client::Reproduce(const Digest& key,
+                                                                     Deadline deadline) const {
+  grpc::ClientContext context;
+  context.set_deadline(deadline);
+  v1::ReproduceRequest request;
+  request.set_key(key.bytes());
+  const auto reader = connection_->admin().Reproduce(&context, request);
+  std::map<std::string, std::string> files;
+  for (v1::ReproduceResponse part; reader->Read(&part);) files[part.name()] += part.chunk();
+  RETURN_IF_ERROR(connection_->Translate(reader->Finish()));
+  return files;
+}
+
+absl::StatusOr<v1::Reverification> Client::Reverify(Deadline deadline) const {
+  grpc::ClientContext context;
+  context.set_deadline(deadline);
+  v1::Reverification progress;
+  RETURN_IF_ERROR(connection_->Translate(connection_->admin().Reverify(&context, {}, &progress)));
+  return progress;
+}
+
 absl::Status Client::Shutdown() const {
   grpc::ClientContext context;
   v1::ShutdownResponse response;

@@ -2,17 +2,21 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 
 #include <absl/status/statusor.h>
 
+#include "proto/identity/digest.h"
 #include "proto/identity/options.h"
 #include "shadercache/v1/admin.pb.h"
 #include "shadercache/v1/cache.pb.h"
 
 namespace shadercache {
+
+using Deadline = std::chrono::system_clock::time_point;
 
 struct ShaderSource {
   /// For people to read. No part of the key.
@@ -28,7 +32,7 @@ struct RequestSettings {
   std::string project;
   v1::Traffic traffic = v1::TRAFFIC_ENGINE;
   bool include_reports = false;
-  std::chrono::system_clock::time_point deadline = std::chrono::system_clock::time_point::max();
+  Deadline deadline = Deadline::max();
 };
 
 struct ServedShader {
@@ -56,10 +60,20 @@ class Client {
   absl::StatusOr<v1::Check> Verify(const std::string& reference, const std::string& candidate,
                                    bool ignore_interface, const RequestSettings& settings) const;
 
-  absl::StatusOr<v1::Stats> Stats(std::chrono::system_clock::time_point deadline) const;
+  absl::StatusOr<v1::Stats> Stats(Deadline deadline) const;
+  absl::StatusOr<v1::Explanation> Explain(const std::string& input,
+                                          const RequestSettings& settings) const;
+  absl::StatusOr<v1::Explanation> Explain(const Digest& key, Deadline deadline) const;
+  /// Contents by file name.
+  absl::StatusOr<std::map<std::string, std::string>> Reproduce(const Digest& key,
+                                                               Deadline deadline) const;
+  absl::StatusOr<v1::Reverification> Reverify(Deadline deadline) const;
   absl::Status Shutdown() const;
 
  private:
+  absl::StatusOr<v1::Explanation> Explain(const v1::ExplainRequest& request,
+                                          Deadline deadline) const;
+
   std::unique_ptr<class Connection> connection_;
 };
 

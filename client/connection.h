@@ -6,12 +6,11 @@
 
 #include <absl/status/statusor.h>
 
+#include "client/client.h"
 #include "shadercache/v1/admin.grpc.pb.h"
 #include "shadercache/v1/cache.grpc.pb.h"
 
 namespace shadercache {
-
-using Deadline = std::chrono::system_clock::time_point;
 
 /// The stubs, and the calls that move large blobs. Thread-safe.
 class Connection {

@@ -1,3 +1,4 @@
+find_package(PNG REQUIRED)
 find_package(SPIRV-Headers CONFIG REQUIRED)
 find_package(SPIRV-Tools CONFIG REQUIRED)
 find_package(SPIRV-Tools-opt CONFIG REQUIRED)
@@ -49,14 +50,14 @@ shadercache_library(shadercache_verifier
           verifier/plan/data_flow.cc verifier/plan/descriptor_paths.cc verifier/plan/fields.cc verifier/plan/hints.cc
           verifier/plan/image_shapes.cc verifier/plan/plan.cc verifier/plan/stage_calls.cc
           verifier/plan/stage_variables.cc verifier/static_checks.cc verifier/trials/campaign.cc
-          verifier/trials/comparison.cc verifier/trials/inputs.cc verifier/verifier.cc
+          verifier/trials/comparison.cc verifier/trials/evidence.cc verifier/trials/inputs.cc verifier/verifier.cc
   PUBLIC shadercache_passes shadercache_toolchain
-  PRIVATE volk)
+  PRIVATE volk PNG::PNG)
 
 shadercache_library(shadercache_pipeline
   SOURCES pipeline/candidate.cc pipeline/compare.cc pipeline/compile.cc
           pipeline/culprit_search.cc pipeline/legalize.cc
-          pipeline/reference.cc pipeline/rules.cc pipeline/run_passes.cc
+          pipeline/reference.cc pipeline/reproduce.cc pipeline/rules.cc pipeline/run_passes.cc
   PUBLIC shadercache_verifier)
 
 add_executable(shadercache-worker worker/main.cc worker/worker.cc)

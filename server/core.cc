@@ -16,6 +16,8 @@ v1::Stats Core::Stats() const {
   stats.set_worker_restarts(load.restarts);
   if (setup.setting) *stats.mutable_device() = setup.setting->device();
   stats.mutable_toolchains()->Add(setup.toolchains.begin(), setup.toolchains.end());
+  if (const v1::Reverification sweep = reverifier.progress(); sweep.ByteSizeLong() > 0)
+    *stats.mutable_reverification() = sweep;
   stats.set_version(SHADERCACHE_VERSION);
   stats.set_uptime_seconds((std::chrono::steady_clock::now() - start) / std::chrono::seconds(1));
   return stats;

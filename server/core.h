@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "server/cache/dispatcher.h"
+#include "server/cache/reverifier.h"
 
 namespace shadercache {
 
@@ -14,7 +14,8 @@ struct Core {
         cache(std::move(opened)),
         max_disk_bytes(cap),
         scheduler(scheduling),
-        dispatcher(setup, *cache, scheduler, counters) {}
+        dispatcher(setup, *cache, scheduler, counters),
+        reverifier(setup, *cache, dispatcher, scheduling.workers) {}
   ~Core() { scheduler.Stop(); }
 
   v1::Stats Stats() const;
@@ -26,6 +27,7 @@ struct Core {
   Counters counters;
   Scheduler scheduler;
   Dispatcher dispatcher;
+  Reverifier reverifier;
 };
 
 }  // namespace shadercache

@@ -91,6 +91,17 @@ void Store::Touch(const Digest& key) {
   touches_[key] = ++touch_count_;
 }
 
+absl::StatusOr<std::vector<Digest>> Store::Keys() {
+  {
+    const std::lock_guard lock(write_mutex_);
+    RETURN_IF_ERROR(WriteTouches());
+  }
+  ASSIGN_OR_RETURN(const auto uses, Ledger(*database_, {}).Oldest(0, SIZE_MAX));
+  std::vector<Digest> keys(uses.size());
+  std::ranges::transform(uses, keys.begin(), &Ledger::Use::key);
+  return keys;
+}
+
 absl::StatusOr<std::vector<std::string>> Store::ReadLog(uint64_t after, size_t limit) const {
   return Ledger::ReadLog(*database_, after, limit);
 }

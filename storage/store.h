@@ -62,6 +62,9 @@ class Store {
   /// Notes a use. It reaches the disk later, with many others.
   void Touch(const Digest& key);
 
+  /// Every key, the least recently used first.
+  absl::StatusOr<std::vector<Digest>> Keys();
+
   /// The log's lines are numbered from 1.
   uint64_t log_head() const { return log_head_; }
   absl::StatusOr<std::vector<std::string>> ReadLog(uint64_t after, size_t limit) const;

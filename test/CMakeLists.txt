@@ -27,7 +27,8 @@ add_executable(shadercache-tests
   server/scheduler_test.cc server/serving_policy_test.cc
   client/work_list_test.cc
   end_to_end/archive_test.cc end_to_end/bad_input_test.cc end_to_end/command_test.cc
-  end_to_end/corpus_test.cc end_to_end/daemon_test.cc end_to_end/miscompile_test.cc
+  end_to_end/corpus_test.cc end_to_end/daemon_test.cc end_to_end/explain_test.cc
+  end_to_end/miscompile_test.cc
   end_to_end/protocol_test.cc end_to_end/worker_faults_test.cc)
 target_link_libraries(shadercache-tests PRIVATE
   shadercache_test_programs shadercache_pipeline shadercache_library_toolchain
@@ -41,3 +42,7 @@ add_test(NAME VerifierOnTheSystemDriver
   COMMAND shadercache-tests --gtest_filter=VerifierTest.*:SafetyTest.*:StagesTest.*:CorpusTest.MostShadersAreVerified*)
 set_tests_properties(VerifierOnTheSystemDriver PROPERTIES
   ENVIRONMENT_MODIFICATION VK_ADD_DRIVER_FILES=unset:)
+
+add_executable(mutation-bench bench/mutation_bench.cc bench/mutations.cc)
+target_link_libraries(mutation-bench PRIVATE
+  shadercache_test_programs shadercache_spirv shadercache_library_toolchain)

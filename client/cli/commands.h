@@ -21,11 +21,17 @@ struct Arguments {
   bool json = false;
   bool details = false;
   bool ignore_interface = false;
+  bool wait = false;
 };
 
 // Each returns the status to exit with.
 int RunCompile(const Client& client, const Arguments& arguments);
 int RunVerify(const Client& client, const Arguments& arguments);
 int RunStats(const Client& client, const Arguments& arguments);
+int RunExplain(const Client& client, const Arguments& arguments);
+int RunReverify(const Client& client, const Arguments& arguments);
+
+/// One line, for `reverify` and `stats`.
+std::string Summary(const v1::Reverification& progress);
 
 }  // namespace shadercache::cli

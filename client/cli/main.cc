@@ -40,21 +40,9 @@ void AddToolchainOption(CLI::App& command, Arguments& arguments) {
       ->type_name("NAME");
 }
 
-CLI::App* AddCompile(CLI::App& app, Arguments& arguments) {
-  CLI::App& command =
-      *app.add_subcommand("compile", "Get shaders optimised, validated and checked");
-  RequestSettings& settings = arguments.settings;
-  Options& options = settings.options;
-  command.add_option("paths", arguments.paths, "SPIR-V files, and folders of them")
-      ->required()
-      ->type_name("PATH");
-  command.add_option("-o,--output", arguments.out, "A file for one file, otherwise a folder")
-      ->required()
-      ->transform([](const std::string& out) {
-        if (out.empty()) throw CLI::ValidationError("it must not be empty");
-        return out == "-" ? "/dev/stdout" : out;
-      })
-      ->type_name("OUT");
+// All that counts in a key.
+void AddKeyOptions(CLI::App& command, Arguments& arguments) {
+  Options& options = arguments.settings.options;
   CLI::Option* level = AddChoice(command, "--level", options.level, kLevelNames,
                                  "Also spelled -O (the default), -Os and -O0")
                            ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
@@ -62,8 +50,6 @@ CLI::App* AddCompile(CLI::App& app, Arguments& arguments) {
             "By default the lowest that fits");
   AddChoice(command, "--block-layout", options.block_layout, kBlockLayoutNames,
             "By default the strictest that fits");
-  AddChoice(command, "--verify", settings.verify, std::array{"best-effort", "required", "off"},
-            "Checking on the GPU");
   const auto add_list = [&](const char* flag, std::vector<std::string>& passes, const char* help) {
     return command.add_option(flag, passes, help)
         ->delimiter(',')
@@ -77,6 +63,25 @@ CLI::App* AddCompile(CLI::App& app, Arguments& arguments) {
   command.add_flag("--drop-unused-bindings", options.drop_unused_bindings,
                    "Let unused bindings go");
   AddToolchainOption(command, arguments);
+}
+
+CLI::App* AddCompile(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("compile", "Get shaders optimised, validated and checked");
+  RequestSettings& settings = arguments.settings;
+  command.add_option("paths", arguments.paths, "SPIR-V files, and folders of them")
+      ->required()
+      ->type_name("PATH");
+  command.add_option("-o,--output", arguments.out, "A file for one file, otherwise a folder")
+      ->required()
+      ->transform([](const std::string& out) {
+        if (out.empty()) throw CLI::ValidationError("it must not be empty");
+        return out == "-" ? "/dev/stdout" : out;
+      })
+      ->type_name("OUT");
+  AddKeyOptions(command, arguments);
+  AddChoice(command, "--verify", settings.verify, std::array{"best-effort", "required", "off"},
+            "Checking on the GPU");
   command.add_option("--project", settings.project, "Who asks; no part of the key")
       ->type_name("NAME");
   command.add_flag_callback(
@@ -98,6 +103,32 @@ CLI::App* AddVerify(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE");
   command.add_flag("--ignore-interface", arguments.ignore_interface, "Judge by behaviour alone");
   AddToolchainOption(command, arguments);
+  AddCommonOptions(command, arguments);
+  return &command;
+}
+
+CLI::App* AddExplain(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("explain", "Show how a cached shader was made and checked");
+  command
+      .add_option("subject", arguments.paths,
+                  "An input, with the options that it was compiled with, or a key")
+      ->required()
+      ->expected(1)
+      ->allow_extra_args(false)
+      ->type_name("FILE|KEY");
+  command
+      .add_option("--repro", arguments.out, "Write there what a bug report to SPIRV-Tools needs")
+      ->type_name("DIR");
+  AddKeyOptions(command, arguments);
+  AddCommonOptions(command, arguments);
+  return &command;
+}
+
+CLI::App* AddReverify(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("reverify", "Check the stored shaders on the daemon's present device");
+  command.add_flag("--wait", arguments.wait, "Return when it is done, and say what it found");
   AddCommonOptions(command, arguments);
   return &command;
 }
@@ -137,6 +168,8 @@ int Main(int argc, char** argv) {
       ->type_name("HOST:PORT|unix:PATH");
   const CLI::App* compile = AddCompile(app, arguments);
   const CLI::App* verify = AddVerify(app, arguments);
+  const CLI::App* explain = AddExplain(app, arguments);
+  const CLI::App* reverify = AddReverify(app, arguments);
   AddCommonOptions(*app.add_subcommand("stats", "Show how the daemon is doing"), arguments);
   const CLI::App* stop =
       app.add_subcommand("stop", "Stop your own daemon, or one on a Unix socket");
@@ -155,6 +188,8 @@ int Main(int argc, char** argv) {
   if (!address.ok()) return Fail(address.status(), verify->parsed() ? kExitUsage : kExitFailure);
   const Client client(*address);
   if (compile->parsed()) return RunCompile(client, arguments);
+  if (explain->parsed()) return RunExplain(client, arguments);
+  if (reverify->parsed()) return RunReverify(client, arguments);
   return verify->parsed() ? RunVerify(client, arguments) : RunStats(client, arguments);
 }
 

@@ -1,4 +1,4 @@
-#include <iostream>
+
 #include <map>
 
 #include <absl/strings/str_cat.h>
@@ -15,7 +15,7 @@ namespace {
 
 void Print(const v1::Stats& stats) {
   const auto row = [](const char* label, const auto&... parts) {
-    std::cout << absl::StrFormat("%-11s%s\n", label, Printable(absl::StrCat(parts...)));
+    PrintRow(label, absl::StrCat(parts...));
   };
   const uint64_t served = stats.hits() + stats.misses();
   row("daemon", stats.version(), ", up ",
@@ -34,6 +34,7 @@ void Print(const v1::Stats& stats) {
       ByteCount(stats.max_disk_bytes()), ", ", stats.evictions(), " evicted");
   row("workers", stats.running(), " of ", stats.workers(), " busy, ", stats.queued(),
       " jobs queued, ", stats.worker_restarts(), " restarts");
+  if (stats.has_reverification()) row("reverify", Summary(stats.reverification()));
   row("device",
       stats.has_device() ? stats.device().name() + ", " + stats.device().driver() : "none");
   for (const v1::Toolchain& toolchain : stats.toolchains()) {

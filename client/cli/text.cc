@@ -22,6 +22,10 @@ std::string Printable(std::string text) {
   return text;
 }
 
+void PrintRow(const char* label, const std::string& text) {
+  std::cout << absl::StrFormat("%-11s%s\n", label, Printable(text));
+}
+
 void PrintJson(const nlohmann::ordered_json& object) {
   std::cout << object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n'
             << std::flush;

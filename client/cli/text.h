@@ -14,6 +14,9 @@ std::string ByteCount(uint64_t bytes);
 /// drive a terminal.
 std::string Printable(std::string text);
 
+/// Prints one line of a table on standard output.
+void PrintRow(const char* label, const std::string& text);
+
 /// Prints one object on one line of standard output.
 void PrintJson(const nlohmann::ordered_json& object);
 

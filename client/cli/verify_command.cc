@@ -36,6 +36,7 @@ absl::StatusOr<v1::Check> Compare(const Client& client, const Arguments& argumen
 void Print(const v1::Check& check) {
   std::cout << Name(check.outcome()) << (check.reason().empty() ? "" : ": ")
             << Printable(check.reason()) << '\n';
+  if (!check.note().empty()) std::cout << "  " << Printable(check.note()) << '\n';
   if (check.trials() == 0) return;
   std::cout << absl::StrFormat("  %d trials, %d values matched, %d of %d blocks ran\n  on %s, %s\n",
                                check.trials(), check.values_compared(), check.blocks_covered(),

@@ -80,6 +80,7 @@ class ProgramToolchain final : public Toolchain {
           absl::StrCat(opt_, " (", description_.version(),
                        ") has no --preserve-interface; use one from a newer SDK"));
     }
+    description_.set_is_programs(true);
     // A patched build can print the same version.
     description_.set_identity(
         absl::StrCat("programs ", Digest::Of(version.printed + val_version.printed).hex(), " ",

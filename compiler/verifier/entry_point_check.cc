@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
 
 #include "compiler/passes/hide_source_language.h"
 #include "compiler/verifier/gpu/rig.h"
@@ -17,8 +18,13 @@ namespace {
 class DeviceRunner final : public Runner {
  public:
   DeviceRunner(const Bench& bench, Rig& rig, const Plan& plan, const spirv::Index& reference,
-               const spirv::Index& candidate)
-      : bench_(bench), rig_(rig), plan_(plan), reference_(reference), candidate_(candidate) {}
+               const spirv::Index& candidate, absl::Duration& driver_time)
+      : bench_(bench),
+        rig_(rig),
+        plan_(plan),
+        reference_(reference),
+        candidate_(candidate),
+        driver_time_(driver_time) {}
 
   uint64_t heap_address() const override { return rig_.heap_address(); }
 
@@ -49,7 +55,10 @@ class DeviceRunner final : public Runner {
       return absl::UnimplementedError(
           absl::StrCat("the verifier cannot instrument it: ", valid.message()));
     }
-    return rig_.Load(module);
+    const absl::Time start = absl::Now();
+    absl::StatusOr<Rig::Program> program = rig_.Load(module);
+    driver_time_ += absl::Now() - start;
+    return program;
   }
 
   const Bench& bench_;
@@ -57,6 +66,7 @@ class DeviceRunner final : public Runner {
   const Plan& plan_;
   const spirv::Index& reference_;
   const spirv::Index& candidate_;
+  absl::Duration& driver_time_;
   std::map<Copy, Rig::Program> programs_;
 };
 
@@ -89,14 +99,18 @@ absl::StatusOr<Finding> CheckIsolated(
   ASSIGN_OR_RETURN(Plan plan, MakePlan(reference_index, candidate_index));
   plan.non_uniform_indexing = bench.device.features().IndexesNonUniformly();
   ASSIGN_OR_RETURN(const std::unique_ptr<Rig> rig, Rig::Create(bench.device, bench.memory, plan));
-  DeviceRunner runner(bench, *rig, plan, reference_index, candidate_index);
+  DeviceRunner runner(bench, *rig, plan, reference_index, candidate_index, tally.driver_time);
   ASSIGN_OR_RETURN(Finding finding, RunCampaign(plan, runner, settings, tally));
-  if (finding.outcome != v1::OUTCOME_DIFFERENT && if_not_different)
+  if (finding.outcome != v1::OUTCOME_DIFFERENT && if_not_different) {
+    const absl::Time start = absl::Now();
     RETURN_IF_ERROR(if_not_different(*rig, plan));
+    tally.driver_time += absl::Now() - start;
+  }
   return finding;
 }
 
 void Add(const Tally& tally, v1::Check& totals) {
+  totals.set_driver_micros(totals.driver_micros() + absl::ToInt64Microseconds(tally.driver_time));
   totals.set_trials(totals.trials() + tally.compared);
   totals.set_dropped_trials(totals.dropped_trials() + tally.dropped);
   totals.set_values_compared(totals.values_compared() + tally.evidence);
@@ -111,7 +125,8 @@ absl::StatusOr<Finding> CheckEntryPoint(const Bench& bench, const Shader& refere
   const std::string reference_bytes = Serialize(reference.index.module());
   const CampaignSettings settings{
       .seed = Read<uint64_t>(Digest::Of(reference_bytes).bytes().data()),
-      .smoke_test = reference_bytes == Serialize(candidate.index.module())};
+      .smoke_test = reference_bytes == Serialize(candidate.index.module()),
+      .evidence = bench.evidence};
   const auto offer = [&](Rig& rig, const Plan& plan) {
     // A stage that the device lacks can still have run in its wrapper.
     if (const absl::Status allowed = bench.device.features().Allow(candidate.index.module());

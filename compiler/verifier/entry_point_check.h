@@ -6,12 +6,14 @@
 
 namespace shadercache::verifier {
 
-/// What lasts from one check to the next.
+/// What all of a module's entry points are checked with.
 struct Bench {
   Device& device;
   Memory& memory;
   Toolchain& toolchain;
   const Verifier::Progress& progress;
+  /// May be null.
+  Files* evidence;
 };
 
 struct Shader {

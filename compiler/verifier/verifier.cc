@@ -65,9 +65,11 @@ absl::StatusOr<std::unique_ptr<Verifier>> Verifier::Create(const DeviceChoice& c
 bool Verifier::lost() const { return parts_->device->lost(); }
 
 absl::StatusOr<v1::Check> Verifier::Compare(Toolchain& toolchain, const spirv::Module& reference,
-                                            const spirv::Module& candidate) {
+                                            const spirv::Module& candidate,
+                                            verifier::Files* evidence) {
   const absl::Time start = absl::Now();
-  const verifier::Bench bench{*parts_->device, *parts_->memory, toolchain, parts_->progress};
+  const verifier::Bench bench{*parts_->device, *parts_->memory, toolchain, parts_->progress,
+                              evidence};
   const spirv::Index reference_index(reference);
   const spirv::Index candidate_index(candidate);
   v1::Check check;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -35,11 +36,13 @@ class Verifier {
   ~Verifier();
 
   /// Both modules must be valid and legal. `toolchain` validates all else that reaches the driver.
-  /// The same modules on the same device give the same trials.
+  /// The same modules on the same device give the same trials. If values differ, `evidence` gains
+  /// files that show them.
   ///
   /// Returns Unavailable for a passing fault. After one, the verifier is useless if `lost`.
   absl::StatusOr<v1::Check> Compare(Toolchain& toolchain, const spirv::Module& reference,
-                                    const spirv::Module& candidate);
+                                    const spirv::Module& candidate,
+                                    std::map<std::string, std::string>* evidence = nullptr);
   bool lost() const;
 
  private:

@@ -4,6 +4,7 @@
 
 #include "compiler/pipeline/compare.h"
 #include "compiler/pipeline/compile.h"
+#include "compiler/pipeline/reproduce.h"
 #include "proto/conversions.h"
 #include "proto/status_macros.h"
 
@@ -65,6 +66,10 @@ absl::StatusOr<WorkerMessage> Worker::Do(Job& job) {
   } else if (job.has_compare()) {
     ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
     ASSIGN_OR_RETURN(*answer.mutable_check(), CompareModules(*toolchain, verifier, job.compare()));
+  } else if (job.has_reproduce()) {
+    ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
+    ASSIGN_OR_RETURN(const auto files, Reproduce(*toolchain, verifier, job.reproduce()));
+    answer.mutable_files()->mutable_by_name()->insert(files.begin(), files.end());
   } else {
     *answer.mutable_toolchain() = Describe(job.toolchain(), *toolchain);
   }

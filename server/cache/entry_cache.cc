@@ -79,7 +79,8 @@ std::optional<internal::Compiled> EntryCache::Read(const Digest& key, bool whole
   const absl::StatusOr<Record> record = store_->Get(key);
   LogUnlessAbsent(record.status());
   internal::Compiled compiled;
-  if (!record.ok() || !compiled.mutable_entry()->ParseFromString(record->value))
+  if (!record.ok() || record->kind == RecordKind::kUpload ||
+      !compiled.mutable_entry()->ParseFromString(record->value))
     return std::nullopt;
   const auto load = [&](const internal::Variant& variant, std::string& bytes) {
     if (!variant.has_digest() || (!whole && IsLarge(variant))) return true;
@@ -147,6 +148,12 @@ CachedEntry EntryCache::Put(const Digest& key, const Digest& request_id,
   if (!stored.ok()) LogWarning(absl::StrCat("cannot store ", entry.name(), ": ", stored.message()));
   entries_.Put(key, lean, Footprint(*lean));
   return whole;
+}
+
+std::vector<Digest> EntryCache::KeysByLastUse() {
+  absl::StatusOr<std::vector<Digest>> keys = store_->Keys();
+  LogUnlessAbsent(keys.status());
+  return std::move(keys).value_or(std::vector<Digest>());
 }
 
 absl::Status EntryCache::PutUpload(const Digest& digest, const std::string& data) {

@@ -31,6 +31,9 @@ class EntryCache {
   CachedEntry Put(const Digest& key, const Digest& request_id, internal::Compiled compiled,
                   const std::string& input);
 
+  /// The least recently used first. Some may be no entries.
+  std::vector<Digest> KeysByLastUse();
+
   absl::Status PutUpload(const Digest& digest, const std::string& data);
   bool HasBlob(const Digest& digest) const { return store_->HasBlob(digest); }
   /// Null if it is absent.

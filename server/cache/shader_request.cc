@@ -1,5 +1,6 @@
 #include "server/cache/shader_request.h"
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 
 #include "proto/conversions.h"
@@ -21,6 +22,15 @@ absl::StatusOr<ToolchainChoice> ChooseToolchain(const Setup& setup, const std::s
   }
   if (wanted) return ToolchainChoice{*wanted};
   return absl::NotFoundError("the daemon has no toolchain of that name; it has " + known);
+}
+
+absl::StatusOr<internal::Job> JobFor(const Setup& setup, const ToolchainChoice& choice) {
+  if (choice.toolchain == nullptr)
+    return absl::FailedPreconditionError("the daemon no longer has that toolchain");
+  internal::Job job = setup.job;
+  job.set_toolchain(choice.toolchain->name());
+  job.set_fingerprint(choice.toolchain->fingerprint());
+  return job;
 }
 
 absl::StatusOr<Digest> DigestOf(const v1::Blob& blob) {
@@ -74,6 +84,17 @@ absl::StatusOr<ShaderRequest> BatchReader::Read(const v1::Item& item) const {
   ASSIGN_OR_RETURN(request.input, DigestOf(item.input()));
   request.request_id = RequestId(request.input, source.encoded_options_);
   request.key = CacheKey(request.request_id, request.toolchain.fingerprint);
+  return request;
+}
+
+absl::StatusOr<ShaderRequest> RequestOf(const Setup& setup, const internal::Entry& entry) {
+  v1::Batch batch;
+  *batch.mutable_options() = entry.options();
+  batch.set_toolchain(absl::BytesToHexString(entry.fingerprint()));
+  *batch.add_items()->mutable_input()->mutable_digest() = entry.input();
+  ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(setup, batch));
+  ASSIGN_OR_RETURN(ShaderRequest request, reader.Read(batch.items(0)));
+  request.policy = v1::VERIFY_POLICY_REQUIRED;
   return request;
 }
 

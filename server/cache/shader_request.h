@@ -22,6 +22,9 @@ struct ToolchainChoice {
 /// Returns NotFound for a name that is neither a toolchain's nor a fingerprint.
 absl::StatusOr<ToolchainChoice> ChooseToolchain(const Setup& setup, const std::string& name);
 
+/// A job with no work yet. Returns FailedPrecondition if the toolchain is gone.
+absl::StatusOr<internal::Job> JobFor(const Setup& setup, const ToolchainChoice& choice);
+
 /// The digest of a blob, from its bytes if they came along. Returns InvalidArgument if it has
 /// neither, or if they disagree.
 absl::StatusOr<Digest> DigestOf(const v1::Blob& blob);
@@ -51,6 +54,9 @@ class BatchReader {
   ShaderRequest shared_;
   std::string encoded_options_;
 };
+
+/// The request that made an entry, but requiring verification.
+absl::StatusOr<ShaderRequest> RequestOf(const Setup& setup, const internal::Entry& entry);
 
 /// How one request ends: with a decision on an entry, or an error.
 struct Answer {

@@ -7,15 +7,21 @@ namespace shadercache {
 
 class AdminService final : public v1::Admin::Service {
  public:
-  explicit AdminService(const Core& core) : core_(core) {}
+  explicit AdminService(Core& core) : core_(core) {}
 
   grpc::Status GetStats(grpc::ServerContext* context, const v1::GetStatsRequest* request,
                         v1::Stats* stats) override;
+  grpc::Status Explain(grpc::ServerContext* context, const v1::ExplainRequest* request,
+                       v1::Explanation* explanation) override;
+  grpc::Status Reproduce(grpc::ServerContext* context, const v1::ReproduceRequest* request,
+                         grpc::ServerWriter<v1::ReproduceResponse>* writer) override;
+  grpc::Status Reverify(grpc::ServerContext* context, const v1::ReverifyRequest* request,
+                        v1::Reverification* progress) override;
   grpc::Status Shutdown(grpc::ServerContext* context, const v1::ShutdownRequest* request,
                         v1::ShutdownResponse* response) override;
 
  private:
-  const Core& core_;
+  Core& core_;
 };
 
 }  // namespace shadercache

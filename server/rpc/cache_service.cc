@@ -1,7 +1,5 @@
 #include "server/rpc/cache_service.h"
 
-#include <future>
-
 #include <absl/strings/str_cat.h>
 
 #include "proto/conversions.h"
@@ -39,33 +37,17 @@ absl::StatusOr<std::string> BytesOf(const v1::Blob& blob, EntryCache& cache) {
 absl::StatusOr<v1::Check> Compare(grpc::ServerContext& context, const v1::VerifyRequest& request,
                                   Core& core) {
   ASSIGN_OR_RETURN(const ToolchainChoice choice, ChooseToolchain(core.setup, request.toolchain()));
-  if (choice.toolchain == nullptr) {
-    return absl::FailedPreconditionError("the daemon no longer has that toolchain");
-  }
-  internal::Job job = core.setup.job;
-  job.set_toolchain(choice.toolchain->name());
-  job.set_fingerprint(choice.toolchain->fingerprint());
+  ASSIGN_OR_RETURN(internal::Job job, JobFor(core.setup, choice));
   internal::CompareJob& compare = *job.mutable_compare();
   compare.set_ignore_interface(request.ignore_interface());
   ASSIGN_OR_RETURN(*compare.mutable_reference(), BytesOf(request.reference(), *core.cache));
   ASSIGN_OR_RETURN(*compare.mutable_candidate(), BytesOf(request.candidate(), *core.cache));
 
-  // The task may outlive this call.
-  const auto promise = std::make_shared<std::promise<absl::StatusOr<v1::Check>>>();
-  auto future = promise->get_future();
   const size_t bytes = job.ByteSizeLong();
-  ASSIGN_OR_RETURN(
-      const Scheduler::Ticket ticket,
-      core.scheduler.Submit(Priority::kEngine, bytes,
-                            [promise, job = std::move(job), &core](WorkerProcess& worker) {
-                              promise->set_value(RunCompare(worker, core.setup, job));
-                            }));
-  while (future.wait_for(std::chrono::milliseconds(50)) == std::future_status::timeout) {
-    if (!context.IsCancelled()) continue;
-    core.scheduler.Withdraw(ticket);
-    return absl::CancelledError();
-  }
-  return future.get();
+  return AwaitJob<v1::Check>(context, core.scheduler, bytes,
+                             [job = std::move(job), &core](WorkerProcess& worker) {
+                               return RunCompare(worker, core.setup, job);
+                             });
 }
 
 }  // namespace

@@ -1,13 +1,10 @@
 #pragma once
 
 #include "server/core.h"
+#include "server/rpc/await_job.h"
 #include "shadercache/v1/cache.grpc.pb.h"
 
 namespace shadercache {
-
-inline grpc::Status ToGrpc(const absl::Status& status) {
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
-}
 
 /// Lookup and Compile run on completion queues, so that no number of waiting calls takes a thread
 /// from a hit. The rare calls here take one each from gRPC's pool.

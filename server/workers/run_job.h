@@ -5,8 +5,8 @@
 
 namespace shadercache {
 
-// Both give a job whose worker is lost a second try, since the cause may lie outside the job.
-// A loss in the driver that comes again is a finding about the shader.
+// The first two give a job whose worker is lost a second try, since the cause may lie outside the
+// job. A loss in the driver that comes again is a finding about the shader.
 
 struct CompileOutcome {
   internal::Compiled compiled;
@@ -19,5 +19,7 @@ absl::StatusOr<CompileOutcome> RunCompile(WorkerProcess& worker, const Setup& se
                                           internal::Job job);
 absl::StatusOr<v1::Check> RunCompare(WorkerProcess& worker, const Setup& setup,
                                      const internal::Job& job);
+/// Tries once, since the job is to make something fail.
+absl::StatusOr<internal::Files> RunReproduce(WorkerProcess& worker, const internal::Job& job);
 
 }  // namespace shadercache

@@ -18,11 +18,17 @@ awk -v seconds="$seconds" '
   {
     verdict = substr($0, RSTART + 11, RLENGTH - 12)
     ++served
+    if (match($0, /"micros":[0-9]+/)) verifying += substr($0, RSTART + 9, RLENGTH - 9)
+    if (match($0, /"driver_micros":[0-9]+/)) compiling += substr($0, RSTART + 16, RLENGTH - 16)
+    if (match($0, /"blocks":[0-9]+/)) blocks += substr($0, RSTART + 9, RLENGTH - 9)
+    if (match($0, /"blocks_covered":[0-9]+/)) covered += substr($0, RSTART + 17, RLENGTH - 17)
     ++all[verdict]
     if ($0 ~ /"stage":"STAGE_(VERTEX|FRAGMENT|COMPUTE)"/) { ++classic_served; ++classic[verdict] }
   }
   END {
     printf "%d served and %d refused in %.1f s: %.1f shaders a second\n", served, refused, seconds, served / seconds
+    printf "%.1f%% of the blocks ran; the driver compiled for %.1f%% of the time spent verifying\n",
+      100 * covered / blocks, 100 * compiling / verifying
     printf "%-14s%-16s%s\n", "", "all stages", "vertex, fragment, compute"
     split("verified fallback inconclusive unsupported", order)
     for (i = 1; i <= 4; ++i)

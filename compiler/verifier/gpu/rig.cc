@@ -34,7 +34,16 @@ absl::StatusOr<Rig::Program> Rig::Load(const spirv::Module& instrumented) {
   Program program;
   ASSIGN_OR_RETURN(program.pipeline,
                    MakePipeline(scope_, descriptors_, index, index.entry_points().front()));
-  if (plan_.host == Host::kCompute) return program;
+  if (plan_.host != Host::kCompute) RETURN_IF_ERROR(AddFramebuffers(program));
+  // Lavapipe compiles at the first run, and reports tell compiling from running.
+  if (device_.features().properties.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU) {
+    const Trial empty{State(plan_.state_bytes, '\0'), {.heap_address = heap_address()}, 4};
+    RETURN_IF_ERROR(Run(program, {&empty, 1}).status());
+  }
+  return program;
+}
+
+absl::Status Rig::AddFramebuffers(Program& program) {
   std::vector<VkImageView> views;
   for (const Image* image : InputAttachments(descriptors_)) views.push_back(image->view);
   VkFramebufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO,
@@ -49,7 +58,7 @@ absl::StatusOr<Rig::Program> Rig::Load(const spirv::Module& instrumented) {
     info.width = info.height = kWideSide;
     ASSIGN_OR_RETURN(program.wide_framebuffer, CREATE_OWNED(scope_, Framebuffer, info));
   }
-  return program;
+  return absl::OkStatus();
 }
 
 absl::Status Rig::Offer(const spirv::Index& index, const spirv::EntryPoint& entry) {

@@ -35,6 +35,7 @@ class Rig {
   Rig(Device& device, Memory& memory, const Plan& plan)
       : device_(device), scope_(device), memory_(memory), plan_(plan) {}
 
+  absl::Status AddFramebuffers(Program& program);
   void Record(VkCommandBuffer commands, const Program& program, const Trial& trial,
               VkDeviceSize staged);
   void RecordDraw(VkCommandBuffer commands, const Program& program, const Trial& trial);

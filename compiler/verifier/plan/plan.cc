@@ -235,7 +235,9 @@ class Planner {
   absl::Status Add(const Index& index, const StageCall& call, bool results) {
     if (!results && call.reply_type != 0) {
       return AddCells(index, call.reply_key(), {call.reply_type},
-                      {.role = Role::kInput, .count = plan_.invocations * StageCall::kReplies});
+                      {.name = "replies to " + call.name,
+                       .role = Role::kInput,
+                       .count = plan_.invocations * StageCall::kReplies});
     }
     if (!results || call.pure) return absl::OkStatus();
     return AddCells(index, call.key, call.RecordTypes(index),

@@ -163,7 +163,11 @@ class Campaign {
     Comparison comparison(plan_, trial.state, expected, std::move(actual));
     if (!comparison.mismatches().empty()) {
       ASSIGN_OR_RETURN(const bool reproducible, Investigate(trial, comparison));
-      if (!comparison.mismatches().empty()) difference_ = comparison.Describe();
+      if (!comparison.mismatches().empty()) {
+        difference_ = comparison.Describe();
+        if (settings_.evidence != nullptr)
+          settings_.evidence->merge(WriteEvidence(plan_, trial, comparison));
+      }
       if (!reproducible) {
         // Workgroups race with one another far more than a workgroup does with itself.
         if (plan_.host == Host::kCompute) effort_.invocations = 1;

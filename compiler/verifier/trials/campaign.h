@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
+#include <absl/time/time.h>
+
 #include "compiler/verifier/instrument/instrument.h"
-#include "compiler/verifier/trials/state.h"
+#include "compiler/verifier/trials/evidence.h"
 #include "shadercache/v1/report.pb.h"
 
 namespace shadercache::verifier {
@@ -29,6 +31,8 @@ struct CampaignSettings {
   uint64_t seed = 0;
   /// The two modules are the same, so only one runs.
   bool smoke_test = false;
+  /// If set, it gains the files on a difference in values.
+  Files* evidence = nullptr;
 };
 
 /// What the campaigns on one entry point have found, at whatever specialization.
@@ -38,6 +42,7 @@ struct Tally {
   uint32_t compared = 0;
   uint32_t dropped = 0;
   uint64_t evidence = 0;
+  absl::Duration driver_time;
 
   uint32_t covered() const { return runs.size() - std::ranges::count(runs, 0); }
 };

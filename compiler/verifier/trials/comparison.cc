@@ -65,8 +65,7 @@ std::string Show(const Mismatch& place, const char* at) {
   const Scalar scalar = place.field.scalar;
   if (place.region->role == Role::kFinished) return *at != 0 ? "keeps it" : "discards it";
   if (place.region->starts_unwritten() && Read<uint32_t>(at) == kUnwritten) return "writes nothing";
-  if (IsFloat(scalar)) return absl::StrFormat("gives %.9g", ReadFloat(at, scalar));
-  return absl::StrCat("gives ", ReadBits(at, scalar));
+  return "gives " + ValueText(at, scalar);
 }
 
 std::string Locate(const Mismatch& place) {
@@ -90,6 +89,11 @@ std::string Locate(const Mismatch& place) {
 }
 
 }  // namespace
+
+std::string ValueText(const char* at, Scalar scalar) {
+  return IsFloat(scalar) ? absl::StrFormat("%.9g", ReadFloat(at, scalar))
+                         : absl::StrCat(ReadBits(at, scalar));
+}
 
 double Comparison::Tolerance(const Plan& plan, Scalar scalar) {
   return plan.half_precision || scalar == Scalar::kHalf ? 0x1p-8 : 0x1p-16;
@@ -143,12 +147,16 @@ bool Comparison::Agree(const Mismatch& place, const State& other) const {
   return Close(value, ReadFloat(actual, scalar), rounded ? Tolerance(plan_, scalar) : 0, scalar);
 }
 
+std::string Comparison::Describe(const Mismatch& mismatch) const {
+  return absl::StrCat(Locate(mismatch), ": the reference ",
+                      Show(mismatch, &reference_[mismatch.offset]), " and the candidate ",
+                      Show(mismatch, &candidate_[mismatch.offset]));
+}
+
 std::string Comparison::Describe() const {
-  const Mismatch& first = mismatches_.front();
-  const size_t others = mismatches_.size() - 1;
-  return absl::StrCat(Locate(first), ": the reference ", Show(first, &reference_[first.offset]),
-                      " and the candidate ", Show(first, &candidate_[first.offset]),
-                      others == 0 ? "" : absl::StrCat(" (", others, " more values differ)"));
+  const size_t count = mismatches_.size();
+  return Describe(mismatches_.front()) +
+         (count == 1 ? "" : absl::StrCat(" (", count, " values differ)"));
 }
 
 bool Comparison::ExcuseRaces(const State& reference_again) {

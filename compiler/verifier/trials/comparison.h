@@ -8,6 +8,9 @@
 
 namespace shadercache::verifier {
 
+/// A value as people read it.
+std::string ValueText(const char* at, Scalar scalar);
+
 /// One value on which the two modules disagree.
 struct Mismatch {
   const Region* region;
@@ -34,6 +37,9 @@ class Comparison {
   const std::vector<Mismatch>& mismatches() const { return mismatches_; }
   /// Says where the first mismatch is, with both values.
   std::string Describe() const;
+  std::string Describe(const Mismatch& mismatch) const;
+  const State& reference() const { return reference_; }
+  const State& candidate() const { return candidate_; }
 
   // Each of these drops the mismatches that one more run explains.
 

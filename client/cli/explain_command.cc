@@ -1,0 +1,93 @@
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include "client/cli/commands.h"
+#include "client/cli/files.h"
+#include "client/cli/text.h"
+#include "proto/conversions.h"
+#include "proto/json.h"
+#include "proto/status_macros.h"
+
+namespace shadercache::cli {
+namespace {
+
+absl::StatusOr<v1::Explanation> Ask(const Client& client, const Arguments& arguments) {
+  const std::string& subject = arguments.paths.front();
+  if (const std::optional<Digest> key = Digest::FromHex(subject);
+      key && !std::filesystem::exists(subject)) {
+    return client.Explain(*key, arguments.settings.deadline);
+  }
+  ASSIGN_OR_RETURN(const std::string input, ReadInput(subject));
+  return client.Explain(input, arguments.settings);
+}
+
+std::string Millis(uint64_t micros) { return absl::StrFormat("%.1f ms", micros / 1000.0); }
+
+void Print(const v1::Explanation& entry) {
+  PrintRow("name", entry.name());
+  PrintRow("key", Digest::FromBytes(entry.key()).value_or(Digest()).hex());
+  if (entry.has_refusal()) return PrintRow("refused", entry.refusal().message());
+  const v1::Report& report = entry.report();
+  PrintRow("verdict",
+           absl::StrCat(Name(entry.verdict()), entry.reason().empty() ? "" : ": ", entry.reason()));
+  if (!entry.culprit().empty()) PrintRow("culprit", entry.culprit());
+  PrintRow(
+      "toolchain",
+      absl::StrCat(report.toolchain(), ", ", Name(static_cast<TargetEnv>(report.target_env())),
+                   ", ", Name(static_cast<BlockLayout>(report.block_layout())), " block layout"));
+  PrintRow("size", absl::StrCat(
+                       ByteCount(report.input_bytes()), " input, ",
+                       ByteCount(report.reference_bytes()), " reference, ",
+                       report.optimised_bytes() == 0 ? "none" : ByteCount(report.optimised_bytes()),
+                       " optimised", report.unchanged() ? " (unchanged)" : ""));
+  PrintRow("compiled", "in " + Millis(report.compile_micros()));
+  if (!report.reference_passes().empty()) {
+    PrintRow(report.legalized() ? "legalized" : "prepared",
+             absl::StrJoin(report.reference_passes(), " "));
+  }
+  if (!report.passes().empty()) PrintRow("passes", absl::StrJoin(report.passes(), " "));
+  for (const std::string& warning : report.warnings()) PrintRow("warning", warning);
+  for (const v1::Check& check : report.checks()) {
+    PrintRow("check", absl::StrCat(Name(check.outcome()), " on ", check.device().name(), ", ",
+                                   check.device().driver()));
+    PrintRow("", absl::StrFormat(
+                     "%d trials (%d more dropped), %d values matched, %d of %d blocks ran, %s",
+                     check.trials(), check.dropped_trials(), check.values_compared(),
+                     check.blocks_covered(), check.blocks(), Millis(check.micros())));
+    if (!check.note().empty()) PrintRow("", check.note());
+  }
+}
+
+absl::Status WriteReproducer(const Client& client, const v1::Explanation& entry,
+                             const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const auto files,
+                   client.Reproduce(Digest::FromBytes(entry.key()).value_or(Digest()),
+                                    arguments.settings.deadline));
+  std::vector<std::string> names;
+  for (const auto& [name, bytes] : files) {
+    // The daemon chooses the name, and not the folder.
+    names.push_back(std::filesystem::path(name).filename());
+    RETURN_IF_ERROR(WriteAtomically(std::filesystem::path(arguments.out) / names.back(), bytes));
+  }
+  if (!arguments.json) PrintRow("reproducer", arguments.out + ": " + absl::StrJoin(names, " "));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+int RunExplain(const Client& client, const Arguments& arguments) {
+  const absl::StatusOr<v1::Explanation> entry = Ask(client, arguments);
+  absl::Status status = entry.status();
+  if (entry.ok()) {
+    nlohmann::ordered_json line = ToJson(*entry);
+    line["key"] = Digest::FromBytes(entry->key()).value_or(Digest()).hex();
+    if (!entry->has_refusal()) line["verdict"] = Name(entry->verdict());
+    arguments.json ? PrintJson(line) : Print(*entry);
+    if (!arguments.out.empty()) status = WriteReproducer(client, *entry, arguments);
+  }
+  if (!status.ok()) PrintError(arguments.paths.front() + ": " + std::string(status.message()));
+  return status.ok() ? 0 : kExitFailure;
+}
+
+}  // namespace shadercache::cli

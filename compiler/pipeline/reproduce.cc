@@ -1,0 +1,69 @@
+#include "compiler/pipeline/reproduce.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+
+#include "compiler/pipeline/rules.h"
+#include "compiler/spirv/parse.h"
+#include "proto/status_macros.h"
+
+namespace shadercache {
+namespace {
+
+// A pass's argument is a user's text.
+std::string ShellWord(const std::string& word) {
+  return word.find('=') == std::string::npos
+             ? word
+             : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
+}
+
+std::string CommandFor(const Toolchain& toolchain, TargetEnv env, const Passes& passes) {
+  std::string command =
+      absl::StrCat("spirv-opt --target-env=", Name(env),
+                   " --skip-validation --preserve-bindings --preserve-spec-constants");
+  // The program of the oldest library that we link lacks it.
+  if (toolchain.description().is_programs()) command += " --preserve-interface";
+  for (const std::string& pass : passes) absl::StrAppend(&command, " ", ShellWord("--" + pass));
+  return command + " reference.spv -o candidate.spv\n";
+}
+
+}  // namespace
+
+absl::StatusOr<std::map<std::string, std::string>> Reproduce(Toolchain& toolchain,
+                                                             Verifier* verifier,
+                                                             const internal::Compiled& compiled) {
+  const internal::Entry& entry = compiled.entry();
+  const auto& failing =
+      entry.fault().passes().empty() ? entry.report().passes() : entry.fault().passes();
+  const Passes passes(failing.begin(), failing.end());
+  ASSIGN_OR_RETURN(const spirv::Module reference, spirv::Parse(compiled.reference()));
+  const TargetEnv env = LowestEnv(reference.version);
+  std::map<std::string, std::string> files = {{"reference.spv", compiled.reference()},
+                                              {"command.sh", CommandFor(toolchain, env, passes)}};
+  std::string& summary = files["README.txt"] = absl::StrCat(
+      toolchain.description().version(), "\nFault: ", entry.fault().reason(), "\nPass: ",
+      entry.fault().culprit().empty() ? "not found"
+                                      : entry.fault().culprit() + ", the last in command.sh",
+      "\n");
+
+  const absl::StatusOr<std::string> output = toolchain.Optimise(compiled.reference(), env, passes);
+  if (absl::IsUnavailable(output.status())) return output.status();
+  if (!output.ok()) {
+    absl::StrAppend(&summary, "There is no candidate.spv: ", output.status().message(), "\n");
+    return files;
+  }
+  files["candidate.spv"] = *output;
+  if (verifier == nullptr || !entry.fault().found_on_device() ||
+      !toolchain.Validate(*output, LoosestRules(toolchain)).ok()) {
+    return files;
+  }
+  ASSIGN_OR_RETURN(const spirv::Module candidate, spirv::Parse(*output));
+  ASSIGN_OR_RETURN(const v1::Check check,
+                   verifier->Compare(toolchain, reference, candidate, &files));
+  absl::StrAppend(&summary, "On ", check.device().name(), ", ", check.device().driver(), ": ",
+                  check.outcome() == v1::OUTCOME_DIFFERENT ? check.reason() : "no difference shows",
+                  "\n");
+  return files;
+}
+
+}  // namespace shadercache

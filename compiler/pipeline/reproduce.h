@@ -1,0 +1,17 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include "compiler/toolchain/toolchain.h"
+#include "compiler/verifier/verifier.h"
+#include "shadercache/internal/entry.pb.h"
+
+namespace shadercache {
+
+/// Makes an entry's fault happen again, and returns the files of a bug report to SPIRV-Tools, by
+/// name. `verifier` is null if there is no device. Returns Unavailable for a passing fault.
+absl::StatusOr<std::map<std::string, std::string>> Reproduce(Toolchain& toolchain,
+                                                             Verifier* verifier,
+                                                             const internal::Compiled& compiled);
+
+}  // namespace shadercache

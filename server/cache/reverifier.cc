@@ -1,0 +1,93 @@
+#include "server/cache/reverifier.h"
+
+#include <condition_variable>
+
+namespace shadercache {
+
+// The checks that are out, with what each entry served before.
+class Reverifier::Batch final : public AnswerSink {
+ public:
+  explicit Batch(Reverifier& owner) : owner_(owner) {}
+
+  uint32_t Add(std::string artifact) {
+    const std::lock_guard lock(mutex_);
+    artifacts_[next_] = std::move(artifact);
+    return next_++;
+  }
+
+  void Deliver(uint32_t index, Answer answer) override {
+    const std::lock_guard lock(mutex_);
+    owner_.Count(answer, artifacts_.extract(index).mapped());
+    changed_.notify_one();
+  }
+
+  void AwaitFewerThan(size_t count, const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, stop, [&] { return artifacts_.size() < count; });
+  }
+
+ private:
+  Reverifier& owner_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  absl::flat_hash_map<uint32_t, std::string> artifacts_;
+  uint32_t next_ = 0;
+};
+
+absl::Status Reverifier::Start() {
+  if (!setup_.setting) return absl::FailedPreconditionError("the daemon has no Vulkan device");
+  const std::lock_guard lock(mutex_);
+  if (progress_.running()) return absl::OkStatus();
+  progress_.Clear();
+  progress_.set_running(true);
+  thread_ = std::jthread([this](const std::stop_token& stop) { Sweep(stop); });
+  return absl::OkStatus();
+}
+
+v1::Reverification Reverifier::progress() const {
+  const std::lock_guard lock(mutex_);
+  return progress_;
+}
+
+void Reverifier::Sweep(const std::stop_token& stop) {
+  const auto batch = std::make_shared<Batch>(*this);
+  // Each visit counts as a use, so going from the oldest leaves the order of eviction as it was.
+  for (const Digest& key : cache_.KeysByLastUse()) {
+    batch->AwaitFewerThan(window_, stop);
+    if (stop.stop_requested()) break;
+    const CachedEntry cached = cache_.Find(key);
+    if (cached == nullptr || !cached->entry().has_candidate() ||
+        Decide(cached->entry(), v1::VERIFY_POLICY_REQUIRED, setup_.setting)) {
+      continue;
+    }
+    const internal::Entry& entry = cached->entry();
+    const uint32_t index = batch->Add(entry.candidate().digest().sha256());
+    if (const absl::StatusOr<ShaderRequest> request = RequestOf(setup_, entry); request.ok()) {
+      v1::Item item;
+      item.set_name(entry.name());
+      item.set_traffic(v1::TRAFFIC_FARM);
+      dispatcher_.Compile(*request, item, batch, index);
+    } else {
+      batch->Deliver(index, {request.status()});
+    }
+  }
+  batch->AwaitFewerThan(1, stop);
+  const std::lock_guard lock(mutex_);
+  progress_.set_running(false);
+}
+
+void Reverifier::Count(const Answer& answer, const std::string& earlier_artifact) {
+  const std::lock_guard lock(mutex_);
+  if (!answer.error.ok() ||
+      !Decide(answer.entry->entry(), v1::VERIFY_POLICY_REQUIRED, setup_.setting)) {
+    progress_.set_failed(progress_.failed() + 1);
+  } else if (answer.entry->entry().candidate().digest().sha256() != earlier_artifact) {
+    progress_.set_demoted(progress_.demoted() + 1);
+  } else if (answer.decision.serves_reference) {
+    progress_.set_open(progress_.open() + 1);
+  } else {
+    progress_.set_verified(progress_.verified() + 1);
+  }
+}
+
+}  // namespace shadercache

@@ -1,0 +1,90 @@
+// Looking into entries: explain, its reproducers, and reverify.
+
+#include <csignal>
+
+#include "test/support/checks.h"
+#include "test/support/programs.h"
+#include "test/support/shaders.h"
+
+namespace shadercache::testing {
+namespace {
+
+class ExplainTest : public ::testing::Test {
+ protected:
+  nlohmann::json Compile(const std::string& input, const std::string& verify = "best-effort") {
+    return daemon_.Run({"compile", input, "-o", folder_ / "out.spv", "--json", "--verify", verify})
+        .Line();
+  }
+
+  TempDir folder_;
+  const std::string repro_ = folder_ / "repro";
+  Daemon daemon_;
+};
+
+TEST_F(ExplainTest, ShowsAnEntryByItsFileOrItsKeyAndNeverCompiles) {
+  const std::string input = CasePath("ssa-lost-update");
+  EXPECT_THAT(daemon_.Run({"explain", input}).err, HasSubstr("not in the cache"));
+  const std::string key = Compile(input)["key"];
+  const Exit explained = daemon_.Run({"explain", input});
+  for (const char* part :
+       {"fallback: ", "culprit    ssa-rewrite", "merge-return", "optimised", "blocks ran"}) {
+    EXPECT_THAT(explained.out, HasSubstr(part));
+  }
+  EXPECT_EQ(daemon_.Run({"explain", key}).out, explained.out);
+  EXPECT_EQ(daemon_.Run({"explain", key, "--json"}).Line()["verdict"], "fallback");
+  EXPECT_EQ(daemon_.Run({"explain", input, "-Os"}).status, 1);
+  EXPECT_EQ(daemon_.Stats().compiles(), 1);
+}
+
+TEST_F(ExplainTest, AReproducersCommandMakesTheFaultAgain) {
+  Compile(CasePath("ssa-lost-update"));
+  ASSERT_EQ(daemon_.Run({"explain", CasePath("ssa-lost-update"), "--repro", repro_}).status, 0);
+  EXPECT_THAT(ReadFile(repro_ + "/command.sh"), HasSubstr("--ssa-rewrite reference.spv"));
+  EXPECT_THAT(ReadFile(repro_ + "/differences.txt"), HasSubstr("binding 0:1, element"));
+  EXPECT_THAT(ReadFile(repro_ + "/inputs.txt"), HasSubstr("binding 0:0\n  [0] 0="));
+  const std::string candidate = ReadFile(repro_ + "/candidate.spv");
+  fs::remove(repro_ + "/candidate.spv");
+  ASSERT_EQ(Execute({"env", "-C", repro_, "sh", "command.sh"}).status, 0);
+  EXPECT_EQ(ReadFile(repro_ + "/candidate.spv"), candidate);
+  EXPECT_EQ(daemon_.Run({"verify", repro_ + "/reference.spv", repro_ + "/candidate.spv"}).status,
+            1);
+}
+
+TEST_F(ExplainTest, AFaultInAnImageComesWithAPicture) {
+  const std::string input = WriteFile(folder_ / "in.spv", Glsl("frag", R"(
+    layout(location = 0) out vec4 colour;
+    void main() {
+      uint n = uint(gl_FragCoord.x) + 32u * uint(gl_FragCoord.y);
+      colour = vec4(floor(float(n) / 41.0) / 25.0);
+    })"));
+  ASSERT_EQ(Compile(input)["verdict"], "fallback");
+  ASSERT_EQ(daemon_.Run({"explain", input, "--repro", repro_}).status, 0);
+  EXPECT_THAT(ReadFile(repro_ + "/comparison.png"), ::testing::StartsWith("\x89PNG"));
+}
+
+TEST_F(ExplainTest, ASoundEntryHasNothingToReproduce) {
+  Compile(ExamplePath("blur.frag"));
+  const Exit exit = daemon_.Run({"explain", ExamplePath("blur.frag"), "--repro", repro_});
+  EXPECT_EQ(exit.status, 1);
+  EXPECT_THAT(exit.err, HasSubstr("no fault"));
+}
+
+TEST_F(ExplainTest, ReverifyUpgradesAndDemotesWithoutOptimisingAgain) {
+  daemon_.Stop(SIGTERM);
+  daemon_.Start({"--device", "none"});
+  daemon_.Run({"compile", BUILD_DIR "/examples", "-o", folder_ / "out"});
+  EXPECT_THAT(daemon_.Run({"reverify"}).err, HasSubstr("no Vulkan device"));
+  daemon_.Stop(SIGTERM);
+  daemon_.Start();
+  EXPECT_EQ(daemon_.Run({"reverify", "--wait"}).out,
+            "done: 3 verified, 1 demoted, 0 left open, 0 failed\n");
+  EXPECT_EQ(daemon_.Stats().compiles(), 0);
+  EXPECT_EQ(Compile(ExamplePath("blur.frag"), "off")["verdict"], "verified");
+  const nlohmann::json demoted = Compile(ExamplePath("record_scan.comp"), "off");
+  EXPECT_EQ(demoted["cache"], "hit");
+  EXPECT_EQ(demoted["culprit"], "ssa-rewrite");
+  EXPECT_THAT(daemon_.Run({"reverify", "--wait"}).out, HasSubstr("0 verified, 0 demoted"));
+}
+
+}  // namespace
+}  // namespace shadercache::testing
