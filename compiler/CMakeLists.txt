@@ -47,17 +47,19 @@ shadercache_library(shadercache_verifier
           verifier/instrument/perturb_arithmetic.cc verifier/instrument/privatize.cc
           verifier/instrument/rehost.cc verifier/instrument/replace_stage_calls.cc
           verifier/instrument/specialize.cc verifier/instrument/wrap_entry_point.cc
-          verifier/plan/data_flow.cc verifier/plan/descriptor_paths.cc verifier/plan/fields.cc verifier/plan/hints.cc
-          verifier/plan/image_shapes.cc verifier/plan/plan.cc verifier/plan/stage_calls.cc
-          verifier/plan/stage_variables.cc verifier/static_checks.cc verifier/trials/campaign.cc
-          verifier/trials/comparison.cc verifier/trials/evidence.cc verifier/trials/inputs.cc verifier/verifier.cc
+          verifier/plan/data_flow.cc verifier/plan/descriptor_paths.cc verifier/plan/fields.cc
+          verifier/plan/hints.cc verifier/plan/image_shapes.cc verifier/plan/plan.cc
+          verifier/plan/stage_calls.cc verifier/plan/stage_variables.cc
+          verifier/plan/state_layout.cc verifier/static_checks.cc verifier/trials/campaign.cc
+          verifier/trials/comparison.cc verifier/trials/evidence.cc verifier/trials/inputs.cc
+          verifier/verifier.cc
   PUBLIC shadercache_passes shadercache_toolchain
   PRIVATE volk PNG::PNG)
 
 shadercache_library(shadercache_pipeline
-  SOURCES pipeline/candidate.cc pipeline/compare.cc pipeline/compile.cc
-          pipeline/culprit_search.cc pipeline/legalize.cc
-          pipeline/reference.cc pipeline/reproduce.cc pipeline/rules.cc pipeline/run_passes.cc
+  SOURCES pipeline/candidate.cc pipeline/compare.cc pipeline/compile.cc pipeline/culprit_search.cc
+          pipeline/legalize.cc pipeline/reference.cc pipeline/reproduce.cc pipeline/rules.cc
+          pipeline/run_passes.cc
   PUBLIC shadercache_verifier)
 
 add_executable(shadercache-worker worker/main.cc worker/worker.cc)

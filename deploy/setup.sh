@@ -7,9 +7,9 @@ cd "$(dirname "$0")/.."
 packages=(
   build-essential ccache cmake ninja-build pkg-config
   glslang-tools grpc-proto libabsl-dev libcli11-dev libcpp-httplib-dev libgrpc++-dev libgrpc-dev
-  libmimalloc-dev libpng-dev libprotobuf-dev librocksdb-dev libspdlog-dev libssl-dev libvulkan-dev
-  libvulkan-volk-dev libzstd-dev mesa-vulkan-drivers nlohmann-json3-dev protobuf-compiler
-  protobuf-compiler-grpc libtomlplusplus-dev spirv-headers spirv-tools
+  libmimalloc-dev libpng-dev libprotobuf-dev librocksdb-dev libspdlog-dev libssl-dev
+  libtomlplusplus-dev libvulkan-dev libvulkan-volk-dev libzstd-dev mesa-vulkan-drivers
+  nlohmann-json3-dev protobuf-compiler protobuf-compiler-grpc spirv-headers spirv-tools
 )
 targets=(shadercache shadercached example_shaders)
 configure=()
