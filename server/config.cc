@@ -46,8 +46,8 @@ std::string ToBytes(const std::string& size) {
   const size_t power = unit.empty() || unit == "b" ? 0 : std::string("kmgt").find(unit[0]) + 1;
   const std::string suffix = power == 0 ? unit : unit.substr(1);
   double amount = 0;
-  if (!absl::SimpleAtod(size.substr(0, unit_start), &amount) ||
-      !(suffix.empty() || suffix == "b" || (power > 0 && suffix == "ib"))) {
+  const bool unit_is_known = suffix.empty() || suffix == "b" || (power > 0 && suffix == "ib");
+  if (!unit_is_known || !absl::SimpleAtod(size.substr(0, unit_start), &amount)) {
     throw CLI::ValidationError(size + " is not a size such as 500MB or 1.5GiB");
   }
   return absl::StrFormat("%.0f", amount * std::pow(suffix == "ib" ? 1024 : 1000, power));

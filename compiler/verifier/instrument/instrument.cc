@@ -41,7 +41,9 @@ absl::StatusOr<spirv::Module> Instrument(const spirv::Index& index, const Plan& 
   Harness harness(builder, plan);
   RETURN_IF_ERROR(BudgetLoops(index, harness, IsOfCandidate(copy) ? 2 : 1));
   ConfineAccesses(index, harness);
-  DefineUndefined(index, builder, copy == Copy::kPoisonedReference ? kPoison : 0);
+  // With zeros in the candidate too, a lost `x = 0` would go unseen.
+  DefineUndefined(index, builder,
+                  copy == Copy::kPoisonedReference || IsOfCandidate(copy) ? kPoison : 0);
   EmulateResidency(index, harness);
   if (copy == Copy::kReference) MarkBlocks(harness);
   if (copy == Copy::kPoisonedReference || copy == Copy::kFiniteCandidate) {

@@ -18,17 +18,18 @@ void FindSizes(const spirv::Module& module, spirv::IdSet& constant_ids) {
       sizes.insert(global.operands.begin() + 2, global.operands.end());
   }
   // What a constant depends on comes before it.
-  for (auto global = module.globals.rbegin(); global != module.globals.rend(); ++global) {
-    if (global->op == spv::OpTypeArray) sizes.insert((*global)[1]);
-    if (global->id == 0 ||
-        (!sizes.contains(global->id) && !index.Has(global->id, spv::DecorationBuiltIn)))
+  for (size_t i = module.globals.size(); i-- > 0;) {
+    const Instruction& global = module.globals[i];
+    if (global.op == spv::OpTypeArray) sizes.insert(global[1]);
+    if (global.id == 0 ||
+        (!sizes.contains(global.id) && !index.Has(global.id, spv::DecorationBuiltIn)))
       continue;
-    if (const auto id = index.Decoration(global->id, spv::DecorationSpecId))
+    if (const auto id = index.Decoration(global.id, spv::DecorationSpecId))
       constant_ids.insert(*id);
-    if (global->op == spv::OpSpecConstantOp)
-      sizes.insert(global->operands.begin() + 1, global->operands.end());
-    if (global->op == spv::OpSpecConstantComposite)
-      sizes.insert(global->operands.begin(), global->operands.end());
+    if (global.op == spv::OpSpecConstantOp)
+      sizes.insert(global.operands.begin() + 1, global.operands.end());
+    if (global.op == spv::OpSpecConstantComposite)
+      sizes.insert(global.operands.begin(), global.operands.end());
   }
 }
 

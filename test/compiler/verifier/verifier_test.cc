@@ -200,6 +200,12 @@ TEST_F(VerifierTest, UndefinedValuesAreNoEvidence) {
       v1::OUTCOME_DIFFERENT);
 }
 
+TEST_F(VerifierTest, ALostInitializationShowsEvenIfItWasToZero) {
+  const std::string source = "uint x = 0u; if (src[id] > 1u) x = 5u; dst[id] = x;";
+  ExpectOutcome(Compare(Kernel(source), Kernel(Replaced(source, " = 0u", ""))),
+                v1::OUTCOME_DIFFERENT);
+}
+
 TEST_F(VerifierTest, AgreementOnNothingIsInconclusive) {
   for (const char* body : {"", "discard;", "y = sqrt(-1 - x * x);"}) {
     const std::string shader = Glsl(
