@@ -8,9 +8,8 @@ namespace {
 
 TEST(ArchiveTest, RunsFromAnyFolderOnItsOwnLibraries) {
   const TempDir folder;
-  ASSERT_EQ(
-      Execute({"cpack", "--config", BUILD_DIR "/CPackConfig.cmake", "-B", folder / "made"}).status,
-      0);
+  const std::string config = BUILD_DIR "/CPackConfig.cmake";
+  ASSERT_EQ(Execute({"cpack", "--config", config, "-B", folder / "made"}).status, 0);
   const std::string root = folder / "some where";
   fs::create_directory(root);
   ASSERT_EQ(Execute({"sh", "-c", R"(tar -xf "$0"/*.tar.gz -C "$1" --strip-components 1)",

@@ -195,10 +195,9 @@ TEST_F(ProtocolTest, CancellingOrADeadlineFreesTheQueueButNotOthersWork) {
 }
 
 TEST_F(ProtocolTest, AFullQueueRefusesAtOnceAndOurClientTriesAgain) {
-  std::vector<std::string> inputs;
-  std::vector<ShaderSource> sources;
-  for (int i = 0; i < 40; ++i)
-    sources.push_back({"one of many", inputs.emplace_back(NumberedShader(i))});
+  std::vector<std::string> inputs(40);
+  std::vector<ShaderSource> sources(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) sources[i].bytes = inputs[i] = NumberedShader(i);
   size_t served = 0;
   Client(daemon_.address())
       .Compile(sources, {.options = {.level = Level::kSize}, .verify = v1::VERIFY_POLICY_OFF},
