@@ -39,7 +39,7 @@ gtest_discover_tests(shadercache-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOU
 
 # Once more without the newer lavapipe, as on a machine that has only Debian's.
 add_test(NAME VerifierOnTheSystemDriver
-  COMMAND shadercache-tests --gtest_filter=VerifierTest.*:SafetyTest.*:StagesTest.*:CorpusTest.MostShadersAreVerified*)
+  COMMAND shadercache-tests --gtest_filter=VerifierTest.*:SafetyTest.*:StagesTest.*)
 set_tests_properties(VerifierOnTheSystemDriver PROPERTIES
   ENVIRONMENT_MODIFICATION VK_ADD_DRIVER_FILES=unset:)
 

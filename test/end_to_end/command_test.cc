@@ -119,8 +119,8 @@ TEST_F(CommandTest, VerifyCountsTheInterfaceUnlessToldNotTo) {
 }
 
 TEST_F(CommandTest, ShowsProgressOnATerminalOnly) {
-  const std::string command =
-      kCommand + " --server " + daemon_.address() + " compile " BUILD_DIR "/examples -o " + out_;
+  const std::string command = "'" + kCommand + "' --server " + daemon_.address() +
+                              " compile '" BUILD_DIR "/examples' -o '" + out_ + "'";
   EXPECT_THAT(Execute({"script", "-qec", command, "/dev/null"}).out, HasSubstr("] 0/4"));
   EXPECT_EQ(Execute({"sh", "-c", command}).err, "");
 }

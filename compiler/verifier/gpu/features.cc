@@ -69,9 +69,9 @@ std::optional<Need> NeedOf(const Features& f, uint32_t capability) {
     case spv::CapabilityImageBuffer: case spv::CapabilityImageQuery:
     case spv::CapabilityDerivativeControl: case spv::CapabilityStorageImageExtendedFormats:
     case spv::CapabilityDeviceGroup: case spv::CapabilityShaderNonUniform:
-    case spv::CapabilityStorageImageReadWithoutFormat:
-    case spv::CapabilityStorageImageWriteWithoutFormat:
       return Need{"Vulkan 1.3", true};
+    case spv::CapabilityStorageImageReadWithoutFormat: return FEATURE(core, shaderStorageImageReadWithoutFormat);
+    case spv::CapabilityStorageImageWriteWithoutFormat: return FEATURE(core, shaderStorageImageWriteWithoutFormat);
     case spv::CapabilityGeometry: return FEATURE(core, geometryShader);
     case spv::CapabilityTessellation: return FEATURE(core, tessellationShader);
     case spv::CapabilityFloat64: return FEATURE(core, shaderFloat64);
