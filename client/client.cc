@@ -7,6 +7,8 @@
 
 namespace shadercache {
 
+using Admin = v1::Admin::Stub;
+
 Client::Client(const std::string& address) : connection_(std::make_unique<Connection>(address)) {}
 Client::~Client() = default;
 
@@ -26,30 +28,14 @@ absl::StatusOr<v1::Check> Client::Verify(const std::string& reference, const std
     *blob->mutable_digest() = DigestProtoOf(*bytes);
     RETURN_IF_ERROR(connection_->Attach(*bytes, *blob, settings.deadline));
   }
-  grpc::ClientContext context;
-  context.set_deadline(settings.deadline);
-  v1::VerifyResponse response;
-  RETURN_IF_ERROR(
-      connection_->Translate(connection_->cache().Verify(&context, request, &response)));
+  ASSIGN_OR_RETURN(const v1::VerifyResponse response,
+                   connection_->Call(connection_->cache(), &v1::ShaderCache::Stub::Verify, request,
+                                     settings.deadline));
   return response.check();
 }
 
 absl::StatusOr<v1::Stats> Client::Stats(Deadline deadline) const {
-  grpc::ClientContext context;
-  context.set_deadline(deadline);
-  v1::Stats stats;
-  RETURN_IF_ERROR(connection_->Translate(connection_->admin().GetStats(&context, {}, &stats)));
-  return stats;
-}
-
-absl::StatusOr<v1::Explanation> Client::Explain(const v1::ExplainRequest& request,
-                                                Deadline deadline) const {
-  grpc::ClientContext context;
-  context.set_deadline(deadline);
-  v1::Explanation explanation;
-  RETURN_IF_ERROR(
-      connection_->Translate(connection_->admin().Explain(&context, request, &explanation)));
-  return explanation;
+  return connection_->Call(connection_->admin(), &Admin::GetStats, {}, deadline);
 }
 
 absl::StatusOr<v1::Explanation> Client::Explain(const std::string& input,
@@ -59,40 +45,40 @@ absl::StatusOr<v1::Explanation> Client::Explain(const std::string& input,
   *batch.mutable_options() = ToProto(settings.options);
   batch.set_toolchain(settings.toolchain);
   *batch.add_items()->mutable_input()->mutable_digest() = DigestProtoOf(input);
-  return Explain(request, settings.deadline);
+  return connection_->Call(connection_->admin(), &Admin::Explain, request, settings.deadline);
 }
 
 absl::StatusOr<v1::Explanation> Client::Explain(const Digest& key, Deadline deadline) const {
   v1::ExplainRequest request;
   request.set_key(key.bytes());
-  return Explain(request, deadline);
+  return connection_->Call(connection_->admin(), &Admin::Explain, request, deadline);
 }
 
 absl::StatusOr<std::map<std::string, std::string>> Client::Reproduce(const Digest& key,
                                                                      Deadline deadline) const {
-  grpc::ClientContext context;
-  context.set_deadline(deadline);
   v1::ReproduceRequest request;
   request.set_key(key.bytes());
-  const auto reader = connection_->admin().Reproduce(&context, request);
   std::map<std::string, std::string> files;
-  for (v1::ReproduceResponse part; reader->Read(&part);) files[part.name()] += part.chunk();
-  RETURN_IF_ERROR(connection_->Translate(reader->Finish()));
+  RETURN_IF_ERROR(connection_->Stream(
+      connection_->admin(), &Admin::Reproduce, request, deadline,
+      [&](const v1::ReproduceResponse& part) { files[part.name()] += part.chunk(); }));
   return files;
 }
 
 absl::StatusOr<v1::Reverification> Client::Reverify(Deadline deadline) const {
-  grpc::ClientContext context;
-  context.set_deadline(deadline);
-  v1::Reverification progress;
-  RETURN_IF_ERROR(connection_->Translate(connection_->admin().Reverify(&context, {}, &progress)));
-  return progress;
+  return connection_->Call(connection_->admin(), &Admin::Reverify, {}, deadline);
+}
+
+absl::Status Client::SelfTest(const RequestSettings& settings,
+                              const std::function<void(const v1::SelfTestRow&)>& on_row) const {
+  v1::SelfTestRequest request;
+  request.set_toolchain(settings.toolchain);
+  return connection_->Stream(connection_->admin(), &Admin::SelfTest, request, settings.deadline,
+                             on_row);
 }
 
 absl::Status Client::Shutdown() const {
-  grpc::ClientContext context;
-  v1::ShutdownResponse response;
-  return connection_->Translate(connection_->admin().Shutdown(&context, {}, &response));
+  return connection_->Call(connection_->admin(), &Admin::Shutdown, {}, Deadline::max()).status();
 }
 
 }  // namespace shadercache

@@ -68,12 +68,12 @@ class Client {
   absl::StatusOr<std::map<std::string, std::string>> Reproduce(const Digest& key,
                                                                Deadline deadline) const;
   absl::StatusOr<v1::Reverification> Reverify(Deadline deadline) const;
+  /// Uses the toolchain and the deadline of `settings`.
+  absl::Status SelfTest(const RequestSettings& settings,
+                        const std::function<void(const v1::SelfTestRow&)>& on_row) const;
   absl::Status Shutdown() const;
 
  private:
-  absl::StatusOr<v1::Explanation> Explain(const v1::ExplainRequest& request,
-                                          Deadline deadline) const;
-
   std::unique_ptr<class Connection> connection_;
 };
 

@@ -7,6 +7,7 @@
 #include <absl/status/statusor.h>
 
 #include "client/client.h"
+#include "proto/status_macros.h"
 #include "shadercache/v1/admin.grpc.pb.h"
 #include "shadercache/v1/cache.grpc.pb.h"
 
@@ -22,6 +23,32 @@ class Connection {
 
   /// With a message that a user can act on.
   absl::Status Translate(const grpc::Status& status) const;
+
+  /// Makes a unary call: `Call(admin(), &v1::Admin::Stub::GetStats, {}, deadline)`.
+  template <typename Stub, typename Request, typename Response>
+  absl::StatusOr<Response> Call(Stub& stub,
+                                grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                             Response*),
+                                const Request& request, Deadline deadline) const {
+    grpc::ClientContext context;
+    context.set_deadline(deadline);
+    Response response;
+    RETURN_IF_ERROR(Translate((stub.*method)(&context, request, &response)));
+    return response;
+  }
+
+  /// The same for a call that streams its responses, each of which goes to `take`.
+  template <typename Stub, typename Request, typename Response, typename Take>
+  absl::Status Stream(Stub& stub,
+                      std::unique_ptr<grpc::ClientReader<Response>> (Stub::*method)(
+                          grpc::ClientContext*, const Request&),
+                      const Request& request, Deadline deadline, Take take) const {
+    grpc::ClientContext context;
+    context.set_deadline(deadline);
+    const auto reader = (stub.*method)(&context, request);
+    for (Response response; reader->Read(&response);) take(response);
+    return Translate(reader->Finish());
+  }
 
   /// Puts `bytes` in `blob` if they are few, and otherwise uploads them. `blob` has their digest.
   absl::Status Attach(const std::string& bytes, v1::Blob& blob, Deadline deadline) const;

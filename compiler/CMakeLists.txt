@@ -36,21 +36,25 @@ target_include_directories(volk SYSTEM PUBLIC ${VOLK_DIR})
 target_link_libraries(volk PUBLIC Vulkan::Headers ${CMAKE_DL_LIBS})
 
 shadercache_library(shadercache_verifier
-  SOURCES verifier/entry_point_check.cc verifier/gpu/descriptors.cc verifier/gpu/device.cc
+  SOURCES verifier/device_runner.cc
+    verifier/entry_point_check.cc verifier/gpu/descriptors.cc verifier/gpu/device.cc
           verifier/gpu/features.cc verifier/gpu/images.cc verifier/gpu/instance.cc
           verifier/gpu/memory.cc verifier/gpu/partners.cc verifier/gpu/pipelines.cc
           verifier/gpu/ray_pipeline.cc verifier/gpu/rig.cc verifier/gpu/vulkan.cc
           verifier/instrument/cell_transfer.cc verifier/instrument/confine_accesses.cc
           verifier/instrument/define_undefined.cc verifier/instrument/emulate_residency.cc
-          verifier/instrument/harness.cc verifier/instrument/instrument.cc
+          verifier/instrument/emulate_samples.cc verifier/instrument/harness.cc verifier/instrument/instrument.cc
           verifier/instrument/isolate.cc verifier/instrument/loop_budgets.cc
           verifier/instrument/perturb_arithmetic.cc verifier/instrument/privatize.cc
           verifier/instrument/rehost.cc verifier/instrument/replace_stage_calls.cc
-          verifier/instrument/specialize.cc verifier/instrument/wrap_entry_point.cc
+          verifier/instrument/specialize.cc verifier/instrument/unwind_calls.cc
+    verifier/instrument/wrap_entry_point.cc
           verifier/plan/data_flow.cc verifier/plan/descriptor_paths.cc verifier/plan/fields.cc
           verifier/plan/hints.cc verifier/plan/image_shapes.cc verifier/plan/plan.cc
           verifier/plan/stage_calls.cc verifier/plan/stage_variables.cc
-          verifier/plan/state_layout.cc verifier/static_checks.cc verifier/trials/campaign.cc
+          verifier/plan/state_layout.cc verifier/sampling/device_check.cc verifier/sampling/matrix.cc verifier/sampling/model.cc
+    verifier/sampling/operands.cc verifier/sampling/shader.cc
+    verifier/static_checks.cc verifier/trials/campaign.cc
           verifier/trials/comparison.cc verifier/trials/evidence.cc verifier/trials/inputs.cc
           verifier/verifier.cc
   PUBLIC shadercache_passes shadercache_toolchain
@@ -59,7 +63,7 @@ shadercache_library(shadercache_verifier
 shadercache_library(shadercache_pipeline
   SOURCES pipeline/candidate.cc pipeline/compare.cc pipeline/compile.cc pipeline/culprit_search.cc
           pipeline/legalize.cc pipeline/reference.cc pipeline/reproduce.cc pipeline/rules.cc
-          pipeline/run_passes.cc
+          pipeline/run_passes.cc pipeline/self_test.cc
   PUBLIC shadercache_verifier)
 
 add_executable(shadercache-worker worker/main.cc worker/worker.cc)

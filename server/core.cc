@@ -15,6 +15,7 @@ v1::Stats Core::Stats() const {
   stats.set_workers(load.workers);
   stats.set_worker_restarts(load.restarts);
   if (setup.setting) *stats.mutable_device() = setup.setting->device();
+  stats.set_no_device_reason(setup.no_device_reason);
   stats.mutable_toolchains()->Add(setup.toolchains.begin(), setup.toolchains.end());
   if (const v1::Reverification sweep = reverifier.progress(); sweep.ByteSizeLong() > 0)
     *stats.mutable_reverification() = sweep;

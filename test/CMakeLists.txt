@@ -21,7 +21,8 @@ add_executable(shadercache-tests
   compiler/spirv/parse_test.cc compiler/spirv/reflect_test.cc
   compiler/passes/passes_test.cc
   compiler/pipeline/compile_test.cc compiler/pipeline/culprit_search_test.cc
-  compiler/verifier/comparison_test.cc compiler/verifier/safety_test.cc compiler/verifier/stages_test.cc
+  compiler/verifier/comparison_test.cc compiler/verifier/safety_test.cc
+  compiler/verifier/sampling_test.cc compiler/verifier/stages_test.cc
   compiler/verifier/static_checks_test.cc compiler/verifier/verifier_test.cc
   storage/memory_tier_test.cc storage/store_test.cc
   server/scheduler_test.cc server/serving_policy_test.cc
@@ -29,7 +30,8 @@ add_executable(shadercache-tests
   end_to_end/archive_test.cc end_to_end/bad_input_test.cc end_to_end/command_test.cc
   end_to_end/corpus_test.cc end_to_end/daemon_test.cc end_to_end/explain_test.cc
   end_to_end/miscompile_test.cc
-  end_to_end/protocol_test.cc end_to_end/worker_faults_test.cc)
+  end_to_end/protocol_test.cc end_to_end/self_test_test.cc
+  end_to_end/worker_faults_test.cc)
 target_link_libraries(shadercache-tests PRIVATE
   shadercache_test_programs shadercache_pipeline shadercache_library_toolchain
   shadercache_server_core shadercache_cli_files shadercache_services

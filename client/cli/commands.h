@@ -30,6 +30,7 @@ int RunVerify(const Client& client, const Arguments& arguments);
 int RunStats(const Client& client, const Arguments& arguments);
 int RunExplain(const Client& client, const Arguments& arguments);
 int RunReverify(const Client& client, const Arguments& arguments);
+int RunSelfTest(const Client& client, const Arguments& arguments);
 
 /// One line, for `reverify` and `stats`.
 std::string Summary(const v1::Reverification& progress);

@@ -133,6 +133,14 @@ CLI::App* AddReverify(CLI::App& app, Arguments& arguments) {
   return &command;
 }
 
+CLI::App* AddSelfTest(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand(
+      "selftest", "Check every way of sampling on the daemon's device and optimiser");
+  AddToolchainOption(command, arguments);
+  AddCommonOptions(command, arguments);
+  return &command;
+}
+
 // Compilers' -O flags are no options that CLI11 can describe. It takes the words in reverse.
 std::vector<std::string> WordsForParser(int argc, char** argv) {
   std::vector<std::string> words(argv + 1, argv + argc);
@@ -170,6 +178,7 @@ int Main(int argc, char** argv) {
   const CLI::App* verify = AddVerify(app, arguments);
   const CLI::App* explain = AddExplain(app, arguments);
   const CLI::App* reverify = AddReverify(app, arguments);
+  const CLI::App* selftest = AddSelfTest(app, arguments);
   AddCommonOptions(*app.add_subcommand("stats", "Show how the daemon is doing"), arguments);
   const CLI::App* stop =
       app.add_subcommand("stop", "Stop your own daemon, or one on a Unix socket");
@@ -190,6 +199,7 @@ int Main(int argc, char** argv) {
   if (compile->parsed()) return RunCompile(client, arguments);
   if (explain->parsed()) return RunExplain(client, arguments);
   if (reverify->parsed()) return RunReverify(client, arguments);
+  if (selftest->parsed()) return RunSelfTest(client, arguments);
   return verify->parsed() ? RunVerify(client, arguments) : RunStats(client, arguments);
 }
 

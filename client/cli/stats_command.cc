@@ -35,8 +35,8 @@ void Print(const v1::Stats& stats) {
   row("workers", stats.running(), " of ", stats.workers(), " busy, ", stats.queued(),
       " jobs queued, ", stats.worker_restarts(), " restarts");
   if (stats.has_reverification()) row("reverify", Summary(stats.reverification()));
-  row("device",
-      stats.has_device() ? stats.device().name() + ", " + stats.device().driver() : "none");
+  row("device", stats.has_device() ? stats.device().name() + ", " + stats.device().driver()
+                                   : "none: " + stats.no_device_reason());
   for (const v1::Toolchain& toolchain : stats.toolchains()) {
     row("toolchain", toolchain.name(), ": ", toolchain.version());
   }

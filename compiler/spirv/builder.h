@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <tuple>
 #include <vector>
 
@@ -79,18 +80,23 @@ class Emitter {
 /// Replaces each instruction inside a block by what `rewrite(instruction, emitter)` writes. If that
 /// returns false the instruction, as it may have changed it, is kept after what was written.
 template <typename Rewrite>
-void RewriteInstructions(Builder& builder, Rewrite rewrite) {
-  for (Function& function : builder.module().functions) {
-    for (Block& block : function.blocks) {
-      std::vector<Instruction> body;
-      body.reserve(block.body.size());
-      Emitter emitter(builder, body);
-      for (Instruction& instruction : block.body) {
-        if (!rewrite(instruction, emitter)) body.push_back(std::move(instruction));
-      }
-      block.body = std::move(body);
+void RewriteInstructions(Builder& builder, Function& function, Rewrite rewrite) {
+  for (Block& block : function.blocks) {
+    std::vector<Instruction> body;
+    body.reserve(block.body.size());
+    Emitter emitter(builder, body);
+    for (Instruction& instruction : block.body) {
+      if (!rewrite(instruction, emitter)) body.push_back(std::move(instruction));
     }
+    block.body = std::move(body);
   }
+}
+
+/// The same in every function.
+template <typename Rewrite>
+void RewriteInstructions(Builder& builder, Rewrite rewrite) {
+  for (Function& function : builder.module().functions)
+    RewriteInstructions(builder, function, std::ref(rewrite));
 }
 
 /// The first place in a block after its phis and variables.

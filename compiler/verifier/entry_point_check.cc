@@ -5,7 +5,7 @@
 #include <absl/time/clock.h>
 
 #include "compiler/passes/hide_source_language.h"
-#include "compiler/verifier/gpu/rig.h"
+
 #include "compiler/verifier/instrument/instrument.h"
 #include "compiler/verifier/instrument/isolate.h"
 #include "compiler/verifier/instrument/specialize.h"
@@ -13,62 +13,6 @@
 
 namespace shadercache::verifier {
 namespace {
-
-// Runs the three copies for a campaign, and builds each only when it is first needed.
-class DeviceRunner final : public Runner {
- public:
-  DeviceRunner(const Bench& bench, Rig& rig, const Plan& plan, const spirv::Index& reference,
-               const spirv::Index& candidate, absl::Duration& driver_time)
-      : bench_(bench),
-        rig_(rig),
-        plan_(plan),
-        reference_(reference),
-        candidate_(candidate),
-        driver_time_(driver_time) {}
-
-  uint64_t heap_address() const override { return rig_.heap_address(); }
-
-  absl::StatusOr<std::vector<State>> Run(Copy copy, std::span<const Trial> trials) override {
-    // The other copies of the reference run only to excuse a mismatch, which stands if that fails.
-    const bool on_reference = copy == Copy::kReference;
-    bench_.progress(on_reference ? internal::SUBJECT_REFERENCE : internal::SUBJECT_CANDIDATE);
-    if (!programs_.contains(copy)) {
-      const absl::StatusOr<Rig::Program> program = Build(copy);
-      if (!on_reference && absl::IsUnimplemented(program.status())) {
-        return absl::AbortedError(absl::StrCat("the reference runs, but not the candidate: ",
-                                               program.status().message()));
-      }
-      ASSIGN_OR_RETURN(programs_[copy], program);
-    }
-    return rig_.Run(programs_[copy], trials);
-  }
-
- private:
-  absl::StatusOr<Rig::Program> Build(Copy copy) {
-    ASSIGN_OR_RETURN(const spirv::Module module,
-                     Instrument(IsOfCandidate(copy) ? candidate_ : reference_, plan_, copy));
-    RETURN_IF_ERROR(bench_.device.features().Allow(module));
-    absl::Status valid =
-        bench_.toolchain.Validate(Serialize(module), {TargetEnv::kVulkan13, BlockLayout::kScalar});
-    if (absl::IsUnavailable(valid)) return valid;
-    if (!valid.ok()) {
-      return absl::UnimplementedError(
-          absl::StrCat("the verifier cannot instrument it: ", valid.message()));
-    }
-    const absl::Time start = absl::Now();
-    absl::StatusOr<Rig::Program> program = rig_.Load(module);
-    driver_time_ += absl::Now() - start;
-    return program;
-  }
-
-  const Bench& bench_;
-  Rig& rig_;
-  const Plan& plan_;
-  const spirv::Index& reference_;
-  const spirv::Index& candidate_;
-  absl::Duration& driver_time_;
-  std::map<Copy, Rig::Program> programs_;
-};
 
 // Has the driver compile a shader's code just as it is.
 absl::Status Offer(Rig& rig, const Plan& plan, const Shader& shader) {
@@ -99,7 +43,8 @@ absl::StatusOr<Finding> CheckIsolated(
   ASSIGN_OR_RETURN(Plan plan, MakePlan(reference_index, candidate_index));
   plan.non_uniform_indexing = bench.device.features().IndexesNonUniformly();
   ASSIGN_OR_RETURN(const std::unique_ptr<Rig> rig, Rig::Create(bench.device, bench.memory, plan));
-  DeviceRunner runner(bench, *rig, plan, reference_index, candidate_index, tally.driver_time);
+  DeviceRunner runner(bench, *rig, plan, reference_index, candidate_index);
+  const absl::Cleanup count_time = [&] { tally.driver_time += runner.driver_time(); };
   ASSIGN_OR_RETURN(Finding finding, RunCampaign(plan, runner, settings, tally));
   if (finding.outcome != v1::OUTCOME_DIFFERENT && if_not_different) {
     const absl::Time start = absl::Now();

@@ -1,20 +1,8 @@
 #pragma once
 
-#include "compiler/verifier/gpu/memory.h"
-#include "compiler/verifier/trials/campaign.h"
-#include "compiler/verifier/verifier.h"
+#include "compiler/verifier/device_runner.h"
 
 namespace shadercache::verifier {
-
-/// What all of a module's entry points are checked with.
-struct Bench {
-  Device& device;
-  Memory& memory;
-  Toolchain& toolchain;
-  const Verifier::Progress& progress;
-  /// May be null.
-  Files* evidence;
-};
 
 struct Shader {
   const spirv::Index& index;

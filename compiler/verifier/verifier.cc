@@ -8,6 +8,7 @@
 #include "compiler/verifier/counterpart.h"
 #include "compiler/verifier/entry_point_check.h"
 #include "compiler/verifier/gpu/instance.h"
+#include "compiler/verifier/sampling/device_check.h"
 #include "proto/conversions.h"
 #include "proto/valid_utf8.h"
 
@@ -44,12 +45,6 @@ struct Verifier::Parts {
 Verifier::Verifier(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Verifier::~Verifier() = default;
 
-absl::StatusOr<v1::Device> Verifier::Find(const DeviceChoice& choice) {
-  ASSIGN_OR_RETURN(const auto instance, verifier::Instance::Create(choice.validation_layer));
-  ASSIGN_OR_RETURN(VkPhysicalDevice physical, instance->Choose(choice.name));
-  return Describe(physical);
-}
-
 absl::StatusOr<std::unique_ptr<Verifier>> Verifier::Create(const DeviceChoice& choice,
                                                            Progress progress) {
   auto parts = std::make_unique<Parts>();
@@ -61,6 +56,8 @@ absl::StatusOr<std::unique_ptr<Verifier>> Verifier::Create(const DeviceChoice& c
   ASSIGN_OR_RETURN(parts->memory, verifier::Memory::Create(*parts->device));
   return std::unique_ptr<Verifier>(new Verifier(std::move(parts)));
 }
+
+const v1::Device& Verifier::device() const { return parts_->description; }
 
 bool Verifier::lost() const { return parts_->device->lost(); }
 
@@ -93,12 +90,31 @@ absl::StatusOr<v1::Check> Verifier::Compare(Toolchain& toolchain, const spirv::M
     check.set_reason(ValidUtf8(name_it ? entry.name + ": " + finding->reason : finding->reason));
     if (finding->outcome == v1::OUTCOME_DIFFERENT) break;
   }
+  check.set_micros(absl::ToInt64Microseconds(absl::Now() - start));
+  Sign(check);
+  return check;
+}
+
+absl::StatusOr<v1::Check> Verifier::CheckSampling(Toolchain& toolchain,
+                                                  const verifier::sampling::Form& form,
+                                                  const verifier::sampling::ImageKind& image,
+                                                  const spirv::Module& shader) {
+  ASSIGN_OR_RETURN(
+      const verifier::Finding finding,
+      CheckAgainstModel({*parts_->device, *parts_->memory, toolchain, parts_->progress}, form,
+                        image, shader));
+  v1::Check check;
+  check.set_outcome(finding.outcome);
+  check.set_reason(ValidUtf8(finding.reason));
+  Sign(check);
+  return check;
+}
+
+void Verifier::Sign(v1::Check& check) {
   *check.mutable_device() = parts_->description;
   check.set_verifier_version(kVerifierVersion);
-  check.set_micros(absl::ToInt64Microseconds(absl::Now() - start));
   const uint32_t messages = parts_->instance->validation_messages();
   check.set_validation_messages(messages - std::exchange(parts_->messages_reported, messages));
-  return check;
 }
 
 }  // namespace shadercache

@@ -9,6 +9,7 @@
 
 #include "compiler/spirv/module.h"
 #include "compiler/toolchain/toolchain.h"
+#include "compiler/verifier/sampling/matrix.h"
 #include "shadercache/internal/worker.pb.h"
 
 namespace shadercache {
@@ -29,8 +30,7 @@ class Verifier {
   /// Told before the driver is handed either module, since a driver may crash on it.
   using Progress = std::function<void(internal::Subject)>;
 
-  /// Both return NotFound, with the reason, if there is no such device.
-  static absl::StatusOr<v1::Device> Find(const DeviceChoice& choice);
+  /// Returns NotFound, with the reason, if there is no such device.
   static absl::StatusOr<std::unique_ptr<Verifier>> Create(
       const DeviceChoice& choice, Progress progress = [](auto) {});
   ~Verifier();
@@ -43,11 +43,22 @@ class Verifier {
   absl::StatusOr<v1::Check> Compare(Toolchain& toolchain, const spirv::Module& reference,
                                     const spirv::Module& candidate,
                                     std::map<std::string, std::string>* evidence = nullptr);
+  /// Runs a valid shader that should sample as `form` says, and compares its pixels with values
+  /// worked out on the CPU. Fails as `Compare` does.
+  absl::StatusOr<v1::Check> CheckSampling(Toolchain& toolchain,
+                                          const verifier::sampling::Form& form,
+                                          const verifier::sampling::ImageKind& image,
+                                          const spirv::Module& shader);
+
+  const v1::Device& device() const;
   bool lost() const;
 
  private:
   struct Parts;
   explicit Verifier(std::unique_ptr<Parts> parts);
+
+  // Says where and by what a check was made.
+  void Sign(v1::Check& check);
 
   std::unique_ptr<Parts> parts_;
 };

@@ -5,6 +5,7 @@
 #include "compiler/pipeline/compare.h"
 #include "compiler/pipeline/compile.h"
 #include "compiler/pipeline/reproduce.h"
+#include "compiler/pipeline/self_test.h"
 #include "proto/conversions.h"
 #include "proto/status_macros.h"
 
@@ -27,8 +28,6 @@ v1::Toolchain Describe(const std::string& name, const Toolchain& toolchain) {
   return described;
 }
 
-DeviceChoice ChoiceOf(const Job& job) { return {job.device(), job.validation_layer()}; }
-
 }  // namespace
 
 void Worker::Serve() {
@@ -46,9 +45,9 @@ void Worker::Serve() {
 
 absl::StatusOr<WorkerMessage> Worker::Do(Job& job) {
   WorkerMessage answer;
-  if (job.has_describe_device()) {
-    ASSIGN_OR_RETURN(*answer.mutable_device()->mutable_device(), Verifier::Find(ChoiceOf(job)));
-    answer.mutable_device()->set_verifier_version(kVerifierVersion);
+  if (job.has_open_device()) {
+    StartOpeningVerifier(job);
+    answer.mutable_done();
     return answer;
   }
   const absl::StatusOr<Toolchain*> opened = OpenToolchain(job.toolchain());
@@ -70,6 +69,12 @@ absl::StatusOr<WorkerMessage> Worker::Do(Job& job) {
     ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
     ASSIGN_OR_RETURN(const auto files, Reproduce(*toolchain, verifier, job.reproduce()));
     answer.mutable_files()->mutable_by_name()->insert(files.begin(), files.end());
+  } else if (job.has_self_test_row()) {
+    ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
+    ASSIGN_OR_RETURN(*answer.mutable_self_test_row(),
+                     RunSelfTestRow(*toolchain, *verifier, job.self_test_row()));
+  } else if (job.has_describe_device()) {
+    ASSIGN_OR_RETURN(*answer.mutable_device(), DescribeDevice(*toolchain, job));
   } else {
     *answer.mutable_toolchain() = Describe(job.toolchain(), *toolchain);
   }
@@ -96,6 +101,17 @@ absl::StatusOr<internal::Compiled> Worker::DoCompile(Toolchain& toolchain, Job& 
   return std::move(compiled);
 }
 
+absl::StatusOr<internal::DeviceDescription> Worker::DescribeDevice(Toolchain& toolchain,
+                                                                   const Job& job) {
+  ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
+  internal::DeviceDescription description;
+  *description.mutable_device() = verifier->device();
+  description.set_verifier_version(kVerifierVersion);
+  for (std::string& form : SelfTestForms()) description.add_self_test_forms(std::move(form));
+  ASSIGN_OR_RETURN(*description.mutable_failure(), RunQuickSelfTest(toolchain, *verifier));
+  return description;
+}
+
 absl::StatusOr<Toolchain*> Worker::OpenToolchain(const std::string& name) {
   std::unique_ptr<Toolchain>& toolchain = toolchains_[name];
   if (toolchain == nullptr) {
@@ -105,15 +121,23 @@ absl::StatusOr<Toolchain*> Worker::OpenToolchain(const std::string& name) {
   return toolchain.get();
 }
 
-absl::StatusOr<Verifier*> Worker::OpenVerifier(const Job& job) {
-  if (verifier_ != nullptr || job.device() == "none") return verifier_.get();
-  auto created = Verifier::Create(ChoiceOf(job), [this](internal::Subject subject) {
+void Worker::StartOpeningVerifier(const Job& job) {
+  if (verifier_ != nullptr || opening_.valid() || job.device() == "none") return;
+  const auto report = [this](internal::Subject subject) {
     WorkerMessage progress;
     progress.set_subject(subject);
-
     channel_.Send(progress).IgnoreError();
-  });
-  // The daemon found this device at its start, so this is no fault of the shader.
+  };
+  opening_ = std::async(std::launch::async, Verifier::Create,
+                        DeviceChoice{job.device(), job.validation_layer()}, report);
+}
+
+absl::StatusOr<Verifier*> Worker::OpenVerifier(const Job& job) {
+  if (job.device() == "none") return nullptr;
+  if (verifier_ != nullptr) return verifier_.get();
+  StartOpeningVerifier(job);
+  auto created = opening_.get();
+  // Whatever the cause, it is no fault of the shader.
   if (!created.ok()) return absl::UnavailableError(created.status().message());
   verifier_ = *std::move(created);
   return verifier_.get();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <map>
 #include <memory>
 #include <string>
@@ -23,12 +24,18 @@ class Worker {
  private:
   absl::StatusOr<internal::WorkerMessage> Do(internal::Job& job);
   absl::StatusOr<internal::Compiled> DoCompile(Toolchain& toolchain, internal::Job& job);
+  absl::StatusOr<internal::DeviceDescription> DescribeDevice(Toolchain& toolchain,
+                                                             const internal::Job& job);
   absl::StatusOr<Toolchain*> OpenToolchain(const std::string& name);
+  // On a thread of its own, since a driver can take a second over it.
+  void StartOpeningVerifier(const internal::Job& job);
+  // Null if the job is to have no device.
   absl::StatusOr<Verifier*> OpenVerifier(const internal::Job& job);
 
   Channel& channel_;
   ProcessLimits limits_;
   std::map<std::string, std::unique_ptr<Toolchain>> toolchains_;
+  std::future<absl::StatusOr<std::unique_ptr<Verifier>>> opening_;
   std::unique_ptr<Verifier> verifier_;
 };
 

@@ -130,7 +130,7 @@ void Dispatcher::Land(const Digest& key, const Product& product) {
 
 Dispatcher::Product Dispatcher::Produce(const Order& order, WorkerProcess& worker) {
   const ShaderRequest& request = order.request;
-  internal::Job job = setup_.job;
+  internal::Job job = *JobFor(setup_, request.toolchain);
   // An earlier flight may have landed since the lookup.
   if (Product found{.entry = cache_.Find(request.key)}; found.entry != nullptr) {
     if (AnswerFrom(request.key, found, request.policy)) return found;
@@ -152,9 +152,6 @@ Dispatcher::Product Dispatcher::RunAndStore(const Order& order, internal::Job jo
   const bool verify = request.policy != v1::VERIFY_POLICY_OFF && setup_.setting;
   compile.set_verify(verify);
   *compile.mutable_options() = *request.options;
-  job.set_toolchain(request.toolchain.toolchain->name());
-  job.set_fingerprint(request.toolchain.toolchain->fingerprint());
-
   absl::StatusOr<CompileOutcome> outcome = RunCompile(worker, setup_, std::move(job));
   if (!outcome.ok() && !DependsOnRequestAlone(outcome.status())) return {outcome.status()};
   if (!outcome.ok()) {
@@ -190,7 +187,7 @@ Dispatcher::Product Dispatcher::RunAndStore(const Order& order, internal::Job jo
 
 void Dispatcher::RetryWhenIdle(const ShaderRequest& request, const internal::Entry& entry) {
   if (!entry.has_exceeded() || request.toolchain.toolchain == nullptr) return;
-  internal::Job job = setup_.job;
+  internal::Job job = *JobFor(setup_, request.toolchain);
   internal::Limits& limits = *job.mutable_limits();
   limits.set_cpu_millis(limits.cpu_millis() * kRetryTimeFactor);
   job.mutable_driver_limits()->set_cpu_millis(job.driver_limits().cpu_millis() * kRetryTimeFactor);

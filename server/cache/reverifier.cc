@@ -35,7 +35,9 @@ class Reverifier::Batch final : public AnswerSink {
 };
 
 absl::Status Reverifier::Start() {
-  if (!setup_.setting) return absl::FailedPreconditionError("the daemon has no Vulkan device");
+  if (!setup_.setting)
+    return absl::FailedPreconditionError("the daemon has no Vulkan device: " +
+                                         setup_.no_device_reason);
   const std::lock_guard lock(mutex_);
   if (progress_.running()) return absl::OkStatus();
   progress_.Clear();

@@ -52,8 +52,8 @@ absl::StatusOr<BatchReader> BatchReader::Open(const Setup& setup, const v1::Batc
   }
   if (batch.verify() == v1::VERIFY_POLICY_REQUIRED && !setup.setting) {
     return absl::FailedPreconditionError(
-        "verification is required, and the daemon has no Vulkan device; give it one "
-        "(lavapipe will do), or ask for best-effort");
+        "verification is required, and the daemon has no Vulkan device: " + setup.no_device_reason +
+        "; give it one (lavapipe will do), or ask for best-effort");
   }
   BatchReader reader;
   reader.shared_.policy = batch.verify();

@@ -46,6 +46,14 @@ absl::Status Describe(Core& core, const v1::ExplainRequest& request, v1::Explana
   return absl::OkStatus();
 }
 
+absl::StatusOr<internal::WorkerMessage> AwaitOnce(grpc::ServerContext& context, Core& core,
+                                                  internal::Job job) {
+  const size_t bytes = job.ByteSizeLong();
+  return AwaitJob<internal::WorkerMessage>(
+      context, core.scheduler, bytes,
+      [job = std::move(job)](WorkerProcess& worker) { return RunOnce(worker, job); });
+}
+
 absl::StatusOr<internal::Files> MakeReproducer(grpc::ServerContext& context, Core& core,
                                                const std::string& key_bytes) {
   ASSIGN_OR_RETURN(const Digest key, KeyFrom(key_bytes));
@@ -56,10 +64,30 @@ absl::StatusOr<internal::Files> MakeReproducer(grpc::ServerContext& context, Cor
   ASSIGN_OR_RETURN(const ShaderRequest request, RequestOf(core.setup, stored->entry()));
   ASSIGN_OR_RETURN(internal::Job job, JobFor(core.setup, request.toolchain));
   *job.mutable_reproduce() = *std::move(stored);
-  const size_t bytes = job.ByteSizeLong();
-  return AwaitJob<internal::Files>(
-      context, core.scheduler, bytes,
-      [job = std::move(job)](WorkerProcess& worker) { return RunReproduce(worker, job); });
+  ASSIGN_OR_RETURN(internal::WorkerMessage answer, AwaitOnce(context, core, std::move(job)));
+  return std::move(*answer.mutable_files());
+}
+
+// A job for each row, so that engines' requests get in between.
+absl::Status SendSelfTest(grpc::ServerContext& context, Core& core, const std::string& toolchain,
+                          grpc::ServerWriter<v1::SelfTestRow>& writer) {
+  const Setup& setup = core.setup;
+  if (setup.found_device.empty()) {
+    return absl::FailedPreconditionError("the daemon has no Vulkan device: " +
+                                         setup.no_device_reason);
+  }
+  ASSIGN_OR_RETURN(const ToolchainChoice choice, ChooseToolchain(setup, toolchain));
+  ASSIGN_OR_RETURN(internal::Job job, JobFor(setup, choice));
+  job.set_device(setup.found_device);
+  for (size_t number = 0; number < setup.self_test_forms.size(); ++number) {
+    job.set_self_test_row(number);
+    const absl::StatusOr<internal::WorkerMessage> answer = AwaitOnce(context, core, job);
+    if (const absl::Status& status = answer.status(); !status.ok()) {
+      return {status.code(), absl::StrCat(setup.self_test_forms[number], ": ", status.message())};
+    }
+    if (!writer.Write(answer->self_test_row())) return absl::CancelledError();
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -98,6 +126,12 @@ grpc::Status AdminService::Reverify(grpc::ServerContext* /*context*/,
   const absl::Status started = core_.reverifier.Start();
   *progress = core_.reverifier.progress();
   return ToGrpc(started);
+}
+
+grpc::Status AdminService::SelfTest(grpc::ServerContext* context,
+                                    const v1::SelfTestRequest* request,
+                                    grpc::ServerWriter<v1::SelfTestRow>* writer) {
+  return ToGrpc(SendSelfTest(*context, core_, request->toolchain(), *writer));
 }
 
 grpc::Status AdminService::Shutdown(grpc::ServerContext* context,

@@ -17,6 +17,8 @@ class AdminService final : public v1::Admin::Service {
                          grpc::ServerWriter<v1::ReproduceResponse>* writer) override;
   grpc::Status Reverify(grpc::ServerContext* context, const v1::ReverifyRequest* request,
                         v1::Reverification* progress) override;
+  grpc::Status SelfTest(grpc::ServerContext* context, const v1::SelfTestRequest* request,
+                        grpc::ServerWriter<v1::SelfTestRow>* writer) override;
   grpc::Status Shutdown(grpc::ServerContext* context, const v1::ShutdownRequest* request,
                         v1::ShutdownResponse* response) override;
 

@@ -11,6 +11,22 @@
 
 namespace shadercache {
 
+namespace {
+
+void Adopt(const internal::DeviceDescription& found, Setup& setup) {
+  setup.found_device = absl::StrCat(found.device().name(), ", ", found.device().driver());
+  setup.self_test_forms.assign(found.self_test_forms().begin(), found.self_test_forms().end());
+  if (!found.failure().empty()) {
+    setup.no_device_reason =
+        absl::StrCat(setup.found_device, " failed the self-test (", found.failure(), ")");
+    return;
+  }
+  *setup.setting.emplace().mutable_device() = found.device();
+  setup.setting->set_verifier_version(found.verifier_version());
+}
+
+}  // namespace
+
 absl::StatusOr<Setup> Probe(const internal::Job& job, const std::vector<std::string>& directories) {
   WorkerProcess worker;
   const auto ask = [&](const internal::Job& question) -> absl::StatusOr<internal::WorkerMessage> {
@@ -37,22 +53,24 @@ absl::StatusOr<Setup> Probe(const internal::Job& job, const std::vector<std::str
     ASSIGN_OR_RETURN(const internal::WorkerMessage answer, ask(question));
     setup.toolchains.push_back(answer.toolchain());
   }
-  if (job.device() == "none") return setup;
+  if (job.device() == "none") {
+    setup.no_device_reason = "the daemon was started with --device none";
+    return setup;
+  }
 
+  question.set_fingerprint(setup.toolchains.back().fingerprint());
   question.mutable_describe_device();
   const absl::StatusOr<internal::WorkerMessage> answer = ask(question);
   if (answer.ok()) {
-    *setup.setting.emplace().mutable_device() = answer->device().device();
-    setup.setting->set_verifier_version(answer->device().verifier_version());
-    // A worker that comes later must not fall back on a lesser device unnoticed.
-    setup.job.set_device(
-        absl::StrCat(answer->device().device().name(), ", ", answer->device().device().driver()));
+    Adopt(answer->device(), setup);
   } else if (!job.device().empty() || job.validation_layer()) {
     return answer.status();
   } else {
-    LogWarning(absl::StrCat("shaders will not be verified: ", answer.status().message()));
-    setup.job.set_device("none");
+    setup.no_device_reason = std::string(answer.status().message());
   }
+  // A worker that comes later must not fall back on a lesser device unnoticed.
+  setup.job.set_device(setup.setting ? setup.found_device : "none");
+  if (!setup.setting) LogWarning("shaders will not be verified: " + setup.no_device_reason);
   return setup;
 }
 

@@ -78,10 +78,10 @@ absl::StatusOr<v1::Check> RunCompare(WorkerProcess& worker, const Setup& setup,
   return ending.answer->check();
 }
 
-absl::StatusOr<internal::Files> RunReproduce(WorkerProcess& worker, const internal::Job& job) {
+absl::StatusOr<internal::WorkerMessage> RunOnce(WorkerProcess& worker, const internal::Job& job) {
   const Ending ending = worker.Run(job);
   if (const absl::Status status = StatusOf(ending); !status.ok()) return ForClient(status);
-  return ending.answer->files();
+  return ending.answer;
 }
 
 }  // namespace shadercache

@@ -19,7 +19,7 @@ absl::StatusOr<CompileOutcome> RunCompile(WorkerProcess& worker, const Setup& se
                                           internal::Job job);
 absl::StatusOr<v1::Check> RunCompare(WorkerProcess& worker, const Setup& setup,
                                      const internal::Job& job);
-/// Tries once, since the job is to make something fail.
-absl::StatusOr<internal::Files> RunReproduce(WorkerProcess& worker, const internal::Job& job);
+/// Tries once, for jobs that are there to bring a failure out.
+absl::StatusOr<internal::WorkerMessage> RunOnce(WorkerProcess& worker, const internal::Job& job);
 
 }  // namespace shadercache

@@ -16,6 +16,11 @@ struct Setup {
   /// The device and the verifier's version, as a check made now would have them. Empty if there is
   /// no device.
   std::optional<v1::Check> setting;
+  /// Why not, if it is empty.
+  std::string no_device_reason;
+  /// The device that was found, trusted or not, as a job names it, and the rows of its self-test.
+  std::string found_device;
+  std::vector<std::string> self_test_forms;
 };
 
 }  // namespace shadercache

@@ -46,7 +46,6 @@ class DeviceTest : public ::testing::Test {
     }
   }
 
- private:
   std::unique_ptr<Toolchain> toolchain_ = MakeLibraryToolchain();
   std::unique_ptr<Verifier> verifier_ = Verifier::Create({.validation_layer = true}).value();
 };

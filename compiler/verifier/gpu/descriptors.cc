@@ -118,21 +118,16 @@ class SetBuilder {
         scope_.vk().vkAllocateDescriptorSets(scope_.device().handle(), &allocation, &result_.set));
   }
 
-  bool Filters(const Binding& image) const {
-    return (scope_.device()
-                .FormatProperties(static_cast<VkFormat>(image.image.format))
-                .optimalTilingFeatures &
-            VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT) != 0;
-  }
-
-  // No two are alike, so that a wrong sampler changes the result.
+  // No two are alike, so that a wrong sampler changes the result. The first is the one that
+  // sampling/model.h describes.
   absl::StatusOr<VkSampler> MakeSampler(const Binding& binding) {
     const uint32_t number = samplers_++;
     // A sampler of its own may meet any of the images.
     const bool linear =
         binding.filters && std::ranges::all_of(plan_.bindings, [&](const Binding& image) {
           return (image.kind != v1::DESCRIPTOR_KIND_SAMPLED_IMAGE && &image != &binding) ||
-                 image.contents.empty() || !image.filters || Filters(image);
+                 image.contents.empty() || !image.filters ||
+                 scope_.device().Filters(static_cast<VkFormat>(image.image.format));
         });
     const auto mode = [&](uint32_t bit) {
       return (number >> bit & 1) != 0 ? VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT

@@ -77,6 +77,11 @@ VkFormatProperties Device::FormatProperties(VkFormat format) const {
   return properties;
 }
 
+bool Device::Filters(VkFormat format) const {
+  return (FormatProperties(format).optimalTilingFeatures &
+          VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT) != 0;
+}
+
 absl::Status Device::Execute(const std::function<void(VkCommandBuffer)>& record) {
   const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                        .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};

@@ -23,6 +23,8 @@ class Device {
   const VolkDeviceTable& vk() const { return table_; }
   const Features& features() const { return features_; }
   VkFormatProperties FormatProperties(VkFormat format) const;
+  /// Whether a sampler may filter images of this format linearly.
+  bool Filters(VkFormat format) const;
 
   /// Records commands, runs them and waits, for a limited time. After a failure the device is lost.
   absl::Status Execute(const std::function<void(VkCommandBuffer)>& record);

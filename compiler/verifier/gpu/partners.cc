@@ -70,7 +70,7 @@ Id CopyType(const Index& from, Id source, Builder& to) {
 }
 
 // Depth and w vary too, since FragCoord is the one input that is not made up.
-void WriteCoveringTriangle(spirv::Emitter& code) {
+void WriteTriangle(spirv::Emitter& code) {
   Builder& builder = code.builder();
   const Id real = builder.Float();
   const Id vec4 = builder.Vector(real, 4);
@@ -83,7 +83,7 @@ void WriteCoveringTriangle(spirv::Emitter& code) {
   const Id corners = builder.Variable(
       spv::StorageClassPrivate, array,
       builder.Add(spv::OpConstantComposite, array,
-                  {corner(-1, -1, 0.125F, 1), corner(3, -1, 1, 2), corner(-1, 3, 0.75F, 0.5F)}));
+                  {corner(-1, -1, 0.125F, 1), corner(1, -1, 1, 2), corner(-1, 1, 0.75F, 0.5F)}));
   const Id vertex = builder.Variable(spv::StorageClassInput, builder.Int());
   const Id position = builder.Variable(spv::StorageClassOutput, vec4);
   builder.Decorate(vertex, spv::DecorationBuiltIn, {spv::BuiltInVertexIndex});
@@ -210,7 +210,7 @@ spirv::Module MakePartner(spv::ExecutionModel model, const Index& index,
   code.Add(
       {spv::OpFunction, nothing, main, {0, builder.Declare(spv::OpTypeFunction, 0, {nothing})}});
   code.Value(spv::OpLabel, 0);
-  if (model == spv::ExecutionModelVertex) WriteCoveringTriangle(code);
+  if (model == spv::ExecutionModelVertex) WriteTriangle(code);
   code.Do(spv::OpReturn);
   code.Do(spv::OpFunctionEnd);
   for (Instruction& instruction : instructions) module.Append(std::move(instruction));

@@ -10,7 +10,8 @@ namespace shadercache::verifier {
 std::vector<spv::ExecutionModel> PartnersOf(spv::ExecutionModel model);
 
 /// A shader of stage `model`, named "main", whose interface fits that of `entry`, which must be
-/// valid. It does nothing, except that a vertex shader's first three vertices cover the viewport.
+/// valid. It does nothing, except that a vertex shader's first three vertices cover the viewport's
+/// upper left half.
 spirv::Module MakePartner(spv::ExecutionModel model, const spirv::Index& index,
                           const spirv::EntryPoint& entry);
 

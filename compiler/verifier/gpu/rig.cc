@@ -139,8 +139,10 @@ void Rig::RecordDraw(VkCommandBuffer commands, const Program& program, const Tri
       .framebuffer = moves ? program.wide_framebuffer : program.framebuffer,
       .renderArea = area};
   vk.vkCmdBeginRenderPass(commands, &begin, VK_SUBPASS_CONTENTS_INLINE);
+  // The triangle covers the square without being clipped. A clipped one is split, and along the
+  // seam Mesa 22 gets derivatives wrong, since its helper invocations read no buffers.
   const VkViewport viewport{
-      static_cast<float>(start(0)), static_cast<float>(start(1)), kSide, kSide, 0, 1};
+      static_cast<float>(start(0)), static_cast<float>(start(1)), 2 * kSide, 2 * kSide, 0, 1};
   vk.vkCmdSetViewport(commands, 0, 1, &viewport);
   vk.vkCmdSetScissor(commands, 0, 1, &area);
   if (plan_.host == Host::kFragment) {

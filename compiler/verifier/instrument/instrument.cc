@@ -6,6 +6,7 @@
 #include "compiler/verifier/instrument/confine_accesses.h"
 #include "compiler/verifier/instrument/define_undefined.h"
 #include "compiler/verifier/instrument/emulate_residency.h"
+#include "compiler/verifier/instrument/emulate_samples.h"
 #include "compiler/verifier/instrument/loop_budgets.h"
 #include "compiler/verifier/instrument/perturb_arithmetic.h"
 #include "compiler/verifier/instrument/replace_stage_calls.h"
@@ -45,12 +46,14 @@ absl::StatusOr<spirv::Module> Instrument(const spirv::Index& index, const Plan& 
   DefineUndefined(index, builder,
                   copy == Copy::kPoisonedReference || IsOfCandidate(copy) ? kPoison : 0);
   EmulateResidency(index, harness);
+  EmulateSamples(index, builder);
   if (copy == Copy::kReference) MarkBlocks(harness);
   if (copy == Copy::kPoisonedReference || copy == Copy::kFiniteCandidate) {
     ReplaceNonFinite(index, harness);
   }
   if (copy == Copy::kJitteredReference) JitterRounding(index, harness);
-  RETURN_IF_ERROR(ReplaceStageCalls(index, harness));
+  if (copy == Copy::kUnfusedReference || copy == Copy::kUnfusedCandidate) Unfuse(index, builder);
+  ReplaceStageCalls(index, harness);
   WrapEntryPoint(index, harness);
   return module;
 }

@@ -14,10 +14,13 @@ enum class Copy {
   kPoisonedReference,
   /// The reference with its arithmetic rounded in other ways.
   kJitteredReference,
+  /// The reference with no multiplication and addition fused into one.
+  kUnfusedReference,
   /// Has a larger loop budget, so that it runs out only if it truly loops for longer.
   kCandidate,
   /// The candidate with numbers in place of its NaNs and infinities.
   kFiniteCandidate,
+  kUnfusedCandidate,
 };
 
 inline bool IsOfCandidate(Copy copy) { return copy >= Copy::kCandidate; }

@@ -59,6 +59,26 @@ void JitterRounding(const spirv::Index& index, Harness& harness) {
   });
 }
 
+void Unfuse(const spirv::Index& index, spirv::Builder& builder) {
+  RewriteInstructions(builder, [&](Instruction& instruction, Emitter& code) {
+    if (index[instruction.id].op == spv::OpNop ||
+        index.Has(instruction.id, spv::DecorationNoContraction))
+      return false;
+    if (instruction.op == spv::OpExtInst && instruction[1] == GLSLstd450Fma &&
+        index[instruction[0]].StringAt(0) == "GLSL.std.450") {
+      const Id product =
+          code.Value(spv::OpFMul, instruction.type, {instruction[2], instruction[3]});
+      builder.Decorate(product, spv::DecorationNoContraction);
+      instruction = {spv::OpFAdd, instruction.type, instruction.id, {product, instruction[4]}};
+    }
+    if (instruction.op == spv::OpFAdd || instruction.op == spv::OpFSub ||
+        instruction.op == spv::OpFMul || instruction.op == spv::OpVectorTimesScalar) {
+      builder.Decorate(instruction.id, spv::DecorationNoContraction);
+    }
+    return false;
+  });
+}
+
 void ReplaceNonFinite(const spirv::Index& index, Harness& harness) {
   spirv::Builder& builder = harness.builder();
   ReplaceRoundedResults(index, harness, [&](Emitter& code, const Instruction& result, Id raw) {

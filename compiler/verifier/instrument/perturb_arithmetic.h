@@ -5,14 +5,18 @@
 
 namespace shadercache::verifier {
 
-// Both change float results in ways that Vulkan allows, steered by the control cell's variation.
-// Comparing such runs with a plain one shows how far a legal compiler could move each output.
-// `index` is of the module before any instrumenting.
+// These change float results in ways that Vulkan allows, the first two steered by the control
+// cell's variation. Comparing such runs with a plain one shows how far a legal compiler could move
+// each output. `index` is of the module before any instrumenting.
 
 /// Moves each result that may be rounded by a few units in its last place.
 void JitterRounding(const spirv::Index& index, Harness& harness);
 
 /// Replaces each NaN and infinity, which a compiler may assume never occur, by a number.
 void ReplaceNonFinite(const spirv::Index& index, Harness& harness);
+
+/// Rounds between every multiplication and addition, in Fma too, and forbids the driver to fuse
+/// them.
+void Unfuse(const spirv::Index& index, spirv::Builder& builder);
 
 }  // namespace shadercache::verifier

@@ -5,6 +5,7 @@
 
 #include "compiler/spirv/uses.h"
 #include "compiler/verifier/instrument/cell_transfer.h"
+#include "compiler/verifier/instrument/unwind_calls.h"
 #include "compiler/verifier/plan/fields.h"
 #include "compiler/verifier/plan/stage_calls.h"
 
@@ -61,7 +62,6 @@ class Replacer {
     operands[0] = function;
     code.Add({spv::OpFunctionCall, signature[0],
               instruction.id != 0 ? instruction.id : builder_.NewId(), operands});
-    if (call.ends_invocation) code.Do(spv::OpReturn);
   }
 
   void Finish() {
@@ -179,26 +179,29 @@ class Replacer {
 
 }  // namespace
 
-absl::Status ReplaceStageCalls(const spirv::Index& index, Harness& harness) {
+void ReplaceStageCalls(const spirv::Index& index, Harness& harness) {
   const std::vector<StageVariable> variables = FindStageVariables(index);
-  // The entry point comes first.
-  for (const spirv::Function& function : std::span(index.module().functions).subspan(1)) {
-    for (const spirv::Block& block : function.blocks) {
-      if (const auto call = AsStageCall(index, block.body.back(), variables)) {
-        return absl::UnimplementedError("the verifier cannot run " + call->name +
-                                        " outside the entry point");
-      }
-    }
-  }
-  DemoteRayHandles(index, harness.builder());
+  spirv::Builder& builder = harness.builder();
+  DemoteRayHandles(index, builder);
+  const Id ended =
+      builder.Variable(spv::StorageClassPrivate, builder.Bool(), builder.Null(builder.Bool()));
+  spirv::IdSet ending_functions;
   Replacer replacer(index, harness);
-  RewriteInstructions(harness.builder(), [&](const Instruction& instruction, Emitter& code) {
-    const std::optional<StageCall> call = AsStageCall(index, instruction, variables);
-    if (call) replacer.Replace(*call, instruction, code);
-    return call.has_value();
-  });
+  for (spirv::Function& function : builder.module().functions) {
+    RewriteInstructions(builder, function, [&](const Instruction& instruction, Emitter& code) {
+      const std::optional<StageCall> call = AsStageCall(index, instruction, variables);
+      if (!call) return false;
+      replacer.Replace(*call, instruction, code);
+      if (call->ends_invocation) {
+        code.Do(spv::OpStore, {ended, builder.Declare(spv::OpConstantTrue, builder.Bool())});
+        code.Add(AnyReturn(builder, function.return_type()));
+        ending_functions.insert(function.id());
+      }
+      return true;
+    });
+  }
+  UnwindCalls(builder, std::move(ending_functions), ended);
   replacer.Finish();
-  return absl::OkStatus();
 }
 
 }  // namespace shadercache::verifier

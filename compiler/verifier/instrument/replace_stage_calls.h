@@ -10,8 +10,7 @@ namespace shadercache::verifier {
 /// Replaces each `StageCall` by a call of a generated function, which records it in the state and
 /// takes the reply from there. Acceleration structures become numbers, and ray queries dummies.
 ///
-/// `index` is of the module before any instrumenting. Returns Unimplemented if a function other
-/// than the entry point ends the invocation with such a call.
-absl::Status ReplaceStageCalls(const spirv::Index& index, Harness& harness);
+/// `index` is of the module before any instrumenting.
+void ReplaceStageCalls(const spirv::Index& index, Harness& harness);
 
 }  // namespace shadercache::verifier

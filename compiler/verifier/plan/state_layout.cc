@@ -20,7 +20,7 @@ using spirv::Resource;
 
 // No device asks more of a buffer's offset, and every texel size divides it.
 constexpr uint32_t kAlignment = 256;
-constexpr uint32_t kMaxDescriptors = 4096;
+constexpr uint32_t kMaxDescriptors = 1 << 20;
 constexpr uint32_t kMaxDistinctDescriptors = 8;
 
 absl::Status TooLarge() {

@@ -20,6 +20,7 @@ constexpr uint32_t kMaxRounds = 8;
 constexpr uint32_t kPatience = 2;
 constexpr uint32_t kEnoughRuns = 4;
 constexpr size_t kMaxRevisits = 3;
+constexpr uint32_t kLongTrials = 4;
 constexpr uint32_t kReruns = 4;
 constexpr uint32_t kNudges = 6;
 constexpr uint32_t kJitters = 12;
@@ -110,12 +111,16 @@ class Campaign {
   }
 
   absl::Status TryLongerLoops() {
-    if (tally_.dropped == 0 || tally_.covered() == plan_.blocks ||
-        effort_.loop_budget >= kLonger.loop_budget) {
-      return absl::OkStatus();
-    }
+    if (tally_.dropped == 0 || tally_.covered() == plan_.blocks) return absl::OkStatus();
+    const bool was_deep = effort_.loop_budget >= kLonger.loop_budget;
     Deepen(kLonger);
-    return RunTrials(MakeRound(0));
+    std::vector<Trial> trials = was_deep ? std::vector<Trial>() : MakeRound(0);
+    for (uint32_t i = 0; i < kLongTrials; ++i) {
+      trials.push_back(MakeTrial(i));
+      trials.back().state = MakeLongRunningState(plan_, settings_.seed, i, runner_.heap_address(),
+                                                 kLonger.loop_budget);
+    }
+    return RunTrials(std::move(trials));
   }
 
   void Deepen(const Effort& effort) {
@@ -221,6 +226,14 @@ class Campaign {
                            [&](const State& results) { comparison.ExcuseRounding(results); }));
     RETURN_IF_ERROR(excuse(Copy::kCandidate, again,
                            [&](const State& results) { comparison.ExcuseFlukes(results); }));
+    if (!comparison.mismatches().empty()) {
+      ASSIGN_OR_RETURN(const std::vector<State> expected,
+                       runner_.Run(Copy::kUnfusedReference, {&trial, 1}));
+      ASSIGN_OR_RETURN(const std::vector<State> actual,
+                       runner_.Run(Copy::kUnfusedCandidate, {&trial, 1}));
+      if (!IsSpent(expected[0]) && !IsSpent(actual[0]))
+        comparison.ExcuseFusing({plan_, trial.state, expected[0], actual[0]});
+    }
     RETURN_IF_ERROR(excuse(Copy::kJitteredReference, Variations(trial, kJitters),
                            [&](const State& results) { comparison.ExcuseJitter(results); }));
     RETURN_IF_ERROR(excuse(Copy::kPoisonedReference, Variations(trial, 2),

@@ -172,6 +172,12 @@ void Comparison::ExcuseFlukes(const State& candidate_again) {
   std::erase_if(mismatches_, [&](const Mismatch& place) { return Agree(place, candidate_again); });
 }
 
+void Comparison::ExcuseFusing(const Comparison& unfused) {
+  std::erase_if(mismatches_, [&](const Mismatch& place) {
+    return !place.region->precision.precise && unfused.Agree(place, unfused.candidate_);
+  });
+}
+
 void Comparison::ExcuseUndefined(const State& poisoned) {
   std::erase_if(mismatches_, [&](const Mismatch& place) { return !Agree(place, poisoned); });
 }

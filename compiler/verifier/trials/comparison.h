@@ -48,6 +48,9 @@ class Comparison {
   bool ExcuseRaces(const State& reference_again);
   /// The candidate again. A value that it gets right this time was lost to a race.
   void ExcuseFlukes(const State& candidate_again);
+  /// Both with nothing fused. Where they then agree, the candidate has only done to the reference
+  /// what any driver may do, however far the result jumps.
+  void ExcuseFusing(const Comparison& unfused);
   /// The reference with other undefined values. What changes is itself undefined.
   void ExcuseUndefined(const State& poisoned);
   /// The candidate without NaNs, twice. Where it gave a NaN and both are right, as with

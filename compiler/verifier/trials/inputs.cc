@@ -20,32 +20,38 @@ enum class Ints {
   kFloatBits,
   kAny
 };
-enum class Floats { kUnit, kSigned, kPositive, kMagnitudes, kConstants, kAny };
+enum class Floats { kUnit, kSigned, kPositive, kSmall, kMagnitudes, kConstants, kAny };
 
 struct Theme {
   Ints ints;
   Floats floats;
   // Uniforms stay small, as loop counts and sizes must if anything is to run.
   bool tame_uniforms = false;
-  // Stage inputs change little from one pixel to the next, so that mip levels vary.
-  bool smooth = false;
+  // Unless it is 0, stage inputs are ramps that change by at most this much across the picture.
+  float slope = 0;
   // Words mostly take the values that they are compared with.
   bool hinted = false;
 };
 
+// As coordinates, the first runs through a texture's levels and the second magnifies it.
+constexpr float kSteep = 4;
+constexpr float kGentle = 0.125F;
+
 constexpr Theme kThemes[kThemedTrials] = {
-    {Ints::kSmall, Floats::kUnit, true, true},
+    {Ints::kSmall, Floats::kUnit, true, kSteep},
     {Ints::kTiny, Floats::kSigned, true},
     {Ints::kWords, Floats::kMagnitudes, true},
-    {Ints::kBoundaries, Floats::kSigned, true, true},
-    {Ints::kConstants, Floats::kConstants, false, false, true},
-    {Ints::kIndices, Floats::kPositive, false, true},
-    {Ints::kAny, Floats::kAny, true, false, true},
+    {Ints::kBoundaries, Floats::kSigned, true, kSteep},
+    {Ints::kConstants, Floats::kConstants, false, 0, true},
+    {Ints::kIndices, Floats::kPositive, false, kSteep},
+    {Ints::kAny, Floats::kAny, true, 0, true},
     {Ints::kFloatBits, Floats::kUnit, true},
-    {Ints::kSmall, Floats::kSigned, false, true, true},
+    {Ints::kSmall, Floats::kSigned, false, kSteep, true},
     {Ints::kBoundaries, Floats::kMagnitudes},
     {Ints::kMostlyZero, Floats::kPositive},
     {Ints::kAny, Floats::kAny},
+    {Ints::kTiny, Floats::kUnit, true, kGentle, true},
+    {Ints::kTiny, Floats::kSmall},
 };
 
 constexpr uint32_t kBoundaries[] = {
@@ -61,7 +67,8 @@ class Filler {
   Theme RandomTheme() {
     return {static_cast<Ints>(random_.Below(static_cast<uint32_t>(Ints::kAny) + 1)),
             static_cast<Floats>(random_.Below(static_cast<uint32_t>(Floats::kAny) + 1)),
-            random_.Below(3) == 0, random_.Below(2) == 0, random_.Below(3) != 0};
+            random_.Below(3) == 0, random_.Pick(std::array{0.F, 0.F, 0.F, kSteep, kSteep, kGentle}),
+            random_.Below(3) != 0};
   }
 
   void Fill(const Region& region, Theme theme, char* start) {
@@ -69,11 +76,12 @@ class Filler {
       if (theme.ints > Ints::kTiny) theme.ints = Ints::kSmall;
       if (theme.floats != Floats::kSigned) theme.floats = Floats::kUnit;
     }
-    const bool ramps = region.role == Role::kInput && theme.smooth && plan_.host == Host::kFragment;
+    const bool ramps =
+        region.role == Role::kInput && theme.slope != 0 && plan_.host == Host::kFragment;
     for (const Field& field : region.fields) {
       char* at = start + field.offset;
       if (ramps && IsFloat(field.scalar)) {
-        FillRamp(region, field.scalar, theme.floats, at);
+        FillRamp(region, field.scalar, theme, at);
         continue;
       }
       for (uint32_t i = 0; i < region.count; ++i, at += region.stride) Put(field, theme, at);
@@ -113,6 +121,8 @@ class Filler {
         return random_.Signed();
       case Floats::kPositive:
         return 32 * random_.Unit();
+      case Floats::kSmall:
+        return random_.Unit() / 8;
       case Floats::kMagnitudes:
         return random_.Signed() * static_cast<float>(1U << random_.Below(16)) / 128;
       case Floats::kConstants:
@@ -130,9 +140,9 @@ class Filler {
     return (cell == Cell::kDiagonal ? 1.F : 0.F) + random_.Signed() / 4;
   }
 
-  void FillRamp(const Region& region, Scalar scalar, Floats kind, char* at) {
-    const float base = Float(kind);
-    const float scale = static_cast<float>(1U << random_.Below(3)) / kSide;
+  void FillRamp(const Region& region, Scalar scalar, const Theme& theme, char* at) {
+    const float base = Float(theme.floats);
+    const float scale = theme.slope / (kSide << random_.Below(3));
     const float across = random_.Signed() * scale;
     const float down = random_.Signed() * scale;
     for (uint32_t i = 0; i < region.count; ++i, at += region.stride) {
@@ -202,6 +212,22 @@ State MakeState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_
         Write(start + at, kUnwritten);
     } else if (region.role != Role::kFinished) {
       filler.Fill(region, number < kThemedTrials ? kThemes[number] : filler.RandomTheme(), start);
+    }
+  }
+  return state;
+}
+
+State MakeLongRunningState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_address,
+                           uint32_t bound) {
+  State state = MakeState(plan, seed, number, heap_address);
+  Random random(seed + number);
+  for (const Region& region : plan.regions) {
+    if (region.role > Role::kStorage) continue;
+    for (const Field& field : region.fields) {
+      for (uint32_t i = 0; field.scalar == Scalar::kInt32 && i < region.count; ++i) {
+        Write(&state[region.offset + i * region.stride + field.offset],
+              bound / 2 + random.Below(bound / 2 - 1));
+      }
     }
   }
   return state;

@@ -6,13 +6,18 @@
 namespace shadercache::verifier {
 
 /// The first trials each try one kind of value throughout. Later ones mix them.
-inline constexpr uint32_t kThemedTrials = 12;
+inline constexpr uint32_t kThemedTrials = 14;
 /// Those of them that find the most: small values, random words, and boundaries.
 inline constexpr std::array<uint32_t, 3> kTellingTrials = {0, 2, 3};
 
 /// Makes up the state for trial `number`. The same arguments give the same bytes.
 /// `heap_address` is where the device sees the plan's heap.
 State MakeState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_address);
+
+/// The same, but with every integer in the upper half of what is below `bound`, so that a loop
+/// which counts up to one comes near its budget and still ends.
+State MakeLongRunningState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_address,
+                           uint32_t bound);
 
 /// `data` with the uniform buffers and push constants of `source`.
 State WithUniformsOf(const Plan& plan, const State& source, State data);

@@ -131,6 +131,16 @@ TEST_F(StagesTest, HitMissAndCallableShaders) {
                    {{"1, 2", "2, 1"}, {"Tmin", "Tmax"}, {"(!", "("}}, kModern);
 }
 
+TEST_F(StagesTest, AHelperFunctionCanEndTheInvocation) {
+  ExpectTellsApart("rahit", kRays + std::string(R"(
+    layout(location = 0) rayPayloadInEXT vec3 colour;
+    float Alpha(float x) { if (x < 0.5) ignoreIntersectionEXT; return 2 * x; }
+    bool Passes() { return colour.x > 0.1 && Alpha(colour.x) > 1.5; }
+    void main() { for (int i = 0; i < 2; ++i) colour.y += Passes() ? 1 : 3; })"),
+                   {{"ignoreIntersection", "terminateRay"}, {"0.5", "0.4"}, {"1.5", "1.6"}},
+                   kModern);
+}
+
 TEST_F(StagesTest, RayQueriesInAnyStage) {
   ExpectTellsApart("frag", R"(
     #extension GL_EXT_ray_query : require

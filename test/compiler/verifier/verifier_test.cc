@@ -106,6 +106,39 @@ TEST_F(VerifierTest, EveryTextureLevelLayerFaceAndSamplerIsItsOwn) {
                     {".xyzw", ".yxzw"}});
 }
 
+TEST_F(VerifierTest, SeesWhichSampleOfAMultisampledImageIsRead) {
+  ExpectTellsApart("frag", R"(
+    layout(binding = 0) uniform sampler2DMS edges;
+    layout(binding = 1) uniform usampler2DMSArray ids;
+    layout(location = 0) out vec4 colour;
+    void main() { colour = texelFetch(edges, ivec2(4, 5), 1) + texelFetch(ids, ivec3(1), 2).x % 8; })",
+                   {{"5), 1", "5), 3"}, {"4, 5", "5, 4"}, {"1), 2", "1), 0"}});
+}
+
+TEST_F(VerifierTest, RunsALargeTableOfTextures) {
+  const std::string source = R"(
+    layout(binding = 0) uniform texture2D table[5000];
+    layout(binding = 1) uniform sampler linear;
+    layout(location = 0) out vec4 colour;
+    void main() { colour = texture(sampler2D(table[4321], linear), gl_FragCoord.xy / 32); })";
+  const v1::Check check =
+      Compare(Glsl("frag", source), Glsl("frag", Replaced(source, "4321", "4322")));
+  if (check.outcome() == v1::OUTCOME_UNSUPPORTED) {
+    // As Mesa 22 does.
+    EXPECT_THAT(check.reason(), HasSubstr("the device's maxPerStageDescriptorSampledImages"));
+  } else {
+    ExpectOutcome(check, v1::OUTCOME_DIFFERENT, "output 0");
+  }
+}
+
+TEST_F(VerifierTest, ReachesLateIterationsOfALoop) {
+  const std::string source =
+      "uint sum = 0u; for (uint i = 0u; i < src[id]; ++i) { if (i >= 1500u) sum += 7u; } dst[id] = "
+      "sum;";
+  ExpectOutcome(Compare(Kernel(source), Kernel(Replaced(source, "7u", "9u"))),
+                v1::OUTCOME_DIFFERENT);
+}
+
 TEST_F(VerifierTest, FindsFaultsThatFewValuesShow) {
   const std::string copy = Kernel("dst[id] = src[id];");
   ExpectOutcome(Compare(copy, Kernel("dst[id] = src[id] == 0x80000000u ? 0u : src[id];")),
@@ -188,6 +221,19 @@ TEST_F(VerifierTest, ExcusesLegalRoundingButNotAJump) {
                 v1::OUTCOME_VERIFIED);
   ExpectOutcome(Compare(ReadFile(CasePath("allowed-reciprocal")),
                         ReadFile(CasePath("allowed-reciprocal", "optimised"))),
+                v1::OUTCOME_DIFFERENT);
+}
+
+TEST_F(VerifierTest, ExcusesAJumpThatOnlyFusingCauses) {
+  const auto residue = [](const std::string& value) {
+    return Glsl("vert",
+                "layout(location = 0) in vec2 v; layout(location = 0) out float y; void main() { "
+                "float p = v.x * v.y; y = fract(" +
+                    value + "); }");
+  };
+  ExpectOutcome(Compare(residue("v.x * v.y - p"), residue("fma(v.x, v.y, -p)")),
+                v1::OUTCOME_VERIFIED);
+  ExpectOutcome(Compare(residue("v.x * v.y - p"), residue("fma(v.x, v.y, p)")),
                 v1::OUTCOME_DIFFERENT);
 }
 
