@@ -34,14 +34,9 @@ absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
   ASSIGN_OR_RETURN(Setup setup, Probe(job, config.toolchains));
   LogInfo(absl::StrCat("store ", config.data, "; toolchain ", setup.toolchains.front().version(),
                        "; device ", setup.job.device(), "; ", config.workers, " workers"));
-  internal::Job open_device = setup.job;
-  open_device.mutable_open_device();
-  const Scheduler::Options scheduling{
-      .workers = config.workers,
-      .max_queued = config.max_queue,
-      .quiet_spell = Millis(config.retry_after),
-      // If it fails now, the first job tries again and reports it.
-      .prepare = [open_device](WorkerProcess& worker) { worker.Run(open_device); }};
+  const Scheduler::Options scheduling{.workers = config.workers,
+                                      .max_queued = config.max_queue,
+                                      .quiet_spell = Millis(config.retry_after)};
   return std::make_unique<Core>(std::move(setup), std::move(cache), scheduling, config.max_size);
 }
 

@@ -46,7 +46,7 @@ void Worker::Serve() {
 absl::StatusOr<WorkerMessage> Worker::Do(Job& job) {
   WorkerMessage answer;
   if (job.has_open_device()) {
-    StartOpeningVerifier(job);
+    RETURN_IF_ERROR(OpenVerifier(job).status());
     answer.mutable_done();
     return answer;
   }
@@ -121,22 +121,15 @@ absl::StatusOr<Toolchain*> Worker::OpenToolchain(const std::string& name) {
   return toolchain.get();
 }
 
-void Worker::StartOpeningVerifier(const Job& job) {
-  if (verifier_ != nullptr || opening_.valid() || job.device() == "none") return;
-  const auto report = [this](internal::Subject subject) {
-    WorkerMessage progress;
-    progress.set_subject(subject);
-    channel_.Send(progress).IgnoreError();
-  };
-  opening_ = std::async(std::launch::async, Verifier::Create,
-                        DeviceChoice{job.device(), job.validation_layer()}, report);
-}
-
 absl::StatusOr<Verifier*> Worker::OpenVerifier(const Job& job) {
   if (job.device() == "none") return nullptr;
   if (verifier_ != nullptr) return verifier_.get();
-  StartOpeningVerifier(job);
-  auto created = opening_.get();
+  auto created =
+      Verifier::Create({job.device(), job.validation_layer()}, [this](internal::Subject subject) {
+        WorkerMessage progress;
+        progress.set_subject(subject);
+        channel_.Send(progress).IgnoreError();
+      });
   // Whatever the cause, it is no fault of the shader.
   if (!created.ok()) return absl::UnavailableError(created.status().message());
   verifier_ = *std::move(created);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <future>
 #include <map>
 #include <memory>
 #include <string>
@@ -27,15 +26,12 @@ class Worker {
   absl::StatusOr<internal::DeviceDescription> DescribeDevice(Toolchain& toolchain,
                                                              const internal::Job& job);
   absl::StatusOr<Toolchain*> OpenToolchain(const std::string& name);
-  // On a thread of its own, since a driver can take a second over it.
-  void StartOpeningVerifier(const internal::Job& job);
   // Null if the job is to have no device.
   absl::StatusOr<Verifier*> OpenVerifier(const internal::Job& job);
 
   Channel& channel_;
   ProcessLimits limits_;
   std::map<std::string, std::unique_ptr<Toolchain>> toolchains_;
-  std::future<absl::StatusOr<std::unique_ptr<Verifier>>> opening_;
   std::unique_ptr<Verifier> verifier_;
 };
 

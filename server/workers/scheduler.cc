@@ -81,7 +81,8 @@ bool Scheduler::AwaitTask(std::unique_lock<std::mutex>& lock) {
 }
 
 void Scheduler::Work(WorkerProcess& worker) {
-  options_.prepare(worker);
+  // If it fails now, the first job tries again and reports it.
+  worker.Start().IgnoreError();
   std::unique_lock lock(mutex_);
   while (AwaitTask(lock)) {
     const bool idle_task = queued_ == 0;

@@ -23,15 +23,11 @@ enum class Priority {
 /// A bounded queue in front of the workers, with a thread for each. Thread-safe.
 class Scheduler {
  public:
-  using Task = std::function<void(WorkerProcess&)>;
-
   struct Options {
     size_t workers = 1;
     size_t max_queued = 8192;
     size_t max_queued_bytes = 512 << 20;
     std::chrono::milliseconds quiet_spell{30'000};
-    /// Runs on each worker before its first task.
-    Task prepare = [](WorkerProcess&) {};
   };
 
   /// A task's place in the queue.
@@ -47,6 +43,8 @@ class Scheduler {
     uint64_t workers = 0;
     uint64_t restarts = 0;
   };
+
+  using Task = std::function<void(WorkerProcess&)>;
 
   explicit Scheduler(const Options& options);
   ~Scheduler() { Stop(); }

@@ -5,12 +5,23 @@
 #include "proto/status_macros.h"
 #include "server/log.h"
 
+#include <mutex>
+
 namespace shadercache {
+
+namespace {
+
+bool NeedsDevice(const internal::Job& job) {
+  return job.device() != "none" && (job.compile().verify() || job.has_compare());
+}
+
+}  // namespace
 
 absl::Status WorkerProcess::Start() {
   if (child_ != nullptr && child_->alive()) return absl::OkStatus();
   if (child_ != nullptr) ++restarts;
   child_ = nullptr;
+  has_device_ = false;
   ASSIGN_OR_RETURN(child_, ChildProcess::Start({SiblingProgram("shadercache-worker")}));
   return absl::OkStatus();
 }
@@ -30,9 +41,26 @@ WorkerProcess::Ending WorkerProcess::Run(const internal::Job& job) {
   return ending;
 }
 
+// One worker at a time: NVIDIA's driver opens a device in 0.2 s, but keeps 16 callers at once all
+// waiting for 3 s. If that fails, the job meets the failure again once it has a draft to fall back
+// on.
+absl::Status WorkerProcess::OpenDevice(const internal::Job& job) {
+  static std::mutex turn;
+  const std::lock_guard lock(turn);
+  internal::Job open;
+  open.set_device(job.device());
+  open.set_validation_layer(job.validation_layer());
+  *open.mutable_driver_limits() = job.driver_limits();
+  open.mutable_open_device();
+  const absl::StatusOr<internal::WorkerMessage> answer = Run(open).answer;
+  has_device_ = answer.ok() && answer->has_done();
+  return absl::IsCancelled(answer.status()) ? answer.status() : Start();
+}
+
 absl::StatusOr<internal::WorkerMessage> WorkerProcess::Converse(const internal::Job& job,
                                                                 Ending& ending) {
   RETURN_IF_ERROR(Start());
+  if (!has_device_ && NeedsDevice(job)) RETURN_IF_ERROR(OpenDevice(job));
   const ProcessLimits limits{std::chrono::milliseconds(job.driver_limits().cpu_millis()),
                              job.driver_limits().memory_bytes(), &interrupted};
   RETURN_IF_ERROR(child_->Send(job, limits));

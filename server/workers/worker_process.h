@@ -21,6 +21,8 @@ class WorkerProcess {
     internal::Subject subject = internal::SUBJECT_NONE;
   };
 
+  /// Starts the process now, to spare the next job the wait.
+  absl::Status Start();
   /// The job's driver limits hold from one of the worker's progress reports to the next.
   Ending Run(const internal::Job& job);
 
@@ -29,10 +31,12 @@ class WorkerProcess {
   std::atomic<uint64_t> restarts = 0;
 
  private:
-  absl::Status Start();
   absl::StatusOr<internal::WorkerMessage> Converse(const internal::Job& job, Ending& ending);
 
+  absl::Status OpenDevice(const internal::Job& job);
+
   std::unique_ptr<ChildProcess> child_;
+  bool has_device_ = false;
 };
 
 }  // namespace shadercache
