@@ -90,9 +90,7 @@ absl::StatusOr<Finding> CheckEntryPoint(const Bench& bench, const Shader& refere
                                                   settings, tally, offer));
   for (uint32_t number = 1; number < kSpecializations && finding.outcome != v1::OUTCOME_DIFFERENT;
        ++number) {
-    const bool all_seen =
-        finding.outcome == v1::OUTCOME_VERIFIED &&
-        (settings.smoke_test || (number > 1 && tally.covered() == tally.runs.size()));
+    const bool all_seen = finding.outcome == v1::OUTCOME_VERIFIED && settings.smoke_test;
     spirv::Module other_reference = isolated_reference;
     spirv::Module other_candidate = isolated_candidate;
     if (all_seen || !Specialize(other_reference, other_candidate, number)) break;

@@ -25,7 +25,7 @@ void EmulateResidency(const spirv::Index& index, Harness& harness) {
           code.Value(plain, index.Element(instruction.type, 1), instruction.operands);
       const spirv::Id residency =
           code.Value(spv::OpBitwiseAnd, index.Element(instruction.type, 0),
-                     {harness.Variation(code), builder.UintConstant(kResidencyBits)});
+                     {harness.Variation(code), builder.UintConstant(kTrialBits)});
       instruction.op = spv::OpCompositeConstruct;
       instruction.operands = {residency, texel};
     }

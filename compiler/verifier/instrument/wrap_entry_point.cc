@@ -14,8 +14,9 @@ using spirv::Emitter;
 using spirv::Id;
 using spirv::Instruction;
 
-// The width of the made-up launch of a ray-tracing stage.
-constexpr uint32_t kLaunchSide = 16;
+// The made-up launch of a ray-tracing stage. Each trial runs a quarter of its rows.
+constexpr uint32_t kLaunchWidth = 32;
+constexpr uint32_t kLaunchRows = 8;
 
 bool EndsInvocation(spv::Op op) {
   return op == spv::OpKill || op == spv::OpTerminateInvocation ||
@@ -112,10 +113,14 @@ class Wrapper {
       if (variable.role != Role::kScratch || !variable.built_in) continue;
       spirv::Words cell = {position.local, constant(0), constant(0), constant(0)};
       if (variable.built_in == spv::BuiltInLaunchIdKHR) {
-        cell[0] = code.WithConstant(spv::OpUMod, position.slot, kLaunchSide);
-        cell[1] = code.WithConstant(spv::OpUDiv, position.slot, kLaunchSide);
+        const Id quarter =
+            code.WithConstant(spv::OpBitwiseAnd, harness_.Variation(code), kTrialBits);
+        cell[0] = code.WithConstant(spv::OpUMod, position.slot, kLaunchWidth);
+        cell[1] = code.Value(spv::OpIAdd, uint,
+                             {code.WithConstant(spv::OpUDiv, position.slot, kLaunchWidth),
+                              code.WithConstant(spv::OpIMul, quarter, kLaunchRows)});
       } else if (variable.built_in == spv::BuiltInLaunchSizeKHR) {
-        cell = {constant(kLaunchSide), constant(kLaunchSide + 1), constant(1), constant(0)};
+        cell = {constant(kLaunchWidth), constant(4 * kLaunchRows + 1), constant(1), constant(0)};
       }
       const Id words = code.Value(spv::OpCompositeConstruct, builder_.Vector(uint, 4), cell);
       code.Do(spv::OpStore, {variable.variable,

@@ -112,6 +112,10 @@ absl::StatusOr<Plan> MakePlan(const Index& reference, const Index& candidate) {
   for (const spirv::Function& function : reference.module().functions) {
     plan.blocks += function.blocks.size();
   }
+  ForEachInBlocks(reference.module(), [&](const spirv::Instruction& each) {
+    plan.instructions +=
+        each.op == spv::OpLoad || each.op == spv::OpStore || each.op == spv::OpVariable ? 0 : 1;
+  });
   NoteConstants(reference, plan);
 
   RETURN_IF_ERROR(LayOutState(reference, candidate, plan));

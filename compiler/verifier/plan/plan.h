@@ -145,11 +145,12 @@ inline constexpr uint32_t kCellBytes = 16;
 inline constexpr uint32_t kControlCell = 0;
 struct Control {
   uint32_t loop_budget;
-  /// Picks among things that Vulkan leaves open. Its lowest bits say whether texels are resident.
+  /// Picks among things that Vulkan leaves open. Its `kTrialBits` are the same in every run of
+  /// a trial: they say whether texels are resident, and which rays are launched.
   uint32_t variation;
   uint64_t heap_address;
 };
-inline constexpr uint32_t kResidencyBits = 3;
+inline constexpr uint32_t kTrialBits = 3;
 /// A fragment shader draws a square of this side.
 inline constexpr uint32_t kSide = 32;
 inline constexpr uint32_t kInvocations = kSide * kSide;
@@ -183,6 +184,8 @@ struct Plan {
   Span marks;
   Span finished;
   uint32_t blocks = 0;
+  /// In those blocks, less the loads and stores that an optimiser would remove.
+  uint32_t instructions = 0;
 
   /// The state from here on comes back from the device.
   uint32_t results_offset = 0;

@@ -18,6 +18,10 @@ constexpr uint32_t kTrialsInRound = kThemedTrials;
 constexpr uint32_t kMaxRounds = 8;
 // Rounds that may find no new block before the search ends.
 constexpr uint32_t kPatience = 2;
+// A block that has run can still hide a fault, and beside a large shader's compile trials are
+// cheap.
+constexpr uint32_t kInstructionsPerRound = 150;
+constexpr uint32_t kMaxRoundsForSize = 5;
 constexpr uint32_t kEnoughRuns = 4;
 constexpr size_t kMaxRevisits = 3;
 constexpr uint32_t kLongTrials = 4;
@@ -29,9 +33,10 @@ struct Effort {
   uint32_t loop_budget;
   uint32_t invocations;
 };
-constexpr Effort kWide = {512, kInvocations};
+// A little over a power of two, which is what many loops count to.
+constexpr Effort kWide = {520, kInvocations};
 // For blocks that only late iterations reach.
-constexpr Effort kLonger = {2048, 16};
+constexpr Effort kLonger = {2080, 16};
 // For shaders whose loops are long by design. Lavapipe itself gives up at 65,535 iterations.
 constexpr Effort kDeep = {24'576, 64};
 
@@ -39,8 +44,8 @@ constexpr Effort kDeep = {24'576, 64};
 std::vector<Trial> Variations(const Trial& trial, uint32_t count) {
   std::vector<Trial> variations(count, trial);
   for (uint32_t i = 0; i < count; ++i) {
-    const uint32_t choice = (Random(i).Bits() & 0x7fffffff & ~kResidencyBits) | i << 31;
-    variations[i].control.variation = choice | (trial.control.variation & kResidencyBits);
+    const uint32_t choice = (Random(i).Bits() & 0x7fffffff & ~kTrialBits) | i << 31;
+    variations[i].control.variation = choice | (trial.control.variation & kTrialBits);
   }
   return variations;
 }
@@ -76,12 +81,17 @@ class Campaign {
   }
 
   absl::Status Explore() {
-    for (uint32_t round = 0, barren = 0; round < kMaxRounds && barren < kPatience; ++round) {
+    const uint32_t least_rounds =
+        settings_.smoke_test
+            ? 1
+            : std::min(1 + plan_.instructions / kInstructionsPerRound, kMaxRoundsForSize);
+    for (uint32_t round = 0, barren = 0;
+         round < kMaxRounds && (barren < kPatience || round < least_rounds); ++round) {
       const uint32_t covered_before = tally_.covered();
       const uint32_t dropped_before = tally_.dropped;
       RETURN_IF_ERROR(RunTrials(MakeRound(round)));
-      const bool done =
-          tally_.evidence > 0 && (tally_.covered() == plan_.blocks || settings_.smoke_test);
+      const bool done = tally_.evidence > 0 && round + 1 >= least_rounds &&
+                        (tally_.covered() == plan_.blocks || settings_.smoke_test);
       if (done || !difference_.empty()) break;
       barren = tally_.covered() > covered_before || tally_.evidence == 0 ? 0 : barren + 1;
       if (tally_.dropped - dropped_before <= kTrialsInRound * 3 / 4) continue;
