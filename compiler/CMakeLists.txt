@@ -5,14 +5,16 @@ find_package(SPIRV-Tools-opt CONFIG REQUIRED)
 find_package(VulkanHeaders CONFIG REQUIRED)
 
 shadercache_library(shadercache_spirv
-  SOURCES spirv/builder.cc spirv/constants.cc spirv/index.cc spirv/interface_check.cc
+  SOURCES spirv/builder.cc spirv/constants.cc spirv/control_flow.cc spirv/derived_handles.cc
+    spirv/effects.cc spirv/index.cc spirv/interface_check.cc
           spirv/layout.cc spirv/legality.cc spirv/module.cc spirv/parse.cc spirv/reflect.cc
           spirv/resources.cc spirv/uses.cc
   PUBLIC shadercache_messages SPIRV-Headers::SPIRV-Headers)
 
 shadercache_library(shadercache_passes
-  SOURCES passes/drop_unused_bindings.cc passes/hide_source_language.cc
-          passes/shield_plain_variables.cc
+  SOURCES passes/clamp_fetches.cc passes/drop_unused_bindings.cc passes/guard_bindless.cc
+    passes/hide_source_language.cc passes/hoist_samples.cc passes/raise_version.cc
+    passes/repair_phis.cc passes/shield_plain_variables.cc passes/strip_local_layouts.cc
   PUBLIC shadercache_spirv)
 
 shadercache_library(shadercache_toolchain
@@ -62,7 +64,8 @@ shadercache_library(shadercache_verifier
 
 shadercache_library(shadercache_pipeline
   SOURCES pipeline/candidate.cc pipeline/compare.cc pipeline/compile.cc pipeline/culprit_search.cc
-          pipeline/legalize.cc pipeline/reference.cc pipeline/reproduce.cc pipeline/rules.cc
+          pipeline/guards.cc pipeline/legalize.cc pipeline/reference.cc pipeline/repair.cc
+    pipeline/reproduce.cc pipeline/rules.cc
           pipeline/run_passes.cc pipeline/self_test.cc
   PUBLIC shadercache_verifier)
 

@@ -17,7 +17,25 @@ std::string WithoutPrefix(const std::string& enumerator) {
   return name;
 }
 
+template <typename... Messages>
+bool HaveUnknownFields(const Messages&... messages) {
+  return (!messages.GetReflection()->GetUnknownFields(messages).empty() || ...);
+}
+
+void Set(const BindingPoint& point, v1::BindingPoint& proto) {
+  proto.set_set(point.set);
+  proto.set_binding(point.binding);
+}
+
 }  // namespace
+
+v1::BindlessGuard ToProto(const BindlessGuard& guard) {
+  v1::BindlessGuard proto;
+  Set(guard.table, *proto.mutable_table());
+  Set(guard.metadata, *proto.mutable_metadata());
+  proto.mutable_default_types()->Add(guard.default_types.begin(), guard.default_types.end());
+  return proto;
+}
 
 v1::Options ToProto(const Options& options) {
   v1::Options proto;
@@ -28,13 +46,24 @@ v1::Options ToProto(const Options& options) {
   proto.mutable_skip_passes()->Add(options.skip_passes.begin(), options.skip_passes.end());
   proto.set_strip(options.strip);
   proto.set_drop_unused_bindings(options.drop_unused_bindings);
+  for (const BindlessGuard& guard : options.guard_bindless)
+    *proto.add_guard_bindless() = ToProto(guard);
+  proto.set_clamp_fetch(options.clamp_fetch);
+  proto.set_hoist_samples(options.hoist_samples);
   return proto;
 }
 
 absl::StatusOr<Options> FromProto(const v1::Options& options) {
+  bool has_unknown = HaveUnknownFields(options);
+  std::vector<BindlessGuard> guards;
+  for (const v1::BindlessGuard& guard : options.guard_bindless()) {
+    has_unknown = has_unknown || HaveUnknownFields(guard, guard.table(), guard.metadata());
+    guards.push_back({{guard.table().set(), guard.table().binding()},
+                      {guard.metadata().set(), guard.metadata().binding()},
+                      {guard.default_types().begin(), guard.default_types().end()}});
+  }
   if (!v1::Level_IsValid(options.level()) || !v1::TargetEnv_IsValid(options.target_env()) ||
-      !v1::BlockLayout_IsValid(options.block_layout()) ||
-      !v1::Options::GetReflection()->GetUnknownFields(options).empty()) {
+      !v1::BlockLayout_IsValid(options.block_layout()) || has_unknown) {
     return absl::InvalidArgumentError(
         "the options hold a field or value that this daemon does not know; upgrade the daemon");
   }
@@ -44,7 +73,10 @@ absl::StatusOr<Options> FromProto(const v1::Options& options) {
                     .passes = {options.passes().begin(), options.passes().end()},
                     .skip_passes = {options.skip_passes().begin(), options.skip_passes().end()},
                     .strip = options.strip(),
-                    .drop_unused_bindings = options.drop_unused_bindings()});
+                    .drop_unused_bindings = options.drop_unused_bindings(),
+                    .guard_bindless = std::move(guards),
+                    .clamp_fetch = options.clamp_fetch(),
+                    .hoist_samples = options.hoist_samples()});
 }
 
 v1::Digest DigestProtoOf(std::string_view data) {

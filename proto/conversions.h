@@ -14,6 +14,7 @@ namespace shadercache {
 
 // Between the messages of the contract and the types that the code works with.
 
+v1::BindlessGuard ToProto(const BindlessGuard& guard);
 v1::Options ToProto(const Options& options);
 /// The result is canonical. Returns InvalidArgument for an unknown enum value or field, since an
 /// option that was ignored would give the wrong shader.

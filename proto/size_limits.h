@@ -16,5 +16,6 @@ inline constexpr size_t kMessageBudgetBytes = 3 * kMiB;
 inline constexpr size_t kMaxBatchItems = 1024;
 inline constexpr size_t kMaxNameBytes = 1024;
 inline constexpr size_t kMaxPasses = 512;
+inline constexpr size_t kMaxGuards = 8;
 
 }  // namespace shadercache

@@ -6,6 +6,8 @@
 #include "client/cli/local_daemon.h"
 #include "client/cli/text.h"
 
+#include <regex>
+
 namespace shadercache::cli {
 namespace {
 
@@ -40,6 +42,47 @@ void AddToolchainOption(CLI::App& command, Arguments& arguments) {
       ->type_name("NAME");
 }
 
+BindlessGuard ParseGuard(const std::string& text) {
+  // Nine digits always fit.
+  const std::regex form(R"(\s*(\d{1,9}):(\d{1,9})\s*=\s*(\d{1,9}):(\d{1,9})\s*)");
+  std::smatch parts;
+  if (!std::regex_match(text, parts, form)) {
+    throw CLI::ValidationError("--guard-bindless",
+                               text + " is not SET:BINDING=SET:BINDING, such as 0:0=0:2");
+  }
+  const auto number = [&](size_t i) -> uint32_t { return std::stoul(parts[i]); };
+  return {{number(1), number(2)}, {number(3), number(4)}};
+}
+
+void AddPassOptions(CLI::App& command, Options& options) {
+  const auto set_guards = [&options](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) options.guard_bindless.push_back(ParseGuard(text));
+  };
+  CLI::Option* guards =
+      command
+          .add_option_function<std::vector<std::string>>(
+              "--guard-bindless", set_guards,
+              "Check each access to a table of textures against a metadata buffer; may be repeated")
+          ->allow_extra_args(false)
+          ->type_name("SET:BINDING=SET:BINDING");
+  // Options take effect in the order in which they are added.
+  const auto set_defaults = [&options](const std::vector<uint32_t>& types) {
+    for (BindlessGuard& guard : options.guard_bindless) guard.default_types = types;
+  };
+  command
+      .add_option_function<std::vector<uint32_t>>(
+          "--default-types", set_defaults,
+          "The type ids of the default textures after a table's slots; by default those that the "
+          "shader uses")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("ID,...")
+      ->needs(guards);
+  command.add_flag("--clamp-fetch", options.clamp_fetch, "Clamp every fetch to its image");
+  command.add_flag("--hoist-samples", options.hoist_samples,
+                   "Move independent samples up beside earlier ones");
+}
+
 // All that counts in a key.
 void AddKeyOptions(CLI::App& command, Arguments& arguments) {
   Options& options = arguments.settings.options;
@@ -62,6 +105,7 @@ void AddKeyOptions(CLI::App& command, Arguments& arguments) {
   command.add_flag("--strip", options.strip, "Remove names and other debug data");
   command.add_flag("--drop-unused-bindings", options.drop_unused_bindings,
                    "Let unused bindings go");
+  AddPassOptions(command, options);
   AddToolchainOption(command, arguments);
 }
 

@@ -47,6 +47,7 @@ absl::StatusOr<Passes> ChoosePasses(Toolchain& toolchain, const Reference& refer
     const auto& recipe = options.level == Level::kSize ? stock.size() : stock.performance();
     passes.assign(recipe.begin(), recipe.end());
   }
+  if (options.hoist_samples) passes.emplace_back(kHoistSamples);
   // A misspelled name would leave in the very pass that a studio must avoid.
   for (const std::string& name : options.skip_passes) {
     if (std::ranges::count(stock.performance(), name, PassName) > 0) continue;

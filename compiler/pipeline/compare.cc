@@ -26,9 +26,10 @@ absl::StatusOr<v1::Check> CompareModules(Toolchain& toolchain, Verifier* verifie
   const absl::StatusOr<Reference> reference = MakeReference(toolchain, job.reference(), {});
   RETURN_IF_ERROR(Blame("reference:", reference.status()));
   const absl::StatusOr<Reference> candidate = MakeReference(toolchain, job.candidate(), {});
-  if (absl::IsInvalidArgument(candidate.status()) && spirv::Parse(job.candidate()).ok()) {
-    return Finding(v1::OUTCOME_DIFFERENT,
-                   "the candidate: " + ToProto(candidate.status()).message());
+  // A candidate is judged as a driver would get it, so one that could be repaired is invalid too.
+  const absl::Status& flaw = candidate.ok() ? candidate->invalid_input : candidate.status();
+  if (absl::IsInvalidArgument(flaw) && spirv::Parse(job.candidate()).ok()) {
+    return Finding(v1::OUTCOME_DIFFERENT, "the candidate: " + ToProto(flaw).message());
   }
   RETURN_IF_ERROR(Blame("candidate:", candidate.status()));
 

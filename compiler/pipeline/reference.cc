@@ -3,7 +3,9 @@
 #include <absl/strings/str_cat.h>
 
 #include "compiler/passes/hide_source_language.h"
+#include "compiler/pipeline/guards.h"
 #include "compiler/pipeline/legalize.h"
+#include "compiler/pipeline/repair.h"
 #include "compiler/pipeline/rules.h"
 #include "compiler/pipeline/run_passes.h"
 #include "compiler/spirv/interface_check.h"
@@ -37,6 +39,17 @@ absl::Status Admit(Toolchain& toolchain, const Options& options, Reference& refe
   return absl::OkStatus();
 }
 
+absl::Status RepairAndAdmit(Toolchain& toolchain, const Options& options, Reference& reference) {
+  if (RepairLayouts(reference)) reference.bytes = Serialize(reference.module);
+  absl::Status admitted = Admit(toolchain, options, reference);
+  if (!absl::IsInvalidArgument(admitted)) return admitted;
+  ASSIGN_OR_RETURN(const bool repaired, RepairInvalid(options, admitted, reference));
+  if (!repaired) return admitted;
+  reference.invalid_input = std::move(admitted);
+  reference.bytes = Serialize(reference.module);
+  return Admit(toolchain, options, reference);
+}
+
 // Takes the result of a step that must not fail, and must not touch the interface.
 absl::Status Adopt(const char* step, spirv::Module module, const Passes& passes,
                    const spirv::Leeway& leeway, Reference& reference) {
@@ -65,11 +78,7 @@ absl::Status MakeLegal(Toolchain& toolchain, const Options& options, Reference& 
 absl::Status Strip(Toolchain& toolchain, Reference& reference) {
   const Passes passes = {"strip-nonsemantic", "strip-debug"};
   ASSIGN_OR_RETURN(spirv::Module stripped, RunPasses(toolchain, reference.module, passes));
-  const absl::Status valid = toolchain.Validate(Serialize(stripped), reference.rules);
-  if (absl::IsInvalidArgument(valid)) {
-    return absl::AbortedError("stripping made the module invalid: " + OneLine(valid));
-  }
-  RETURN_IF_ERROR(valid);
+  RETURN_IF_ERROR(CheckStillValid(toolchain, "stripping", Serialize(stripped), reference.rules));
   return Adopt("stripping", std::move(stripped), passes, {.names = true}, reference);
 }
 
@@ -82,11 +91,12 @@ absl::StatusOr<Reference> MakeReference(Toolchain& toolchain, const std::string&
   reference.bytes = Serialize(reference.module);
   // Drivers take only the host's byte order.
   reference.input_can_stand_in = reference.bytes == input;
-  RETURN_IF_ERROR(Admit(toolchain, options, reference));
+  RETURN_IF_ERROR(RepairAndAdmit(toolchain, options, reference));
   ASSIGN_OR_RETURN(reference.reflection, Reflect(spirv::Index(reference.module)));
   if (reference.rules.before_legalization) {
     RETURN_IF_ERROR(MakeLegal(toolchain, options, reference));
   }
+  RETURN_IF_ERROR(ApplyGuards(toolchain, options, reference));
   if (options.strip) RETURN_IF_ERROR(Strip(toolchain, reference));
   return reference;
 }

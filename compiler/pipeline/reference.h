@@ -18,11 +18,14 @@ struct Reference {
   /// What was done, ours and the toolchain's.
   Passes passes;
   std::vector<std::string> warnings;
+  /// The validator's complaint, if the input had to be repaired to pass.
+  absl::Status invalid_input;
   bool legalized = false;
   bool input_can_stand_in = true;
 };
 
-/// Reads, validates and legalizes an input, and applies the transforms that `options` demands.
+/// Reads, repairs, validates and legalizes an input, and applies the transforms that `options`
+/// demands.
 ///
 /// Returns InvalidArgument or Unimplemented for a fault of the input, and otherwise fails as the
 /// toolchain does.

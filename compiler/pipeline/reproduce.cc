@@ -4,6 +4,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "compiler/pipeline/rules.h"
+#include "compiler/pipeline/run_passes.h"
 #include "compiler/spirv/parse.h"
 #include "proto/status_macros.h"
 
@@ -36,6 +37,12 @@ absl::StatusOr<std::map<std::string, std::string>> Reproduce(Toolchain& toolchai
   const auto& failing =
       entry.fault().passes().empty() ? entry.report().passes() : entry.fault().passes();
   const Passes passes(failing.begin(), failing.end());
+  if (const auto own = std::ranges::find_if(passes, IsOwnPass); own != passes.end()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the fault needs ", *own,
+                     ", a pass of shadercache's own that spirv-opt lacks; report it with the input "
+                     "and the options"));
+  }
   ASSIGN_OR_RETURN(const spirv::Module reference, spirv::Parse(compiled.reference()));
   const TargetEnv env = LowestEnv(reference.version);
   std::map<std::string, std::string> files = {{"reference.spv", compiled.reference()},

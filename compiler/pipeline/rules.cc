@@ -76,6 +76,13 @@ std::string OneLine(const absl::Status& status) {
   return line;
 }
 
+absl::Status CheckStillValid(Toolchain& toolchain, const char* step, const std::string& module,
+                             const Rules& rules) {
+  absl::Status valid = toolchain.Validate(module, rules);
+  if (!absl::IsInvalidArgument(valid)) return valid;
+  return absl::AbortedError(absl::StrCat(step, " made the module invalid: ", OneLine(valid)));
+}
+
 absl::StatusOr<Rules> FindRules(Toolchain& toolchain, const std::string& module,
                                 uint32_t spirv_version, const Options& options,
                                 bool before_legalization) {

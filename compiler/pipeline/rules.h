@@ -18,6 +18,11 @@ absl::StatusOr<Rules> FindRules(Toolchain& toolchain, const std::string& module,
                                 uint32_t spirv_version, const Options& options,
                                 bool before_legalization);
 
+/// For a module that `step` has changed, and that was valid before. Returns Aborted if it is not
+/// now.
+absl::Status CheckStillValid(Toolchain& toolchain, const char* step, const std::string& module,
+                             const Rules& rules);
+
 /// The rules under which the toolchain takes the most.
 Rules LoosestRules(const Toolchain& toolchain);
 

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "compiler/passes/hoist_samples.h"
 #include "compiler/pipeline/rules.h"
 #include "compiler/spirv/builder.h"
 #include "compiler/spirv/parse.h"
@@ -33,10 +34,8 @@ void UnpinPushConstants(spirv::Module& module) {
   }
 }
 
-}  // namespace
-
-absl::StatusOr<spirv::Module> RunPasses(Toolchain& toolchain, const spirv::Module& module,
-                                        const Passes& passes) {
+absl::StatusOr<spirv::Module> RunStockPasses(Toolchain& toolchain, const spirv::Module& module,
+                                             const Passes& passes) {
   if (passes.empty()) return module;
   // Given any higher environment, a pass may emit what the module's own version lacks.
   ASSIGN_OR_RETURN(const std::string output, toolchain.Optimise(WithPinnedPushConstants(module),
@@ -48,6 +47,19 @@ absl::StatusOr<spirv::Module> RunPasses(Toolchain& toolchain, const spirv::Modul
   }
   UnpinPushConstants(*result);
   return result;
+}
+
+}  // namespace
+
+bool IsOwnPass(const std::string& pass) { return pass == kHoistSamples; }
+
+absl::StatusOr<spirv::Module> RunPasses(Toolchain& toolchain, const spirv::Module& module,
+                                        const Passes& passes) {
+  const auto own = std::ranges::find_if(passes, IsOwnPass);
+  absl::StatusOr<spirv::Module> result = RunStockPasses(toolchain, module, {passes.begin(), own});
+  if (!result.ok() || own == passes.end()) return result;
+  passes::HoistSamples(*result);
+  return RunPasses(toolchain, *result, {own + 1, passes.end()});
 }
 
 Passes Without(Passes passes, const Passes& names) {

@@ -7,9 +7,12 @@
 
 namespace shadercache {
 
-/// Runs the toolchain's passes on `module`, keeping its whole interface, and reads the result back
-/// without validating it. Fails as `Toolchain::Optimise` does, and with Aborted for output that is
-/// not SPIR-V.
+/// Whether a name in a list of passes is one of ours, which no toolchain knows.
+bool IsOwnPass(const std::string& pass);
+
+/// Runs passes, the toolchain's and ours, on `module`, keeping its whole interface, and reads the
+/// result back without validating it. Fails as `Toolchain::Optimise` does, and with Aborted for
+/// output that is not SPIR-V.
 absl::StatusOr<spirv::Module> RunPasses(Toolchain& toolchain, const spirv::Module& module,
                                         const Passes& passes);
 

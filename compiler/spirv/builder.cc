@@ -16,7 +16,9 @@ enum Section {
   kMemoryModel,
   kEntryPoints,
   kModes,
-  kDebug,
+  kSources,
+  kNames,
+  kProcesses,
   kAnnotations,
   kDeclarations
 };
@@ -40,10 +42,12 @@ Section SectionOf(spv::Op op) {
     case spv::OpSource:
     case spv::OpSourceContinued:
     case spv::OpSourceExtension:
+      return kSources;
     case spv::OpName:
     case spv::OpMemberName:
+      return kNames;
     case spv::OpModuleProcessed:
-      return kDebug;
+      return kProcesses;
     case spv::OpDecorationGroup:
     case spv::OpGroupDecorate:
     case spv::OpGroupMemberDecorate:
@@ -51,6 +55,11 @@ Section SectionOf(spv::Op op) {
     default:
       return IsAboutFirstOperand(op) ? kAnnotations : kDeclarations;
   }
+}
+
+Words Joined(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
 }  // namespace
@@ -83,10 +92,40 @@ Id Builder::Variable(spv::StorageClass storage, Id pointee, Id initializer) {
   return Add(spv::OpVariable, Pointer(storage, pointee), operands);
 }
 
+Builder::Buffer Builder::StorageBuffer(const Words& members, uint32_t set, uint32_t binding) {
+  const bool has_own_class = module_.version >= Version(1, 3);
+  Buffer buffer{
+      .block = Add(spv::OpTypeStruct, 0, members),
+      .storage = has_own_class ? spv::StorageClassStorageBuffer : spv::StorageClassUniform};
+  buffer.variable = Variable(buffer.storage, buffer.block);
+  Decorate(buffer.block, has_own_class ? spv::DecorationBlock : spv::DecorationBufferBlock);
+  Decorate(buffer.variable, spv::DecorationDescriptorSet, {set});
+  Decorate(buffer.variable, spv::DecorationBinding, {binding});
+  return buffer;
+}
+
+Id Builder::Import(const std::string& set) {
+  Id& id = declared_[{spv::OpExtInstImport, 0, StringWords(set)}];
+  if (id == 0) Insert({spv::OpExtInstImport, 0, id = NewId(), StringWords(set)});
+  return id;
+}
+
+void Builder::Name(Id target, const std::string& name) {
+  Insert({.op = spv::OpName, .operands = Joined({target}, StringWords(name))});
+}
+
+void Builder::NameMember(Id structure, uint32_t member, const std::string& name) {
+  Insert({.op = spv::OpMemberName, .operands = Joined({structure, member}, StringWords(name))});
+}
+
 void Builder::Decorate(Id target, spv::Decoration decoration, const Words& operands) {
-  Instruction annotation{.op = spv::OpDecorate, .operands = {target, decoration}};
-  annotation.operands.insert(annotation.operands.end(), operands.begin(), operands.end());
-  Insert(std::move(annotation));
+  Insert({.op = spv::OpDecorate, .operands = Joined({target, decoration}, operands)});
+}
+
+void Builder::DecorateMember(Id structure, uint32_t member, spv::Decoration decoration,
+                             const Words& operands) {
+  Insert(
+      {.op = spv::OpMemberDecorate, .operands = Joined({structure, member, decoration}, operands)});
 }
 
 void Builder::Require(spv::Capability capability) {

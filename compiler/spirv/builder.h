@@ -41,7 +41,22 @@ class Builder {
   /// A global variable. Listing it in entry points is the caller's job.
   Id Variable(spv::StorageClass storage, Id pointee, Id initializer = 0);
 
+  struct Buffer {
+    Id variable = 0;
+    Id block = 0;
+    spv::StorageClass storage = spv::StorageClassStorageBuffer;
+  };
+  /// A storage buffer, as the module's version spells one. Its members' offsets are the caller's
+  /// job.
+  Buffer StorageBuffer(const Words& members, uint32_t set, uint32_t binding);
+
+  /// The module's own import of an extended instruction set, if it has one.
+  Id Import(const std::string& set);
+  void Name(Id target, const std::string& name);
+  void NameMember(Id structure, uint32_t member, const std::string& name);
   void Decorate(Id target, spv::Decoration decoration, const Words& operands = {});
+  void DecorateMember(Id structure, uint32_t member, spv::Decoration decoration,
+                      const Words& operands = {});
   void Require(spv::Capability capability);
   void RequireExtension(const std::string& name);
   /// Adds an instruction of one of the sections before the types, at that section's end.

@@ -80,6 +80,22 @@ bool IsAtomic(spv::Op op) {
          op == spv::OpAtomicFMinEXT || op == spv::OpAtomicFMaxEXT;
 }
 
+bool IsDepthComparison(spv::Op op) {
+  switch (op) {
+    case spv::OpImageSampleDrefImplicitLod:
+    case spv::OpImageSampleDrefExplicitLod:
+    case spv::OpImageSampleProjDrefImplicitLod:
+    case spv::OpImageSampleProjDrefExplicitLod:
+    case spv::OpImageDrefGather:
+    case spv::OpImageSparseSampleDrefImplicitLod:
+    case spv::OpImageSparseSampleDrefExplicitLod:
+    case spv::OpImageSparseDrefGather:
+      return true;
+    default:
+      return false;
+  }
+}
+
 std::vector<const Function*> ReachableFunctions(const Index& index, Id entry) {
   std::vector<const Function*> reached;
   IdSet seen;

@@ -22,6 +22,7 @@ size_t ImageOperandsPosition(spv::Op op);
 
 bool IsAccessChain(spv::Op op);
 bool IsAtomic(spv::Op op);
+bool IsDepthComparison(spv::Op op);
 
 /// The functions that can run from `entry`, itself first.
 std::vector<const Function*> ReachableFunctions(const Index& index, Id entry);

@@ -1,12 +1,15 @@
 #include "proto/identity/options.h"
 
 #include <algorithm>
+#include <set>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 
+#include "proto/identity/texture_types.h"
 #include "proto/size_limits.h"
 #include "proto/status_macros.h"
 
@@ -56,7 +59,33 @@ absl::StatusOr<std::string> CanonicalPass(const std::string& spelled) {
   return name == "eliminate-local-multi-store" ? "ssa-rewrite" : pass;
 }
 
+absl::Status MakeCanonical(std::vector<BindlessGuard>& guards) {
+  if (guards.size() > kMaxGuards)
+    return absl::InvalidArgumentError(
+        absl::StrCat("at most ", kMaxGuards, " tables can be guarded"));
+  std::ranges::sort(guards, {}, &BindlessGuard::table);
+  guards.erase(std::unique(guards.begin(), guards.end()), guards.end());
+  std::set<BindingPoint> points;
+  for (const BindlessGuard& guard : guards) {
+    for (const BindingPoint& point : {guard.table, guard.metadata}) {
+      if (points.insert(point).second) continue;
+      return absl::InvalidArgumentError(
+          absl::StrCat("the guards name binding ", Name(point),
+                       " twice; each table and each metadata buffer needs its own"));
+    }
+    std::set<uint32_t> types;
+    for (const uint32_t type : guard.default_types) {
+      if (type != kNoTextureType && type <= kLastTextureType && types.insert(type).second) continue;
+      return absl::InvalidArgumentError(absl::StrCat(
+          "default type ", type, " is repeated, or is no type id from 1 to ", kLastTextureType));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+std::string Name(const BindingPoint& point) { return absl::StrCat(point.set, ":", point.binding); }
 
 std::string PassName(std::string_view pass) { return std::string(pass.substr(0, pass.find('='))); }
 
@@ -80,6 +109,8 @@ absl::StatusOr<Options> Canonical(Options options) {
   std::erase_if(options.passes, [&](const std::string& pass) {
     return std::ranges::binary_search(skipped, PassName(pass));
   });
+  if (std::ranges::binary_search(skipped, kHoistSamples)) options.hoist_samples = false;
+  RETURN_IF_ERROR(MakeCanonical(options.guard_bindless));
   return options;
 }
 
@@ -91,7 +122,14 @@ std::string Encode(const Options& options) {
   if (options.block_layout != BlockLayout::kAutomatic) {
     line("block-layout", Name(options.block_layout));
   }
+  if (options.clamp_fetch) line("clamp-fetch", "true");
   if (options.drop_unused_bindings) line("drop-unused-bindings", "true");
+  for (const BindlessGuard& guard : options.guard_bindless) {
+    line("guard-bindless", absl::StrCat(Name(guard.table), "=", Name(guard.metadata),
+                                        guard.default_types.empty() ? "" : "=",
+                                        absl::StrJoin(guard.default_types, ",")));
+  }
+  if (options.hoist_samples) line("hoist-samples", "true");
   if (options.level != Level::kPerformance) line("level", Name(options.level));
   for (const std::string& pass : options.passes) line("pass", pass);
   for (const std::string& pass : options.skip_passes) line("skip-pass", pass);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,27 @@ inline const char* Name(BlockLayout layout) {
   return kBlockLayoutNames.at(static_cast<size_t>(layout));
 }
 
+struct BindingPoint {
+  uint32_t set = 0;
+  uint32_t binding = 0;
+
+  friend auto operator<=>(const BindingPoint&, const BindingPoint&) = default;
+};
+
+/// "SET:BINDING".
+std::string Name(const BindingPoint& point);
+
+struct BindlessGuard {
+  BindingPoint table;
+  BindingPoint metadata;
+  std::vector<uint32_t> default_types;
+
+  friend bool operator==(const BindlessGuard&, const BindlessGuard&) = default;
+};
+
+/// The name of that pass of ours in a list of passes.
+inline constexpr char kHoistSamples[] = "hoist-samples";
+
 /// How to compile a shader. options.proto documents each field.
 struct Options {
   Level level = Level::kPerformance;
@@ -45,6 +67,9 @@ struct Options {
   std::vector<std::string> skip_passes;
   bool strip = false;
   bool drop_unused_bindings = false;
+  std::vector<BindlessGuard> guard_bindless;
+  bool clamp_fetch = false;
+  bool hoist_samples = false;
 
   friend bool operator==(const Options&, const Options&) = default;
 };
@@ -53,7 +78,7 @@ struct Options {
 std::string PassName(std::string_view pass);
 
 /// Gives the one spelling of all options that mean the same. Idempotent.
-/// Returns InvalidArgument for too many passes, or for text that cannot name a pass.
+/// Returns InvalidArgument for too many passes, text that cannot name a pass, or guards that clash.
 absl::StatusOr<Options> Canonical(Options options);
 
 /// The bytes that are hashed, as docs/formats.md gives them. `options` must be canonical.

@@ -8,27 +8,18 @@ using spirv::Emitter;
 using spirv::Id;
 
 Harness::Harness(spirv::Builder& builder, const Plan& plan)
-    : builder_(builder),
-      plan_(plan),
-      storage_(builder.module().version >= spirv::Version(1, 3) ? spv::StorageClassStorageBuffer
-                                                                : spv::StorageClassUniform),
-      cell_type_(builder.Vector(builder.Uint(), 4)) {
+    : builder_(builder), plan_(plan), cell_type_(builder.Vector(builder.Uint(), 4)) {
   const Id cells = builder.Add(spv::OpTypeRuntimeArray, 0, {cell_type_});
-  const Id block = builder.Add(spv::OpTypeStruct, 0, {cells});
   builder.Decorate(cells, spv::DecorationArrayStride, {kCellBytes});
-  builder.Decorate(block, storage_ == spv::StorageClassUniform ? spv::DecorationBufferBlock
-                                                               : spv::DecorationBlock);
-  builder.Insert({.op = spv::OpMemberDecorate, .operands = {block, 0, spv::DecorationOffset, 0}});
-  state_ = builder.Variable(storage_, block);
-  builder.Decorate(state_, spv::DecorationDescriptorSet, {0});
-  builder.Decorate(state_, spv::DecorationBinding, {static_cast<uint32_t>(plan.bindings.size())});
+  state_ = builder.StorageBuffer({cells}, 0, plan.bindings.size());
+  builder.DecorateMember(state_.block, 0, spv::DecorationOffset, {0});
   control_ = builder.Variable(spv::StorageClassPrivate, cell_type_);
   slot_ = builder.Variable(spv::StorageClassPrivate, builder.Uint());
 }
 
 Id Harness::CellPointer(Emitter& code, Id cell) {
-  return code.Value(spv::OpAccessChain, builder_.Pointer(storage_, cell_type_),
-                    {state_, builder_.UintConstant(0), cell});
+  return code.Value(spv::OpAccessChain, builder_.Pointer(state_.storage, cell_type_),
+                    {state_.variable, builder_.UintConstant(0), cell});
 }
 
 Id Harness::LoadCell(Emitter& code, Id cell) {
@@ -70,8 +61,8 @@ void Harness::PublishMarks(Emitter& code) {
                                                                             : spv::ScopeDevice);
   for (const auto& [number, word] : mark_words_) {
     const Id target =
-        code.Value(spv::OpAccessChain, builder_.Pointer(storage_, uint),
-                   {state_, builder_.UintConstant(0),
+        code.Value(spv::OpAccessChain, builder_.Pointer(state_.storage, uint),
+                   {state_.variable, builder_.UintConstant(0),
                     builder_.UintConstant(plan_.marks.offset / kCellBytes + number / 4),
                     builder_.UintConstant(number % 4)});
     code.Value(spv::OpAtomicOr, uint,

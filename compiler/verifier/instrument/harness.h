@@ -43,9 +43,9 @@ class Harness {
 
   spirv::Builder& builder_;
   const Plan& plan_;
-  spv::StorageClass storage_;
+
   spirv::Id cell_type_;
-  spirv::Id state_ = 0;
+  spirv::Builder::Buffer state_;
   spirv::Id control_ = 0;
   spirv::Id slot_ = 0;
   // Private variables of 32 marks each, by number.

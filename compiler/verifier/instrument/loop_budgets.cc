@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "compiler/spirv/control_flow.h"
 #include "proto/status_macros.h"
 
 namespace shadercache::verifier {
@@ -29,7 +30,7 @@ std::vector<Instruction>::iterator Ending(Block& block) {
 class Budgeter {
  public:
   Budgeter(const spirv::Index& index, Harness& harness, spirv::Function& function)
-      : index_(index), harness_(harness), builder_(harness.builder()) {
+      : index_(index), harness_(harness), builder_(harness.builder()), flow_(index, function) {
     for (Block& block : function.blocks) {
       blocks_[block.label] = &block;
       if (block.body.back().op == spv::OpSwitch) {
@@ -49,18 +50,6 @@ class Budgeter {
  private:
   size_t LiteralWords(Id label) { return index_[selector_types_[label]][0] == 64 ? 2 : 1; }
 
-  spirv::Words Successors(const Block& block) {
-    const Instruction& last = block.body.back();
-    if (last.op == spv::OpBranch) return {last[0]};
-    if (last.op == spv::OpBranchConditional) return {last[1], last[2]};
-    if (last.op != spv::OpSwitch) return {};
-    spirv::Words targets;
-    for (size_t i = 1; i < last.operands.size(); i += LiteralWords(block.label) + 1) {
-      targets.push_back(last[i]);
-    }
-    return targets;
-  }
-
   // To the merge block if possible, since a return could strand others at a barrier.
   std::optional<std::vector<Edge>> WayOut(Id header, Id merge) {
     absl::flat_hash_map<Id, Id> came_from = {{header, 0}};
@@ -68,7 +57,7 @@ class Budgeter {
     Id goal = 0;
     for (size_t next = 0; next < queue.size() && goal != merge; ++next) {
       const Block& block = *blocks_[queue[next]];
-      const spirv::Words successors = Successors(block);
+      const spirv::Words& successors = flow_.Successors(block.label);
       const bool leaves = successors.empty() && block.body.back().op != spv::OpUnreachable;
       if (block.label == merge || (leaves && goal == 0)) goal = block.label;
       for (const Id successor : successors) {
@@ -131,6 +120,7 @@ class Budgeter {
   const spirv::Index& index_;
   Harness& harness_;
   spirv::Builder& builder_;
+  const spirv::ControlFlow flow_;
   absl::flat_hash_map<Id, Block*> blocks_;
   absl::flat_hash_map<Id, Id> selector_types_;
 };

@@ -11,22 +11,6 @@ namespace {
 using spirv::Id;
 using spirv::Instruction;
 
-bool IsDepthComparison(spv::Op op) {
-  switch (op) {
-    case spv::OpImageSampleDrefImplicitLod:
-    case spv::OpImageSampleDrefExplicitLod:
-    case spv::OpImageSampleProjDrefImplicitLod:
-    case spv::OpImageSampleProjDrefExplicitLod:
-    case spv::OpImageDrefGather:
-    case spv::OpImageSparseSampleDrefImplicitLod:
-    case spv::OpImageSparseSampleDrefExplicitLod:
-    case spv::OpImageSparseDrefGather:
-      return true;
-    default:
-      return false;
-  }
-}
-
 // Instructions that hand floats on without computing new ones.
 bool OnlyMoves(spv::Op op) {
   switch (op) {
@@ -136,7 +120,7 @@ void DataFlow::NoteImageUse(const Instruction& instruction) {
   const auto note = [&](Id handle, bool Usage::* use) {
     changed_ = !std::exchange(usage_[Root(handle)].*use, true) || changed_;
   };
-  if (IsDepthComparison(instruction.op)) note(instruction[0], &Usage::compared);
+  if (spirv::IsDepthComparison(instruction.op)) note(instruction[0], &Usage::compared);
   if (instruction.op == spv::OpImageTexelPointer) note(instruction[0], &Usage::atomic);
   if (instruction.op != spv::OpSampledImage) return;
   if (index_[index_.TypeOf(instruction[0])[0]].op == spv::OpTypeInt) {
