@@ -56,7 +56,8 @@ shadercache_library(shadercache_verifier
           verifier/plan/stage_calls.cc verifier/plan/stage_variables.cc
           verifier/plan/state_layout.cc verifier/sampling/device_check.cc verifier/sampling/matrix.cc verifier/sampling/model.cc
     verifier/sampling/operands.cc verifier/sampling/shader.cc
-    verifier/static_checks.cc verifier/trials/campaign.cc
+    verifier/plan/sources.cc verifier/plan/steering.cc
+    verifier/promises/promises.cc verifier/promises/static_checks.cc verifier/trials/campaign.cc
           verifier/trials/comparison.cc verifier/trials/evidence.cc verifier/trials/inputs.cc
           verifier/verifier.cc
   PUBLIC shadercache_passes shadercache_toolchain

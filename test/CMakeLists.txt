@@ -21,7 +21,8 @@ add_executable(shadercache-tests
   compiler/spirv/parse_test.cc compiler/spirv/reflect_test.cc
   compiler/passes/passes_test.cc
   compiler/pipeline/compile_test.cc compiler/pipeline/culprit_search_test.cc
-  compiler/verifier/comparison_test.cc compiler/verifier/safety_test.cc
+  compiler/verifier/comparison_test.cc compiler/verifier/inputs_test.cc
+  compiler/verifier/safety_test.cc
   compiler/verifier/sampling_test.cc compiler/verifier/stages_test.cc
   compiler/verifier/static_checks_test.cc compiler/verifier/verifier_test.cc
   storage/memory_tier_test.cc storage/store_test.cc
@@ -41,7 +42,7 @@ gtest_discover_tests(shadercache-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOU
 
 # Once more without the newer lavapipe, as on a machine that has only Debian's.
 add_test(NAME VerifierOnTheSystemDriver
-  COMMAND shadercache-tests --gtest_filter=VerifierTest.*:SafetyTest.*:StagesTest.*)
+  COMMAND shadercache-tests --gtest_filter=VerifierTest.*:InputsTest.*:SafetyTest.*:StagesTest.*)
 set_tests_properties(VerifierOnTheSystemDriver PROPERTIES
   ENVIRONMENT_MODIFICATION VK_ADD_DRIVER_FILES=unset:)
 

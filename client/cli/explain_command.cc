@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
@@ -18,6 +19,9 @@ absl::StatusOr<v1::Explanation> Ask(const Client& client, const Arguments& argum
       key && !std::filesystem::exists(subject)) {
     return client.Explain(*key, arguments.settings.deadline);
   }
+  if (std::ranges::all_of(subject, absl::ascii_isxdigit) && !std::filesystem::exists(subject)) {
+    return absl::NotFoundError("there is no such file, and a key has all 64 of its hex digits");
+  }
   ASSIGN_OR_RETURN(const std::string input, ReadInput(subject));
   return client.Explain(input, arguments.settings);
 }
@@ -32,6 +36,11 @@ void Print(const v1::Explanation& entry) {
   PrintRow("verdict",
            absl::StrCat(Name(entry.verdict()), entry.reason().empty() ? "" : ": ", entry.reason()));
   if (!entry.culprit().empty()) PrintRow("culprit", entry.culprit());
+  if (entry.verdict() == v1::VERDICT_FALLBACK) {
+    PrintRow("served", report.optimised_bytes() == 0
+                           ? "the reference"
+                           : "what the other passes made, which the rows below describe");
+  }
   PrintRow(
       "toolchain",
       absl::StrCat(report.toolchain(), ", ", Name(static_cast<TargetEnv>(report.target_env())),
@@ -64,6 +73,11 @@ absl::Status WriteReproducer(const Client& client, const v1::Explanation& entry,
   ASSIGN_OR_RETURN(const auto files,
                    client.Reproduce(Digest::FromBytes(entry.key()).value_or(Digest()),
                                     arguments.settings.deadline));
+  // Not every fault has these, and an earlier one's would mislead.
+  for (const char* name : {"candidate.spv", "inputs.txt", "differences.txt", "comparison.png"}) {
+    std::error_code absent;
+    std::filesystem::remove(std::filesystem::path(arguments.out) / name, absent);
+  }
   std::vector<std::string> names;
   for (const auto& [name, bytes] : files) {
     // The daemon chooses the name, and not the folder.

@@ -10,7 +10,7 @@
 #include "compiler/spirv/interface_check.h"
 #include "compiler/spirv/legality.h"
 #include "compiler/spirv/reflect.h"
-#include "compiler/verifier/static_checks.h"
+#include "compiler/verifier/promises/static_checks.h"
 #include "proto/status_macros.h"
 
 namespace shadercache {

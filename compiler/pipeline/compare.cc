@@ -5,7 +5,7 @@
 #include "compiler/pipeline/reference.h"
 #include "compiler/spirv/interface_check.h"
 #include "compiler/spirv/parse.h"
-#include "compiler/verifier/static_checks.h"
+#include "compiler/verifier/promises/static_checks.h"
 #include "proto/conversions.h"
 #include "proto/status_macros.h"
 

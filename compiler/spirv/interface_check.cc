@@ -52,6 +52,11 @@ std::vector<Part> PartsOf(const v1::Reflection& reflection, const Leeway& leeway
     }
     entry.clear_inputs();
     entry.clear_outputs();
+    for (const v1::ExecutionMode& mode : entry.execution_modes()) {
+      parts.push_back({.place = absl::StrCat("execution mode ", mode.mode(), " of ", owner),
+                       .description = mode.SerializeAsString()});
+    }
+    entry.clear_execution_modes();
     parts.push_back({.place = owner, .description = entry.SerializeAsString()});
   }
   for (const v1::Binding& binding : reflection.bindings()) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "compiler/spirv/index.h"
+#include "compiler/spirv/resources.h"
+#include "proto/conversions.h"
 
 namespace shadercache::verifier {
 
@@ -17,6 +19,13 @@ inline const spirv::EntryPoint* Counterpart(const spirv::EntryPoint& entry,
     ++count;
   }
   return count == 1 ? same_stage : nullptr;
+}
+
+/// `finding`, after the entry point's stage and name if its module has several.
+inline std::string AboutEntryPoint(const spirv::Index& index, const spirv::EntryPoint& entry,
+                                   const std::string& finding) {
+  if (index.entry_points().size() < 2 || finding.empty()) return finding;
+  return Name(spirv::StageOf(entry.model)) + " entry point " + entry.name + ": " + finding;
 }
 
 }  // namespace shadercache::verifier

@@ -11,8 +11,13 @@
 #include "compiler/verifier/instrument/specialize.h"
 #include "proto/identity/digest.h"
 
+#include <set>
+
 namespace shadercache::verifier {
 namespace {
+
+// Besides the defaults. More follow while blocks remain that have not run.
+constexpr uint32_t kSpecializationsAlwaysTried = 2;
 
 // Has the driver compile a shader's code just as it is.
 absl::Status Offer(Rig& rig, const Plan& plan, const Shader& shader) {
@@ -88,14 +93,27 @@ absl::StatusOr<Finding> CheckEntryPoint(const Bench& bench, const Shader& refere
   const absl::Cleanup report = [&] { Add(tally, totals); };
   ASSIGN_OR_RETURN(Finding finding, CheckIsolated(bench, isolated_reference, isolated_candidate,
                                                   settings, tally, offer));
-  for (uint32_t number = 1; number < kSpecializations && finding.outcome != v1::OUTCOME_DIFFERENT;
+  std::set<std::string> tried = {Serialize(isolated_reference)};
+  const bool has_constants =
+      std::ranges::any_of(isolated_reference.globals, [](const spirv::Instruction& global) {
+        return global.op == spv::OpDecorate && global[1] == spv::DecorationSpecId;
+      });
+  for (uint32_t number = 1;
+       has_constants && number < kSpecializations && finding.outcome != v1::OUTCOME_DIFFERENT;
        ++number) {
-    const bool all_seen = finding.outcome == v1::OUTCOME_VERIFIED && settings.smoke_test;
+    const bool all_seen =
+        number > kSpecializationsAlwaysTried && tally.covered() == tally.runs.size();
+    if (finding.outcome == v1::OUTCOME_VERIFIED && (settings.smoke_test || all_seen)) break;
     spirv::Module other_reference = isolated_reference;
     spirv::Module other_candidate = isolated_candidate;
-    if (all_seen || !Specialize(other_reference, other_candidate, number)) break;
-    ASSIGN_OR_RETURN(
-        finding, CheckIsolated(bench, other_reference, other_candidate, settings, tally, nullptr));
+    if (!Specialize(other_reference, other_candidate, number) ||
+        !tried.insert(Serialize(other_reference)).second)
+      continue;
+    absl::StatusOr<Finding> other =
+        CheckIsolated(bench, other_reference, other_candidate, settings, tally, nullptr);
+    // A larger workgroup may not fit the device.
+    if (absl::IsUnimplemented(other.status())) continue;
+    ASSIGN_OR_RETURN(finding, std::move(other));
     if (finding.outcome == v1::OUTCOME_DIFFERENT)
       finding.reason += ", with other specialization constants";
   }

@@ -86,8 +86,7 @@ absl::StatusOr<v1::Check> Verifier::Compare(Toolchain& toolchain, const spirv::M
     if (!finding.ok()) return absl::UnavailableError(finding.status().message());
     if (Severity(finding->outcome) <= Severity(check.outcome())) continue;
     check.set_outcome(finding->outcome);
-    const bool name_it = reference_index.entry_points().size() > 1 && !finding->reason.empty();
-    check.set_reason(ValidUtf8(name_it ? entry.name + ": " + finding->reason : finding->reason));
+    check.set_reason(ValidUtf8(verifier::AboutEntryPoint(reference_index, entry, finding->reason)));
     if (finding->outcome == v1::OUTCOME_DIFFERENT) break;
   }
   check.set_micros(absl::ToInt64Microseconds(absl::Now() - start));

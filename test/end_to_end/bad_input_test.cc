@@ -15,6 +15,12 @@ std::string WithUnknownCapability(const std::string& bytes) {
   return Serialize(module);
 }
 
+std::string WithoutMemoryModel(const std::string& bytes) {
+  spirv::Module module = ModuleOf(bytes);
+  std::erase_if(module.globals, [](const auto& global) { return global.op == spv::OpMemoryModel; });
+  return Serialize(module);
+}
+
 TEST(BadInputTest, EachFileGetsItsCauseAndTheRestGoOn) {
   const TempDir folder;
   const std::string good = ReadFile(ExamplePath("tone_map.frag"));
@@ -24,8 +30,7 @@ TEST(BadInputTest, EachFileGetsItsCauseAndTheRestGoOn) {
       {WriteFile(folder / "in/source.spv", "#version 450\n"), "compile it to SPIR-V first"},
       {WriteFile(folder / "in/crlf.spv", absl::StrReplaceAll(good, {{"\n", "\r\n"}})),
        "line-end conversion"},
-      {WriteFile(folder / "in/invalid.spv", ReadFile(CasePath("phi-nested-if", "broken"))),
-       "invalid SPIR-V: OpPhi"},
+      {WriteFile(folder / "in/invalid.spv", WithoutMemoryModel(good)), "invalid SPIR-V: "},
       {WriteFile(folder / "in/newer.spv", WithUnknownCapability(good)), "--toolchain DIR"},
       {WriteFile(folder / "in/huge.spv", good), "64 MiB"}};
   fs::resize_file(folder / "in/huge.spv", (64 << 20) + 1);

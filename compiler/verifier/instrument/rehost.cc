@@ -26,6 +26,9 @@ bool IsReplacedCapability(uint32_t capability) {
     case spv::CapabilityGeometryStreams:
     case spv::CapabilityTessellation:
     case spv::CapabilityTessellationPointSize:
+    case spv::CapabilityFragmentShadingRateKHR:
+    case spv::CapabilityFragmentBarycentricKHR:
+    case spv::CapabilityStencilExportEXT:
     case spv::CapabilityMeshShadingEXT:
     case spv::CapabilityRayTracingKHR:
     case spv::CapabilityRayTracingNV:
@@ -39,7 +42,9 @@ bool IsReplacedCapability(uint32_t capability) {
 
 bool IsReplacedExtension(const std::string& name) {
   return name == "SPV_EXT_mesh_shader" || name == "SPV_KHR_ray_tracing" ||
-         name == "SPV_NV_ray_tracing" || name == "SPV_KHR_ray_query";
+         name == "SPV_NV_ray_tracing" || name == "SPV_KHR_ray_query" ||
+         name == "SPV_KHR_fragment_shading_rate" || name == "SPV_KHR_fragment_shader_barycentric" ||
+         name == "SPV_EXT_shader_stencil_export";
 }
 
 }  // namespace

@@ -31,17 +31,18 @@ bool OnlyMoves(spv::Op op) {
   }
 }
 
-bool HoldsFloats(const spirv::Index& index, Id type) {
-  switch (index[type].op) {
-    case spv::OpTypeMatrix:
-      return true;
-    case spv::OpTypeStruct:  // The results of sparse reads and of modf.
-      return std::ranges::any_of(index[type].operands,
-                                 [&](Id member) { return HoldsFloats(index, member); });
-    default:
-      return ComponentOf(index, type).op == spv::OpTypeFloat;
+// Of the first float in a type, and 0 if it has none. Sparse reads and modf give structures.
+uint32_t FloatWidth(const spirv::Index& index, Id type) {
+  const Instruction& definition = index[type];
+  if (definition.op == spv::OpTypeMatrix) return FloatWidth(index, definition[0]);
+  for (size_t i = 0; definition.op == spv::OpTypeStruct && i < definition.operands.size(); ++i) {
+    if (const uint32_t width = FloatWidth(index, definition[i])) return width;
   }
+  const Instruction& component = ComponentOf(index, type);
+  return component.op == spv::OpTypeFloat ? component[0] : 0;
 }
+
+bool HoldsFloats(const spirv::Index& index, Id type) { return FloatWidth(index, type) != 0; }
 
 }  // namespace
 
@@ -133,6 +134,8 @@ void DataFlow::Flow(Precision from, Id to) {
   Precision& precision = usage_[Root(to)].precision;
   const Precision before = precision;
   precision.rounded |= from.rounded;
+  precision.half |= from.half;
+  precision.single |= from.single;
   precision.float_bits |= from.float_bits;
   precision.precise |= from.precise;
   precision.contractible |= from.contractible;
@@ -163,14 +166,19 @@ void DataFlow::Propagate(const spirv::Function& function, const Instruction& ins
   if (precise) Flow({.precise = true}, instruction.id);
   if (computes_floats) {
     const bool is_arithmetic = instruction.op >= spv::OpFAdd && instruction.op <= spv::OpDot;
-    Flow({.rounded = true, .contractible = is_arithmetic}, instruction.id);
+    const uint32_t width = FloatWidth(index_, instruction.type);
+    Flow({.rounded = true,
+          .half = width == 16,
+          .single = width == 32,
+          .contractible = is_arithmetic},
+         instruction.id);
   }
   for (const Id operand : IdOperands(instruction)) {
     if (instruction.id != 0 && !IsHandle(instruction.id)) flow(operand, instruction.id);
     if (spirv::IsAtomic(instruction.op)) flow(operand, instruction[0]);
     // Float atomics and modf write through their pointers.
     if (computes_floats && index_.TypeOf(operand).op == spv::OpTypePointer) {
-      Flow({.rounded = true}, operand);
+      Flow(Of(instruction.id).precision, operand);
     }
   }
   if (instruction.op == spv::OpBitcast && Of(instruction[0]).precision.rounded &&

@@ -26,8 +26,8 @@ absl::flat_hash_map<Id, DescriptorPath> FindDescriptorPaths(const spirv::Index& 
   const auto follow = [&](const spirv::Instruction& step) {
     if (spirv::IsAccessChain(step.op) && arrays.contains(step[0]) && step[1] != 0 &&
         !index.Value(step[1])) {
-      paths.try_emplace(step.id,
-                        DescriptorPath{step[0], index.Has(step[1], spv::DecorationNonUniform) ||
+      paths.try_emplace(step.id, DescriptorPath{step[0], step[1],
+                                                index.Has(step[1], spv::DecorationNonUniform) ||
                                                     index.Has(step.id, spv::DecorationNonUniform)});
     } else if (step.op == spv::OpFunctionCall) {
       const std::vector<spirv::Instruction>& header = index.FindFunction(step[0])->header;

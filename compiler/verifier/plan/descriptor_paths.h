@@ -9,6 +9,7 @@ namespace shadercache::verifier {
 /// How a pointer or handle came from an array of descriptors, by an index that is no constant.
 struct DescriptorPath {
   spirv::Id array = 0;
+  spirv::Id index = 0;
   /// The index, or a step since, is decorated NonUniform.
   bool non_uniform = false;
 };

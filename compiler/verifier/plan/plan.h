@@ -44,6 +44,8 @@ struct Field {
   uint32_t offset = 0;
   Scalar scalar = Scalar::kInt32;
   Cell cell = Cell::kNone;
+  /// A loop's bound or an index is computed from it.
+  bool steers = false;
   /// The position of its list in `Plan::hints`, from 1; 0 if it has none.
   uint16_t hints = 0;
 };
@@ -52,6 +54,9 @@ struct Field {
 struct Precision {
   /// Floats came through arithmetic that a compiler may rearrange.
   bool rounded = false;
+  /// Some of that arithmetic had 16 bits, and some 32.
+  bool half = false;
+  bool single = false;
   /// Integers may hold the bits of such floats.
   bool float_bits = false;
   /// Some arithmetic on the way was marked NoContraction, and some could have been and was not.
@@ -157,8 +162,11 @@ inline constexpr uint32_t kInvocations = kSide * kSide;
 inline constexpr uint32_t kMaxStateBytes = 8 << 20;
 /// Device addresses are wrapped into this much of the heap, and may then reach twice as far again.
 inline constexpr uint32_t kHeapWindowBytes = 32 << 10;
+/// How many of an array's descriptors have contents of their own. A prime, so that an index which
+/// has lost some bits picks other contents.
+inline constexpr uint32_t kDistinctDescriptors = 7;
 /// The length of an unsized array of descriptors.
-inline constexpr uint32_t kUnsizedDescriptors = 8;
+inline constexpr uint32_t kUnsizedDescriptors = kDistinctDescriptors;
 
 struct Plan {
   spv::ExecutionModel model = spv::ExecutionModelGLCompute;
@@ -191,7 +199,7 @@ struct Plan {
   uint32_t results_offset = 0;
   uint32_t state_bytes = 0;
 
-  /// The reference works with 16-bit floats, so its results are that much coarser.
+  /// The reference has 16-bit floats.
   bool half_precision = false;
   /// The reference's own constants, which its branches are likely to test for.
   std::vector<uint32_t> int_constants;

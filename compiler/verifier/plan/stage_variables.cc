@@ -23,20 +23,6 @@ bool DeviceSupplies(uint32_t built_in) {
   }
 }
 
-std::string BuiltInName(uint32_t built_in) {
-  // clang-format off
-  switch (built_in) {
-    case spv::BuiltInPosition: return "Position";
-    case spv::BuiltInPointSize: return "PointSize";
-    case spv::BuiltInClipDistance: return "ClipDistance";
-    case spv::BuiltInFragDepth: return "FragDepth";
-    case spv::BuiltInSampleMask: return "SampleMask";
-    case spv::BuiltInLayer: return "Layer";
-    default: return absl::StrCat("built-in ", built_in);
-  }
-  // clang-format on
-}
-
 // What places a variable, or else the first member of its block, in the interface.
 std::string PlaceOf(const spirv::Index& index, Id owner, uint32_t member) {
   const auto decoration = [&](spv::Decoration kind) {
@@ -98,6 +84,23 @@ std::optional<StageVariable> Classify(const spirv::Index& index, spv::ExecutionM
 }
 
 }  // namespace
+
+std::string BuiltInName(uint32_t built_in) {
+  // clang-format off
+  switch (built_in) {
+    case spv::BuiltInPosition: return "Position";
+    case spv::BuiltInPointSize: return "PointSize";
+    case spv::BuiltInClipDistance: return "ClipDistance";
+    case spv::BuiltInFragDepth: return "FragDepth";
+    case spv::BuiltInSampleMask: return "SampleMask";
+    case spv::BuiltInLayer: return "Layer";
+    case spv::BuiltInTessLevelOuter: return "TessLevelOuter";
+    case spv::BuiltInTessLevelInner: return "TessLevelInner";
+    case spv::BuiltInHelperInvocation: return "HelperInvocation";
+    default: return absl::StrCat("built-in ", built_in);
+  }
+  // clang-format on
+}
 
 std::vector<StageVariable> FindStageVariables(const spirv::Index& index) {
   std::vector<StageVariable> variables;

@@ -27,6 +27,9 @@ struct StageVariable {
   }
 };
 
+/// "Position", or "built-in 42" for a rare one.
+std::string BuiltInName(uint32_t built_in);
+
 /// Those of a module from `IsolateEntryPoint`. Built-ins that only the device can supply, such as
 /// an invocation's own position, are not among them.
 std::vector<StageVariable> FindStageVariables(const spirv::Index& index);

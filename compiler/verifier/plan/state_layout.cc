@@ -9,6 +9,7 @@
 #include "compiler/verifier/plan/hints.h"
 #include "compiler/verifier/plan/image_shapes.h"
 #include "compiler/verifier/plan/stage_calls.h"
+#include "compiler/verifier/plan/steering.h"
 #include "proto/status_macros.h"
 
 namespace shadercache::verifier {
@@ -21,7 +22,6 @@ using spirv::Resource;
 // No device asks more of a buffer's offset, and every texel size divides it.
 constexpr uint32_t kAlignment = 256;
 constexpr uint32_t kMaxDescriptors = 1 << 20;
-constexpr uint32_t kMaxDistinctDescriptors = 8;
 
 absl::Status TooLarge() {
   return absl::UnimplementedError(absl::StrCat("its resources need more than the ",
@@ -43,7 +43,10 @@ uint32_t UnsizedLength(uint32_t stride) {
 class Planner {
  public:
   Planner(Plan& plan, const Index& reference)
-      : plan_(plan), reference_(reference), hints_(FindHints(reference)) {
+      : plan_(plan),
+        reference_(reference),
+        hints_(FindHints(reference)),
+        steering_(FindSteeringSources(reference)) {
     Allocate(kCellBytes);
   }
 
@@ -61,6 +64,10 @@ class Planner {
                     .precision = flow.Of(variable.variable).precision,
                     .count = plan_.invocations / (variable.shared ? plan_.group_size() : 1),
                     .row = plan_.host == Host::kFragment ? kSide : 0}));
+      if (&index == &reference_ &&
+          std::ranges::count(steering_, variable.variable, &Source::variable) > 0) {
+        for (Field& field : plan_.regions.back().fields) field.steers = true;
+      }
     }
     absl::Status status;
     ForEachInBlocks(index.module(), [&](const spirv::Instruction& instruction) {
@@ -110,8 +117,14 @@ class Planner {
   }
 
   void AddHints(const Index& index, Id variable, uint64_t start, std::vector<Field>& fields) {
+    if (&index != &reference_) return;
+    for (const Source& source : steering_) {
+      if (source.variable != variable) continue;
+      for (Field& field : fields)
+        field.steers = field.steers || start + field.offset - source.offset < source.size;
+    }
     const auto hints = hints_.find(variable);
-    if (&index != &reference_ || hints == hints_.end()) return;
+    if (hints == hints_.end()) return;
     for (Field& field : fields) {
       const auto found = hints->second.find(start + field.offset);
       if (found == hints->second.end() || SizeOf(field.scalar) != 4) continue;
@@ -190,7 +203,7 @@ class Planner {
     }
     if (type.op != spv::OpTypeImage && type.op != spv::OpTypeStruct) return absl::OkStatus();
     const std::string name = index.Name(resource.variable);
-    for (uint32_t i = 0; i < std::min(binding.count, kMaxDistinctDescriptors); ++i) {
+    for (uint32_t i = 0; i < std::min(binding.count, kDistinctDescriptors); ++i) {
       Region region{.name = absl::StrCat("binding ", resource.set, ":", resource.binding,
                                          binding.count > 1 ? absl::StrCat("[", i, "]") : "",
                                          name.empty() ? "" : absl::StrCat(" (", name, ")")),
@@ -240,7 +253,7 @@ class Planner {
     return AddCells(index, call.key, call.RecordTypes(index),
                     {.name = call.name,
                      .role = Role::kRecord,
-                     .precision = {.rounded = true},
+                     .precision = {.rounded = true, .half = plan_.half_precision, .single = true},
                      .stride = kCellBytes,
                      .count = plan_.invocations * StageCall::kRecords,
                      .fields = {{}},
@@ -265,10 +278,11 @@ class Planner {
         return TooLarge();
       }
       if (plan_.heap.size != 0) continue;
-      const bool rounded = flow.OfHeap().precision.rounded;
+      Precision precision = flow.OfHeap().precision;
+      precision.float_bits = precision.rounded;
       plan_.heap = AddRegion({.name = "the memory behind device addresses",
                               .role = Role::kStorage,
-                              .precision = {rounded, rounded},
+                              .precision = precision,
                               .stride = 4,
                               .count = 3 * kHeapWindowBytes / 4,
                               .fields = {{.scalar = Scalar::kWord}}});
@@ -279,6 +293,7 @@ class Planner {
   Plan& plan_;
   const Index& reference_;
   const std::map<Id, Hints> hints_;
+  const std::vector<Source> steering_;
   uint64_t end_ = 0;
 };
 

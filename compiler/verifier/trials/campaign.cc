@@ -61,6 +61,7 @@ class Campaign {
     RETURN_IF_ERROR(Explore());
     if (!settings_.smoke_test) {
       RETURN_IF_ERROR(RevisitRareBlocks());
+      RETURN_IF_ERROR(TryWildDataTamely());
       RETURN_IF_ERROR(TryLongerLoops());
     }
     if (!difference_.empty()) return Finding{v1::OUTCOME_DIFFERENT, difference_};
@@ -120,15 +121,28 @@ class Campaign {
     return RunTrials(std::move(trials));
   }
 
+  // Trials with large words mostly have large loop bounds and indices too, and get nowhere.
+  absl::Status TryWildDataTamely() {
+    const auto steers = [](const Region& region) {
+      return std::ranges::any_of(region.fields, &Field::steers);
+    };
+    if (std::ranges::none_of(plan_.regions, steers)) return absl::OkStatus();
+    std::vector<Trial> trials;
+    for (const uint32_t theme : kWildTrials) {
+      Trial& trial = trials.emplace_back(MakeTrial(theme));
+      trial.state = WithTameSteering(plan_, trial.state, settings_.seed + theme);
+    }
+    return RunTrials(std::move(trials));
+  }
+
   absl::Status TryLongerLoops() {
     if (tally_.dropped == 0 || tally_.covered() == plan_.blocks) return absl::OkStatus();
     const bool was_deep = effort_.loop_budget >= kLonger.loop_budget;
     Deepen(kLonger);
     std::vector<Trial> trials = was_deep ? std::vector<Trial>() : MakeRound(0);
     for (uint32_t i = 0; i < kLongTrials; ++i) {
-      trials.push_back(MakeTrial(i));
-      trials.back().state = MakeLongRunningState(plan_, settings_.seed, i, runner_.heap_address(),
-                                                 kLonger.loop_budget);
+      Trial& trial = trials.emplace_back(MakeTrial(i));
+      trial.state = WithLongLoops(plan_, trial.state, settings_.seed + i, kLonger.loop_budget);
     }
     return RunTrials(std::move(trials));
   }
@@ -227,13 +241,19 @@ class Campaign {
       return absl::OkStatus();
     };
     const std::vector<Trial> again(kReruns, trial);
-    std::vector<Trial> nudged(kNudges, trial);
-    for (uint32_t i = 0; i < kNudges; ++i) nudged[i].state = Nudge(plan_, trial.state, i);
+
     RETURN_IF_ERROR(excuse(Copy::kReference, again, [&](const State& results) {
       reproducible = comparison.ExcuseRaces(results) && reproducible;
     }));
-    RETURN_IF_ERROR(excuse(Copy::kReference, nudged,
-                           [&](const State& results) { comparison.ExcuseRounding(results); }));
+    for (const Nudging nudging : {Nudging::kFine, Nudging::kCoarse}) {
+      if (nudging == Nudging::kCoarse && !plan_.half_precision) continue;
+      std::vector<Trial> nudged(kNudges, trial);
+      for (uint32_t i = 0; i < kNudges; ++i)
+        nudged[i].state = Nudge(plan_, trial.state, i, nudging);
+      RETURN_IF_ERROR(excuse(Copy::kReference, nudged, [&](const State& results) {
+        comparison.ExcuseRounding(results, nudging);
+      }));
+    }
     RETURN_IF_ERROR(excuse(Copy::kCandidate, again,
                            [&](const State& results) { comparison.ExcuseFlukes(results); }));
     if (!comparison.mismatches().empty()) {

@@ -71,9 +71,15 @@ std::string Show(const Mismatch& place, const char* at) {
 std::string Locate(const Mismatch& place) {
   const Region& region = *place.region;
   const uint32_t element = place.element;
+  const uint32_t component = place.field.offset % kCellBytes / 4;
   if (region.role == Role::kRecord) {
-    return absl::StrCat(region.name, ", call ", element % region.row, " of invocation ",
-                        element / region.row, ", word ", place.field.offset / 4);
+    const uint32_t cell = place.field.offset / kCellBytes;
+    return absl::StrCat(
+        region.name, ", call ", element % region.row, " (modulo ", region.row, ") of invocation ",
+        element / region.row, ", ",
+        cell == 0 ? "its place among the calls"
+                  : absl::StrCat("value ", cell - 1, " of its arguments and variables, component ",
+                                 component));
   }
   const std::string pixel =
       region.row == 0 ? ""
@@ -85,7 +91,9 @@ std::string Locate(const Mismatch& place) {
   }
   std::string where = region.row != 0 ? "pixel " + pixel : absl::StrCat("invocation ", element);
   if (region.role == Role::kFinished) return where;
-  return absl::StrCat(region.name, ", component ", place.field.offset / 4, ", at ", where);
+  const std::string part =
+      region.stride > kCellBytes ? absl::StrCat(", part ", place.field.offset / kCellBytes) : "";
+  return absl::StrCat(region.name, part, ", component ", component, ", at ", where);
 }
 
 }  // namespace
@@ -95,12 +103,13 @@ std::string ValueText(const char* at, Scalar scalar) {
                          : absl::StrCat(ReadBits(at, scalar));
 }
 
-double Comparison::Tolerance(const Plan& plan, Scalar scalar) {
-  return plan.half_precision || scalar == Scalar::kHalf ? 0x1p-8 : 0x1p-16;
+double Comparison::Tolerance(const Precision& precision, Scalar scalar) {
+  if (precision.half || scalar == Scalar::kHalf) return 0x1p-8;
+  return precision.single || scalar != Scalar::kDouble ? 0x1p-16 : 0x1p-36;
 }
 
 Comparison::Comparison(const Plan& plan, const State& initial, State reference, State candidate)
-    : plan_(plan), reference_(std::move(reference)), candidate_(std::move(candidate)) {
+    : reference_(std::move(reference)), candidate_(std::move(candidate)) {
   const char* const before = initial.data() + plan.results_offset;
   for (const Region& region : plan.regions) {
     if (!region.compared()) continue;
@@ -144,7 +153,8 @@ bool Comparison::Agree(const Mismatch& place, const State& other) const {
   if (!IsFloat(scalar) && !HoldsFloatBits(place, expected)) return false;
   const double value = ReadFloat(expected, scalar);
   if (std::isnan(value)) return std::isnan(ReadFloat(actual, scalar));
-  return Close(value, ReadFloat(actual, scalar), rounded ? Tolerance(plan_, scalar) : 0, scalar);
+  return Close(value, ReadFloat(actual, scalar),
+               rounded ? Tolerance(place.region->precision, scalar) : 0, scalar);
 }
 
 std::string Comparison::Describe(const Mismatch& mismatch) const {
@@ -198,13 +208,15 @@ double Comparison::Distance(const Mismatch& place, const State& other) const {
   return value == ValueAt(place, reference_) ? 0 : std::abs(value - ValueAt(place, reference_));
 }
 
-void Comparison::ExcuseRounding(const State& nudged) {
+void Comparison::ExcuseRounding(const State& nudged, Nudging nudging) {
   std::erase_if(mismatches_, [&](const Mismatch& place) {
+    if (nudging == Nudging::kCoarse && !place.region->precision.half) return false;
     if (!IsReal(place, reference_)) return !Agree(place, nudged);
     const double noise = Distance(place, nudged);
     // An exact value is owed exactly, unless a comparison on the way to it went the other way.
     if (!place.region->precision.rounded &&
-        noise <= Tolerance(plan_, place.field.scalar) * std::abs(ValueAt(place, reference_))) {
+        noise <= Tolerance(place.region->precision, place.field.scalar) *
+                     std::abs(ValueAt(place, reference_))) {
       return false;
     }
     return !std::isfinite(noise) || Distance(place, candidate_) <= 2 * noise;

@@ -27,7 +27,7 @@ struct Mismatch {
 class Comparison {
  public:
   /// Relative, and far below what a wrong operation does.
-  static double Tolerance(const Plan& plan, Scalar scalar);
+  static double Tolerance(const Precision& precision, Scalar scalar);
 
   /// `plan` must outlive it. `initial` is the whole state, the others only the results.
   Comparison(const Plan& plan, const State& initial, State reference, State candidate);
@@ -58,7 +58,7 @@ class Comparison {
   void ExcuseNans(const State& finite, const State& other_finite);
   bool HasNan() const;
   /// The reference on nudged inputs. A value may be off by as much as that moves it.
-  void ExcuseRounding(const State& nudged);
+  void ExcuseRounding(const State& nudged, Nudging nudging);
   /// The reference with other rounding. The same, but for small errors only: where rounding alone
   /// makes a result jump, as in floor(n / 41.0), it is safer to keep the reference's.
   void ExcuseJitter(const State& jittered);
@@ -68,7 +68,6 @@ class Comparison {
   // How far `other` is from the reference. For fixed-point texels, as a share of their range.
   double Distance(const Mismatch& place, const State& other) const;
 
-  const Plan& plan_;
   State reference_;
   State candidate_;
   uint64_t evidence_ = 0;

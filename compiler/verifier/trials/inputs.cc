@@ -198,6 +198,19 @@ class Filler {
   const uint64_t heap_address_;
 };
 
+// Those of 32 bits, among the inputs.
+template <typename Visit>
+void ForEachInteger(const Plan& plan, State& state, Visit visit) {
+  for (const Region& region : plan.regions) {
+    if (region.role > Role::kStorage) continue;
+    for (const Field& field : region.fields) {
+      for (uint32_t i = 0; field.scalar == Scalar::kInt32 && i < region.count; ++i) {
+        visit(field, &state[region.offset + i * region.stride + field.offset]);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 State MakeState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_address) {
@@ -217,19 +230,19 @@ State MakeState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_
   return state;
 }
 
-State MakeLongRunningState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_address,
-                           uint32_t bound) {
-  State state = MakeState(plan, seed, number, heap_address);
-  Random random(seed + number);
-  for (const Region& region : plan.regions) {
-    if (region.role > Role::kStorage) continue;
-    for (const Field& field : region.fields) {
-      for (uint32_t i = 0; field.scalar == Scalar::kInt32 && i < region.count; ++i) {
-        Write(&state[region.offset + i * region.stride + field.offset],
-              bound / 2 + random.Below(bound / 2 - 1));
-      }
-    }
-  }
+State WithTameSteering(const Plan& plan, State state, uint64_t seed) {
+  Random random(seed);
+  ForEachInteger(plan, state, [&](const Field& field, char* at) {
+    if (field.steers) Write(at, random.Below(16));
+  });
+  return state;
+}
+
+State WithLongLoops(const Plan& plan, State state, uint64_t seed, uint32_t bound) {
+  Random random(seed);
+  ForEachInteger(plan, state, [&](const Field&, char* at) {
+    Write(at, bound / 2 + random.Below(bound / 2 - 1));
+  });
   return state;
 }
 
@@ -258,16 +271,20 @@ std::array<uint32_t, 2> ChooseOrigin(const Plan& plan, uint64_t seed, uint32_t n
   return {pick(), number < 4 || random.Below(2) == 0 ? 0 : pick()};
 }
 
-State Nudge(const Plan& plan, State state, uint32_t number) {
+State Nudge(const Plan& plan, State state, uint32_t number, Nudging nudging) {
   Random random(number);
-  const float step = plan.half_precision ? 0x1p-9F : 0x1p-20F;
+  const float step = nudging == Nudging::kCoarse ? 0x1p-9F : 0x1p-20F;
   for (const Region& region : plan.regions) {
     if (region.starts_unwritten()) continue;
     for (const Field& field : region.fields) {
-      if (!IsFloat(field.scalar) || field.scalar == Scalar::kDouble) continue;
+      if (!IsFloat(field.scalar)) continue;
       char* at = state.data() + region.offset + field.offset;
       for (uint32_t i = 0; i < region.count; ++i, at += region.stride) {
         const bool up = number < 2 ? number == 0 : random.Below(2) == 0;
+        if (field.scalar == Scalar::kDouble) {
+          Write(at, Read<double>(at) * (up ? 1 + 0x1p-40 : 1 - 0x1p-40));
+          continue;
+        }
         float value = static_cast<float>(ReadFloat(at, field.scalar)) * (up ? 1 + step : 1 - step);
         if (field.scalar == Scalar::kDepth) value = std::min(value, 1.F);
         WriteFloat(at, field.scalar, value);

@@ -9,15 +9,19 @@ namespace shadercache::verifier {
 inline constexpr uint32_t kThemedTrials = 14;
 /// Those of them that find the most: small values, random words, and boundaries.
 inline constexpr std::array<uint32_t, 3> kTellingTrials = {0, 2, 3};
+/// Those whose integers fill their words.
+inline constexpr std::array<uint32_t, 4> kWildTrials = {2, 3, 6, 7};
 
 /// Makes up the state for trial `number`. The same arguments give the same bytes.
 /// `heap_address` is where the device sees the plan's heap.
 State MakeState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_address);
 
-/// The same, but with every integer in the upper half of what is below `bound`, so that a loop
-/// which counts up to one comes near its budget and still ends.
-State MakeLongRunningState(const Plan& plan, uint64_t seed, uint32_t number, uint64_t heap_address,
-                           uint32_t bound);
+/// `state` with the words that steer loops and pick elements small, and the rest as they are.
+State WithTameSteering(const Plan& plan, State state, uint64_t seed);
+
+/// `state` with every integer in the upper half of what is below `bound`, so that a loop which
+/// counts up to one comes near its budget and still ends.
+State WithLongLoops(const Plan& plan, State state, uint64_t seed, uint32_t bound);
 
 /// `data` with the uniform buffers and push constants of `source`.
 State WithUniformsOf(const Plan& plan, const State& source, State data);
@@ -28,6 +32,6 @@ std::array<uint32_t, 2> ChooseOrigin(const Plan& plan, uint64_t seed, uint32_t n
 
 /// `state` with every float input moved by a few units in its last place: up for `number` 0, down
 /// for 1, and each its own way after that. What that does to a result, rounding could do too.
-State Nudge(const Plan& plan, State state, uint32_t number);
+State Nudge(const Plan& plan, State state, uint32_t number, Nudging nudging);
 
 }  // namespace shadercache::verifier

@@ -11,6 +11,9 @@ namespace shadercache::verifier {
 /// The bytes that a plan maps, or those from its `results_offset` on.
 using State = std::string;
 
+/// How far to move inputs: as 32- and 64-bit arithmetic might round them, or as 16-bit might.
+enum class Nudging { kFine, kCoarse };
+
 template <typename T>
 T Read(const char* at) {
   T value;

@@ -76,8 +76,11 @@ TEST(ComparisonTest, SaysWhereAndWhat) {
 TEST(ComparisonTest, AnotherRunExcusesOnlyWhatItExplains) {
   const auto survives = [](float candidate, auto excuse, float other) {
     Comparison comparison = Compared(kRounded, 1.F, candidate);
-    (comparison.*excuse)(Holding(other));
+    std::invoke(excuse, comparison, Holding(other));
     return !comparison.mismatches().empty();
+  };
+  const auto rounding = [](Comparison& comparison, const State& nudged) {
+    comparison.ExcuseRounding(nudged, verifier::Nudging::kFine);
   };
   EXPECT_TRUE(survives(2, &Comparison::ExcuseRaces, 1));
   EXPECT_FALSE(survives(2, &Comparison::ExcuseRaces, 5));
@@ -85,8 +88,8 @@ TEST(ComparisonTest, AnotherRunExcusesOnlyWhatItExplains) {
   EXPECT_FALSE(survives(2, &Comparison::ExcuseFlukes, 1));
   EXPECT_TRUE(survives(2, &Comparison::ExcuseUndefined, 1));
   EXPECT_FALSE(survives(2, &Comparison::ExcuseUndefined, 1.1F));
-  EXPECT_TRUE(survives(2, &Comparison::ExcuseRounding, 1.1F));
-  EXPECT_FALSE(survives(2, &Comparison::ExcuseRounding, 2));
+  EXPECT_TRUE(survives(2, rounding, 1.1F));
+  EXPECT_FALSE(survives(2, rounding, 2));
   EXPECT_TRUE(survives(2, &Comparison::ExcuseJitter, 2));
   EXPECT_TRUE(survives(1.001F, &Comparison::ExcuseJitter, 1.0001F));
   EXPECT_FALSE(survives(1.001F, &Comparison::ExcuseJitter, 1.0005F));

@@ -77,6 +77,7 @@ TEST_F(StagesTest, TaskAndMesh) {
       SetMeshOutputsEXT(4, 2);
       gl_MeshVerticesEXT[i].gl_Position = work.corners[i];
       if (i < 2) gl_PrimitiveTriangleIndicesEXT[i] = uvec3(i, i + 1, i + 2);
+      if (i < 2) gl_MeshPrimitivesEXT[i].gl_CullPrimitiveEXT = work.corners[i].w < 0;
     })",
       {{"(4, 2)", "(4, 1)"}, {"work.corners[i]", "work.corners[3 - i]"}, {"i + 2", "i + 3"}},
       kModern);

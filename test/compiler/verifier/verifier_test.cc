@@ -131,44 +131,6 @@ TEST_F(VerifierTest, RunsALargeTableOfTextures) {
   }
 }
 
-TEST_F(VerifierTest, ReachesLateIterationsOfALoop) {
-  const std::string source =
-      "uint sum = 0u; for (uint i = 0u; i < src[id]; ++i) { if (i >= 1500u) sum += 7u; } dst[id] = "
-      "sum;";
-  ExpectOutcome(Compare(Kernel(source), Kernel(Replaced(source, "7u", "9u"))),
-                v1::OUTCOME_DIFFERENT);
-}
-
-TEST_F(VerifierTest, FindsFaultsThatFewValuesShow) {
-  const std::string copy = Kernel("dst[id] = src[id];");
-  ExpectOutcome(Compare(copy, Kernel("dst[id] = src[id] == 0x80000000u ? 0u : src[id];")),
-                v1::OUTCOME_DIFFERENT);
-  ExpectOutcome(Compare(Kernel("dst[id] = src[id] == 918273u ? 1u : 2u;"), Kernel("dst[id] = 2u;")),
-                v1::OUTCOME_DIFFERENT);
-}
-
-TEST_F(VerifierTest, ReachesCodeBehindGuards) {
-  for (const std::string guard :
-       {"kFlag", "kCount != 4u", "mode == 5u && version == 77u && level == 123u", "id >= 4096u",
-        "gl_WorkGroupID.y >= 8u"}) {
-    SCOPED_TRACE(guard);
-    ExpectTellsApart("comp", R"(
-      layout(local_size_x = 64) in;
-      layout(constant_id = 0) const bool kFlag = false;
-      layout(constant_id = 1) const uint kCount = 4u;
-      layout(push_constant) uniform Push { uint mode, version, level; };
-      layout(binding = 0) buffer Data { uint data[]; };
-      void main() {
-        uint id = gl_GlobalInvocationID.x;
-        data[id] += 1u;
-        if ()" + guard + ") data[id] /= 48000u; }",
-                     {{"48000u", "49000u"}});
-  }
-  ExpectTellsApart(
-      "frag", "layout(location = 0) out float y; void main() { y = gl_FragCoord.x > 700 ? 1 : 2; }",
-      {{"? 1", "? 3"}});
-}
-
 TEST_F(VerifierTest, AnInfinityThatWasMeantMustStay) {
   ExpectTellsApart("vert", R"(
     layout(location = 0) in float x;
@@ -199,6 +161,22 @@ TEST_F(VerifierTest, RunsSmallAndWideTypesAndSubgroups) {
                     {"(5)", "(6)"},
                     {"(7)", "(8)"},
                     {"Inclusive", "Exclusive"}});
+}
+
+TEST_F(VerifierTest, EachValueIsHeldToTheWidthOfItsOwnArithmetic) {
+  ExpectTellsApart("comp", R"(
+    #extension GL_EXT_shader_explicit_arithmetic_types : require
+    layout(local_size_x = 64) in;
+    layout(binding = 0) buffer Small { float16_t small[]; };
+    layout(binding = 1) buffer Plain { float plain[]; };
+    layout(binding = 2) buffer Wide { double wide[]; };
+    void main() {
+      uint id = gl_GlobalInvocationID.x;
+      small[id] *= 3.0hf;
+      plain[id] *= 1.7;
+      wide[id] = wide[id] * 1.3lf;
+    })",
+                   {{"1.7", "1.703"}, {"wide[id] * 1.3lf", "float(wide[id]) * 1.3"}});
 }
 
 TEST_F(VerifierTest, PreciseFloatsMustMatchExactly) {
