@@ -59,7 +59,8 @@ shadercache_library(shadercache_verifier
     verifier/plan/sources.cc verifier/plan/steering.cc
     verifier/promises/promises.cc verifier/promises/static_checks.cc verifier/trials/campaign.cc
           verifier/trials/comparison.cc verifier/trials/evidence.cc verifier/trials/inputs.cc
-          verifier/verifier.cc
+          verifier/trials/investigation.cc
+    verifier/verifier.cc
   PUBLIC shadercache_passes shadercache_toolchain
   PRIVATE volk PNG::PNG)
 

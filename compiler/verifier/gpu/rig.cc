@@ -160,8 +160,14 @@ void Rig::RecordDispatch(VkCommandBuffer commands, const Trial& trial) {
   const uint32_t across =
       std::max(flat ? invocations / plan_.group_size() : SideOf(invocations) / size[0], 1U);
   const uint32_t down = flat ? 1 : std::max(SideOf(invocations) / size[1], 1U);
-  device_.vk().vkCmdDispatchBase(commands, Around(trial.origin[0] / size[0], across),
-                                 Around(trial.origin[1] / size[1], down), 0, across, down, 1);
+  const uint32_t left = Around(trial.origin[0] / size[0], across);
+  const uint32_t top = Around(trial.origin[1] / size[1], down);
+  if (!trial.serial) return device_.vk().vkCmdDispatchBase(commands, left, top, 0, across, down, 1);
+  for (uint32_t group = 0; group < across * down; ++group) {
+    device_.vk().vkCmdDispatchBase(commands, left + group % across, top + group / across, 0, 1, 1,
+                                   1);
+    RecordBarrier(commands);
+  }
 }
 
 // A trial takes so little time that finer barriers would gain nothing.

@@ -7,6 +7,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "compiler/spirv/reflect.h"
+#include "compiler/spirv/uses.h"
 #include "compiler/verifier/plan/fields.h"
 #include "compiler/verifier/plan/state_layout.h"
 #include "proto/status_macros.h"
@@ -115,6 +116,7 @@ absl::StatusOr<Plan> MakePlan(const Index& reference, const Index& candidate) {
   ForEachInBlocks(reference.module(), [&](const spirv::Instruction& each) {
     plan.instructions +=
         each.op == spv::OpLoad || each.op == spv::OpStore || each.op == spv::OpVariable ? 0 : 1;
+    plan.has_atomics = plan.has_atomics || spirv::IsAtomic(each.op);
   });
   NoteConstants(reference, plan);
 

@@ -5,10 +5,9 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "compiler/verifier/instrument/harness.h"
 #include "compiler/verifier/trials/comparison.h"
 #include "compiler/verifier/trials/inputs.h"
-#include "compiler/verifier/trials/random.h"
+#include "compiler/verifier/trials/investigation.h"
 #include "proto/status_macros.h"
 
 namespace shadercache::verifier {
@@ -26,8 +25,6 @@ constexpr uint32_t kEnoughRuns = 4;
 constexpr size_t kMaxRevisits = 3;
 constexpr uint32_t kLongTrials = 4;
 constexpr uint32_t kReruns = 4;
-constexpr uint32_t kNudges = 6;
-constexpr uint32_t kJitters = 12;
 
 struct Effort {
   uint32_t loop_budget;
@@ -39,16 +36,6 @@ constexpr Effort kWide = {520, kInvocations};
 constexpr Effort kLonger = {2080, 16};
 // For shaders whose loops are long by design. Lavapipe itself gives up at 65,535 iterations.
 constexpr Effort kDeep = {24'576, 64};
-
-// The same inputs with other choices, of which the top bit alternates.
-std::vector<Trial> Variations(const Trial& trial, uint32_t count) {
-  std::vector<Trial> variations(count, trial);
-  for (uint32_t i = 0; i < count; ++i) {
-    const uint32_t choice = (Random(i).Bits() & 0x7fffffff & ~kTrialBits) | i << 31;
-    variations[i].control.variation = choice | (trial.control.variation & kTrialBits);
-  }
-  return variations;
-}
 
 class Campaign {
  public:
@@ -70,11 +57,6 @@ class Campaign {
   }
 
  private:
-  bool IsMarked(const State& results, uint32_t mark) const {
-    return (results[plan_.marks.offset - plan_.results_offset + mark / 8] >> mark % 8 & 1) != 0;
-  }
-  bool IsSpent(const State& results) const { return IsMarked(results, Harness::kSpentMark); }
-
   std::string WhyInconclusive() const {
     if (racy_) return "the reference disagrees with itself from one run to the next";
     if (tally_.compared == 0) return "a loop ran out of its budget in every trial";
@@ -172,7 +154,7 @@ class Campaign {
     ASSIGN_OR_RETURN(std::vector<State> expected, runner_.Run(Copy::kReference, trials));
     // The candidate need not spend its budget too.
     for (size_t i = trials.size(); i-- > 0;) {
-      if (!IsSpent(expected[i])) continue;
+      if (!IsSpent(plan_, expected[i])) continue;
       trials.erase(trials.begin() + i);
       expected.erase(expected.begin() + i);
       ++tally_.dropped;
@@ -188,10 +170,10 @@ class Campaign {
   }
 
   absl::Status Judge(const Trial& trial, const State& expected, State actual) {
-    if (IsSpent(actual)) return JudgeOverrun(trial, expected);
+    if (IsSpent(plan_, actual)) return JudgeOverrun(trial, expected);
     Comparison comparison(plan_, trial.state, expected, std::move(actual));
     if (!comparison.mismatches().empty()) {
-      ASSIGN_OR_RETURN(const bool reproducible, Investigate(trial, comparison));
+      ASSIGN_OR_RETURN(const bool reproducible, Investigate(plan_, runner_, trial, comparison));
       if (!comparison.mismatches().empty()) {
         difference_ = comparison.Describe();
         if (settings_.evidence != nullptr)
@@ -207,7 +189,7 @@ class Campaign {
     ++tally_.compared;
     tally_.evidence += comparison.evidence();
     for (uint32_t block = 0; block < plan_.blocks; ++block) {
-      if (!IsMarked(expected, Harness::kSpentMark + 1 + block)) continue;
+      if (!IsMarked(plan_, expected, Harness::kSpentMark + 1 + block)) continue;
       ++tally_.runs[block];
       reached_by_.try_emplace(block, trial.number);
     }
@@ -221,59 +203,13 @@ class Campaign {
     ASSIGN_OR_RETURN(const std::vector<State> candidates, runner_.Run(Copy::kCandidate, again));
     ASSIGN_OR_RETURN(const std::vector<State> poisoned,
                      runner_.Run(Copy::kPoisonedReference, {&trial, 1}));
-    if (std::ranges::count(references, expected) == kReruns && !IsSpent(poisoned.front()) &&
-        std::ranges::all_of(candidates, [&](const State& each) { return IsSpent(each); })) {
+    if (std::ranges::count(references, expected) == kReruns && !IsSpent(plan_, poisoned.front()) &&
+        std::ranges::all_of(candidates, [&](const State& each) { return IsSpent(plan_, each); })) {
       difference_ = "the candidate keeps looping where the reference ends";
     } else {
       ++tally_.dropped;
     }
     return absl::OkStatus();
-  }
-
-  // Drops the mismatches that are not the candidate's doing, by the cheapest test first.
-  // Returns whether the reference gives the same results each time.
-  absl::StatusOr<bool> Investigate(const Trial& trial, Comparison& comparison) {
-    bool reproducible = true;
-    const auto excuse = [&](Copy copy, std::span<const Trial> trials, auto use) -> absl::Status {
-      if (comparison.mismatches().empty()) return absl::OkStatus();
-      ASSIGN_OR_RETURN(const std::vector<State> results, runner_.Run(copy, trials));
-      std::ranges::for_each(results, use);
-      return absl::OkStatus();
-    };
-    const std::vector<Trial> again(kReruns, trial);
-
-    RETURN_IF_ERROR(excuse(Copy::kReference, again, [&](const State& results) {
-      reproducible = comparison.ExcuseRaces(results) && reproducible;
-    }));
-    for (const Nudging nudging : {Nudging::kFine, Nudging::kCoarse}) {
-      if (nudging == Nudging::kCoarse && !plan_.half_precision) continue;
-      std::vector<Trial> nudged(kNudges, trial);
-      for (uint32_t i = 0; i < kNudges; ++i)
-        nudged[i].state = Nudge(plan_, trial.state, i, nudging);
-      RETURN_IF_ERROR(excuse(Copy::kReference, nudged, [&](const State& results) {
-        comparison.ExcuseRounding(results, nudging);
-      }));
-    }
-    RETURN_IF_ERROR(excuse(Copy::kCandidate, again,
-                           [&](const State& results) { comparison.ExcuseFlukes(results); }));
-    if (!comparison.mismatches().empty()) {
-      ASSIGN_OR_RETURN(const std::vector<State> expected,
-                       runner_.Run(Copy::kUnfusedReference, {&trial, 1}));
-      ASSIGN_OR_RETURN(const std::vector<State> actual,
-                       runner_.Run(Copy::kUnfusedCandidate, {&trial, 1}));
-      if (!IsSpent(expected[0]) && !IsSpent(actual[0]))
-        comparison.ExcuseFusing({plan_, trial.state, expected[0], actual[0]});
-    }
-    RETURN_IF_ERROR(excuse(Copy::kJitteredReference, Variations(trial, kJitters),
-                           [&](const State& results) { comparison.ExcuseJitter(results); }));
-    RETURN_IF_ERROR(excuse(Copy::kPoisonedReference, Variations(trial, 2),
-                           [&](const State& results) { comparison.ExcuseUndefined(results); }));
-    if (comparison.HasNan()) {
-      ASSIGN_OR_RETURN(const std::vector<State> finite,
-                       runner_.Run(Copy::kFiniteCandidate, Variations(trial, 2)));
-      comparison.ExcuseNans(finite[0], finite[1]);
-    }
-    return reproducible;
   }
 
   const Plan& plan_;

@@ -9,6 +9,7 @@
 
 #include "compiler/verifier/instrument/instrument.h"
 #include "compiler/verifier/trials/evidence.h"
+#include "compiler/verifier/trials/runner.h"
 #include "shadercache/v1/report.pb.h"
 
 namespace shadercache::verifier {
@@ -16,15 +17,6 @@ namespace shadercache::verifier {
 struct Finding {
   v1::Outcome outcome;
   std::string reason;
-};
-
-/// Runs the instrumented copies of one plan.
-class Runner {
- public:
-  virtual ~Runner() = default;
-  virtual uint64_t heap_address() const = 0;
-  /// Returns each trial's results.
-  virtual absl::StatusOr<std::vector<State>> Run(Copy copy, std::span<const Trial> trials) = 0;
 };
 
 struct CampaignSettings {

@@ -53,6 +53,8 @@ struct Trial {
   std::array<uint32_t, 2> origin{};
   /// What the inputs were made from, with the seed.
   uint32_t number = 0;
+  /// Each workgroup runs to its end before the next starts, so that they cannot race.
+  bool serial = false;
 };
 
 }  // namespace shadercache::verifier

@@ -39,7 +39,7 @@ TEST(StaticChecksTest, NoticesEachPromiseGoingAndNoneComing) {
   const std::string keeping = Glsl("vert", source);
   EXPECT_EQ(Lost(keeping, keeping), "nothing");
   for (const auto& [word, name] :
-       {std::pair("nonuniformEXT", "NonUniform"), std::pair("volatile", "Volatile"),
+       {std::pair("nonuniformEXT", "NonUniform"), std::pair("volatile", "gone from binding 0:1"),
         std::pair("precise", "NoContraction"), std::pair("invariant", "Invariant")}) {
     const std::string lacking = Glsl("vert", Replaced(source, word, ""));
     EXPECT_THAT(Lost(keeping, lacking), HasSubstr(name));
