@@ -15,12 +15,27 @@ target_compile_definitions(shadercache_test_programs PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 add_dependencies(shadercache_test_programs shadercache shadercached example_shaders)
 
+shadercache_library(shadercache_test_shaders
+  SOURCES support/shader_runner.cc support/shaders.cc
+  PUBLIC shadercache_pipeline shadercache_library_toolchain volk
+  PRIVATE glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits)
+
 add_executable(shadercache-tests
-  support/shaders.cc
+  support/passes.cc
   proto/child_process_test.cc proto/identity_test.cc
   compiler/spirv/parse_test.cc compiler/spirv/reflect_test.cc
-  compiler/passes/passes_test.cc
+  compiler/passes/clamp_fetches_test.cc
+  compiler/passes/drop_unused_bindings_test.cc
+  compiler/passes/guard_bindless_test.cc
+  compiler/passes/hide_source_language_test.cc
+  compiler/passes/hoist_samples_test.cc
+  compiler/passes/mark_patch_levels_test.cc
+  compiler/passes/raise_version_test.cc
+  compiler/passes/repair_phis_test.cc
+  compiler/passes/shield_plain_variables_test.cc
+  compiler/passes/strip_local_layouts_test.cc
   compiler/pipeline/compile_test.cc compiler/pipeline/culprit_search_test.cc
+  compiler/pipeline/dead_samples_test.cc
   compiler/verifier/comparison_test.cc compiler/verifier/inputs_test.cc
   compiler/verifier/safety_test.cc
   compiler/verifier/sampling_test.cc compiler/verifier/stages_test.cc
@@ -31,12 +46,12 @@ add_executable(shadercache-tests
   end_to_end/archive_test.cc end_to_end/bad_input_test.cc end_to_end/command_test.cc
   end_to_end/corpus_test.cc end_to_end/daemon_test.cc end_to_end/explain_test.cc
   end_to_end/miscompile_test.cc
+  end_to_end/own_passes_test.cc
   end_to_end/protocol_test.cc end_to_end/self_test_test.cc
   end_to_end/worker_faults_test.cc)
 target_link_libraries(shadercache-tests PRIVATE
-  shadercache_test_programs shadercache_pipeline shadercache_library_toolchain
+  shadercache_test_programs shadercache_test_shaders
   shadercache_server_core shadercache_cli_files shadercache_services
-  glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits
   rapidcheck GTest::gmock GTest::gtest_main)
 gtest_discover_tests(shadercache-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 900)
 
@@ -49,3 +64,6 @@ set_tests_properties(VerifierOnTheSystemDriver PROPERTIES
 add_executable(mutation-bench bench/mutation_bench.cc bench/mutations.cc)
 target_link_libraries(mutation-bench PRIVATE
   shadercache_test_programs shadercache_spirv shadercache_library_toolchain)
+
+add_executable(hoist-bench bench/hoist_bench.cc)
+target_link_libraries(hoist-bench PRIVATE shadercache_test_programs shadercache_test_shaders)

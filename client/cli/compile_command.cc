@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <atomic>
 #include <thread>
 
@@ -13,6 +14,20 @@ namespace {
 constexpr size_t kLanes = 4;
 constexpr size_t kBatchFiles = 128;
 constexpr size_t kBatchBytes = 16 * kMiB;
+
+// The slowest shaders are among the largest, and one that started last would keep a single worker
+// busy long after the rest.
+void PutLargestFirst(std::vector<FileJob>& jobs) {
+  std::vector<std::pair<uintmax_t, FileJob>> sized;
+  sized.reserve(jobs.size());
+  for (FileJob& job : jobs) {
+    std::error_code unreadable;
+    const uintmax_t bytes = std::filesystem::file_size(job.input, unreadable);
+    sized.emplace_back(bytes, std::move(job));
+  }
+  std::ranges::stable_sort(sized, std::greater(), [](const auto& each) { return each.first; });
+  std::ranges::transform(sized, jobs.begin(), [](auto& each) { return std::move(each.second); });
+}
 
 // Takes batches off the list until none are left.
 void RunLane(const Client& client, const RequestSettings& settings, const WorkList& work,
@@ -46,7 +61,8 @@ void RunLane(const Client& client, const RequestSettings& settings, const WorkLi
 }  // namespace
 
 int RunCompile(const Client& client, const Arguments& arguments) {
-  const WorkList work = ListWork(arguments.paths, arguments.out);
+  WorkList work = ListWork(arguments.paths, arguments.out);
+  PutLargestFirst(work.jobs);
   RequestSettings settings = arguments.settings;
   settings.include_reports = true;
   CompileReporter reporter(arguments, work);

@@ -51,6 +51,12 @@ bool IsTexture(v1::DescriptorKind kind) {
          kind == v1::DESCRIPTOR_KIND_UNIFORM_TEXEL_BUFFER;
 }
 
+void RequireIndexing(spirv::Builder& builder, spv::Capability capability) {
+  builder.Require(capability);
+  if (builder.module().version < spirv::Version(1, 5))
+    builder.RequireExtension("SPV_EXT_descriptor_indexing");
+}
+
 // Finds the accesses to one of the variables at the table's binding.
 class AccessFinder {
  public:
@@ -205,12 +211,9 @@ class Rewriter {
     chain.operands[1] =
         code.Value(spv::OpFunctionCall, builder_.Uint(), {function, AsUnsigned(chain[1], code)});
 
-    if ((access.is_buffer || access.non_uniform) &&
-        builder_.module().version < spirv::Version(1, 5)) {
-      builder_.RequireExtension("SPV_EXT_descriptor_indexing");
-    }
-    builder_.Require(access.is_buffer ? spv::CapabilityUniformTexelBufferArrayDynamicIndexing
-                                      : spv::CapabilitySampledImageArrayDynamicIndexing);
+    RequireIndexing(builder_, access.is_buffer
+                                  ? spv::CapabilityUniformTexelBufferArrayDynamicIndexing
+                                  : spv::CapabilitySampledImageArrayDynamicIndexing);
     if (!access.non_uniform) return;
     builder_.Require(access.is_buffer ? spv::CapabilityUniformTexelBufferArrayNonUniformIndexing
                                       : spv::CapabilitySampledImageArrayNonUniformIndexing);
@@ -232,6 +235,27 @@ class Rewriter {
   std::vector<Instruction> generated_;
   spirv::IdSet decorated_;
 };
+
+// The default textures may lie past a declared size. glslang even gives an unsized table one, if it
+// has only constant indices.
+void MakeUnsized(const spirv::Index& index, Id table, spirv::Module& module) {
+  const Id array = index.Pointee(table);
+  if (index[array].op != spv::OpTypeArray) return;
+  const Instruction unsized{spv::OpTypeRuntimeArray, 0, module.bound++, {index.Element(array)}};
+  const Instruction pointer{
+      spv::OpTypePointer, 0, module.bound++, {spv::StorageClassUniformConstant, unsized.id}};
+  const auto variable = std::ranges::find(module.globals, table, &Instruction::id);
+  variable->type = pointer.id;
+  module.globals.insert(variable, {unsized, pointer});
+  spirv::IdSet copies = {table};
+  ForEachInBlocks(module, [&](Instruction& copy) {
+    if (copy.type != index[table].type || !copies.contains(copy[0])) return;
+    copy.type = pointer.id;
+    copies.insert(copy.id);
+  });
+  spirv::Builder builder(module);
+  RequireIndexing(builder, spv::CapabilityRuntimeDescriptorArray);
+}
 
 absl::Status CheckTable(const spirv::Index& index, const spirv::Resource& table) {
   const Id array = index.Pointee(table.variable);
@@ -265,6 +289,7 @@ absl::StatusOr<std::optional<GuardedTable>> GuardBindless(spirv::Module& module,
   const spirv::Index index(before);
   const spirv::DerivedHandles derived(index);
   std::map<Id, Access> accesses;
+  std::vector<Id> used_tables;
   bool has_table = false;
   bool is_taken = false;
   for (const spirv::Resource& resource : FindResources(index)) {
@@ -274,6 +299,7 @@ absl::StatusOr<std::optional<GuardedTable>> GuardBindless(spirv::Module& module,
     has_table = true;
     if (derived.UsersOf(resource.variable).empty()) continue;
     RETURN_IF_ERROR(CheckTable(index, resource));
+    used_tables.push_back(resource.variable);
     RETURN_IF_ERROR(AccessFinder(index, derived, resource).Find(accesses));
   }
   if (!has_table) return std::nullopt;
@@ -286,6 +312,7 @@ absl::StatusOr<std::optional<GuardedTable>> GuardBindless(spirv::Module& module,
   ASSIGN_OR_RETURN(result.default_types, ChooseDefaults(accesses, guard.default_types));
   for (const auto& [chain, access] : accesses)
     result.handles.insert(access.handles.begin(), access.handles.end());
+  for (const Id table : used_tables) MakeUnsized(index, table, module);
   const BindlessGuard complete{guard.table, guard.metadata, result.default_types};
   Rewriter(index, module, complete).Run(accesses);
   return result;

@@ -12,7 +12,8 @@ using spirv::Id;
 using spirv::Instruction;
 
 // A run of capabilities that came into SPIR-V 1.`minor`, and the end of the name of any extension
-// that brings them to earlier versions.
+// that brings them to earlier versions. They go by version, and a run that comes twice has an
+// extension that itself needs the lower one.
 struct Arrival {
   spv::Capability first;
   spv::Capability last;
@@ -29,6 +30,9 @@ constexpr Arrival kArrivals[] = {
     {spv::CapabilityDeviceGroup, spv::CapabilityDeviceGroup, "DeviceGroup", 3, "_device_group"},
     {spv::CapabilityMultiView, spv::CapabilityMultiView, "MultiView", 3, "_multiview"},
     {spv::CapabilityVariablePointersStorageBuffer, spv::CapabilityVariablePointers, "VariablePointers", 3, "_variable_pointers"},
+    {spv::CapabilityVulkanMemoryModel, spv::CapabilityVulkanMemoryModelDeviceScope, "VulkanMemoryModel", 3},
+    {spv::CapabilityMeshShadingEXT, spv::CapabilityMeshShadingEXT, "MeshShadingEXT", 4},
+    {spv::CapabilityRayTracingKHR, spv::CapabilityRayTracingKHR, "RayTracingKHR", 4},
     {spv::CapabilityDenormPreserve, spv::CapabilityRoundingModeRTZ, "float controls", 4, "_float_controls"},
     {spv::CapabilityShaderLayer, spv::CapabilityShaderLayer, "ShaderLayer", 5},
     {spv::CapabilityShaderViewportIndex, spv::CapabilityShaderViewportIndex, "ShaderViewportIndex", 5},

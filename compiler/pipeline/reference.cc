@@ -42,10 +42,11 @@ absl::Status Admit(Toolchain& toolchain, const Options& options, Reference& refe
 absl::Status RepairAndAdmit(Toolchain& toolchain, const Options& options, Reference& reference) {
   if (RepairLayouts(reference)) reference.bytes = Serialize(reference.module);
   absl::Status admitted = Admit(toolchain, options, reference);
-  if (!absl::IsInvalidArgument(admitted)) return admitted;
+  // To a validator that is held to an early target, a later capability is an unknown word.
+  if (!absl::IsInvalidArgument(admitted) && !absl::IsUnimplemented(admitted)) return admitted;
   ASSIGN_OR_RETURN(const bool repaired, RepairInvalid(options, admitted, reference));
   if (!repaired) return admitted;
-  reference.invalid_input = std::move(admitted);
+  reference.invalid_input = absl::InvalidArgumentError(admitted.message());
   reference.bytes = Serialize(reference.module);
   return Admit(toolchain, options, reference);
 }

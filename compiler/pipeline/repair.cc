@@ -3,6 +3,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "compiler/passes/mark_patch_levels.h"
 #include "compiler/passes/raise_version.h"
 #include "compiler/passes/repair_phis.h"
 #include "compiler/passes/strip_local_layouts.h"
@@ -70,7 +71,10 @@ absl::StatusOr<bool> RepairInvalid(const Options& options, const absl::Status& c
                                    Reference& reference) {
   ASSIGN_OR_RETURN(const bool raised, RepairVersion(options.target_env, reference));
   ASSIGN_OR_RETURN(const bool renamed, RepairPhis(complaint, reference));
-  return raised || renamed;
+  const bool marked =
+      absl::StrContains(complaint.message(), "Patch") && passes::MarkPatchLevels(reference.module);
+  if (marked) Note("mark-patch-levels", "a tessellation level was not decorated Patch", reference);
+  return raised || renamed || marked;
 }
 
 }  // namespace shadercache

@@ -7,11 +7,12 @@
 
 namespace shadercache {
 
-/// Those that only newer validators reject. Returns whether it repaired anything.
+/// Layouts where there may be none, which drivers can get wrong whatever the validator says.
+/// Returns whether it repaired anything.
 bool RepairLayouts(Reference& reference);
 
-/// Those that every validator rejects, as it has with `complaint`. Returns whether it repaired
-/// anything, and InvalidArgument if it sees the cause and cannot cure it.
+/// Those for which the validator has rejected the module, with `complaint`. Returns whether it
+/// repaired anything, and InvalidArgument if it sees the cause and cannot cure it.
 absl::StatusOr<bool> RepairInvalid(const Options& options, const absl::Status& complaint,
                                    Reference& reference);
 

@@ -13,11 +13,12 @@ class CorpusTest : public ::testing::Test {
     if (!Corpus()) GTEST_SKIP() << "needs SHADERCACHE_CORPUS";
   }
 
-  std::vector<nlohmann::json> Served(const Daemon& daemon, const std::string& verify) {
-    std::vector<nlohmann::json> lines = daemon
-                                            .Run({"compile", *Corpus(), "-o", folder_.path(),
-                                                  "--verify", verify, "--json", "--details"})
-                                            .Lines();
+  std::vector<nlohmann::json> Served(const Daemon& daemon, const std::string& verify,
+                                     const Words& more = {}) {
+    Words command = {"compile",  *Corpus(), "-o",     folder_.path(),
+                     "--verify", verify,    "--json", "--details"};
+    command.insert(command.end(), more.begin(), more.end());
+    std::vector<nlohmann::json> lines = daemon.Run(command).Lines();
     EXPECT_EQ(lines.size(), ModulesIn(*Corpus()).size());
     std::erase_if(lines, [](const nlohmann::json& line) {
       if (!line.contains("error")) return false;
@@ -49,6 +50,16 @@ TEST_F(CorpusTest, NearlyAllAreServedValidAndHitAfterAKill) {
     EXPECT_TRUE(ReadFile(line["output"]) == artifacts[line["input"]]) << line["input"];
   }
   EXPECT_EQ(daemon.Stats().compiles(), 0);
+}
+
+TEST_F(CorpusTest, NearlyAllAreServedByTheNewerToolsTooWithOurOwnPasses) {
+  if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
+  const Daemon daemon({"--device", "none", "--toolchain", *NewerTools()});
+  const std::vector<nlohmann::json> served =
+      Served(daemon, "off", {"--hoist-samples", "--clamp-fetch"});
+  EXPECT_GE(served.size(), 0.975 * ModulesIn(*Corpus()).size());
+  for (const nlohmann::json& line : served)
+    EXPECT_NE(line.value("culprit", ""), "hoist-samples") << line["input"];
 }
 
 TEST_F(CorpusTest, MostShadersAreVerifiedWithNoMessageFromTheLayer) {

@@ -21,6 +21,11 @@ Options AnyOptions() {
           *passes,
           *passes,
           Below(2) == 0,
+          Below(2) == 0,
+          std::vector<BindlessGuard>(
+              Below(2),
+              {{0, static_cast<uint32_t>(Below(2))}, {1, 0}, std::vector<uint32_t>(Below(2), 4)}),
+          Below(2) == 0,
           Below(2) == 0};
 }
 
@@ -57,6 +62,23 @@ TEST(IdentityTest, EqualMeaningGivesEqualIds) {
   EXPECT_NE(Encoded({.passes = {"ccp", "merge-blocks"}}),
             Encoded({.passes = {"merge-blocks", "ccp"}}));
   EXPECT_NE(Encoded({}), Encoded({.target_env = TargetEnv::kVulkan10}));
+}
+
+TEST(IdentityTest, GuardsCountInAnyOrderAndMustNotClash) {
+  const BindlessGuard first{{0, 1}, {0, 2}, {12, 4}};
+  const BindlessGuard second{{3, 0}, {3, 1}};
+  EXPECT_EQ(
+      Encoded(
+          {.guard_bindless = {second, first, second}, .clamp_fetch = true, .hoist_samples = true}),
+      "clamp-fetch=true\nguard-bindless=0:1=0:2=12,4\nguard-bindless=3:0=3:1\nhoist-samples="
+      "true\n");
+  const auto refusal = [](std::vector<BindlessGuard> guards) {
+    return Canonical({.guard_bindless = std::move(guards)});
+  };
+  constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
+  EXPECT_THAT(refusal({first, {{3, 0}, {0, 2}}}), FailsWith(kInvalid, "0:2 twice"));
+  EXPECT_THAT(refusal({{{0, 0}, {0, 1}, {4, 4}}}), FailsWith(kInvalid, "default type 4"));
+  EXPECT_THAT(refusal({{{0, 0}, {0, 1}, {41}}}), FailsWith(kInvalid, "default type 41"));
 }
 
 TEST(IdentityTest, CanonicalOptionsAreStableAndTheirEncodingIsUnique) {

@@ -2,6 +2,7 @@
 
 #include "compiler/verifier/verifier.h"
 #include "test/support/checks.h"
+#include "test/support/files.h"
 #include "test/support/shaders.h"
 
 namespace shadercache::testing {

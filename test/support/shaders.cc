@@ -78,10 +78,11 @@ std::string NumberedShader(int number) {
 
 std::string Assemble(const std::string& text) {
   std::string errors;
-  spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_1);
+  spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_2);
   tools.SetMessageConsumer([&](auto, auto, auto, const char* message) { errors += message; });
   std::vector<uint32_t> words;
   if (!tools.Assemble(text, &words)) throw std::runtime_error(errors);
+  words[1] = spirv::Version(1, 3);
   return BytesOf(words);
 }
 

@@ -20,6 +20,7 @@ std::string Kernel(const std::string& statements);
 /// A small shader that differs for each `number`.
 std::string NumberedShader(int number);
 
+/// As SPIR-V 1.3, whatever it holds.
 std::string Assemble(const std::string& text);
 std::string Disassemble(const std::string& bytes);
 spirv::Module ModuleOf(const std::string& bytes);

@@ -85,8 +85,30 @@ absl::StatusOr<std::vector<State>> Rig::Run(const Program& program, std::span<co
   return results;
 }
 
+absl::StatusOr<double> Rig::Time(const Program& program, const Trial& trial) {
+  const VkPhysicalDeviceLimits& limits = device_.features().limits();
+  if (limits.timestampComputeAndGraphics == VK_FALSE)
+    return absl::UnimplementedError("the device lacks timestampComputeAndGraphics");
+  Scope scope(device_);
+  std::array<uint64_t, 2> ticks{};
+  const VkQueryPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                   .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                   .queryCount = ticks.size()};
+  ASSIGN_OR_RETURN(VkQueryPool timer, CREATE_OWNED(scope, QueryPool, info));
+  RETURN_IF_ERROR(device_.Execute([&](VkCommandBuffer commands) {
+    device_.vk().vkCmdResetQueryPool(commands, timer, 0, ticks.size());
+    Record(commands, program, trial, 0, timer);
+  }));
+  RETURN_IF_ERROR(Checked(
+      "vkGetQueryPoolResults",
+      device_.vk().vkGetQueryPoolResults(device_.handle(), timer, 0, ticks.size(), sizeof(ticks),
+                                         ticks.data(), sizeof(uint64_t),
+                                         VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT)));
+  return static_cast<double>(ticks[1] - ticks[0]) * limits.timestampPeriod / 1000;
+}
+
 void Rig::Record(VkCommandBuffer commands, const Program& program, const Trial& trial,
-                 VkDeviceSize staged) {
+                 VkDeviceSize staged, VkQueryPool timer) {
   const VolkDeviceTable& vk = device_.vk();
   std::memcpy(memory_.staging_bytes() + staged, trial.state.data(), plan_.state_bytes);
   Write(memory_.staging_bytes() + staged + kControlCell * kCellBytes, trial.control);
@@ -106,11 +128,17 @@ void Rig::Record(VkCommandBuffer commands, const Program& program, const Trial& 
     vk.vkCmdPushConstants(commands, descriptors_.layout, VK_SHADER_STAGE_ALL, 0, push.size,
                           &trial.state[push.offset]);
   }
+  const auto stamp = [&](uint32_t query) {
+    if (timer != VK_NULL_HANDLE)
+      vk.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timer, query);
+  };
+  stamp(0);
   if (plan_.host == Host::kCompute) {
     RecordDispatch(commands, trial);
   } else {
     RecordDraw(commands, program, trial);
   }
+  stamp(1);
   RecordBarrier(commands);
 
   if (!descriptors_.images.empty()) {
@@ -146,9 +174,10 @@ void Rig::RecordDraw(VkCommandBuffer commands, const Program& program, const Tri
   vk.vkCmdSetViewport(commands, 0, 1, &viewport);
   vk.vkCmdSetScissor(commands, 0, 1, &area);
   if (plan_.host == Host::kFragment) {
-    vk.vkCmdDraw(commands, 3, 1, 0, 0);
+    vk.vkCmdDraw(commands, 3, trial.copies, 0, 0);
   } else {
-    vk.vkCmdDraw(commands, trial.invocations, 1, Around(trial.origin[0], trial.invocations), 0);
+    vk.vkCmdDraw(commands, trial.invocations, trial.copies,
+                 Around(trial.origin[0], trial.invocations), 0);
   }
   vk.vkCmdEndRenderPass(commands);
 }
@@ -162,7 +191,8 @@ void Rig::RecordDispatch(VkCommandBuffer commands, const Trial& trial) {
   const uint32_t down = flat ? 1 : std::max(SideOf(invocations) / size[1], 1U);
   const uint32_t left = Around(trial.origin[0] / size[0], across);
   const uint32_t top = Around(trial.origin[1] / size[1], down);
-  if (!trial.serial) return device_.vk().vkCmdDispatchBase(commands, left, top, 0, across, down, 1);
+  if (!trial.serial)
+    return device_.vk().vkCmdDispatchBase(commands, left, top, 0, across, down, trial.copies);
   for (uint32_t group = 0; group < across * down; ++group) {
     device_.vk().vkCmdDispatchBase(commands, left + group % across, top + group / across, 0, 1, 1,
                                    1);

@@ -31,13 +31,16 @@ class Rig {
   /// Runs a program on each trial, in as few submissions as fit, and returns the results.
   absl::StatusOr<std::vector<State>> Run(const Program& program, std::span<const Trial> trials);
 
+  /// Runs one trial between two timestamps, and returns the microseconds that the shader took.
+  absl::StatusOr<double> Time(const Program& program, const Trial& trial);
+
  private:
   Rig(Device& device, Memory& memory, const Plan& plan)
       : device_(device), scope_(device), memory_(memory), plan_(plan) {}
 
   absl::Status AddFramebuffers(Program& program);
   void Record(VkCommandBuffer commands, const Program& program, const Trial& trial,
-              VkDeviceSize staged);
+              VkDeviceSize staged, VkQueryPool timer = VK_NULL_HANDLE);
   void RecordDraw(VkCommandBuffer commands, const Program& program, const Trial& trial);
   void RecordDispatch(VkCommandBuffer commands, const Trial& trial);
   void RecordBarrier(VkCommandBuffer commands);

@@ -55,6 +55,8 @@ struct Trial {
   uint32_t number = 0;
   /// Each workgroup runs to its end before the next starts, so that they cannot race.
   bool serial = false;
+  /// For timing: how many times over the same invocations run at once. Their results race.
+  uint32_t copies = 1;
 };
 
 }  // namespace shadercache::verifier

@@ -7,6 +7,7 @@
 #include "test/support/checks.h"
 #include "test/support/files.h"
 #include "test/support/shaders.h"
+#include "test/support/toolchain_test.h"
 
 namespace shadercache::testing {
 namespace {
@@ -27,38 +28,14 @@ constexpr char kIdle[] = R"(
   void main() { colour = Twice(tint); }
 )";
 
-// With the linked toolchain, and with the newer programs.
-class CompileTest : public ::testing::TestWithParam<const char*> {
+class CompileTest : public ToolchainTest {
  protected:
-  void SetUp() override {
-    const bool linked = GetParam() == std::string("linked");
-    if (!linked && !NewerTools()) GTEST_SKIP() << "needs the newer tools";
-    toolchain_ =
-        (linked ? StartLinkedToolchain(limits_) : OpenProgramToolchain(*NewerTools(), limits_))
-            .value();
-  }
-
-  absl::StatusOr<internal::Compiled> Try(const std::string& input, const Options& options = {}) {
-    return Compile(*toolchain_, input, options, limits_);
-  }
-
-  internal::Compiled Optimised(const std::string& input, const Options& options = {}) {
-    internal::Compiled compiled = Try(input, options).value();
-    EXPECT_EQ(compiled.entry().fault().reason(), "");
-    return compiled;
-  }
-
   static std::string InterfaceOf(const std::string& bytes) {
     const spirv::Module module = ModuleOf(bytes);
     return Reflect(spirv::Index(module))->DebugString();
   }
-
-  ProcessLimits limits_;
-  std::unique_ptr<Toolchain> toolchain_;
 };
-
-INSTANTIATE_TEST_SUITE_P(, CompileTest, ::testing::Values("linked", "programs"),
-                         [](const auto& info) { return std::string(info.param); });
+ON_BOTH_TOOLCHAINS(CompileTest);
 
 TEST_P(CompileTest, KeepsTheWholeInterfaceAtEveryVersionAndLevel) {
   constexpr v1::TargetEnv kLowest[] = {
