@@ -1,3 +1,4 @@
+#include <set>
 #include <csignal>
 
 #include "compiler/toolchain/toolchain.h"
@@ -60,6 +61,26 @@ TEST_F(CorpusTest, NearlyAllAreServedByTheNewerToolsTooWithOurOwnPasses) {
   EXPECT_GE(served.size(), 0.975 * ModulesIn(*Corpus()).size());
   for (const nlohmann::json& line : served)
     EXPECT_NE(line.value("culprit", ""), "hoist-samples") << line["input"];
+}
+
+TEST_F(CorpusTest, EveryTableOfTexturesCanBeGuarded) {
+  if (!NewerTools()) GTEST_SKIP() << "needs the newer lavapipe";
+  const Daemon daemon({"--validation-layer"});
+  std::set<std::pair<std::string, std::string>> tables;
+  for (const nlohmann::json& line : Served(daemon, "off")) {
+    for (const nlohmann::json& binding : line["reflection"]["bindings"]) {
+      const std::string kind = binding["kind"];
+      if (binding["count"] == 1 || !(kind.ends_with("SAMPLED_IMAGE") || kind.ends_with("IMAGE_SAMPLER"))) continue;
+      tables.emplace(line["input"], binding["set"].dump() + ":" + binding["binding"].dump());
+    }
+  }
+  EXPECT_GT(tables.size(), 10);
+  for (const auto& [input, table] : tables) {
+    const nlohmann::json line = daemon.Run({"compile", input, "-o", folder_ / "one.spv", "--json", "--guard-bindless", table + "=30:0"}).Line();
+    EXPECT_EQ(line.value("verdict", ""), "verified") << line;
+  }
+  std::cout << tables.size() << " tables\n";
+  EXPECT_EQ(daemon.Stats().validation_messages(), 0) << daemon.process().err();
 }
 
 TEST_F(CorpusTest, MostShadersAreVerifiedWithNoMessageFromTheLayer) {
