@@ -25,6 +25,7 @@ add_executable(shadercache-tests
   proto/child_process_test.cc proto/identity_test.cc
   compiler/spirv/parse_test.cc compiler/spirv/reflect_test.cc
   compiler/passes/clamp_fetches_test.cc
+  compiler/passes/drop_overwritten_outputs_test.cc
   compiler/passes/drop_unused_bindings_test.cc
   compiler/passes/guard_bindless_test.cc
   compiler/passes/hide_source_language_test.cc

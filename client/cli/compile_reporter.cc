@@ -43,7 +43,7 @@ nlohmann::ordered_json Line(const FileJob& job, const ServedShader& served, bool
   }
   if (shader.provisional()) line["provisional"] = true;
   if (shader.report().legalized()) line["legalized"] = true;
-  if (shader.report().unchanged()) line["unchanged"] = true;
+  if (shader.report().unchanged() && shader.input_can_stand_in()) line["unchanged"] = true;
   for (const std::string& warning : shader.report().warnings()) line["warnings"].push_back(warning);
   if (details) {
     line["input_can_stand_in"] = shader.input_can_stand_in();
@@ -71,6 +71,8 @@ void CompileReporter::Served(const FileJob& job, uint64_t input_bytes, const Ser
   const std::lock_guard lock(mutex_);
   ++(served.hit ? hits_ : misses_);
   ++verdicts_[shader.verdict()];
+  for (const v1::BindlessGuard& guard : shader.reflection().bindless_guards())
+    guarded_.insert({guard.table().set(), guard.table().binding()});
   bytes_in_ += input_bytes;
   if (const v1::Check* check = LatestRun(shader)) {
     blocks_ += check->blocks();
@@ -111,6 +113,11 @@ bool CompileReporter::Finish() {
   const std::lock_guard lock(mutex_);
   EraseBar();
   if (!arguments_.json) PrintSummary();
+  for (const BindlessGuard& guard : arguments_.settings.options.guard_bindless) {
+    if (guarded_.contains(guard.table) || verdicts_.empty()) continue;
+    PrintError("warning: no shader has a table at " + Name(guard.table) +
+               ", so nothing was guarded there");
+  }
   return failures_ == 0;
 }
 

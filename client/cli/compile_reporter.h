@@ -3,6 +3,7 @@
 #include <chrono>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "client/cli/commands.h"
 #include "client/cli/work_list.h"
@@ -43,6 +44,7 @@ class CompileReporter {
   uint64_t blocks_ = 0;
   uint64_t blocks_covered_ = 0;
   std::map<v1::Verdict, size_t> verdicts_;
+  std::set<BindingPoint> guarded_;
   // What deserves a line of its own, the weightiest first.
   std::multimap<std::pair<int, std::string>, std::string> notes_;
 };

@@ -22,6 +22,8 @@ using spirv::Instruction;
 // An access chain that picks a slot of the table.
 struct Access {
   uint32_t type_id = 0;
+  // Another that will do, or the same.
+  uint32_t other_type_id = 0;
   bool is_buffer = false;
   bool non_uniform = false;
   // The chain, and what is made from it.
@@ -101,6 +103,10 @@ class AccessFinder {
     access.type_id = TextureTypeId(ShapeOf(image), component.op == spv::OpTypeInt ? integer
                                                    : is_depth ? TexelKind::kDepth
                                                               : TexelKind::kFloat);
+    // A depth texture is also read as floats, and asked for its size, through the same slot.
+    access.other_type_id = component.op == spv::OpTypeInt
+                               ? access.type_id
+                               : TextureTypeId(ShapeOf(image), TexelKind::kDepth);
     return access;
   }
 
@@ -153,7 +159,7 @@ class Rewriter {
 
   // A function from an index to the slot to take. It branches, since no element of `type_ids` is
   // sure to exist; and being a function, it leaves the callers' blocks as they are.
-  Id AddSlotFunction(uint32_t type_id) {
+  Id AddSlotFunction(uint32_t type_id, uint32_t other_type_id) {
     Emitter code(builder_, generated_);
     const Id uint = builder_.Uint();
     const Id truth = builder_.Bool();
@@ -174,9 +180,13 @@ class Rewriter {
     code.Do(spv::OpBranchConditional, {in_range, look, merge});
 
     code.Add({.op = spv::OpLabel, .id = look});
-    const Id matches = code.Value(
-        spv::OpIEqual, truth,
-        {LoadMetadata(code, {builder_.UintConstant(1), index}), builder_.UintConstant(type_id)});
+    const Id found = LoadMetadata(code, {builder_.UintConstant(1), index});
+    const auto is = [&](uint32_t id) {
+      return code.Value(spv::OpIEqual, truth, {found, builder_.UintConstant(id)});
+    };
+    const Id matches = type_id == other_type_id
+                           ? is(type_id)
+                           : code.Value(spv::OpLogicalOr, truth, {is(type_id), is(other_type_id)});
     code.Do(spv::OpBranch, {merge});
 
     code.Add({.op = spv::OpLabel, .id = merge});
@@ -206,7 +216,7 @@ class Rewriter {
 
   void Guard(Instruction& chain, const Access& access, Emitter& code) {
     Id& function = functions_[access.type_id];
-    if (function == 0) function = AddSlotFunction(access.type_id);
+    if (function == 0) function = AddSlotFunction(access.type_id, access.other_type_id);
     chain.op = spv::OpAccessChain;
     chain.operands[1] =
         code.Value(spv::OpFunctionCall, builder_.Uint(), {function, AsUnsigned(chain[1], code)});
@@ -292,12 +302,19 @@ absl::StatusOr<std::optional<GuardedTable>> GuardBindless(spirv::Module& module,
   std::vector<Id> used_tables;
   bool has_table = false;
   bool is_taken = false;
-  for (const spirv::Resource& resource : FindResources(index)) {
+  const std::vector<spirv::Resource> resources = FindResources(index);
+  const bool has_textures = std::ranges::any_of(resources, [&](const spirv::Resource& each) {
+    return IsTexture(each.kind) && BindingPoint{each.set, each.binding} == guard.table;
+  });
+  for (const spirv::Resource& resource : resources) {
     const BindingPoint point{resource.set, resource.binding};
     is_taken = is_taken || point == guard.metadata;
     if (point != guard.table) continue;
     has_table = true;
-    if (derived.UsersOf(resource.variable).empty()) continue;
+    // DXC has a table's combined descriptors give their sampler through a variable of its own.
+    const bool is_lone_sampler =
+        resource.kind == v1::DESCRIPTOR_KIND_SAMPLER && resource.count == 1;
+    if (derived.UsersOf(resource.variable).empty() || (is_lone_sampler && has_textures)) continue;
     RETURN_IF_ERROR(CheckTable(index, resource));
     used_tables.push_back(resource.variable);
     RETURN_IF_ERROR(AccessFinder(index, derived, resource).Find(accesses));

@@ -108,11 +108,12 @@ class Hoister {
       const auto at = next++;
       const Effect effect = EffectOf(index_, *at);
       if (effect == Effect::kAny) group_.reset();
-      if (effect == Effect::kSamples && !(group_ && TryToMove({&block, at}))) {
-        group_ = Group{.last = {&block, at}, .unavailable = {at->id}};
-      } else if (group_ && effect == Effect::kNone) {
+      if (effect == Effect::kSamples && !(group_ && TryToMove({&block, at})))
+        group_ = Group{.last = {&block, at}};
+      if (!group_) continue;
+      if (effect == Effect::kNone) {
         group_->movable[at->id] = {&block, at, order_++};
-      } else if (group_) {
+      } else {
         group_->unavailable.insert(at->id);
       }
     }

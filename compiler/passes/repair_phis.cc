@@ -73,10 +73,15 @@ class Repairer {
     if (std::ranges::is_permutation(named, predecessors)) return absl::OkStatus();
 
     std::vector<Incoming> values;
-    for (size_t i = 0; i < named.size(); ++i) {
-      values.push_back({phi[2 * i], named[i], Candidates(phi[2 * i], named[i], block)});
-    }
-    if (named.size() != predecessors.size() || !PairOff(values)) {
+    const auto fits = [&](bool with_breaks) {
+      values.clear();
+      for (size_t i = 0; i < named.size(); ++i) {
+        values.push_back(
+            {phi[2 * i], named[i], Candidates(phi[2 * i], named[i], block, with_breaks)});
+      }
+      return PairOff(values);
+    };
+    if (named.size() != predecessors.size() || (!fits(false) && !fits(true))) {
       return absl::InvalidArgumentError(absl::StrCat(
           place_, ", OpPhi %", phi.id, " names ", List(named), ", but its block %", block,
           " is reached from ", List(predecessors),
@@ -101,8 +106,15 @@ class Repairer {
     return merge == nullptr || is_its_loop ? flow_.Successors(label) : Words{(*merge)[0]};
   }
 
+  // Whether a block that `header` dominates lies in its construct, unless that ends at `target`.
+  bool IsInside(Id header, Id label, Id target) const {
+    const Instruction* merge = MergeOf(*flow_.Find(header));
+    return merge != nullptr && (*merge)[0] != target && !flow_.Dominates((*merge)[0], label);
+  }
+
   // The predecessors of `target` that carry on from `named`, and in which `value` is defined.
-  Words Candidates(Id value, Id named, Id target) const {
+  // `with_breaks` adds those inside the construct that it opens, which break out or continue.
+  Words Candidates(Id value, Id named, Id target, bool with_breaks) const {
     const auto home = homes_.find(value);
     Words candidates;
     spirv::IdSet seen = {named, target};
@@ -114,7 +126,10 @@ class Repairer {
           (home == homes_.end() || flow_.Dominates(home->second, label))) {
         candidates.push_back(label);
       }
-      for (const Id next : NextAfter(label, target)) {
+      Words onward = NextAfter(label, target);
+      if (with_breaks && IsInside(named, label, target))
+        onward.insert(onward.end(), flow_.Successors(label).begin(), flow_.Successors(label).end());
+      for (const Id next : onward) {
         if (seen.insert(next).second) pending.push_back(next);
       }
     }

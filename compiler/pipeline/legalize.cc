@@ -13,7 +13,6 @@
 namespace shadercache {
 namespace {
 
-constexpr char kDeadCode[] = "eliminate-dead-code-aggressive";
 constexpr char kSsaRewrite[] = "ssa-rewrite";
 
 struct Attempt {
@@ -35,11 +34,11 @@ std::vector<Attempt> Attempts(const Toolchain& toolchain, const Options& options
   // Moves values about, but computes none.
   const Passes no_folding = Without(no_ssa, {"ccp", "loop-unroll", "simplify-instructions",
                                              "vector-dce", "eliminate-dead-inserts"});
-  return {{forwarding},
-          {no_folding},
-          {no_folding, allowed({kSsaRewrite, kDeadCode})},
-          {no_ssa},
-          {stock}};
+  // An array of handles can be split only once the loop over it has been unrolled.
+  Passes twice = stock;
+  twice.insert(twice.end(), stock.begin(), stock.end());
+  return {{forwarding}, {no_folding}, {no_folding, allowed({kSsaRewrite, kDeadCode})},
+          {no_ssa},     {stock},      {twice}};
 }
 
 absl::StatusOr<Legalized> Try(Toolchain& toolchain, const spirv::Module& input,

@@ -36,7 +36,9 @@ absl::StatusOr<std::map<std::string, std::string>> Reproduce(Toolchain& toolchai
   const internal::Entry& entry = compiled.entry();
   const auto& failing =
       entry.fault().passes().empty() ? entry.report().passes() : entry.fault().passes();
-  const Passes passes(failing.begin(), failing.end());
+  Passes passes(failing.begin(), failing.end());
+  // Ours come last, so they matter only if the search has led to one.
+  if (entry.fault().passes().empty()) std::erase_if(passes, IsOwnPass);
   if (const auto own = std::ranges::find_if(passes, IsOwnPass); own != passes.end()) {
     return absl::InvalidArgumentError(
         absl::StrCat("the fault needs ", *own,

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "compiler/passes/drop_overwritten_outputs.h"
 #include "compiler/passes/hoist_samples.h"
 #include "compiler/pipeline/rules.h"
 #include "compiler/spirv/builder.h"
@@ -51,15 +52,22 @@ absl::StatusOr<spirv::Module> RunStockPasses(Toolchain& toolchain, const spirv::
 
 }  // namespace
 
-bool IsOwnPass(const std::string& pass) { return pass == kHoistSamples; }
+bool IsOwnPass(const std::string& pass) {
+  return pass == kHoistSamples || pass == kDropOverwrittenOutputs;
+}
 
 absl::StatusOr<spirv::Module> RunPasses(Toolchain& toolchain, const spirv::Module& module,
                                         const Passes& passes) {
   const auto own = std::ranges::find_if(passes, IsOwnPass);
   absl::StatusOr<spirv::Module> result = RunStockPasses(toolchain, module, {passes.begin(), own});
   if (!result.ok() || own == passes.end()) return result;
-  passes::HoistSamples(*result);
-  return RunPasses(toolchain, *result, {own + 1, passes.end()});
+  Passes rest(own + 1, passes.end());
+  if (*own == kHoistSamples) {
+    passes::HoistSamples(*result);
+  } else if (passes::DropOverwrittenOutputs(*result)) {
+    rest.insert(rest.begin(), kDeadCode);
+  }
+  return rest.empty() ? std::move(result) : RunPasses(toolchain, *result, rest);
 }
 
 Passes Without(Passes passes, const Passes& names) {

@@ -7,6 +7,10 @@
 
 namespace shadercache {
 
+inline constexpr char kDeadCode[] = "eliminate-dead-code-aggressive";
+/// One of ours. If it changes anything, dead code is removed after it.
+inline constexpr char kDropOverwrittenOutputs[] = "drop-overwritten-outputs";
+
 /// Whether a name in a list of passes is one of ours, which no toolchain knows.
 bool IsOwnPass(const std::string& pass);
 

@@ -79,7 +79,11 @@ Id Builder::Declare(spv::Op op, Id type, const Words& operands) {
 }
 
 Id Builder::Add(spv::Op op, Id type, const Words& operands) {
-  return module_.globals.emplace_back(Instruction{op, type, NewId(), operands}).id;
+  // A line number at the very end is the first function's. Before a declaration it would have
+  // spirv-opt write a DebugNoLine outside any function.
+  std::vector<Instruction>& globals = module_.globals;
+  const bool ends_in_line = !globals.empty() && globals.back().op == spv::OpLine;
+  return globals.insert(globals.end() - (ends_in_line ? 1 : 0), {op, type, NewId(), operands})->id;
 }
 
 Id Builder::FloatConstant(float value) {

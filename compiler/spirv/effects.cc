@@ -27,14 +27,24 @@ bool ReadsConstantMemory(const Index& index, const Instruction& load) {
     return false;
   }
   const uint32_t storage = index[root][0];
-  if (storage != spv::StorageClassUniform) {
+  if (storage != spv::StorageClassUniform && storage != spv::StorageClassStorageBuffer) {
     return storage == spv::StorageClassUniformConstant ||
            storage == spv::StorageClassPushConstant || storage == spv::StorageClassInput;
   }
   // The block, or the element of an array of them. Old storage buffers are Uniform too.
   const Id type = index.Pointee(root);
-  return index.Has(index[type].op == spv::OpTypeStruct ? type : index.Element(type),
-                   spv::DecorationBlock);
+  const Instruction& block =
+      index[index[type].op == spv::OpTypeStruct ? type : index.Element(type)];
+  if (storage == spv::StorageClassUniform && index.Has(block.id, spv::DecorationBlock)) return true;
+  for (uint32_t i = 0; i < block.operands.size(); ++i) {
+    const auto is = [&](spv::Decoration kind) {
+      return index.Has(root, kind) || index.Has(block.id, kind, i);
+    };
+    if (!is(spv::DecorationNonWritable) || is(spv::DecorationCoherent) ||
+        is(spv::DecorationVolatile))
+      return false;
+  }
+  return true;
 }
 
 bool IsOwnMemory(const Index& index, Id pointer) {

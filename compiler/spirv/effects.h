@@ -6,7 +6,7 @@ namespace shadercache::spirv {
 
 /// What ties an instruction to its place.
 enum class Effect {
-  /// Its result follows from its operands, and from memory that nothing writes.
+  /// Its result follows from its operands, and from memory that is declared read-only.
   kNone,
   /// The same, but it waits for a texture: a sample, a gather or a fetch.
   kSamples,

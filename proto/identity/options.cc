@@ -50,6 +50,10 @@ absl::StatusOr<std::string> CanonicalPass(const std::string& spelled) {
   if (IsSetting(name)) {
     return absl::InvalidArgumentError(absl::StrCat(name, " is a setting of spirv-opt, not a pass"));
   }
+  if (name == "guard-bindless" || name == "clamp-fetch") {
+    return absl::InvalidArgumentError(
+        absl::StrCat(name, " is a pass with an option of its own, and has no place in a list"));
+  }
   // It would run passes that the request leaves out, and it ignores --preserve-interface.
   if (name == "legalize-hlsl") {
     return absl::InvalidArgumentError(

@@ -74,6 +74,24 @@ TEST_F(OwnPassesTest, AGuardThatCannotHoldIsAnError) {
   }
 }
 
+TEST_F(OwnPassesTest, AGuardThatMatchesNothingIsWarnedOf) {
+  const Exit exit = Run(ExamplePath("skinning.vert"), {"--guard-bindless", "5:0=5:1"});
+  EXPECT_EQ(exit.status, 0);
+  EXPECT_THAT(exit.err, HasSubstr("no shader has a table at 5:0"));
+}
+
+TEST_F(OwnPassesTest, AGuardedShaderWithDebugInformationIsStillOptimised) {
+  const std::string source = WriteFile(folder_ / "in.frag", R"(#version 460
+    layout(binding = 0) uniform sampler2D table[4];
+    layout(location = 0) out vec4 colour;
+    void main() { colour = texture(table[1], vec2(0)); })");
+  ASSERT_EQ(Execute({"glslangValidator", "-V", "-gVS", source, "-o", folder_ / "in.spv"}).status,
+            0);
+  EXPECT_EQ(
+      Compile(folder_ / "in.spv", {"--guard-bindless", "0:0=0:1", "--verify", "off"})["verdict"],
+      "skipped");
+}
+
 TEST_F(OwnPassesTest, ABrokenPhiIsRepairedWithAWarningButPassesForNoCandidate) {
   const std::string broken = CasePath("phi-nested-if", "broken");
   const nlohmann::json line = Compile(broken);

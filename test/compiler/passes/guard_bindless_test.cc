@@ -70,7 +70,9 @@ TEST(GuardBindlessTest, SendsTheIndexThroughACheckAndKeepsNonUniform) {
     %22 = OpLabel
     %23 = OpAccessChain %_ptr_StorageBuffer_uint %bindless_metadata %uint_1 %13
     %24 = OpLoad %uint %23
-    %25 = OpIEqual %bool %24 %uint_4
+    %30 = OpIEqual %bool %24 %uint_4
+    %31 = OpIEqual %bool %24 %uint_32
+    %25 = OpLogicalOr %bool %30 %31
     OpBranch %21
     %21 = OpLabel
     %26 = OpPhi %bool %25 %22 %false %14
@@ -219,7 +221,7 @@ TEST_F(GuardBindlessPropertyTest, AnyNestingIsAsIfGuardedByHand) {
   const std::string by_hand = R"(
     layout(binding = 2) readonly buffer Metadata { uint size; uint types[]; };
     uint Slot(uint64_t i, uint type, uint position) {
-      if (i < size && i < types.length()) { if (types[uint(i)] == type) return uint(i); }
+      if (i < size && i < types.length()) { if (types[uint(i)] == type || (type == 4 && types[uint(i)] == 32)) return uint(i); }
       return size + position;
     }
     #define SLOT(i, type, position) nonuniformEXT(Slot(uint64_t(i), type, position))

@@ -16,6 +16,7 @@ spirv::Module Sampling(const std::string& statements) {
     layout(binding = 0) uniform sampler2D image;
     layout(binding = 1) buffer Data { vec2 place; uint marks[]; };
     layout(binding = 2, rgba32f) uniform image2D target;
+    layout(binding = 3) readonly buffer Material { vec2 scale; };
     layout(location = 0) in vec2 uv;
     layout(location = 1) flat in uint mode;
     layout(location = 0) out vec4 colour;
@@ -72,7 +73,7 @@ TEST(HoistSamplesTest, PassesLoopsAndWritesOfTheInvocationsOwn) {
   for (const std::string between :
        {"for (uint i = 0; i < x; ++i) { sum *= 2; if (sum.x > 9) break; }", "colour = sum * 3;",
         "if (x == 0) sum += texture(image, sum.xy);"}) {
-    EXPECT_EQ(Moved(between + "sum += texelFetch(image, ivec2(uv), 1);"), 1) << between;
+    EXPECT_EQ(Moved(between + "sum += texelFetch(image, ivec2(uv * scale), 1);"), 1) << between;
   }
 }
 

@@ -82,6 +82,26 @@ TEST(RepairPhisTest, MendsLoopHeadersContinueBlocksAndMergeBlocks) {
   ExpectRepair(kLoop, "%one %tested %j %latch", "%one %header %j %header");
 }
 
+TEST(RepairPhisTest, MendsABreakFromInsideAnIf) {
+  ExpectRepair(R"(
+    OpBranch %header
+    %header = OpLabel
+    OpLoopMerge %after %continue None
+    OpBranchConditional %c %body %after
+    %body = OpLabel
+    OpSelectionMerge %on None
+    OpBranchConditional %c %break %on
+    %break = OpLabel
+    OpBranch %after
+    %on = OpLabel
+    OpBranch %continue
+    %continue = OpLabel
+    OpBranch %header
+    %after = OpLabel
+    %k = OpPhi %uint %one %header %two %break)",
+               "%two %break", "%two %body");
+}
+
 TEST(RepairPhisTest, RefusesUnlessTheAnswerIsUnique) {
   for (const char* wrong : {"%one %header %two %header", "%one %tested", "%one %more %j %latch",
                             "%one %tested %j %one"}) {

@@ -171,6 +171,18 @@ TEST_P(CompileTest, UsesSsaRewriteOnHandlesAlone) {
   EXPECT_THAT(Disassemble(compiled.reference()), Not(HasSubstr("OpPhi")));
 }
 
+TEST_P(CompileTest, LegalizesAnArrayOfTexturesInAnUnrolledLoop) {
+  const internal::Compiled compiled = Optimised(Hlsl(R"(
+    Texture2D a : register(t0); Texture2D b : register(t1); SamplerState s : register(s2);
+    float4 main(float2 uv : TEXCOORD0) : SV_Target {
+      Texture2D both[2]; both[0] = a; both[1] = b;
+      float4 sum = 0;
+      [unroll] for (int i = 0; i < 2; ++i) sum += both[i].Sample(s, uv);
+      return sum;
+    })"));
+  EXPECT_TRUE(compiled.entry().report().legalized());
+}
+
 TEST_P(CompileTest, WhatCannotBeLegalizedIsAnError) {
   EXPECT_THAT(Try(Hlsl(Replaced(kTwoTextures, "t = b;", "if (uv.y > 0) t = b;"))),
               FailsWith(StatusCode::kInvalidArgument, "cannot be made legal"));

@@ -102,6 +102,22 @@ TEST_P(DeadSamplesTest, APartlyUsedOneKeepsItsValue) {
   }
 }
 
+TEST_P(DeadSamplesTest, OneThatIsOverwrittenOrSummedInVainGoesAtEitherLevel) {
+  for (const std::string body : {"colour = texture(image, uv); colour = uv.xyxy;",
+                                 "vec2 sum = uv; for (int i = 0; i < uv.x; ++i) sum += "
+                                 "vec2(texture(image, uv * i).x, 1); colour = sum.yyyy;"}) {
+    const std::string input =
+        Glsl("frag",
+             "layout(binding = 0) uniform sampler2D image; layout(location = 0) in vec2 uv; "
+             "layout(location = 0) out vec4 colour; void main() {" +
+                 body + "}");
+    for (const Level level : {Level::kPerformance, Level::kSize}) {
+      EXPECT_EQ(Count(Optimised(input, {.level = level}).candidate(), IsAccess), 0)
+          << Name(level) << ": " << body;
+    }
+  }
+}
+
 TEST_P(DeadSamplesTest, OfSixInOneShaderOneIsLeftAndAllBindingsStay) {
   const internal::Compiled compiled = Optimised(ReadFile(CasePath("dead-samples")));
   EXPECT_EQ(Count(compiled.candidate(), IsAccess), 1);

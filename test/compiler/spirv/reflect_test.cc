@@ -103,7 +103,7 @@ TEST(InterfaceCheckTest, NamesWhatChanged) {
   EXPECT_EQ(ChangeBy("flat in uvec2", "flat in ivec2"),
             "input at location 3 of fragment entry point main (cell) changed");
   EXPECT_EQ(ChangeBy("void main", "layout(early_fragment_tests) in; void main"),
-            "fragment entry point main changed");
+            "execution mode 9 of fragment entry point main is new");
   EXPECT_EQ(ChangeBy("void main", "layout(binding = 9) uniform sampler s; void main"),
             "binding 0:9 (s) is new");
 }
