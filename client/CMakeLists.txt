@@ -8,9 +8,10 @@ shadercache_library(shadercache_cli_files
   PUBLIC shadercache_identity)
 
 add_executable(shadercache
-  cli/compile_command.cc cli/compile_reporter.cc cli/explain_command.cc cli/local_daemon.cc
-  cli/main.cc cli/reverify_command.cc cli/selftest_command.cc cli/stats_command.cc cli/text.cc cli/verify_command.cc)
+  cli/compile_command.cc cli/compile_files.cc cli/compile_reporter.cc cli/explain_command.cc cli/local_daemon.cc
+  cli/main.cc cli/pack_command.cc
+  cli/reverify_command.cc cli/selftest_command.cc cli/stats_command.cc cli/text.cc cli/verify_command.cc)
 target_link_libraries(shadercache PRIVATE
-  shadercache_client shadercache_cli_files shadercache_process CLI11::CLI11)
+  shadercache_client shadercache_cli_files shadercache_pack_writer shadercache_process CLI11::CLI11)
 
 add_subdirectory(examples)

@@ -34,6 +34,20 @@ absl::StatusOr<v1::Check> Client::Verify(const std::string& reference, const std
   return response.check();
 }
 
+absl::StatusOr<std::vector<v1::Invalidation>> Client::Invalidations(uint64_t after,
+                                                                    Deadline deadline) const {
+  std::vector<v1::Invalidation> log;
+  for (v1::ListInvalidationsRequest request;;) {
+    request.set_after(after + log.size());
+    ASSIGN_OR_RETURN(
+        const v1::ListInvalidationsResponse page,
+        connection_->Call(connection_->cache(), &v1::ShaderCache::Stub::ListInvalidations, request,
+                          deadline));
+    log.insert(log.end(), page.invalidations().begin(), page.invalidations().end());
+    if (page.invalidations().empty() || after + log.size() >= page.invalidation_head()) return log;
+  }
+}
+
 absl::StatusOr<v1::Stats> Client::Stats(Deadline deadline) const {
   return connection_->Call(connection_->admin(), &Admin::GetStats, {}, deadline);
 }

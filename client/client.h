@@ -60,6 +60,10 @@ class Client {
   absl::StatusOr<v1::Check> Verify(const std::string& reference, const std::string& candidate,
                                    bool ignore_interface, const RequestSettings& settings) const;
 
+  /// All of the log after number `after`, in order.
+  absl::StatusOr<std::vector<v1::Invalidation>> Invalidations(uint64_t after,
+                                                              Deadline deadline) const;
+
   absl::StatusOr<v1::Stats> Stats(Deadline deadline) const;
   absl::StatusOr<v1::Explanation> Explain(const std::string& input,
                                           const RequestSettings& settings) const;

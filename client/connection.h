@@ -42,7 +42,7 @@ class Connection {
   absl::Status Stream(Stub& stub,
                       std::unique_ptr<grpc::ClientReader<Response>> (Stub::*method)(
                           grpc::ClientContext*, const Request&),
-                      const Request& request, Deadline deadline, Take take) const {
+                      const Request& request, Deadline deadline, const Take& take) const {
     grpc::ClientContext context;
     context.set_deadline(deadline);
     const auto reader = (stub.*method)(&context, request);

@@ -9,7 +9,7 @@ packages=(
   glslang-tools grpc-proto libabsl-dev libcli11-dev libcpp-httplib-dev libgrpc++-dev libgrpc-dev
   libmimalloc-dev libpng-dev libprotobuf-dev librocksdb-dev libspdlog-dev libssl-dev
   libtomlplusplus-dev libvulkan-dev libvulkan-volk-dev libzstd-dev mesa-vulkan-drivers
-  nlohmann-json3-dev protobuf-compiler protobuf-compiler-grpc spirv-headers spirv-tools
+  nlohmann-json3-dev protobuf-compiler protobuf-compiler-grpc spirv-headers spirv-tools zlib1g-dev
 )
 targets=(shadercache shadercached example_shaders)
 configure=()

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <future>
 #include <iostream>
 
 #include <absl/strings/str_cat.h>
@@ -22,8 +23,10 @@ std::chrono::milliseconds Millis(double seconds) {
 }
 
 absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
-  ASSIGN_OR_RETURN(std::unique_ptr<EntryCache> cache,
-                   EntryCache::Open(config.data, config.max_size, config.memory_tier));
+  // Beside the probe, whose self-test leaves a core idle.
+  auto opening = std::async(std::launch::async, [&] {
+    return EntryCache::Open(config.data, config.max_size, config.memory_tier);
+  });
   internal::Job job;
   job.mutable_limits()->set_cpu_millis(Millis(config.time_limit).count());
   job.mutable_limits()->set_memory_bytes(config.memory_limit);
@@ -32,6 +35,7 @@ absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
   job.set_device(config.device);
   job.set_validation_layer(config.validation_layer);
   ASSIGN_OR_RETURN(Setup setup, Probe(job, config.toolchains));
+  ASSIGN_OR_RETURN(std::unique_ptr<EntryCache> cache, opening.get());
   LogInfo(absl::StrCat("store ", config.data, "; toolchain ", setup.toolchains.front().version(),
                        "; device ", setup.job.device(), "; ", config.workers, " workers"));
   const Scheduler::Options scheduling{.workers = config.workers,

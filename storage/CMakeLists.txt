@@ -5,3 +5,18 @@ shadercache_library(shadercache_storage
   SOURCES compression.cc database.cc format_version.cc ledger.cc store.cc
   PUBLIC shadercache_identity
   PRIVATE PkgConfig::rocksdb PkgConfig::zstd)
+
+# What a game links. It takes none of the project's defaults, so that it needs no Abseil.
+find_package(ZLIB REQUIRED)
+add_library(shadercache_pack_reader STATIC
+  pack/format.cc pack/mapped_file.cc pack/reader.cc pack/untranscode.cc)
+target_include_directories(shadercache_pack_reader PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_options(shadercache_pack_reader PRIVATE
+  $<TARGET_PROPERTY:shadercache_defaults,INTERFACE_COMPILE_OPTIONS>)
+target_link_libraries(shadercache_pack_reader PRIVATE PkgConfig::zstd ZLIB::ZLIB)
+
+find_package(SPIRV-Headers CONFIG REQUIRED)
+shadercache_library(shadercache_pack_writer
+  SOURCES pack/transcode.cc pack/writer.cc
+  PUBLIC shadercache_identity shadercache_pack_reader
+  PRIVATE PkgConfig::zstd SPIRV-Headers::SPIRV-Headers)

@@ -41,18 +41,20 @@ add_executable(shadercache-tests
   compiler/verifier/safety_test.cc
   compiler/verifier/sampling_test.cc compiler/verifier/stages_test.cc
   compiler/verifier/static_checks_test.cc compiler/verifier/verifier_test.cc
-  storage/memory_tier_test.cc storage/store_test.cc
+  storage/memory_tier_test.cc storage/pack_test.cc
+  storage/store_test.cc
   server/scheduler_test.cc server/serving_policy_test.cc
   client/work_list_test.cc
   end_to_end/archive_test.cc end_to_end/bad_input_test.cc end_to_end/command_test.cc
   end_to_end/corpus_test.cc end_to_end/daemon_test.cc end_to_end/explain_test.cc
   end_to_end/miscompile_test.cc
   end_to_end/own_passes_test.cc
+  end_to_end/pack_command_test.cc
   end_to_end/protocol_test.cc end_to_end/self_test_test.cc
   end_to_end/worker_faults_test.cc)
 target_link_libraries(shadercache-tests PRIVATE
   shadercache_test_programs shadercache_test_shaders
-  shadercache_server_core shadercache_cli_files shadercache_services
+  shadercache_server_core shadercache_cli_files shadercache_pack_writer shadercache_services
   rapidcheck GTest::gmock GTest::gtest_main)
 gtest_discover_tests(shadercache-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 900)
 
@@ -68,3 +70,7 @@ target_link_libraries(mutation-bench PRIVATE
 
 add_executable(hoist-bench bench/hoist_bench.cc)
 target_link_libraries(hoist-bench PRIVATE shadercache_test_programs shadercache_test_shaders)
+
+add_executable(pack-bench bench/pack_bench.cc)
+target_compile_options(pack-bench PRIVATE -O2)
+target_link_libraries(pack-bench PRIVATE shadercache_test_programs shadercache_pack_writer)

@@ -17,15 +17,19 @@ struct Arguments {
   std::string server;
   std::vector<std::string> paths;
   std::string out;
+  std::string check;
   RequestSettings settings;
   bool json = false;
   bool details = false;
   bool ignore_interface = false;
   bool wait = false;
+  bool compress = false;
 };
 
 // Each returns the status to exit with.
 int RunCompile(const Client& client, const Arguments& arguments);
+int RunPack(const Client& client, const Arguments& arguments);
+int RunPackCheck(const Client& client, const Arguments& arguments);
 int RunVerify(const Client& client, const Arguments& arguments);
 int RunStats(const Client& client, const Arguments& arguments);
 int RunExplain(const Client& client, const Arguments& arguments);

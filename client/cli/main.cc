@@ -109,15 +109,12 @@ void AddKeyOptions(CLI::App& command, Arguments& arguments) {
   AddToolchainOption(command, arguments);
 }
 
-CLI::App* AddCompile(CLI::App& app, Arguments& arguments) {
-  CLI::App& command =
-      *app.add_subcommand("compile", "Get shaders optimised, validated and checked");
+// What `compile` and `pack` share.
+void AddCompileOptions(CLI::App& command, Arguments& arguments, const char* output_help) {
   RequestSettings& settings = arguments.settings;
   command.add_option("paths", arguments.paths, "SPIR-V files, and folders of them")
-      ->required()
       ->type_name("PATH");
-  command.add_option("-o,--output", arguments.out, "A file for one file, otherwise a folder")
-      ->required()
+  command.add_option("-o,--output", arguments.out, output_help)
       ->transform([](const std::string& out) {
         if (out.empty()) throw CLI::ValidationError("it must not be empty");
         return out == "-" ? "/dev/stdout" : out;
@@ -135,6 +132,31 @@ CLI::App* AddCompile(CLI::App& app, Arguments& arguments) {
   command
       .add_flag("--details", arguments.details, "Add the reflection and the report to each line")
       ->needs("--json");
+}
+
+CLI::App* AddCompile(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("compile", "Get shaders optimised, validated and checked");
+  AddCompileOptions(command, arguments, "A file for one file, otherwise a folder");
+  for (const char* name : {"paths", "--output"}) command.get_option(name)->required();
+  return &command;
+}
+
+CLI::App* AddPack(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("pack", "Compile shaders into one file to ship, or check such a file");
+  AddCompileOptions(command, arguments, "The pack to write");
+  command.add_flag("--compress", arguments.compress, "Make it smaller, and slower to read");
+  command
+      .add_option("--check", arguments.check,
+                  "Say whether any of this pack's shaders has been withdrawn or damaged")
+      ->excludes("paths", "--output", "--compress")
+      ->type_name("PACK");
+  command.callback([&arguments] {
+    if (arguments.check.empty() && (arguments.paths.empty() || arguments.out.empty())) {
+      throw CLI::RequiredError("PATH... with -o, or --check,");
+    }
+  });
   return &command;
 }
 
@@ -219,6 +241,7 @@ int Main(int argc, char** argv) {
       ->envname("SHADERCACHE_SERVER")
       ->type_name("HOST:PORT|unix:PATH");
   const CLI::App* compile = AddCompile(app, arguments);
+  const CLI::App* pack = AddPack(app, arguments);
   const CLI::App* verify = AddVerify(app, arguments);
   const CLI::App* explain = AddExplain(app, arguments);
   const CLI::App* reverify = AddReverify(app, arguments);
@@ -238,9 +261,12 @@ int Main(int argc, char** argv) {
 
   const absl::StatusOr<std::string> address =
       arguments.server.empty() ? EnsureLocalDaemon() : arguments.server;
-  if (!address.ok()) return Fail(address.status(), verify->parsed() ? kExitUsage : kExitFailure);
+  if (!address.ok())
+    return Fail(address.status(),
+                verify->parsed() || !arguments.check.empty() ? kExitUsage : kExitFailure);
   const Client client(*address);
   if (compile->parsed()) return RunCompile(client, arguments);
+  if (pack->parsed()) return (arguments.check.empty() ? RunPack : RunPackCheck)(client, arguments);
   if (explain->parsed()) return RunExplain(client, arguments);
   if (reverify->parsed()) return RunReverify(client, arguments);
   if (selftest->parsed()) return RunSelfTest(client, arguments);

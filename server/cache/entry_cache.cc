@@ -112,6 +112,9 @@ std::string EntryCache::InvalidationFor(const Digest& key, const Digest& request
   v1::Invalidation invalidation;
   invalidation.set_key(key.bytes());
   invalidation.set_request_id(request_id.bytes());
+  for (const internal::Variant* variant : {&entry.reference(), &entry.candidate()}) {
+    if (variant->has_digest()) invalidation.add_still_served(variant->digest().sha256());
+  }
   const std::string& fault = entry.fault().reason();
   invalidation.set_reason(fault.empty() || fault.size() > kMaxInvalidationReasonBytes
                               ? "the entry was replaced"

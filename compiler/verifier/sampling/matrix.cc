@@ -62,7 +62,8 @@ bool Allows(const Form& form, const ImageKind& image) {
       return form.access != Access::kFetch && !has_offset && !form.projective;
     default:
       if (form.access == Access::kGather) return image.dim == spv::Dim2D;
-      return !(form.compare && image.dim == spv::Dim3D) && !(form.projective && image.arrayed);
+      if (form.compare && image.dim == spv::Dim3D) return false;
+      return !form.projective || !image.arrayed;
   }
 }
 

@@ -92,8 +92,11 @@ TEST(HoistSamplesTest, LeavesWhatDoesNotAlwaysRunOrIsNotIndependent) {
         "for (uint i = 0; i < x; ++i) sum += texture(image, uv * 2);",
         "sum *= 3; sum += texture(image, sum.xy);", "sum *= 3; sum += texture(image, place);",
         "vec2 at = uv; if (x == 0) at *= 2; sum += texture(image, at);",
-        "for (uint i = 0; i < x; ++i) { sum += texture(image, sum.xy); if (sum.x > 1) continue; "
-        "sum += texture(image, uv); }"}) {
+        R"(for (uint i = 0; i < x; ++i) {
+             sum += texture(image, sum.xy);
+             if (sum.x > 1) continue;
+             sum += texture(image, uv);
+           })"}) {
     EXPECT_EQ(Moved(statements), 0) << statements;
   }
 }

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <string_view>
+
+// A pack as it lies in its file: the header, the entries by id, the names by hash, the list of
+// names, the dictionary and the shaders. docs/formats.md describes it.
+
+namespace shadercache::pack {
+
+static_assert(std::endian::native == std::endian::little, "packs are read in place");
+
+/// The line end shows a transfer as text.
+inline constexpr std::array<char, 8> kMagic = {'S', 'C', 'P', 'A', 'C', 'K', '\r', '\n'};
+inline constexpr uint32_t kVersion = 1;
+/// SPIR-V is handed to a driver in place.
+inline constexpr uint64_t kAlignment = 4;
+/// The most that a shader, or the list of names, unpacks to.
+inline constexpr uint64_t kMaxUnpackedBytes = uint64_t{256} << 20;
+
+/// The first half of a request id.
+using ShortId = std::array<unsigned char, 16>;
+
+struct Header {
+  std::array<char, 8> magic = kMagic;
+  uint32_t version = kVersion;
+  /// 1 if each shader is a zstd frame of its transcoded words.
+  uint32_t compressed = 0;
+  uint64_t file_bytes = 0;
+  uint32_t entries = 0;
+  uint32_t names = 0;
+  uint32_t name_list_bytes = 0;
+  uint32_t dictionary_bytes = 0;
+  /// Of the toolchain. With a request id it gives the key that the daemon knows the shader by.
+  std::array<char, 32> fingerprint{};
+  uint32_t reserved = 0;
+  /// Of all of the header before it.
+  uint32_t checksum = 0;
+};
+
+struct Entry {
+  ShortId id{};
+  /// From the start of the file, in units of `kAlignment`.
+  uint32_t position = 0;
+  uint32_t stored_bytes = 0;
+  /// Of the id, then the shader as it is unpacked.
+  uint32_t checksum = 0;
+};
+
+struct NameSlot {
+  uint64_t hash = 0;
+  uint32_t entry = 0;
+  /// Of that entry's id, then the name.
+  uint32_t checksum = 0;
+};
+
+static_assert(sizeof(Header) == 80 && sizeof(Entry) == 28 && sizeof(NameSlot) == 16);
+
+/// Where the names by hash start.
+constexpr uint64_t NamesOffset(uint32_t entries) {
+  return (sizeof(Header) + uint64_t{entries} * sizeof(Entry) + 7) / 8 * 8;
+}
+
+/// FNV-1a, of 64 bits.
+constexpr uint64_t HashOfName(std::string_view name) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : name) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return hash;
+}
+
+// Both are the CRC-32 of zlib.
+uint32_t Checksum(const Header& header);
+uint32_t Checksum(const ShortId& id, std::string_view bytes);
+
+}  // namespace shadercache::pack

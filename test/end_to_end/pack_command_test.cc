@@ -1,0 +1,76 @@
+#include "proto/identity/request_id.h"
+#include "storage/pack/reader.h"
+#include "test/support/checks.h"
+#include "test/support/programs.h"
+
+namespace shadercache::testing {
+namespace {
+
+class PackCommandTest : public ::testing::Test {
+ protected:
+  Exit Pack(const std::string& verify) {
+    return daemon_.Run(
+        {"pack", BUILD_DIR "/examples", "-o", pack_, "--compress", "--verify", verify});
+  }
+  Exit Check() { return daemon_.Run({"pack", "--check", pack_}); }
+
+  TempDir folder_;
+  const std::string pack_ = folder_ / "game.pack";
+  Daemon daemon_;
+};
+
+TEST_F(PackCommandTest, HoldsWhatCompileServesAndIsTheSameFromAnyDaemon) {
+  ASSERT_EQ(Pack("best-effort").status, 0);
+  daemon_.Run({"compile", ExamplePath("blur.frag"), "-o", folder_ / "blur.spv"});
+  const auto reader = std::get<0>(pack::Reader::Open(pack_));
+  const uint32_t entry = reader->FindByName("blur.frag.spv").value();
+  std::string buffer;
+  EXPECT_EQ(reader->Read(entry, buffer), ReadFile(folder_ / "blur.spv"));
+  EXPECT_EQ(reader->FindById(RequestId(Digest::Of(ReadFile(ExamplePath("blur.frag"))), "").view()),
+            entry);
+
+  Daemon().Run({"pack", BUILD_DIR "/examples", "-o", folder_ / "again.pack", "--compress"});
+  EXPECT_EQ(ReadFile(folder_ / "again.pack"), ReadFile(pack_));
+}
+
+TEST_F(PackCommandTest, CheckNamesAShaderThatHasSinceBeenDemoted) {
+  ASSERT_EQ(Pack("off").status, 0);
+  EXPECT_EQ(Check().out, "0 of 4 shaders are withdrawn or damaged\n");
+  daemon_.Run({"reverify", "--wait"});
+  const Exit stale = Check();
+  EXPECT_EQ(stale.status, 1);
+  EXPECT_THAT(stale.out, ::testing::StartsWith(
+                             "record_scan.comp.spv: withdrawn: the optimised shader is different"));
+  EXPECT_THAT(stale.out, HasSubstr("1 of 4"));
+
+  ASSERT_EQ(Pack("off").status, 0);
+  EXPECT_EQ(Check().status, 0);
+}
+
+TEST_F(PackCommandTest, CheckFindsDamage) {
+  ASSERT_EQ(Pack("off").status, 0);
+  std::string bytes = ReadFile(pack_);
+  bytes[bytes.size() - 20] ^= 1;
+  WriteFile(pack_, bytes);
+  EXPECT_THAT(Check().out, HasSubstr(": damaged in the pack\n1 of 4"));
+  WriteFile(pack_, "text");
+  EXPECT_EQ(Check().status, 2);
+}
+
+TEST_F(PackCommandTest, OneBadShaderLeavesTheOldPackAlone) {
+  WriteFile(pack_, "from the last build");
+  const Exit exit = daemon_.Run(
+      {"pack", ExamplePath("blur.frag"), WriteFile(folder_ / "bad.spv", ""), "-o", pack_});
+  EXPECT_EQ(exit.status, 1);
+  EXPECT_THAT(exit.err, HasSubstr("no pack was written"));
+  EXPECT_EQ(ReadFile(pack_), "from the last build");
+  for (const Words& usage : {Words{"pack"},
+                             {"pack", "-o", pack_},
+                             {"pack", folder_.path()},
+                             {"pack", "--check", pack_, "-o", pack_}}) {
+    EXPECT_EQ(daemon_.Run(usage).status, 2);
+  }
+}
+
+}  // namespace
+}  // namespace shadercache::testing
