@@ -9,11 +9,11 @@ namespace {
 class PackCommandTest : public ::testing::Test {
  protected:
   Exit Pack(const std::string& verify) {
-    return daemon_.Run(
-        {"pack", BUILD_DIR "/examples", "-o", pack_, "--compress", "--verify", verify});
+    return daemon_.Run({"pack", examples_, "-o", pack_, "--compress", "--verify", verify});
   }
   Exit Check() { return daemon_.Run({"pack", "--check", pack_}); }
 
+  const std::string examples_ = BUILD_DIR "/examples";
   TempDir folder_;
   const std::string pack_ = folder_ / "game.pack";
   Daemon daemon_;
@@ -29,7 +29,7 @@ TEST_F(PackCommandTest, HoldsWhatCompileServesAndIsTheSameFromAnyDaemon) {
   EXPECT_EQ(reader->FindById(RequestId(Digest::Of(ReadFile(ExamplePath("blur.frag"))), "").view()),
             entry);
 
-  Daemon().Run({"pack", BUILD_DIR "/examples", "-o", folder_ / "again.pack", "--compress"});
+  Daemon().Run({"pack", examples_, "-o", folder_ / "again.pack", "--compress"});
   EXPECT_EQ(ReadFile(folder_ / "again.pack"), ReadFile(pack_));
 }
 
