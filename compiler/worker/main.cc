@@ -1,5 +1,7 @@
 // shadercache-worker: compiles and verifies for the daemon, which starts it.
 
+#include <malloc.h>
+
 #include <cstdlib>
 
 #include "compiler/worker/worker.h"
@@ -10,6 +12,9 @@ int main() {
   setenv("__GL_SHADER_DISK_CACHE", "0", /*overwrite=*/0);
   // There is a worker for each core already, and one thread lets no workgroups race.
   setenv("LP_NUM_THREADS", "0", /*overwrite=*/0);
+  // Each round of trials frees megabytes that the next needs again, and page faults are slow.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
 
   shadercache::Channel channel{shadercache::UniqueFd(shadercache::Channel::kChildFd)};
   shadercache::Worker worker(channel);

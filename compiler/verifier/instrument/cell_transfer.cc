@@ -51,8 +51,10 @@ void CellTransfer::WalkInLoop(const Place& place, Id cell, bool filling) {
   Walk(Part(place, i, element), code_.Value(spv::OpIAdd, uint, {cell, skipped}), filling);
   enter(latch);
   code_.Add({spv::OpIAdd, uint, next, {i, builder_.UintConstant(1)}});
-  const Id more = code_.Value(spv::OpULessThan, builder_.Bool(),
-                              {next, builder_.UintConstant(index_.Length(place.type))});
+  // No budget has its top bit set, but NVIDIA's driver unrolls any loop whose length it can see.
+  const Id zero = code_.WithConstant(spv::OpShiftRightLogical, harness_.LoopBudget(code_), 31);
+  const Id length = code_.WithConstant(spv::OpIAdd, zero, index_.Length(place.type));
+  const Id more = code_.Value(spv::OpULessThan, builder_.Bool(), {next, length});
   code_.Do(spv::OpBranchConditional, {more, header, merge});
   code_.Add({.op = spv::OpLabel, .id = merge});
 }

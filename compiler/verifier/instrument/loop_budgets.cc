@@ -21,10 +21,7 @@ struct Edge {
 
 // The block's OpSelectionMerge or OpLoopMerge, or else its terminator.
 std::vector<Instruction>::iterator Ending(Block& block) {
-  const auto last = block.body.end() - 1;
-  const bool has_merge = last != block.body.begin() &&
-                         (last[-1].op == spv::OpSelectionMerge || last[-1].op == spv::OpLoopMerge);
-  return has_merge ? last - 1 : last;
+  return block.body.end() - (spirv::MergeOf(block) != nullptr ? 2 : 1);
 }
 
 class Budgeter {

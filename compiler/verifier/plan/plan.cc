@@ -116,7 +116,6 @@ absl::StatusOr<Plan> MakePlan(const Index& reference, const Index& candidate) {
   ForEachInBlocks(reference.module(), [&](const spirv::Instruction& each) {
     plan.instructions +=
         each.op == spv::OpLoad || each.op == spv::OpStore || each.op == spv::OpVariable ? 0 : 1;
-    plan.has_atomics = plan.has_atomics || spirv::IsAtomic(each.op);
   });
   NoteConstants(reference, plan);
 

@@ -194,7 +194,6 @@ struct Plan {
   uint32_t blocks = 0;
   /// In those blocks, less the loads and stores that an optimiser would remove.
   uint32_t instructions = 0;
-  bool has_atomics = false;
 
   /// The state from here on comes back from the device.
   uint32_t results_offset = 0;

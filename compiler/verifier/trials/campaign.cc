@@ -24,7 +24,6 @@ constexpr uint32_t kMaxRoundsForSize = 5;
 constexpr uint32_t kEnoughRuns = 4;
 constexpr size_t kMaxRevisits = 3;
 constexpr uint32_t kLongTrials = 4;
-constexpr uint32_t kReruns = 4;
 
 struct Effort {
   uint32_t loop_budget;
@@ -159,10 +158,8 @@ class Campaign {
       expected.erase(expected.begin() + i);
       ++tally_.dropped;
     }
-    std::vector<State> actual = expected;
-    if (!settings_.smoke_test) {
-      ASSIGN_OR_RETURN(actual, runner_.Run(Copy::kCandidate, trials));
-    }
+    ASSIGN_OR_RETURN(std::vector<State> actual,
+                     settings_.smoke_test ? expected : runner_.Run(Copy::kCandidate, trials));
     for (size_t i = 0; i < trials.size() && difference_.empty(); ++i) {
       RETURN_IF_ERROR(Judge(trials[i], expected[i], std::move(actual[i])));
     }

@@ -9,7 +9,6 @@
 namespace shadercache::verifier {
 namespace {
 
-constexpr uint32_t kReruns = 4;
 // The first few explain most mismatches, so they go ahead alone.
 constexpr uint32_t kFirstNudges = 2;
 constexpr uint32_t kNudges = 6;
@@ -112,7 +111,7 @@ class Investigation {
 
   // Two programs can each win a race between workgroups in its own way, every time.
   absl::Status Serial() {
-    if (!plan_.has_atomics || plan_.host != Host::kCompute) return absl::OkStatus();
+    if (plan_.host != Host::kCompute) return absl::OkStatus();
     Trial serial = trial_;
     serial.serial = true;
     ASSIGN_OR_RETURN(const auto without_races, Compare(Copy::kReference, Copy::kCandidate, serial));

@@ -5,6 +5,9 @@
 
 namespace shadercache::verifier {
 
+/// How often a trial is repeated to see whether its result is steady.
+inline constexpr uint32_t kReruns = 4;
+
 /// Runs a trial in further ways, and drops from its comparison the mismatches that are not the
 /// candidate's doing. Returns false if the shader races, so that the trial is no evidence.
 /// Fails as `runner` does.
