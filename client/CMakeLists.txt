@@ -1,17 +1,24 @@
-shadercache_library(shadercache_client
-  SOURCES batch_exchange.cc client.cc connection.cc
-  PUBLIC shadercache_messages
-  PRIVATE shadercache_services)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+shadercache_library(shadercache_rpc
+  SOURCES rpc/batch_exchange.cc rpc/connection.cc rpc/driver_cache_exchange.cc rpc/retry.cc
+  PUBLIC shadercache_messages shadercache_services)
+
+add_subdirectory(library)
+add_subdirectory(layer)
+
+shadercache_library(shadercache_admin_client SOURCES rpc/admin_client.cc PUBLIC shadercache_rpc)
 
 shadercache_library(shadercache_cli_files
   SOURCES cli/files.cc cli/work_list.cc
   PUBLIC shadercache_identity)
 
 add_executable(shadercache
-  cli/compile_command.cc cli/compile_files.cc cli/compile_reporter.cc cli/explain_command.cc cli/local_daemon.cc
-  cli/main.cc cli/pack_command.cc
-  cli/reverify_command.cc cli/selftest_command.cc cli/stats_command.cc cli/text.cc cli/verify_command.cc)
+  cli/compile_command.cc cli/compile_files.cc cli/compile_reporter.cc cli/explain_command.cc
+  cli/local_daemon.cc cli/main.cc cli/pack_command.cc cli/profile.cc cli/reverify_command.cc
+  cli/selftest_command.cc cli/stats_command.cc cli/text.cc cli/verify_command.cc)
 target_link_libraries(shadercache PRIVATE
-  shadercache_client shadercache_cli_files shadercache_pack_writer shadercache_process CLI11::CLI11)
+  shadercache_engine shadercache_admin_client shadercache_cli_files shadercache_pack_writer
+  shadercache_process CLI11::CLI11)
 
 add_subdirectory(examples)

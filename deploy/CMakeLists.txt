@@ -12,10 +12,19 @@ foreach(program IN LISTS programs)
   target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
 endforeach()
 
-install(TARGETS ${programs} RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
+foreach(library shadercache_shared VkLayer_shadercache)
+  set_target_properties(${library} PROPERTIES INSTALL_RPATH $ORIGIN)
+  target_link_options(${library} PRIVATE LINKER:--disable-new-dtags)
+endforeach()
+
+install(TARGETS ${programs} shadercache_shared VkLayer_shadercache RUNTIME_DEPENDENCY_SET libraries
+  RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(TARGETS shadercache_pack shadercache_static DESTINATION lib)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/include/ DESTINATION include)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/share/vulkan DESTINATION share)
 install(RUNTIME_DEPENDENCY_SET libraries
   DESTINATION lib
-  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|vulkan|stdc\\+\\+|gcc_s)\\.so")
+  PRE_EXCLUDE_REGEXES "^ld-linux" "^libshadercache" "^lib(c|m|dl|rt|pthread|resolv|vulkan|stdc\\+\\+|gcc_s)\\.so")
 foreach(library libstdc++.so.6 libgcc_s.so.1)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${library}
     OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -27,6 +36,16 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/proto/shadercache/v1
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md
   DESTINATION share/doc/shadercache)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/shadercache)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(shadercacheConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES package/shadercacheConfig.cmake package/shadercacheShaders.cmake
+              ${CMAKE_CURRENT_BINARY_DIR}/shadercacheConfigVersion.cmake
+  DESTINATION lib/cmake/shadercache)
+foreach(package shadercache shadercache-pack shadercache-static)
+  configure_file(package/${package}.pc.in ${package}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${package}.pc DESTINATION lib/pkgconfig)
+endforeach()
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_STRIP_FILES ON)

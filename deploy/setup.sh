@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian 12 and builds into build/. Safe to run again.
-#   deploy/setup.sh [--with-tests] [--with-lint]
+#   deploy/setup.sh [--with-tests] [--with-lint] [--with-windows]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,24 +8,32 @@ packages=(
   build-essential ccache cmake ninja-build pkg-config
   glslang-tools grpc-proto libabsl-dev libcli11-dev libcpp-httplib-dev libgrpc++-dev libgrpc-dev
   libmimalloc-dev libpng-dev libprotobuf-dev librocksdb-dev libspdlog-dev libssl-dev
-  libtomlplusplus-dev libvulkan-dev libvulkan-volk-dev libzstd-dev mesa-vulkan-drivers
+  libtomlplusplus-dev libvulkan-dev libvulkan-volk-dev libxxhash-dev libzstd-dev mesa-vulkan-drivers
   nlohmann-json3-dev protobuf-compiler protobuf-compiler-grpc spirv-headers spirv-tools zlib1g-dev
 )
-targets=(shadercache shadercached example_shaders)
+targets=(
+  shadercache shadercached shadercache_pack shadercache_static VkLayer_shadercache example_shaders
+)
 configure=()
 for argument in "$@"; do
   case $argument in
     --with-tests)
-      packages+=(glslang-dev libgmock-dev libgtest-dev librapidcheck-dev vulkan-validationlayers)
+      packages+=(
+        glslang-dev libgmock-dev libgtest-dev libhiredis-dev librapidcheck-dev libxcb1-dev
+        python3-grpcio python3-protobuf redis-server vulkan-tools vulkan-validationlayers xvfb
+      )
       targets=(all)
       configure+=(-DSHADERCACHE_TESTS=ON)
       ;;
     --with-lint)
-      packages+=(clang-format-19 clang-tidy-19 git jq shellcheck)
+      packages+=(clang-format-19 clang-tidy-19 flake8 git jq mypy shellcheck)
       configure+=(-DSHADERCACHE_WERROR=ON)
       ;;
+    --with-windows)
+      packages+=(dpkg-dev g++-mingw-w64-x86-64-posix libz-mingw-w64-dev wine wine64)
+      ;;
     *)
-      echo "usage: $0 [--with-tests] [--with-lint]" >&2
+      echo "usage: $0 [--with-tests] [--with-lint] [--with-windows]" >&2
       exit 2
       ;;
   esac

@@ -1,3 +1,6 @@
+# All of this goes into the shared library too.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
 # Digests, canonical options and request ids: free of gRPC and protobuf.
 shadercache_library(shadercache_identity
   SOURCES identity/digest.cc identity/options.cc identity/request_id.cc
@@ -27,15 +30,15 @@ function(generated_library name kind)
 endfunction()
 
 generated_library(shadercache_generated_messages cpp
-  v1/admin v1/cache v1/options v1/reflection v1/report v1/shader
+  v1/admin v1/cache v1/driver_caches v1/options v1/reflection v1/report v1/shader
   internal/entry internal/optimiser internal/worker)
 target_link_libraries(shadercache_generated_messages PUBLIC protobuf::libprotobuf)
 
-generated_library(shadercache_services grpc v1/admin v1/cache)
+generated_library(shadercache_services grpc v1/admin v1/cache v1/driver_caches)
 target_link_libraries(shadercache_services PUBLIC shadercache_generated_messages gRPC::grpc++)
 
 shadercache_library(shadercache_messages
-  SOURCES conversions.cc entry_checks.cc json.cc valid_utf8.cc
+  SOURCES conversions.cc driver_cache_checks.cc entry_checks.cc json.cc valid_utf8.cc
   PUBLIC shadercache_identity shadercache_generated_messages nlohmann_json::nlohmann_json)
 
 # How the service's processes start one another and exchange the internal messages.

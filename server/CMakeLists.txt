@@ -4,9 +4,10 @@ pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 
 # All but the network.
 shadercache_library(shadercache_server_core
-  SOURCES cache/counters.cc cache/dispatcher.cc cache/entry_cache.cc cache/reverifier.cc
-          cache/serving_policy.cc cache/shader_request.cc core.cc log.cc workers/probe.cc
-          workers/run_job.cc workers/scheduler.cc workers/worker_process.cc
+  SOURCES cache/counters.cc cache/dispatcher.cc cache/driver_caches.cc cache/entry_cache.cc
+          cache/ready_entry.cc cache/reverifier.cc cache/serving_policy.cc cache/shader_request.cc
+          core.cc log.cc workers/probe.cc workers/run_job.cc workers/scheduler.cc
+          workers/worker_process.cc
   PUBLIC shadercache_process shadercache_storage
   PRIVATE spdlog::spdlog)
 
@@ -19,8 +20,8 @@ add_custom_command(OUTPUT ${health}
 
 add_executable(shadercached
   config.cc config_file.cc http_server.cc main.cc
-  rpc/admin_service.cc rpc/cache_service.cc rpc/compile_call.cc rpc/lookup_call.cc
-  rpc/rpc_server.cc ${health})
+  rpc/admin_service.cc rpc/cache_service.cc rpc/compile_call.cc rpc/driver_cache_service.cc
+  rpc/lookup_call.cc rpc/response_writer.cc rpc/rpc_server.cc ${health})
 target_link_libraries(shadercached PRIVATE
   shadercache_server_core shadercache_services gRPC::grpc++_reflection CLI11::CLI11
   PkgConfig::httplib PkgConfig::toml)

@@ -12,6 +12,7 @@
 #include <CLI/CLI.hpp>
 
 #include "proto/process/user_directories.h"
+#include "proto/size_limits.h"
 #include "server/config_file.h"
 
 namespace shadercache {
@@ -74,7 +75,7 @@ void ApplyConfigFile(CLI::App& app, const std::string& path) {
 void AddOptions(CLI::App& app, Config& config) {
   const auto size = [&](const char* name, uint64_t& value, const char* shown, uint64_t least,
                         const char* help) {
-    app.add_option(name, value, help)
+    return app.add_option(name, value, help)
         ->transform(ToBytes)
         ->check(CLI::Range(least, uint64_t{1} << 60).description(""))
         ->type_name("SIZE")
@@ -103,6 +104,11 @@ void AddOptions(CLI::App& app, Config& config) {
   size("--max-size", config.max_size, "10GiB", 64 << 10, "Cap on the store's files");
   size("--memory-tier", config.memory_tier, "256MiB", 0,
        "Memory for the most recently used entries");
+  size("--max-driver-cache", config.max_driver_cache, "0", 0,
+       "Let clients publish drivers' caches of up to this size each, at most 64MiB")
+      ->check([](const std::string& bytes) {
+        return std::stoull(bytes) > kMaxBlobBytes ? "it may be at most 64MiB" : "";
+      });
   app.add_option("--toolchain", config.toolchains,
                  "Folder of spirv-opt and spirv-val; may be repeated, and the first replaces the "
                  "linked library as the default")

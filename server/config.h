@@ -15,6 +15,7 @@ struct Config {
   size_t workers = 1;
   uint64_t max_size = uint64_t{10} << 30;
   uint64_t memory_tier = uint64_t{256} << 20;
+  uint64_t max_driver_cache = 0;
   std::vector<std::string> toolchains;
   std::string device;
   bool validation_layer = false;

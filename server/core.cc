@@ -4,8 +4,9 @@ namespace shadercache {
 
 v1::Stats Core::Stats() const {
   v1::Stats stats = counters.Snapshot();
-  const Store::Usage usage = cache->usage();
+  const Store::Usage usage = cache->store().usage();
   stats.set_entries(usage.totals.records[static_cast<size_t>(RecordKind::kShader)]);
+  stats.set_driver_caches(usage.totals.records[static_cast<size_t>(RecordKind::kDriverCache)]);
   stats.set_disk_bytes(usage.file_bytes);
   stats.set_max_disk_bytes(max_disk_bytes);
   stats.set_evictions(usage.evictions);

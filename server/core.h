@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "server/cache/driver_caches.h"
 #include "server/cache/reverifier.h"
 
 namespace shadercache {
@@ -9,10 +10,11 @@ namespace shadercache {
 /// The parts of the daemon that its RPCs and routes work with.
 struct Core {
   Core(Setup probed, std::unique_ptr<EntryCache> opened, const Scheduler::Options& scheduling,
-       uint64_t cap)
+       uint64_t cap, uint64_t driver_cache_cap)
       : setup(std::move(probed)),
         cache(std::move(opened)),
         max_disk_bytes(cap),
+        driver_caches(cache->store(), driver_cache_cap),
         scheduler(scheduling),
         dispatcher(setup, *cache, scheduler, counters),
         reverifier(setup, *cache, dispatcher, scheduling.workers) {}
@@ -24,6 +26,11 @@ struct Core {
   const std::unique_ptr<EntryCache> cache;
   const uint64_t max_disk_bytes;
   const std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+  /// As cache.proto has it.
+  const uint64_t epoch =
+      cache->store().identity() ^
+      std::stoull(setup.toolchains.front().fingerprint().substr(0, 16), nullptr, 16);
+  DriverCaches driver_caches;
   Counters counters;
   Scheduler scheduler;
   Dispatcher dispatcher;

@@ -41,7 +41,8 @@ absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
   const Scheduler::Options scheduling{.workers = config.workers,
                                       .max_queued = config.max_queue,
                                       .quiet_spell = Millis(config.retry_after)};
-  return std::make_unique<Core>(std::move(setup), std::move(cache), scheduling, config.max_size);
+  return std::make_unique<Core>(std::move(setup), std::move(cache), scheduling, config.max_size,
+                                config.max_driver_cache);
 }
 
 // Returns on a signal, or when the daemon has been idle for as long as it may.

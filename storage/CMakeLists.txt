@@ -6,14 +6,21 @@ shadercache_library(shadercache_storage
   PUBLIC shadercache_identity
   PRIVATE PkgConfig::rocksdb PkgConfig::zstd)
 
+# The rest goes into the client library too.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
 # What a game links. It takes none of the project's defaults, so that it needs no Abseil.
 find_package(ZLIB REQUIRED)
 add_library(shadercache_pack_reader STATIC
-  pack/format.cc pack/mapped_file.cc pack/reader.cc pack/untranscode.cc)
+  pack/format.cc pack/reader.cc pack/untranscode.cc platform.cc)
 target_include_directories(shadercache_pack_reader PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(shadercache_pack_reader PRIVATE
   $<TARGET_PROPERTY:shadercache_defaults,INTERFACE_COMPILE_OPTIONS>)
 target_link_libraries(shadercache_pack_reader PRIVATE PkgConfig::zstd ZLIB::ZLIB)
+
+shadercache_library(shadercache_local_cache
+  SOURCES local/cache.cc local/segment.cc
+  PUBLIC shadercache_identity shadercache_pack_reader)
 
 find_package(SPIRV-Headers CONFIG REQUIRED)
 shadercache_library(shadercache_pack_writer

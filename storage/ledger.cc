@@ -73,10 +73,11 @@ absl::StatusOr<std::string> OrEmpty(absl::StatusOr<std::string> value) {
 
 absl::StatusOr<Totals> Ledger::ReadTotals(const Database& database) {
   ASSIGN_OR_RETURN(const std::string bytes, OrEmpty(database.Get(kTotals)));
-  return Totals{.records = {Unpack(bytes, 3), Unpack(bytes, 4), Unpack(bytes, 5)},
+  return Totals{.records = {Unpack(bytes, 3), Unpack(bytes, 4), Unpack(bytes, 5), Unpack(bytes, 6)},
                 .bytes = Unpack(bytes, 0),
                 .clock = Unpack(bytes, 1),
-                .log_head = Unpack(bytes, 2)};
+                .log_head = Unpack(bytes, 2),
+                .identity = Unpack(bytes, 7)};
 }
 
 absl::StatusOr<Record> Ledger::ReadRecord(const Database& database, const Digest& key) {
@@ -202,8 +203,9 @@ absl::StatusOr<std::vector<Ledger::Use>> Ledger::Oldest(uint64_t clock, size_t l
 }
 
 absl::Status Ledger::Commit() {
-  changes_[kTotals] = Pack({totals_.bytes, totals_.clock, totals_.log_head, totals_.records[0],
-                            totals_.records[1], totals_.records[2]});
+  changes_[kTotals] =
+      Pack({totals_.bytes, totals_.clock, totals_.log_head, totals_.records[0], totals_.records[1],
+            totals_.records[2], totals_.records[3], totals_.identity});
   return database_.Write(changes_);
 }
 

@@ -9,7 +9,7 @@
 namespace shadercache {
 
 /// The store counts each kind apart, and treats them all alike. These numbers are stored.
-enum class RecordKind : uint8_t { kShader = 0, kRefusal = 1, kUpload = 2 };
+enum class RecordKind : uint8_t { kShader = 0, kRefusal = 1, kUpload = 2, kDriverCache = 3 };
 
 /// What is kept under a key.
 struct Record {
@@ -22,12 +22,14 @@ struct Record {
 /// Running figures of a store.
 struct Totals {
   /// By `RecordKind`.
-  std::array<uint64_t, 3> records{};
+  std::array<uint64_t, 4> records{};
   /// Of live records and compressed blobs, with their keys.
   uint64_t bytes = 0;
   /// Counts uses, and so orders them.
   uint64_t clock = 0;
   uint64_t log_head = 0;
+  /// Random, so that one store's log is not taken for another's.
+  uint64_t identity = 0;
 };
 
 }  // namespace shadercache

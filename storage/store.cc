@@ -1,6 +1,7 @@
 #include "storage/store.h"
 
 #include <algorithm>
+#include <random>
 
 #include <absl/strings/str_cat.h>
 
@@ -23,13 +24,19 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(Options options) {
   RETURN_IF_ERROR(ClaimDirectory(options.directory));
   ASSIGN_OR_RETURN(std::unique_ptr<Database> database,
                    Database::Open(options.directory / "rocksdb", options.max_bytes));
-  ASSIGN_OR_RETURN(const Totals totals, Ledger::ReadTotals(*database));
+  ASSIGN_OR_RETURN(Totals totals, Ledger::ReadTotals(*database));
+  if (totals.identity == 0) {
+    std::random_device random;
+    totals.identity = std::uniform_int_distribution<uint64_t>(1)(random);
+    RETURN_IF_ERROR(Ledger(*database, totals).Commit());
+  }
   return std::unique_ptr<Store>(new Store(std::move(options), std::move(database), totals));
 }
 
 Store::Store(Options options, std::unique_ptr<Database> database, const Totals& totals)
     : options_(std::move(options)),
       database_(std::move(database)),
+      identity_(totals.identity),
       totals_(totals),
       log_head_(totals.log_head),
       caretaker_([this](const std::stop_token& stop) { Tend(stop); }) {}

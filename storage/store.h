@@ -65,6 +65,8 @@ class Store {
   /// Every key, the least recently used first.
   absl::StatusOr<std::vector<Digest>> Keys();
 
+  /// Random, and the same for as long as the store exists.
+  uint64_t identity() const { return identity_; }
   /// The log's lines are numbered from 1.
   uint64_t log_head() const { return log_head_; }
   absl::StatusOr<std::vector<std::string>> ReadLog(uint64_t after, size_t limit) const;
@@ -83,6 +85,7 @@ class Store {
 
   const Options options_;
   const std::unique_ptr<Database> database_;
+  const uint64_t identity_;
 
   mutable std::mutex write_mutex_;
   Totals totals_;

@@ -3,6 +3,8 @@ find_package(rapidcheck CONFIG REQUIRED)
 find_package(SPIRV-Tools CONFIG REQUIRED)
 find_package(SPIRV-Tools-opt CONFIG REQUIRED)
 find_package(glslang CONFIG REQUIRED)
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+pkg_check_modules(xcb REQUIRED IMPORTED_TARGET xcb)
 include(GoogleTest)
 
 # Tests spend their time in the product, so optimising them would only slow the build.
@@ -10,7 +12,7 @@ add_compile_options(-O0)
 
 shadercache_library(shadercache_test_programs
   SOURCES support/files.cc support/programs.cc
-  PUBLIC shadercache_client shadercache_process)
+  PUBLIC shadercache_admin_client shadercache_engine shadercache_process)
 target_compile_definitions(shadercache_test_programs PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 add_dependencies(shadercache_test_programs shadercache shadercached example_shaders)
@@ -20,8 +22,20 @@ shadercache_library(shadercache_test_shaders
   PUBLIC shadercache_pipeline shadercache_library_toolchain volk
   PRIVATE glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits)
 
+shadercache_library(shadercache_test_device
+  SOURCES support/plain_device.cc
+  PUBLIC shadercache_headers volk)
+target_compile_definitions(shadercache_test_device PUBLIC VK_NO_PROTOTYPES)
+
+add_executable(layer-probe client/layer_probe.cc)
+target_link_libraries(layer-probe PRIVATE shadercache_test_device)
+
+# For the compiler's warnings and the linter. Tests build them against the installed package.
+add_library(c_users OBJECT client/c_user.c client/pack_reader_test.c)
+target_link_libraries(c_users PRIVATE shadercache_defaults shadercache_headers)
+
 add_executable(shadercache-tests
-  support/passes.cc
+  support/passes.cc support/screen.cc
   proto/child_process_test.cc proto/identity_test.cc
   compiler/spirv/parse_test.cc compiler/spirv/reflect_test.cc
   compiler/passes/clamp_fetches_test.cc
@@ -41,21 +55,23 @@ add_executable(shadercache-tests
   compiler/verifier/safety_test.cc
   compiler/verifier/sampling_test.cc compiler/verifier/stages_test.cc
   compiler/verifier/static_checks_test.cc compiler/verifier/verifier_test.cc
-  storage/memory_tier_test.cc storage/pack_test.cc
+  storage/local_cache_test.cc storage/memory_tier_test.cc storage/pack_test.cc
   storage/store_test.cc
   server/scheduler_test.cc server/serving_policy_test.cc
+  client/background_calls_test.cc client/blocking_calls_test.cc client/driver_cache_test.cc
+  client/layer_test.cc client/lying_daemon_test.cc client/stand_in_test.cc client/sync_test.cc
   client/work_list_test.cc
   end_to_end/archive_test.cc end_to_end/bad_input_test.cc end_to_end/command_test.cc
   end_to_end/corpus_test.cc end_to_end/daemon_test.cc end_to_end/explain_test.cc
   end_to_end/miscompile_test.cc
   end_to_end/own_passes_test.cc
-  end_to_end/pack_command_test.cc
+  end_to_end/pack_command_test.cc end_to_end/package_test.cc
   end_to_end/protocol_test.cc end_to_end/self_test_test.cc
   end_to_end/worker_faults_test.cc)
 target_link_libraries(shadercache-tests PRIVATE
   shadercache_test_programs shadercache_test_shaders
   shadercache_server_core shadercache_cli_files shadercache_pack_writer shadercache_services
-  rapidcheck GTest::gmock GTest::gtest_main)
+  PkgConfig::xcb rapidcheck GTest::gmock GTest::gtest_main)
 gtest_discover_tests(shadercache-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 900)
 
 # Once more without the newer lavapipe, as on a machine that has only Debian's.
@@ -71,6 +87,21 @@ target_link_libraries(mutation-bench PRIVATE
 add_executable(hoist-bench bench/hoist_bench.cc)
 target_link_libraries(hoist-bench PRIVATE shadercache_test_programs shadercache_test_shaders)
 
-add_executable(pack-bench bench/pack_bench.cc)
-target_compile_options(pack-bench PRIVATE -O2)
-target_link_libraries(pack-bench PRIVATE shadercache_test_programs shadercache_pack_writer)
+add_executable(nearby-bench bench/nearby_bench.cc)
+target_link_libraries(nearby-bench PRIVATE shadercache_test_programs shadercache_pack_writer)
+
+set(echo ${PROJECT_BINARY_DIR}/generated/echo.pb.cc ${PROJECT_BINARY_DIR}/generated/echo.grpc.pb.cc)
+add_custom_command(OUTPUT ${echo}
+  COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR}/bench
+          --cpp_out=${PROJECT_BINARY_DIR}/generated --grpc_out=${PROJECT_BINARY_DIR}/generated
+          --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> echo.proto
+  DEPENDS bench/echo.proto)
+add_executable(daemon-bench bench/daemon_bench.cc bench/peers.cc ${echo})
+target_link_libraries(daemon-bench PRIVATE shadercache_test_programs PkgConfig::hiredis)
+
+add_executable(driver-cache-bench bench/driver_cache_bench.cc)
+target_link_libraries(driver-cache-bench PRIVATE shadercache_test_programs shadercache_verifier volk)
+
+foreach(bench nearby-bench daemon-bench)
+  target_compile_options(${bench} PRIVATE -O2)
+endforeach()

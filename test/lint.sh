@@ -1,11 +1,15 @@
 #!/usr/bin/env bash
-# clang-format, shellcheck and clang-tidy, after `deploy/setup.sh --with-tests --with-lint`.
+# The formatter and every linter, after `deploy/setup.sh --with-tests --with-lint`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 files() { git ls-files -z --cached --others --exclude-standard "$@"; }
-files '*.cc' '*.h' '*.proto' | xargs -0 clang-format-19 --dry-run -Werror
+files '*.c' '*.cc' '*.h' '*.hpp' '*.proto' | xargs -0 clang-format-19 --dry-run -Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.py' | xargs -0 /usr/bin/python3 -m flake8
+# grpcio and its generated stubs have no annotations.
+files '*.py' | MYPYPATH=build/generated/python xargs -0 /usr/bin/python3 -m mypy --strict \
+  --allow-untyped-calls --ignore-missing-imports --follow-imports silent --cache-dir build/mypy
 
 # Ninja remakes an object file when anything in it changes, so an older stamp means a new check.
 # Clang does not know all of GCC's warnings, and faults std::stable_sort of GCC 12's library.
@@ -17,7 +21,7 @@ tidy() {
     2> >(grep -v 'warnings\? generated' >&2) && touch "$object.tidy"
 }
 export -f tidy
-jq -j --arg root "$PWD/" '.[] | select((.file | startswith($root) and endswith(".cc")) and
+jq -j --arg root "$PWD/" '.[] | select((.file | startswith($root) and test("[.]cc?$")) and
     (.file | startswith($root + "build/") | not)) |
     .file, "\u0000", (.command | capture(" -o (?<object>\\S+)").object), "\u0000"' \
   build/compile_commands.json | xargs -0 -n 2 -P "$(nproc)" bash -c 'tidy "$@"' tidy

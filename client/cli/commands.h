@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "client/client.h"
+#include "client/rpc/admin_client.h"
 
 namespace shadercache::cli {
 
@@ -19,6 +19,7 @@ struct Arguments {
   std::string out;
   std::string check;
   RequestSettings settings;
+  Deadline deadline = Deadline::max();
   bool json = false;
   bool details = false;
   bool ignore_interface = false;
@@ -27,14 +28,14 @@ struct Arguments {
 };
 
 // Each returns the status to exit with.
-int RunCompile(const Client& client, const Arguments& arguments);
-int RunPack(const Client& client, const Arguments& arguments);
-int RunPackCheck(const Client& client, const Arguments& arguments);
-int RunVerify(const Client& client, const Arguments& arguments);
-int RunStats(const Client& client, const Arguments& arguments);
-int RunExplain(const Client& client, const Arguments& arguments);
-int RunReverify(const Client& client, const Arguments& arguments);
-int RunSelfTest(const Client& client, const Arguments& arguments);
+int RunCompile(const Arguments& arguments);
+int RunPack(const AdminClient& client, const Arguments& arguments);
+int RunPackCheck(const AdminClient& client, const Arguments& arguments);
+int RunVerify(const AdminClient& client, const Arguments& arguments);
+int RunStats(const AdminClient& client, const Arguments& arguments);
+int RunExplain(const AdminClient& client, const Arguments& arguments);
+int RunReverify(const AdminClient& client, const Arguments& arguments);
+int RunSelfTest(const AdminClient& client, const Arguments& arguments);
 
 /// One line, for `reverify` and `stats`.
 std::string Summary(const v1::Reverification& progress);

@@ -3,14 +3,12 @@
 
 namespace shadercache::cli {
 
-int RunCompile(const Client& client, const Arguments& arguments) {
-  const auto write = [](const FileJob& job, const std::string& /*input*/,
-                        const std::string& artifact) {
+int RunCompile(const Arguments& arguments) {
+  const auto write = [](const FileJob& job, const Digest& /*input*/, std::string_view artifact) {
     return WriteAtomically(job.output, artifact);
   };
-  return CompileFiles(client, arguments, ListWork(arguments.paths, arguments.out), write)
-             ? 0
-             : kExitFailure;
+  return CompileFiles(arguments, ListWork(arguments.paths, arguments.out), write) ? 0
+                                                                                  : kExitFailure;
 }
 
 }  // namespace shadercache::cli

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <thread>
 
 #include "client/cli/compile_reporter.h"
 #include "client/cli/files.h"
+#include "client/cli/profile.h"
+#include "client/cli/text.h"
 #include "proto/size_limits.h"
 
 namespace shadercache::cli {
@@ -30,49 +33,87 @@ void PutLargestFirst(std::vector<FileJob>& jobs) {
   std::ranges::transform(sized, jobs.begin(), [](auto& each) { return std::move(each.second); });
 }
 
-// Takes batches off the list until none are left.
-void RunLane(const Client& client, const RequestSettings& settings, const WorkList& work,
-             std::atomic<size_t>& next, const Deliver& deliver, CompileReporter& reporter) {
-  while (next < work.jobs.size()) {
-    std::vector<const FileJob*> jobs;
-    std::vector<ShaderSource> sources;
-    for (size_t bytes = 0; jobs.size() < kBatchFiles && bytes < kBatchBytes;) {
-      const size_t taken = next++;
-      if (taken >= work.jobs.size()) break;
-      const FileJob& job = work.jobs[taken];
-      absl::StatusOr<std::string> input = job.problem.ok() ? ReadInput(job.input) : job.problem;
-      if (!input.ok()) {
-        reporter.Failed(job, input.status());
-        continue;
-      }
-      bytes += input->size();
-      jobs.push_back(&job);
-      sources.push_back({job.input.string(), *std::move(input)});
+// All that the lanes share.
+struct Run {
+  const shc::Client& client;
+  const shc::Profile& profile;
+  Deadline deadline;
+  const WorkList& work;
+  const Deliver& deliver;
+  CompileReporter& reporter;
+  std::atomic<size_t> next = 0;
+};
+
+struct File {
+  const FileJob* job;
+  std::string bytes;
+  shc_digest digest;
+};
+
+uint32_t MillisUntil(Deadline deadline) {
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Deadline::clock::now());
+  return std::clamp<int64_t>(left.count(), 1, SHC_FOREVER);
+}
+
+std::vector<File> ReadBatch(Run& run) {
+  std::vector<File> files;
+  for (size_t bytes = 0; files.size() < kBatchFiles && bytes < kBatchBytes;) {
+    const size_t taken = run.next++;
+    if (taken >= run.work.jobs.size()) break;
+    const FileJob& job = run.work.jobs[taken];
+    absl::StatusOr<std::string> input = job.problem.ok() ? ReadInput(job.input) : job.problem;
+    if (!input.ok()) {
+      run.reporter.Failed(job, std::string(input.status().message()));
+      continue;
     }
-    client.Compile(sources, settings, [&](size_t i, const absl::StatusOr<ServedShader>& served) {
-      const absl::Status status =
-          served.ok() ? deliver(*jobs[i], sources[i].bytes, served->shader.artifact().data())
-                      : served.status();
-      status.ok() ? reporter.Served(*jobs[i], sources[i].bytes.size(), *served)
-                  : reporter.Failed(*jobs[i], status);
-    });
+    File& file = files.emplace_back(File{&job, *std::move(input)});
+    shc_digest_of(file.bytes.data(), file.bytes.size(), &file.digest);
+    bytes += file.bytes.size();
+  }
+  return files;
+}
+
+// Takes batches off the list until none are left.
+void RunLane(Run& run) {
+  while (run.next < run.work.jobs.size()) {
+    const std::vector<File> files = ReadBatch(run);
+    std::vector<shc_request> requests;
+    for (const File& file : files) {
+      requests.push_back(
+          shc::Request(file.bytes.data(), file.bytes.size(), file.job->input.c_str()));
+      requests.back().digest = &file.digest;
+    }
+    const auto take = [&](size_t i, const shc::Result& result) {
+      const FileJob& job = *files[i].job;
+      if (result->status != SHC_OK) return run.reporter.Failed(job, result->message);
+      const absl::Status delivered =
+          run.deliver(job, std::bit_cast<Digest>(files[i].digest), shc::Bytes(result));
+      delivered.ok() ? run.reporter.Served(job, files[i].bytes.size(), *result)
+                     : run.reporter.Failed(job, std::string(delivered.message()));
+    };
+    run.client.GetMany(run.profile, requests, MillisUntil(run.deadline), take);
   }
 }
 
 }  // namespace
 
-bool CompileFiles(const Client& client, const Arguments& arguments, WorkList work,
-                  const Deliver& deliver) {
+bool CompileFiles(const Arguments& arguments, WorkList work, const Deliver& deliver) {
+  auto desc = shc::Sized<shc_client_desc>();
+  desc.server = arguments.server.c_str();
+  // A build must never get a shader that has been withdrawn.
+  desc.local_cache = "none";
+  const shc::Client client(desc);
+  const shc::Profile profile = client ? MakeProfile(arguments) : nullptr;
+  if (profile == nullptr) {
+    PrintError(shc_last_error());
+    return false;
+  }
   PutLargestFirst(work.jobs);
-  RequestSettings settings = arguments.settings;
-  settings.include_reports = true;
   CompileReporter reporter(arguments, work);
-  std::atomic<size_t> next = 0;
+  Run run{client, profile, arguments.deadline, work, deliver, reporter};
   {
     std::vector<std::jthread> lanes(std::min(kLanes, work.jobs.size() / kBatchFiles + 1));
-    for (std::jthread& lane : lanes) {
-      lane = std::jthread([&] { RunLane(client, settings, work, next, deliver, reporter); });
-    }
+    for (std::jthread& lane : lanes) lane = std::jthread([&] { RunLane(run); });
   }
   return reporter.Finish();
 }

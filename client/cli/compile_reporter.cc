@@ -2,11 +2,12 @@
 
 #include <unistd.h>
 
+#include <bit>
 #include <iostream>
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include "client/cli/text.h"
 #include "proto/conversions.h"
@@ -21,34 +22,31 @@ constexpr std::chrono::milliseconds kBarInterval(50);
 
 enum Weight { kFallback, kWarning, kLegalized, kOpenVerdict };
 
-// Null unless the shader has run and agreed.
-const v1::Check* LatestRun(const v1::Shader& shader) {
-  const auto& checks = shader.report().checks();
-  return !checks.empty() && checks.rbegin()->outcome() == v1::OUTCOME_VERIFIED ? &*checks.rbegin()
-                                                                               : nullptr;
+std::vector<std::string> WarningsOf(const shc_result& shader) {
+  return absl::StrSplit(shader.warnings, '\n', absl::SkipEmpty());
 }
 
-nlohmann::ordered_json Line(const FileJob& job, const ServedShader& served, bool details) {
-  const v1::Shader& shader = served.shader;
-  nlohmann::ordered_json line = {{"input", job.input.string()},
-                                 {"output", job.output.string()},
-                                 {"key", absl::BytesToHexString(shader.key())},
-                                 {"cache", served.hit ? "hit" : "miss"},
-                                 {"verdict", Name(shader.verdict())}};
-  if (!shader.reason().empty()) line["reason"] = shader.reason();
-  if (!shader.culprit().empty()) line["culprit"] = shader.culprit();
-  if (const v1::Check* check = LatestRun(shader)) {
-    line["blocks_covered"] = check->blocks_covered();
-    line["blocks"] = check->blocks();
+nlohmann::ordered_json Line(const FileJob& job, const shc_result& shader, bool details) {
+  using Json = nlohmann::ordered_json;
+  Json line = {{"input", job.input.string()},
+               {"output", job.output.string()},
+               {"key", std::bit_cast<Digest>(shader.key).hex()},
+               {"cache", shader.origin == SHC_ORIGIN_COMPILED ? "miss" : "hit"},
+               {"verdict", Name(static_cast<v1::Verdict>(shader.verdict))}};
+  if (*shader.message != '\0') line["reason"] = shader.message;
+  if (*shader.culprit != '\0') line["culprit"] = shader.culprit;
+  if (shader.blocks > 0) {
+    line["blocks_covered"] = shader.blocks_covered;
+    line["blocks"] = shader.blocks;
   }
-  if (shader.provisional()) line["provisional"] = true;
-  if (shader.report().legalized()) line["legalized"] = true;
-  if (shader.report().unchanged() && shader.input_can_stand_in()) line["unchanged"] = true;
-  for (const std::string& warning : shader.report().warnings()) line["warnings"].push_back(warning);
+  if ((shader.flags & SHC_RESULT_PROVISIONAL) != 0) line["provisional"] = true;
+  if ((shader.flags & SHC_RESULT_LEGALIZED) != 0) line["legalized"] = true;
+  if ((shader.flags & SHC_RESULT_UNCHANGED) != 0) line["unchanged"] = true;
+  if (*shader.warnings != '\0') line["warnings"] = WarningsOf(shader);
   if (details) {
-    line["input_can_stand_in"] = shader.input_can_stand_in();
-    line["reflection"] = ToJson(shader.reflection());
-    line["report"] = ToJson(shader.report());
+    line["input_can_stand_in"] = shader.stand_in == SHC_STAND_IN_YES;
+    line["reflection"] = Json::parse(shader.reflection_json);
+    line["report"] = Json::parse(shader.report_json);
   }
   return line;
 }
@@ -66,38 +64,37 @@ CompileReporter::CompileReporter(const Arguments& arguments, const WorkList& wor
   DrawBar();
 }
 
-void CompileReporter::Served(const FileJob& job, uint64_t input_bytes, const ServedShader& served) {
-  const v1::Shader& shader = served.shader;
+void CompileReporter::Served(const FileJob& job, uint64_t input_bytes, const shc_result& shader) {
   const std::lock_guard lock(mutex_);
-  ++(served.hit ? hits_ : misses_);
-  ++verdicts_[shader.verdict()];
-  for (const v1::BindlessGuard& guard : shader.reflection().bindless_guards())
-    guarded_.insert({guard.table().set(), guard.table().binding()});
+  ++(shader.origin == SHC_ORIGIN_COMPILED ? misses_ : hits_);
+  const auto verdict = static_cast<v1::Verdict>(shader.verdict);
+  ++verdicts_[verdict];
+  if (!arguments_.settings.options.guard_bindless.empty()) {
+    const auto reflection = nlohmann::json::parse(shader.reflection_json);
+    for (const nlohmann::json& guard : reflection.at("bindless_guards"))
+      guarded_.insert({guard.at("table").at("set"), guard.at("table").at("binding")});
+  }
   bytes_in_ += input_bytes;
-  if (const v1::Check* check = LatestRun(shader)) {
-    blocks_ += check->blocks();
-    blocks_covered_ += check->blocks_covered();
-  }
-  bytes_out_ += shader.artifact().data().size();
-  const auto note = [&](Weight weight, const std::string& text) {
-    notes_.emplace(std::pair(weight, job.input.string()), text);
+  bytes_out_ += shader.size;
+  blocks_ += shader.blocks;
+  blocks_covered_ += shader.blocks_covered;
+  const auto note = [&](Weight weight, const auto&... parts) {
+    notes_.emplace(std::pair(weight, job.input.string()), absl::StrCat(parts...));
   };
-  const std::string verdict = Name(shader.verdict());
-  if (shader.verdict() == v1::VERDICT_FALLBACK) {
-    note(kFallback, verdict + (shader.culprit().empty() ? "" : " without " + shader.culprit()) +
-                        ": " + shader.reason());
-  } else if (shader.verdict() != v1::VERDICT_VERIFIED && shader.verdict() != v1::VERDICT_SKIPPED) {
-    note(kOpenVerdict, verdict + ": " + shader.reason());
+  if (verdict == v1::VERDICT_FALLBACK) {
+    note(kFallback, Name(verdict), *shader.culprit == '\0' ? "" : " without ", shader.culprit, ": ",
+         shader.message);
+  } else if (verdict != v1::VERDICT_VERIFIED && verdict != v1::VERDICT_SKIPPED) {
+    note(kOpenVerdict, Name(verdict), ": ", shader.message);
   }
-  if (shader.report().legalized()) note(kLegalized, "legalized, " + verdict);
-  for (const std::string& warning : shader.report().warnings())
-    note(kWarning, "warning: " + warning);
-  if (arguments_.json) PrintJson(Line(job, served, arguments_.details));
+  if ((shader.flags & SHC_RESULT_LEGALIZED) != 0) note(kLegalized, "legalized, ", Name(verdict));
+  for (const std::string& warning : WarningsOf(shader)) note(kWarning, "warning: ", warning);
+  if (arguments_.json) PrintJson(Line(job, shader, arguments_.details));
   DrawBar();
 }
 
-void CompileReporter::Failed(const FileJob& job, const absl::Status& status) {
-  const std::string message = job.input.string() + ": " + std::string(status.message());
+void CompileReporter::Failed(const FileJob& job, const std::string& why) {
+  const std::string message = job.input.string() + ": " + why;
   const std::lock_guard lock(mutex_);
   ++failures_;
   EraseBar();

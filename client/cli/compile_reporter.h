@@ -7,6 +7,7 @@
 
 #include "client/cli/commands.h"
 #include "client/cli/work_list.h"
+#include "shadercache/shadercache.h"
 
 namespace shadercache::cli {
 
@@ -17,8 +18,8 @@ class CompileReporter {
   /// The arguments must outlive it.
   CompileReporter(const Arguments& arguments, const WorkList& work);
 
-  void Served(const FileJob& job, uint64_t input_bytes, const ServedShader& served);
-  void Failed(const FileJob& job, const absl::Status& status);
+  void Served(const FileJob& job, uint64_t input_bytes, const shc_result& shader);
+  void Failed(const FileJob& job, const std::string& why);
   /// Prints the summary, and returns whether every file was served.
   bool Finish();
 

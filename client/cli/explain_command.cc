@@ -13,11 +13,11 @@
 namespace shadercache::cli {
 namespace {
 
-absl::StatusOr<v1::Explanation> Ask(const Client& client, const Arguments& arguments) {
+absl::StatusOr<v1::Explanation> Ask(const AdminClient& client, const Arguments& arguments) {
   const std::string& subject = arguments.paths.front();
   if (const std::optional<Digest> key = Digest::FromHex(subject);
       key && !std::filesystem::exists(subject)) {
-    return client.Explain(*key, arguments.settings.deadline);
+    return client.Explain(*key);
   }
   if (std::ranges::all_of(subject, absl::ascii_isxdigit) && !std::filesystem::exists(subject)) {
     return absl::NotFoundError("there is no such file, and a key has all 64 of its hex digits");
@@ -68,11 +68,10 @@ void Print(const v1::Explanation& entry) {
   }
 }
 
-absl::Status WriteReproducer(const Client& client, const v1::Explanation& entry,
+absl::Status WriteReproducer(const AdminClient& client, const v1::Explanation& entry,
                              const Arguments& arguments) {
   ASSIGN_OR_RETURN(const auto files,
-                   client.Reproduce(Digest::FromBytes(entry.key()).value_or(Digest()),
-                                    arguments.settings.deadline));
+                   client.Reproduce(Digest::FromBytes(entry.key()).value_or(Digest())));
   // Not every fault has these, and an earlier one's would mislead.
   for (const char* name : {"candidate.spv", "inputs.txt", "differences.txt", "comparison.png"}) {
     std::error_code absent;
@@ -90,7 +89,7 @@ absl::Status WriteReproducer(const Client& client, const v1::Explanation& entry,
 
 }  // namespace
 
-int RunExplain(const Client& client, const Arguments& arguments) {
+int RunExplain(const AdminClient& client, const Arguments& arguments) {
   const absl::StatusOr<v1::Explanation> entry = Ask(client, arguments);
   absl::Status status = entry.status();
   if (entry.ok()) {

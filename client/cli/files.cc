@@ -22,14 +22,14 @@ absl::Status TooLarge() {
       "information");
 }
 
-std::error_code Write(const fs::path& path, const std::string& bytes) {
+std::error_code Write(const fs::path& path, std::string_view bytes) {
   std::ofstream file(path, std::ios::binary);
   file << bytes;
   file.close();
   return file ? std::error_code() : std::error_code(errno, std::generic_category());
 }
 
-std::error_code Replace(const fs::path& path, const std::string& bytes) {
+std::error_code Replace(const fs::path& path, std::string_view bytes) {
   static std::atomic<uint64_t> count = 0;
   const fs::path temporary =
       path.parent_path() / absl::StrCat(".shadercache-", getpid(), "-", ++count);
@@ -62,7 +62,7 @@ absl::StatusOr<std::string> ReadInput(const fs::path& path) {
   return TooLarge();
 }
 
-absl::Status WriteAtomically(const fs::path& path, const std::string& bytes) {
+absl::Status WriteAtomically(const fs::path& path, std::string_view bytes) {
   std::error_code error;
   if (fs::is_other(path, error)) {
     // A rename would put a plain file in place of /dev/null or a pipe.

@@ -11,6 +11,6 @@ namespace shadercache::cli {
 absl::StatusOr<std::string> ReadInput(const std::filesystem::path& path);
 
 /// Makes the folders that it needs. A reader sees the old file or the whole new one, never a part.
-absl::Status WriteAtomically(const std::filesystem::path& path, const std::string& bytes);
+absl::Status WriteAtomically(const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace shadercache::cli

@@ -1,12 +1,12 @@
 // shadercache: the command.
 
+#include <regex>
+
 #include <CLI/CLI.hpp>
 
 #include "client/cli/commands.h"
 #include "client/cli/local_daemon.h"
 #include "client/cli/text.h"
-
-#include <regex>
 
 namespace shadercache::cli {
 namespace {
@@ -27,8 +27,8 @@ CLI::Option* AddChoice(CLI::App& command, const char* flag, Enum& value,
 void AddCommonOptions(CLI::App& command, Arguments& arguments) {
   command.add_flag("--json", arguments.json, "Print one JSON object a line");
   const auto set_deadline = [&arguments](double seconds) {
-    arguments.settings.deadline = std::chrono::system_clock::now() +
-                                  std::chrono::microseconds(static_cast<int64_t>(seconds * 1e6));
+    arguments.deadline = std::chrono::system_clock::now() +
+                         std::chrono::microseconds(static_cast<int64_t>(seconds * 1e6));
   };
   command.add_option_function<double>("--timeout", set_deadline, "Give up after this long")
       ->check(CLI::Range(0.001, 1e8).description(""))
@@ -227,7 +227,7 @@ int Fail(const absl::Status& status, int exit_status) {
 int Stop(const std::string& server) {
   const absl::StatusOr<std::string> address = server.empty() ? FindLocalDaemon() : server;
   if (absl::IsNotFound(address.status())) return 0;
-  const absl::Status status = address.ok() ? Client(*address).Shutdown() : address.status();
+  const absl::Status status = address.ok() ? AdminClient(*address).Shutdown() : address.status();
   return status.ok() ? 0 : Fail(status, kExitFailure);
 }
 
@@ -264,8 +264,9 @@ int Main(int argc, char** argv) {
   if (!address.ok())
     return Fail(address.status(),
                 verify->parsed() || !arguments.check.empty() ? kExitUsage : kExitFailure);
-  const Client client(*address);
-  if (compile->parsed()) return RunCompile(client, arguments);
+  arguments.server = *address;
+  if (compile->parsed()) return RunCompile(arguments);
+  const AdminClient client(*address, arguments.deadline);
   if (pack->parsed()) return (arguments.check.empty() ? RunPack : RunPackCheck)(client, arguments);
   if (explain->parsed()) return RunExplain(client, arguments);
   if (reverify->parsed()) return RunReverify(client, arguments);

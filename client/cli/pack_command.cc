@@ -1,8 +1,8 @@
-#include <absl/strings/str_format.h>
-
 #include <algorithm>
 #include <iostream>
 #include <mutex>
+
+#include <absl/strings/str_format.h>
 
 #include "client/cli/compile_files.h"
 #include "client/cli/files.h"
@@ -16,9 +16,9 @@
 namespace shadercache::cli {
 namespace {
 
-absl::StatusOr<Digest> FingerprintOf(const Client& client, const RequestSettings& settings) {
+absl::StatusOr<Digest> FingerprintOf(const AdminClient& client, const RequestSettings& settings) {
   if (const std::optional<Digest> given = Digest::FromHex(settings.toolchain)) return *given;
-  ASSIGN_OR_RETURN(const v1::Stats stats, client.Stats(settings.deadline));
+  ASSIGN_OR_RETURN(const v1::Stats stats, client.Stats());
   for (const v1::Toolchain& toolchain : stats.toolchains()) {
     const std::optional<Digest> fingerprint = Digest::FromHex(toolchain.fingerprint());
     if (fingerprint && (settings.toolchain.empty() || settings.toolchain == toolchain.name()))
@@ -27,7 +27,7 @@ absl::StatusOr<Digest> FingerprintOf(const Client& client, const RequestSettings
   return absl::NotFoundError("the daemon has no toolchain named " + settings.toolchain);
 }
 
-absl::Status WritePack(const Client& client, Arguments arguments) {
+absl::Status WritePack(const AdminClient& client, Arguments arguments) {
   ASSIGN_OR_RETURN(const Digest fingerprint, FingerprintOf(client, arguments.settings));
   // A daemon that restarts with another toolchain must not fill the rest of the pack.
   arguments.settings.toolchain = fingerprint.hex();
@@ -38,14 +38,14 @@ absl::Status WritePack(const Client& client, Arguments arguments) {
   const std::filesystem::path root = arguments.out + "/";
   std::mutex mutex;
   std::vector<pack::Shader> shaders;
-  const auto add = [&](const FileJob& job, const std::string& input, const std::string& artifact) {
+  const auto add = [&](const FileJob& job, const Digest& input, std::string_view artifact) {
     pack::Shader shader{job.output.lexically_relative(root).generic_string(),
-                        RequestId(Digest::Of(input), encoded_options), artifact};
+                        RequestId(input, encoded_options), std::string(artifact)};
     const std::lock_guard lock(mutex);
     shaders.push_back(std::move(shader));
     return absl::OkStatus();
   };
-  if (!CompileFiles(client, arguments, ListWork(arguments.paths, root), add)) {
+  if (!CompileFiles(arguments, ListWork(arguments.paths, root), add)) {
     return absl::FailedPreconditionError("no pack was written, since it would lack shaders");
   }
   ASSIGN_OR_RETURN(const std::string bytes,
@@ -59,15 +59,13 @@ absl::Status WritePack(const Client& client, Arguments arguments) {
 }
 
 // Why each entry must no longer be shipped, by its number.
-absl::StatusOr<std::map<uint32_t, std::string>> FindFaults(const Client& client,
-                                                           const pack::Reader& reader,
-                                                           Deadline deadline) {
-  ASSIGN_OR_RETURN(const std::vector<v1::Invalidation> log,
-                   client.Invalidations(/*after=*/0, deadline));
+absl::StatusOr<std::map<uint32_t, std::string>> FindFaults(const AdminClient& client,
+                                                           const pack::Reader& reader) {
+  ASSIGN_OR_RETURN(const v1::ListInvalidationsResponse log, client.Invalidations());
   const Digest fingerprint = *Digest::FromBytes(reader.fingerprint());
   std::map<uint32_t, std::string> faults;
   std::string buffer;
-  for (const v1::Invalidation& invalidation : log) {
+  for (const v1::Invalidation& invalidation : log.invalidations()) {
     const std::optional<uint32_t> entry = reader.FindById(invalidation.request_id());
     if (!entry || CacheKey(*Digest::FromBytes(invalidation.request_id()), fingerprint).view() !=
                       invalidation.key())
@@ -84,7 +82,7 @@ absl::StatusOr<std::map<uint32_t, std::string>> FindFaults(const Client& client,
 }
 
 // Returns whether the pack is fit to ship.
-absl::StatusOr<bool> CheckPack(const Client& client, const Arguments& arguments) {
+absl::StatusOr<bool> CheckPack(const AdminClient& client, const Arguments& arguments) {
   const auto opened = pack::Reader::Open(arguments.check);
   const auto unusable = [&](pack::OpenError error) {
     return absl::DataLossError(arguments.check + ": " + Describe(error));
@@ -94,7 +92,7 @@ absl::StatusOr<bool> CheckPack(const Client& client, const Arguments& arguments)
   const auto names = reader.Names();
   if (!names) return unusable(pack::OpenError::kDamaged);
 
-  ASSIGN_OR_RETURN(const auto faults, FindFaults(client, reader, arguments.settings.deadline));
+  ASSIGN_OR_RETURN(const auto faults, FindFaults(client, reader));
   size_t unfit = 0;
   for (const auto& [name, entry] : *names) {
     const auto fault = faults.find(entry);
@@ -115,13 +113,13 @@ absl::StatusOr<bool> CheckPack(const Client& client, const Arguments& arguments)
 
 }  // namespace
 
-int RunPack(const Client& client, const Arguments& arguments) {
+int RunPack(const AdminClient& client, const Arguments& arguments) {
   const absl::Status status = WritePack(client, arguments);
   if (!status.ok()) PrintError(std::string(status.message()));
   return status.ok() ? 0 : kExitFailure;
 }
 
-int RunPackCheck(const Client& client, const Arguments& arguments) {
+int RunPackCheck(const AdminClient& client, const Arguments& arguments) {
   const absl::StatusOr<bool> fit = CheckPack(client, arguments);
   if (fit.ok()) return *fit ? 0 : kExitFailure;
   PrintError(std::string(fit.status().message()));

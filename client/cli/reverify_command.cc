@@ -11,12 +11,12 @@
 namespace shadercache::cli {
 namespace {
 
-absl::StatusOr<v1::Reverification> StartAndFollow(const Client& client,
+absl::StatusOr<v1::Reverification> StartAndFollow(const AdminClient& client,
                                                   const Arguments& arguments) {
-  ASSIGN_OR_RETURN(v1::Reverification progress, client.Reverify(arguments.settings.deadline));
+  ASSIGN_OR_RETURN(v1::Reverification progress, client.Reverify());
   while (arguments.wait && progress.running()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    ASSIGN_OR_RETURN(const v1::Stats stats, client.Stats(arguments.settings.deadline));
+    ASSIGN_OR_RETURN(const v1::Stats stats, client.Stats());
     progress = stats.reverification();
   }
   return progress;
@@ -30,7 +30,7 @@ std::string Summary(const v1::Reverification& progress) {
                          progress.demoted(), progress.open(), progress.failed());
 }
 
-int RunReverify(const Client& client, const Arguments& arguments) {
+int RunReverify(const AdminClient& client, const Arguments& arguments) {
   const absl::StatusOr<v1::Reverification> progress = StartAndFollow(client, arguments);
   if (!progress.ok()) {
     PrintError(std::string(progress.status().message()));

@@ -93,10 +93,10 @@ class Table {
 
 }  // namespace
 
-int RunSelfTest(const Client& client, const Arguments& arguments) {
+int RunSelfTest(const AdminClient& client, const Arguments& arguments) {
   Table table(arguments.json);
-  const absl::Status status =
-      client.SelfTest(arguments.settings, [&](const v1::SelfTestRow& row) { table.Add(row); });
+  const absl::Status status = client.SelfTest(arguments.settings.toolchain,
+                                              [&](const v1::SelfTestRow& row) { table.Add(row); });
   if (!status.ok()) {
     PrintError(std::string(status.message()));
     return kExitFailure;

@@ -23,6 +23,7 @@ void Print(const v1::Stats& stats) {
   row("hit rate",
       served == 0 ? "none yet" : absl::StrFormat("%.1f%%", 100.0 * stats.hits() / served));
   row("requests", stats.hits(), " hits, ", stats.misses(), " misses, ", stats.errors(), " errors");
+  if (stats.local_hits() > 0) row("clients", stats.local_hits(), " hits in their local caches");
   row("work", stats.compiles(), " compiles, ", stats.verifications(), " verifications");
   const std::map<std::string, uint64_t> verdicts(stats.verdicts().begin(), stats.verdicts().end());
   if (!verdicts.empty()) {
@@ -32,6 +33,7 @@ void Print(const v1::Stats& stats) {
   }
   row("store", stats.entries(), " entries, ", ByteCount(stats.disk_bytes()), " of ",
       ByteCount(stats.max_disk_bytes()), ", ", stats.evictions(), " evicted");
+  if (stats.driver_caches() > 0) row("drivers", stats.driver_caches(), " published caches");
   row("workers", stats.running(), " of ", stats.workers(), " busy, ", stats.queued(),
       " jobs queued, ", stats.worker_restarts(), " restarts");
   if (stats.has_reverification()) row("reverify", Summary(stats.reverification()));
@@ -44,8 +46,8 @@ void Print(const v1::Stats& stats) {
 
 }  // namespace
 
-int RunStats(const Client& client, const Arguments& arguments) {
-  const absl::StatusOr<v1::Stats> stats = client.Stats(arguments.settings.deadline);
+int RunStats(const AdminClient& client, const Arguments& arguments) {
+  const absl::StatusOr<v1::Stats> stats = client.Stats();
   if (!stats.ok()) {
     PrintError(std::string(stats.status().message()));
     return kExitFailure;

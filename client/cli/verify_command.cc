@@ -12,7 +12,7 @@
 namespace shadercache::cli {
 namespace {
 
-absl::StatusOr<v1::Check> Compare(const Client& client, const Arguments& arguments) {
+absl::StatusOr<v1::Check> Compare(const AdminClient& client, const Arguments& arguments) {
   const auto about = [](const std::string& path, const absl::Status& status,
                         absl::string_view message) {
     return absl::Status(status.code(), path + ": " + std::string(message));
@@ -23,8 +23,8 @@ absl::StatusOr<v1::Check> Compare(const Client& client, const Arguments& argumen
     if (!bytes.ok()) return about(path, bytes.status(), bytes.status().message());
     modules.push_back(*std::move(bytes));
   }
-  absl::StatusOr<v1::Check> check =
-      client.Verify(modules[0], modules[1], arguments.ignore_interface, arguments.settings);
+  absl::StatusOr<v1::Check> check = client.Verify(
+      modules[0], modules[1], arguments.ignore_interface, arguments.settings.toolchain);
   absl::string_view message = check.status().message();
   if (absl::ConsumePrefix(&message, "reference: "))
     return about(arguments.paths[0], check.status(), message);
@@ -46,7 +46,7 @@ void Print(const v1::Check& check) {
 
 }  // namespace
 
-int RunVerify(const Client& client, const Arguments& arguments) {
+int RunVerify(const AdminClient& client, const Arguments& arguments) {
   nlohmann::ordered_json line = {{"reference", arguments.paths[0]},
                                  {"candidate", arguments.paths[1]}};
   const absl::StatusOr<v1::Check> check = Compare(client, arguments);

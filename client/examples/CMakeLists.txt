@@ -13,3 +13,22 @@ foreach(source blur.frag.hlsl record_scan.comp skinning.vert tone_map.frag)
 endforeach()
 add_custom_target(example_shaders ALL DEPENDS ${modules})
 install(FILES ${modules} DESTINATION share/shadercache/examples)
+install(DIRECTORY python vulkan DESTINATION share/doc/shadercache/examples USE_SOURCE_PERMISSIONS)
+
+if(SHADERCACHE_TESTS)
+  # For the compiler's warnings and the linter. A test builds it as the project of its own that it is.
+  find_package(VulkanHeaders CONFIG REQUIRED)
+  add_library(squares_example OBJECT vulkan/squares.cc)
+  target_link_libraries(squares_example PRIVATE
+    shadercache_defaults shadercache_headers Vulkan::Headers)
+
+  set(python ${PROJECT_BINARY_DIR}/generated/python)
+  file(MAKE_DIRECTORY ${python})
+  file(GLOB protos ${PROJECT_SOURCE_DIR}/proto/shadercache/v1/*.proto)
+  add_custom_command(OUTPUT ${python}/shadercache/v1/cache_pb2.py
+    COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/proto --python_out=${python} --pyi_out=${python}
+            --grpc_python_out=${python}
+            --plugin=protoc-gen-grpc_python=$<TARGET_FILE:gRPC::grpc_python_plugin> ${protos}
+    DEPENDS ${protos})
+  add_custom_target(python_protos ALL DEPENDS ${python}/shadercache/v1/cache_pb2.py)
+endif()

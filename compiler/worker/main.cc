@@ -12,6 +12,8 @@ int main() {
   setenv("__GL_SHADER_DISK_CACHE", "0", /*overwrite=*/0);
   // There is a worker for each core already, and one thread lets no workgroups race.
   setenv("LP_NUM_THREADS", "0", /*overwrite=*/0);
+  // Our own layer would swap the shaders that are being compared.
+  setenv("SHADERCACHE_LAYER_DISABLE", "1", /*overwrite=*/1);
   // Each round of trials frees megabytes that the next needs again, and page faults are slow.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);

@@ -1,21 +1,22 @@
 #include "proto/identity/digest.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
-#include <openssl/evp.h>
+
+// The newer interface allocates for every hash, which costs more than hashing a key does.
+#define OPENSSL_API_COMPAT 10101
+#include <openssl/sha.h>
 
 namespace shadercache {
 
 Digest Digest::Of(std::string_view data) {
-  // Looking the algorithm up costs more than hashing a key does, so it is done once.
-  static const EVP_MD* const sha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
   Digest digest;
-  auto* out = reinterpret_cast<unsigned char*>(digest.bytes_.data());
-  // With no hash, every shader would have the same name.
-  if (EVP_Digest(data.data(), data.size(), out, nullptr, sha256, nullptr) != 1) std::abort();
+  SHA256_CTX state;
+  SHA256_Init(&state);
+  SHA256_Update(&state, data.data(), data.size());
+  SHA256_Final(reinterpret_cast<unsigned char*>(digest.bytes_.data()), &state);
   return digest;
 }
 

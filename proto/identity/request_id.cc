@@ -1,15 +1,17 @@
 #include "proto/identity/request_id.h"
 
-#include <string>
+#include <absl/container/inlined_vector.h>
 
 namespace shadercache {
 namespace {
 
 // The label keeps one kind of name from ever being taken for another.
 Digest Hash(std::string_view label, const Digest& first, std::string_view second) {
-  std::string bytes;
-  bytes.reserve(label.size() + Digest::kSize + second.size());
-  return Digest::Of(bytes.append(label).append(first.view()).append(second));
+  absl::InlinedVector<char, 256> bytes(label.size() + Digest::kSize + second.size());
+  char* end = bytes.data();
+  for (const std::string_view part : {label, first.view(), second})
+    end += part.copy(end, part.size());
+  return Digest::Of({bytes.data(), bytes.size()});
 }
 
 }  // namespace

@@ -14,6 +14,11 @@ void Counters::CountAsk(uint64_t ask_id, Ending ending) {
   if (ending == Ending::kError) stats_.set_errors(stats_.errors() + 1);
 }
 
+void Counters::CountLocalHits(uint64_t count) {
+  const std::lock_guard lock(mutex_);
+  stats_.set_local_hits(stats_.local_hits() + count);
+}
+
 void Counters::CountCompile() {
   const std::lock_guard lock(mutex_);
   stats_.set_compiles(stats_.compiles() + 1);

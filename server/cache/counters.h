@@ -16,6 +16,7 @@ class Counters {
 
   /// Counts a shader that was asked for, unless the same nonzero `ask_id` was counted lately.
   void CountAsk(uint64_t ask_id, Ending ending);
+  void CountLocalHits(uint64_t count);
   void CountCompile();
   void CountCheck(const v1::Check& check);
   void CountVerdict(v1::Verdict verdict);

@@ -171,9 +171,8 @@ Dispatcher::Product Dispatcher::RunAndStore(const Order& order, internal::Job jo
   if (verify && outcome->check_failure.empty() && !entry.report().checks().empty()) {
     counters_.CountCheck(*entry.report().checks().rbegin());
   }
-  Product product{
-      .entry = cache_.Put(request.key, request.request_id, std::move(outcome->compiled), *input),
-      .check_failure = outcome->check_failure};
+  Product product{.entry = cache_.Put(request.key, request.request_id, outcome->compiled, *input),
+                  .check_failure = outcome->check_failure};
   const std::optional<Answer> answer = AnswerFrom(request.key, product, request.policy);
   // Otherwise the flight would go round for ever.
   if (!answer) return {absl::InternalError("the worker checked it on another device")};

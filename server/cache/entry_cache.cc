@@ -22,12 +22,6 @@ bool IsLarge(const internal::Variant& variant) {
   return variant.digest().size_bytes() > kMaxInlineBytes;
 }
 
-size_t Footprint(const internal::Compiled& compiled) {
-  // A parsed message takes several times its encoded size.
-  return 1024 + 6 * compiled.entry().ByteSizeLong() + compiled.reference().size() +
-         compiled.candidate().size();
-}
-
 void LogUnlessAbsent(const absl::Status& status) {
   if (!status.ok() && !absl::IsNotFound(status)) {
     LogWarning(absl::StrCat("cannot read the store: ", status.message()));
@@ -55,8 +49,9 @@ CachedEntry EntryCache::Find(const Digest& key) {
   if (cached == nullptr) {
     std::optional<internal::Compiled> stored = Read(key, /*whole=*/false);
     if (!stored) return nullptr;
-    cached = std::make_shared<const internal::Compiled>(*std::move(stored));
-    entries_.Fill(key, cached, Footprint(*cached), generation);
+    cached = std::make_shared<const ReadyEntry>(key.bytes(), *stored,
+                                                MayServeReference(stored->entry()));
+    entries_.Fill(key, cached, cached->Footprint(), generation);
   }
   if (!HasLargeModules(cached->entry())) return nullptr;
   store_->Touch(key);
@@ -79,7 +74,8 @@ std::optional<internal::Compiled> EntryCache::Read(const Digest& key, bool whole
   const absl::StatusOr<Record> record = store_->Get(key);
   LogUnlessAbsent(record.status());
   internal::Compiled compiled;
-  if (!record.ok() || record->kind == RecordKind::kUpload ||
+  if (!record.ok() ||
+      (record->kind != RecordKind::kShader && record->kind != RecordKind::kRefusal) ||
       !compiled.mutable_entry()->ParseFromString(record->value))
     return std::nullopt;
   const auto load = [&](const internal::Variant& variant, std::string& bytes) {
@@ -123,34 +119,28 @@ std::string EntryCache::InvalidationFor(const Digest& key, const Digest& request
 }
 
 CachedEntry EntryCache::Put(const Digest& key, const Digest& request_id,
-                            internal::Compiled compiled, const std::string& input) {
-  auto whole = std::make_shared<const internal::Compiled>(std::move(compiled));
-  const internal::Entry& entry = whole->entry();
+                            const internal::Compiled& compiled, const std::string& input) {
+  const internal::Entry& entry = compiled.entry();
   std::vector<Store::Blob> blobs;
-  auto lean = std::make_shared<internal::Compiled>();
-  *lean->mutable_entry() = entry;
-  const auto keep = [&](const internal::Variant& variant, const std::string& bytes,
-                        std::string* copy) {
+  const auto keep = [&](const internal::Variant& variant, const std::string& bytes) {
     if (!variant.has_digest()) return;
     blobs.push_back({NameOf(variant.digest()), bytes});
-    if (IsLarge(variant)) {
-      large_modules_.Put(blobs.back().digest, std::make_shared<const std::string>(bytes),
-                         bytes.size());
-    } else if (copy != nullptr) {
-      *copy = bytes;
-    }
+    if (!IsLarge(variant)) return;
+    large_modules_.Put(blobs.back().digest, std::make_shared<const std::string>(bytes),
+                       bytes.size());
   };
   if (!entry.has_refusal()) blobs.push_back({NameOf(entry.input()), input});
-  keep(entry.reference(), whole->reference(),
-       MayServeReference(entry) ? lean->mutable_reference() : nullptr);
-  keep(entry.candidate(), whole->candidate(), lean->mutable_candidate());
+  keep(entry.reference(), compiled.reference());
+  keep(entry.candidate(), compiled.candidate());
 
   const absl::Status stored =
       store_->Put(key, entry.has_refusal() ? RecordKind::kRefusal : RecordKind::kShader,
                   entry.SerializeAsString(), blobs, InvalidationFor(key, request_id, entry));
   if (!stored.ok()) LogWarning(absl::StrCat("cannot store ", entry.name(), ": ", stored.message()));
-  entries_.Put(key, lean, Footprint(*lean));
-  return whole;
+  const auto lean =
+      std::make_shared<const ReadyEntry>(key.bytes(), compiled, MayServeReference(entry));
+  entries_.Put(key, lean, lean->Footprint());
+  return std::make_shared<const ReadyEntry>(key.bytes(), compiled, /*with_reference=*/true);
 }
 
 std::vector<Digest> EntryCache::KeysByLastUse() {

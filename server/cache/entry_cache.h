@@ -2,15 +2,12 @@
 
 #include <memory>
 
-#include "shadercache/internal/entry.pb.h"
+#include "server/cache/ready_entry.h"
 #include "shadercache/v1/cache.pb.h"
 #include "storage/memory_tier.h"
 #include "storage/store.h"
 
 namespace shadercache {
-
-/// An entry, with those of its modules that are small and that a request could be served.
-using CachedEntry = std::shared_ptr<const internal::Compiled>;
 
 /// Entries, inputs and the invalidation log: the memory tier in front of the store. What is damaged
 /// or cannot be read is logged, and counts as absent. Thread-safe.
@@ -26,9 +23,10 @@ class EntryCache {
   /// With all of its modules, for a worker.
   std::optional<internal::Compiled> FindWhole(const Digest& key);
 
-  /// Stores an entry and its input, and returns it whole. If that replaces an entry whose optimised
-  /// shader was another, the invalidation log says so. If the disk fails, it is kept in memory.
-  CachedEntry Put(const Digest& key, const Digest& request_id, internal::Compiled compiled,
+  /// Stores an entry and its input, and returns it with both modules. If that replaces an entry
+  /// whose optimised shader was another, the invalidation log says so. If the disk fails, it is
+  /// kept in memory.
+  CachedEntry Put(const Digest& key, const Digest& request_id, const internal::Compiled& compiled,
                   const std::string& input);
 
   /// The least recently used first. Some may be no entries.
@@ -42,7 +40,7 @@ class EntryCache {
   uint64_t invalidation_head() const { return store_->log_head(); }
   absl::Status ListInvalidations(uint64_t after, v1::ListInvalidationsResponse& response) const;
 
-  Store::Usage usage() const { return store_->usage(); }
+  Store& store() const { return *store_; }
 
  private:
   explicit EntryCache(uint64_t memory_bytes);
@@ -52,7 +50,7 @@ class EntryCache {
   std::string InvalidationFor(const Digest& key, const Digest& request_id,
                               const internal::Entry& entry);
 
-  MemoryTier<internal::Compiled> entries_;
+  MemoryTier<ReadyEntry> entries_;
   // Artifacts between the answer that names them and their download, whatever the store does.
   MemoryTier<std::string, 1> large_modules_;
   std::unique_ptr<Store> store_;

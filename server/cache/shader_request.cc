@@ -98,31 +98,4 @@ absl::StatusOr<ShaderRequest> RequestOf(const Setup& setup, const internal::Entr
   return request;
 }
 
-void Render(const Answer& answer, bool with_report, v1::Result& result) {
-  if (!answer.error.ok()) {
-    *result.mutable_error() = ToProto(answer.error);
-    return;
-  }
-  const internal::Entry& entry = answer.entry->entry();
-  const Decision& decision = answer.decision;
-  const internal::Variant& variant =
-      decision.serves_reference ? entry.reference() : entry.candidate();
-  result.set_hit(answer.hit);
-  v1::Shader& shader = *result.mutable_shader();
-  shader.set_key(answer.key.bytes());
-  *shader.mutable_artifact()->mutable_digest() = variant.digest();
-  if (variant.digest().size_bytes() <= kMaxInlineBytes) {
-    shader.mutable_artifact()->set_data(decision.serves_reference ? answer.entry->reference()
-                                                                  : answer.entry->candidate());
-  }
-  *shader.mutable_reflection() =
-      (variant.has_reflection() ? variant : entry.reference()).reflection();
-  shader.set_verdict(decision.verdict);
-  shader.set_reason(decision.reason);
-  shader.set_culprit(entry.fault().culprit());
-  shader.set_input_can_stand_in(entry.input_can_stand_in());
-  shader.set_provisional(decision.provisional);
-  if (with_report) *shader.mutable_report() = entry.report();
-}
-
 }  // namespace shadercache

@@ -67,7 +67,4 @@ struct Answer {
   bool hit = false;
 };
 
-/// Writes an answer as the contract has it.
-void Render(const Answer& answer, bool with_report, v1::Result& result);
-
 }  // namespace shadercache

@@ -1,28 +1,23 @@
 #include "server/rpc/cache_service.h"
 
+#include <algorithm>
+
 #include <absl/strings/str_cat.h>
 
 #include "proto/conversions.h"
 #include "proto/size_limits.h"
 #include "proto/status_macros.h"
+#include "server/rpc/chunks.h"
 #include "server/workers/run_job.h"
 
 namespace shadercache {
 namespace {
 
 absl::Status Receive(grpc::ServerReader<v1::UploadRequest>& reader, EntryCache& cache) {
-  v1::UploadRequest message;
-  reader.Read(&message);
-  ASSIGN_OR_RETURN(const Digest digest, FromProto(message.digest()));
-  const uint64_t size = message.digest().size_bytes();
-  if (size > kMaxBlobBytes)
-    return absl::InvalidArgumentError("the blob is over the limit of 64 MiB");
-  std::string data = message.chunk();
-  while (data.size() <= size && reader.Read(&message)) data += message.chunk();
-  if (data.size() != size || Digest::Of(data) != digest) {
-    return absl::InvalidArgumentError("the bytes do not match their digest and size");
-  }
-  const absl::Status stored = cache.PutUpload(digest, data);
+  v1::UploadRequest first;
+  reader.Read(&first);
+  ASSIGN_OR_RETURN(const auto blob, ReceiveChunks(reader, first));
+  const absl::Status stored = cache.PutUpload(blob.first, blob.second);
   return stored.ok() ? stored
                      : absl::UnavailableError(absl::StrCat("cannot store it: ", stored.message()));
 }
@@ -69,10 +64,7 @@ grpc::Status CacheService::Download(grpc::ServerContext* /*context*/,
     return {grpc::StatusCode::NOT_FOUND, "the artifact is gone; ask for the shader again"};
   v1::DownloadResponse message;
   message.set_invalidation_head(core_.cache->invalidation_head());
-  for (size_t at = 0; at < blob->size(); at += kMaxInlineBytes) {
-    message.set_chunk(blob->substr(at, kMaxInlineBytes));
-    if (!writer->Write(message)) break;
-  }
+  SendChunks(*writer, message, *blob);
   return grpc::Status::OK;
 }
 
@@ -89,8 +81,25 @@ grpc::Status CacheService::Verify(grpc::ServerContext* context, const v1::Verify
 grpc::Status CacheService::ListInvalidations(grpc::ServerContext* /*context*/,
                                              const v1::ListInvalidationsRequest* request,
                                              v1::ListInvalidationsResponse* response) {
+  response->set_epoch(core_.epoch);
   const absl::Status read = core_.cache->ListInvalidations(request->after(), *response);
   return ToGrpc(read.ok() ? read : absl::UnavailableError(read.message()));
+}
+
+grpc::Status CacheService::ReportHits(grpc::ServerContext* /*context*/,
+                                      const v1::ReportHitsRequest* request,
+                                      v1::ReportHitsResponse* response) {
+  const auto has_key = [](const v1::KeyHits& hits) { return hits.key().size() == Digest::kSize; };
+  if (static_cast<size_t>(request->hits_size()) > kMaxBatchItems ||
+      !std::ranges::all_of(request->hits(), has_key)) {
+    return {grpc::StatusCode::INVALID_ARGUMENT, "a report holds at most 1024 keys, of 32 bytes"};
+  }
+  for (const v1::KeyHits& hits : request->hits()) {
+    core_.cache->store().Touch(*Digest::FromBytes(hits.key()));
+    core_.counters.CountLocalHits(hits.count());
+  }
+  response->set_invalidation_head(core_.cache->invalidation_head());
+  return grpc::Status::OK;
 }
 
 void CountAnswer(Counters& counters, uint64_t ask_id, const Answer& answer) {

@@ -8,8 +8,8 @@ namespace shadercache {
 
 /// Lookup and Compile run on completion queues, so that no number of waiting calls takes a thread
 /// from a hit. The rare calls here take one each from gRPC's pool.
-class CacheService final : public v1::ShaderCache::WithAsyncMethod_Lookup<
-                               v1::ShaderCache::WithAsyncMethod_Compile<v1::ShaderCache::Service>> {
+class CacheService final : public v1::ShaderCache::WithRawMethod_Lookup<
+                               v1::ShaderCache::WithRawMethod_Compile<v1::ShaderCache::Service>> {
  public:
   explicit CacheService(Core& core) : core_(core) {}
 
@@ -24,6 +24,8 @@ class CacheService final : public v1::ShaderCache::WithAsyncMethod_Lookup<
   grpc::Status ListInvalidations(grpc::ServerContext* context,
                                  const v1::ListInvalidationsRequest* request,
                                  v1::ListInvalidationsResponse* response) override;
+  grpc::Status ReportHits(grpc::ServerContext* context, const v1::ReportHitsRequest* request,
+                          v1::ReportHitsResponse* response) override;
 
  private:
   Core& core_;
@@ -41,6 +43,14 @@ class Completion {
 /// Each starts waiting for one call, and that call for the next, until the server shuts down.
 void AcceptLookup(CacheService& service, grpc::ServerCompletionQueue& queue);
 void AcceptCompile(CacheService& service, grpc::ServerCompletionQueue& queue);
+
+/// Returns InvalidArgument unless the bytes are a `Request`.
+template <typename Request>
+absl::Status Decode(grpc::ByteBuffer& bytes, Request& request) {
+  return grpc::SerializationTraits<Request>::Deserialize(&bytes, &request).ok()
+             ? absl::OkStatus()
+             : absl::InvalidArgumentError("the request is malformed");
+}
 
 /// Counts how an item ended, unless it failed in a way that tells the client to try again.
 void CountAnswer(Counters& counters, uint64_t ask_id, const Answer& answer);

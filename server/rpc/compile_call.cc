@@ -1,7 +1,7 @@
 #include <deque>
 
-#include "proto/size_limits.h"
 #include "server/rpc/cache_service.h"
+#include "server/rpc/response_writer.h"
 
 namespace shadercache {
 namespace {
@@ -19,7 +19,7 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
 
   void Accept() {
     context_.AsyncNotifyWhenDone(done_.Arm(*this, &CompileCall::OnDone));
-    service_.RequestCompile(&context_, &request_, &writer_, &queue_, &queue_,
+    service_.RequestCompile(&context_, &request_bytes_, &writer_, &queue_, &queue_,
                             step_.Arm(*this, &CompileCall::OnAccepted));
   }
 
@@ -58,6 +58,7 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
     AcceptCompile(service_, queue_);
     // Every answer is at least as new as this, so no demotion can hide behind it.
     invalidation_head_ = core_.cache->invalidation_head();
+    if (const absl::Status read = Decode(request_bytes_, request_); !read.ok()) return Finish(read);
     v1::Batch& batch = *request_.mutable_batch();
     const absl::StatusOr<BatchReader> reader = BatchReader::Open(core_.setup, batch);
     if (!reader.ok()) return Finish(reader.status());
@@ -95,27 +96,19 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
     if (!can_write_ || over_ || (ready_.empty() && unanswered_ > 0)) return;
     can_write_ = false;
     if (ready_.empty()) return Finish(absl::OkStatus());
-    v1::CompileResponse response;
-    response.set_invalidation_head(invalidation_head_);
-    for (size_t bytes = 0; !ready_.empty(); ready_.pop_front()) {
-      v1::Result& result = *response.add_results();
-      result.set_index(ready_.front().first);
-      Render(ready_.front().second, request_.batch().include_reports(), result);
-      bytes += result.ByteSizeLong();
-      if (bytes > kMessageBudgetBytes && response.results_size() > 1) {
-        response.mutable_results()->RemoveLast();
-        break;
-      }
-    }
-    writer_.Write(response, step_.Arm(*this, &CompileCall::OnWritten));
+    ResponseWriter response(request_.batch(), invalidation_head_, core_.epoch);
+    while (!ready_.empty() && response.Add(ready_.front().first, ready_.front().second))
+      ready_.pop_front();
+    writer_.Write(std::move(response).Finish(), step_.Arm(*this, &CompileCall::OnWritten));
   }
 
   CacheService& service_;
   Core& core_;
   grpc::ServerCompletionQueue& queue_;
   grpc::ServerContext context_;
+  grpc::ByteBuffer request_bytes_;
   v1::CompileRequest request_;
-  grpc::ServerAsyncWriter<v1::CompileResponse> writer_{&context_};
+  grpc::ServerAsyncWriter<grpc::ByteBuffer> writer_{&context_};
   Operation step_;
   Operation done_;
   uint64_t invalidation_head_ = 0;

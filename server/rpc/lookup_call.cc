@@ -1,41 +1,37 @@
 #include <google/protobuf/arena.h>
 
-#include "proto/size_limits.h"
 #include "proto/status_macros.h"
 #include "server/rpc/cache_service.h"
+#include "server/rpc/response_writer.h"
 
 namespace shadercache {
 namespace {
 
-absl::Status Lookup(Core& core, const v1::LookupRequest& request, v1::LookupResponse& response) {
-  // Read first: a head that is too old makes a client look again, and one too new hides a demotion.
-  response.set_invalidation_head(core.cache->invalidation_head());
+absl::StatusOr<grpc::ByteBuffer> Lookup(Core& core, grpc::ByteBuffer& bytes) {
+  // Enough for a few items, so that their parts need no allocation.
+  alignas(8) std::array<char, 4096> room;
+  google::protobuf::Arena arena(room.data(), room.size());
+  auto& request = *google::protobuf::Arena::CreateMessage<v1::LookupRequest>(&arena);
+  RETURN_IF_ERROR(Decode(bytes, request));
   const v1::Batch& batch = request.batch();
+  // Read first: a head that is too old makes a client look again, and one too new hides a demotion.
+  ResponseWriter response(batch, core.cache->invalidation_head(), core.epoch);
   ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(core.setup, batch));
-  size_t bytes = 0;
-  for (const v1::Item& item : batch.items()) {
+  for (int i = 0; i < batch.items_size(); ++i) {
+    const v1::Item& item = batch.items(i);
     const absl::StatusOr<ShaderRequest> asked = reader.Read(item);
     const std::optional<Answer> answer =
         asked.ok() ? core.dispatcher.Lookup(*asked) : Answer{asked.status()};
-    v1::Result& result = *response.add_results();
-    result.set_index(response.results_size() - 1);
-    if (answer) {
-      Render(*answer, batch.include_reports(), result);
-    } else {
-      result.mutable_miss()->set_has_input(core.cache->HasBlob(asked->input));
-    }
-    bytes += result.ByteSizeLong();
-    if (bytes > kMessageBudgetBytes && response.results_size() > 1) {
-      response.mutable_results()->RemoveLast();
+    if (!(answer ? response.Add(i, *answer)
+                 : response.AddMiss(i, core.cache->HasBlob(asked->input))))
       break;
-    }
     if (answer) {
       CountAnswer(core.counters, item.ask_id(), *answer);
     } else if (!request.will_compile()) {
       core.counters.CountAsk(item.ask_id(), Counters::Ending::kMiss);
     }
   }
-  return absl::OkStatus();
+  return std::move(response).Finish();
 }
 
 // Owns itself from the moment that it waits for a call until that call is finished.
@@ -52,19 +48,20 @@ class LookupCall final : public Completion {
       delete this;
       return;
     }
+    const absl::StatusOr<grpc::ByteBuffer> response = Lookup(service_.core(), request_);
+    Completion* const tag = this;
+    response.ok() ? responder_.Finish(*response, grpc::Status::OK, tag)
+                  : responder_.FinishWithError(ToGrpc(response.status()), tag);
+    // After the answer, which need not wait for it.
     AcceptLookup(service_, queue_);
-    google::protobuf::Arena arena;
-    auto& response = *google::protobuf::Arena::CreateMessage<v1::LookupResponse>(&arena);
-    const absl::Status status = Lookup(service_.core(), request_, response);
-    responder_.Finish(response, ToGrpc(status), static_cast<Completion*>(this));
   }
 
  private:
   CacheService& service_;
   grpc::ServerCompletionQueue& queue_;
   grpc::ServerContext context_;
-  v1::LookupRequest request_;
-  grpc::ServerAsyncResponseWriter<v1::LookupResponse> responder_{&context_};
+  grpc::ByteBuffer request_;
+  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{&context_};
   bool answered_ = false;
 };
 

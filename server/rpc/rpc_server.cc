@@ -12,6 +12,7 @@
 #include "proto/process/unix_socket.h"
 #include "server/rpc/admin_service.h"
 #include "server/rpc/cache_service.h"
+#include "server/rpc/driver_cache_service.h"
 
 namespace shadercache {
 namespace {
@@ -24,7 +25,11 @@ constexpr int kMaxBlockingCalls = 256;
 class GrpcServer final : public RpcServer {
  public:
   GrpcServer(Core& core, std::string address)
-      : core_(core), cache_(core), admin_(core), address_(std::move(address)) {}
+      : core_(core),
+        cache_(core),
+        admin_(core),
+        driver_caches_(core.driver_caches),
+        address_(std::move(address)) {}
 
   ~GrpcServer() override {
     if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now());
@@ -59,7 +64,7 @@ class GrpcServer final : public RpcServer {
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxBlockingCalls));
     int port = 0;
     builder.AddListeningPort(address_, grpc::InsecureServerCredentials(), &port);
-    builder.RegisterService(&cache_).RegisterService(&admin_);
+    builder.RegisterService(&cache_).RegisterService(&admin_).RegisterService(&driver_caches_);
     const unsigned count = std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U);
     for (unsigned i = 0; i < count; ++i) queues_.push_back(builder.AddCompletionQueue());
     server_ = builder.BuildAndStart();
@@ -67,8 +72,8 @@ class GrpcServer final : public RpcServer {
       return absl::UnavailableError("cannot listen on " + address_ + "; is it in use?");
     }
     if (!is_unix) address_ = absl::StrCat(address_.substr(0, address_.rfind(':') + 1), port);
-    for (const char* name :
-         {v1::ShaderCache::service_full_name(), v1::Admin::service_full_name()}) {
+    for (const char* name : {v1::ShaderCache::service_full_name(), v1::Admin::service_full_name(),
+                             v1::DriverCaches::service_full_name()}) {
       server_->GetHealthCheckService()->SetServingStatus(name, true);
     }
     for (const auto& queue : queues_) {
@@ -97,6 +102,7 @@ class GrpcServer final : public RpcServer {
   Core& core_;
   CacheService cache_;
   AdminService admin_;
+  DriverCacheService driver_caches_;
   std::string address_;
   std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
   std::unique_ptr<grpc::Server> server_;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "storage/pack/mapped_file.h"
 #include "storage/pack/transcoding.h"
 
 namespace shadercache::pack {
@@ -14,6 +13,30 @@ namespace {
 uint64_t IndexBytes(const Header& header) {
   return NamesOffset(header.entries) + uint64_t{header.names} * sizeof(NameSlot) +
          header.name_list_bytes + header.dictionary_bytes;
+}
+
+// An id's first bytes, as a number that sorts as they do.
+int64_t LeadOf(const void* id) {
+  const auto* bytes = static_cast<const unsigned char*>(id);
+  return int64_t{bytes[0]} << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
+}
+
+// A few entries among which all with that lead are. Ids are hashes and lie evenly, so the lead
+// tells where to look, and the entry found there how far off that was.
+std::span<const Entry> Near(std::span<const Entry> entries, int64_t lead) {
+  const auto count = static_cast<int64_t>(entries.size());
+  if (count == 0) return entries;
+  const auto lead_at = [&](int64_t place) { return LeadOf(entries[place].id.data()); };
+  int64_t guess = lead * count >> 32;
+  for (int step = 0; step < 2; ++step)
+    guess = std::clamp<int64_t>(guess + ((lead - lead_at(guess)) * count >> 32), 0, count - 1);
+  int64_t first = guess;
+  for (int64_t reach = 1; first > 0 && lead_at(first - 1) >= lead; reach *= 2)
+    first = std::max<int64_t>(first - reach, 0);
+  int64_t end = guess + 1;
+  for (int64_t reach = 1; end < count && lead_at(end) <= lead; reach *= 2)
+    end = std::min(end + reach, count);
+  return entries.subspan(first, end - first);
 }
 
 // `dictionary` may be null.
@@ -44,7 +67,7 @@ const char* Describe(OpenError error) {
 }
 
 std::variant<std::unique_ptr<Reader>, OpenError> Reader::Open(const std::filesystem::path& path) {
-  std::unique_ptr<MappedFile> file = MappedFile::Open(path);
+  auto file = platform::MappedFile::Open(path, platform::MappedFile::Access::kRead);
   if (file == nullptr) return OpenError::kUnreadable;
   const std::string_view bytes = file->bytes();
   if (!bytes.starts_with({kMagic.data(), kMagic.size()})) return OpenError::kNotAPack;
@@ -58,7 +81,7 @@ std::variant<std::unique_ptr<Reader>, OpenError> Reader::Open(const std::filesys
   return std::unique_ptr<Reader>(new Reader(std::move(file), header));
 }
 
-Reader::Reader(std::unique_ptr<MappedFile> file, const Header& header)
+Reader::Reader(std::unique_ptr<platform::MappedFile> file, const Header& header)
     : file_(std::move(file)), header_(header), checked_(header.entries) {
   const char* const start = file_->bytes().data();
   entries_ = {reinterpret_cast<const Entry*>(start + sizeof(Header)), header.entries};
@@ -74,9 +97,10 @@ std::optional<uint32_t> Reader::FindById(std::string_view request_id) const {
   const auto order = [&](const Entry& entry) {
     return std::memcmp(entry.id.data(), request_id.data(), sizeof(ShortId));
   };
-  const auto found = std::ranges::lower_bound(entries_, 0, {}, order);
-  if (found == entries_.end() || order(*found) != 0) return std::nullopt;
-  return found - entries_.begin();
+  const std::span<const Entry> near = Near(entries_, LeadOf(request_id.data()));
+  const auto found = std::ranges::lower_bound(near, 0, {}, order);
+  if (found == near.end() || order(*found) != 0) return std::nullopt;
+  return &*found - entries_.data();
 }
 
 std::optional<uint32_t> Reader::FindByName(std::string_view name) const {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "storage/pack/format.h"
+#include "storage/platform.h"
 
 struct ZSTD_DDict_s;
 
@@ -50,10 +51,10 @@ class Reader {
   std::optional<std::map<std::string, uint32_t>> Names() const;
 
  private:
-  Reader(std::unique_ptr<class MappedFile> file, const Header& header);
+  Reader(std::unique_ptr<platform::MappedFile> file, const Header& header);
   bool Unpack(std::string_view frame, std::string& buffer) const;
 
-  const std::unique_ptr<MappedFile> file_;
+  const std::unique_ptr<platform::MappedFile> file_;
   const Header header_;
   std::span<const Entry> entries_;
   std::span<const NameSlot> names_;

@@ -13,6 +13,7 @@
 #include "compiler/toolchain/toolchain.h"
 #include "compiler/verifier/trials/random.h"
 #include "test/bench/mutations.h"
+#include "test/support/engine.h"
 #include "test/support/programs.h"
 
 namespace shadercache::testing {
@@ -48,14 +49,10 @@ class Benchmark {
 
  private:
   void Try(const fs::path& path, uint64_t seed) {
-    const ShaderSource source{path, ReadFile(path)};
-    std::string optimised;
-    client_.Compile({&source, 1}, {}, [&](size_t, const absl::StatusOr<ServedShader>& served) {
-      if (served.ok() && served->shader.verdict() == v1::VERDICT_VERIFIED)
-        optimised = served->shader.artifact().data();
-    });
-    if (optimised.empty()) return;
-    spirv::Module module = spirv::Parse(optimised).value();
+    const std::string input = ReadFile(path);
+    const shc::Result served = client_.Get({}, RequestFor(input), SHC_FOREVER);
+    if (served->verdict != SHC_VERDICT_VERIFIED) return;
+    spirv::Module module = spirv::Parse(std::string(shc::Bytes(served))).value();
     std::map<std::string, std::vector<Mutation>> by_kind;
     for (Mutation& mutation : ListMutations(module))
       by_kind[mutation.kind].push_back(std::move(mutation));
@@ -68,7 +65,7 @@ class Benchmark {
       if (!toolchain->Validate(mutant, {TargetEnv::kVulkan13, BlockLayout::kScalar}).ok()) continue;
       ++planted;
       const bool caught =
-          client_.Verify(source.bytes, mutant, /*ignore_interface=*/true, {}).value().outcome() ==
+          admin_.Verify(input, mutant, /*ignore_interface=*/true, {}).value().outcome() ==
           v1::OUTCOME_DIFFERENT;
       if (!caught && !survivors_.empty()) {
         const std::string stem =
@@ -85,7 +82,8 @@ class Benchmark {
   const int faults_;
   const std::string survivors_;
   const Daemon daemon_;
-  const Client client_{daemon_.address()};
+  const shc::Client client_{ClientDesc(daemon_.address())};
+  const AdminClient admin_{daemon_.address()};
   std::mutex mutex_;
   std::map<std::string, Score> scores_;
 };

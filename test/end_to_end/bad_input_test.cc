@@ -3,6 +3,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "test/support/checks.h"
+#include "test/support/engine.h"
 #include "test/support/programs.h"
 #include "test/support/shaders.h"
 
@@ -85,15 +86,13 @@ TEST(BadInputTest, AnAbsentDaemonIsNamed) {
 TEST(BadInputTest, DamagedModulesNeverCostAWorker) {
   const std::string original = ReadFile(ExamplePath("skinning.vert"));
   const Daemon daemon({"--validation-layer"});
-  const Client client(daemon.address());
+  const shc::Client client(ClientDesc(daemon.address()));
   ExpectProperty(150, [&] {
-    ShaderSource source{"damaged", original};
-    source.bytes[20 + 4 * Below(original.size() / 4 - 5)] ^= static_cast<char>(1 << Below(6));
-    client.Compile({&source, 1}, {}, [](size_t, const absl::StatusOr<ServedShader>& served) {
-      RC_LOG() << served.status();
-      RC_ASSERT(served.ok() || absl::IsInvalidArgument(served.status()) ||
-                absl::IsUnimplemented(served.status()));
-    });
+    std::string damaged = original;
+    damaged[20 + 4 * Below(original.size() / 4 - 5)] ^= static_cast<char>(1 << Below(6));
+    const shc::Result result = client.Get({}, RequestFor(damaged), kAmple);
+    RC_LOG() << result->message;
+    RC_ASSERT(result->status == SHC_OK || result->status == SHC_REFUSED);
   });
   EXPECT_GT(daemon.Stats().entries(), 0);
   EXPECT_EQ(daemon.Stats().worker_restarts(), 0) << daemon.process().err();

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "test/support/checks.h"
+#include "test/support/engine.h"
 #include "test/support/programs.h"
 #include "test/support/shaders.h"
 
@@ -70,12 +71,10 @@ TEST(DaemonTest, StaysUnderItsCapAndKeepsWhatIsInUse) {
   const TempDir folder;
   const Daemon daemon({"--device", "none", "--max-size", "128KiB"});
   const Words favourite = {"compile", ExamplePath("blur.frag"), "-o", folder / "out.spv", "--json"};
-  const Client client(daemon.address());
+  const shc::Client client(ClientDesc(daemon.address()));
   daemon.Run(favourite);
   for (int i = 0; i < 100; ++i) {
-    const ShaderSource source{"filler", NumberedShader(i)};
-    client.Compile({&source, 1}, {},
-                   [](size_t, const auto& served) { EXPECT_THAT(served, IsOk()); });
+    EXPECT_EQ(client.Get({}, RequestFor(NumberedShader(i)), kAmple)->status, SHC_OK);
     if (i % 10 == 0) {
       EXPECT_EQ(daemon.Run(favourite).Line()["cache"], "hit");
     }

@@ -4,11 +4,14 @@
 
 #include <grpcpp/grpcpp.h>
 
+#include "client/rpc/connection.h"
 #include "proto/conversions.h"
 #include "proto/identity/request_id.h"
 #include "proto/size_limits.h"
 #include "shadercache/v1/cache.grpc.pb.h"
+#include "shadercache/v1/driver_caches.grpc.pb.h"
 #include "test/support/checks.h"
+#include "test/support/engine.h"
 #include "test/support/programs.h"
 #include "test/support/shaders.h"
 
@@ -184,26 +187,20 @@ TEST_F(ProtocolTest, CancellingOrADeadlineFreesTheQueueButNotOthersWork) {
   leaving.context.TryCancel();
   queued(1);
 
-  const ShaderSource source{"late", NumberedShader(4)};
-  Client(daemon_.address())
-      .Compile({&source, 1},
-               {.deadline = std::chrono::system_clock::now() + std::chrono::milliseconds(200)},
-               [](size_t, const auto& served) {
-                 EXPECT_THAT(served, FailsWith(absl::StatusCode::kDeadlineExceeded, "in time"));
-               });
+  const shc::Client client(ClientDesc(daemon_.address()));
+  EXPECT_EQ(client.Get({}, RequestFor(NumberedShader(4)), 200)->status, SHC_TIMEOUT);
   queued(1);
 }
 
 TEST_F(ProtocolTest, AFullQueueRefusesAtOnceAndOurClientTriesAgain) {
   std::vector<std::string> inputs(40);
-  std::vector<ShaderSource> sources(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) sources[i].bytes = inputs[i] = NumberedShader(i);
-  size_t served = 0;
-  Client(daemon_.address())
-      .Compile(sources, {.options = {.level = Level::kSize}, .verify = v1::VERIFY_POLICY_OFF},
-               [&](size_t, const auto& result) { served += result.ok() ? 1 : 0; });
-  EXPECT_EQ(served, sources.size());
-  EXPECT_EQ(daemon_.Stats().misses(), sources.size());
+  for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = NumberedShader(i);
+  for (const shc::Result& result :
+       GetAll(shc::Client(ClientDesc(daemon_.address())), inputs,
+              ProfileWith({.level = SHC_LEVEL_SIZE, .verify = SHC_VERIFY_OFF}))) {
+    EXPECT_EQ(result->status, SHC_OK);
+  }
+  EXPECT_EQ(daemon_.Stats().misses(), inputs.size());
 
   const auto busy = OccupyWorker();
   Call flood(*stub_, BatchOf(inputs, true));
@@ -214,19 +211,15 @@ TEST_F(ProtocolTest, AFullQueueRefusesAtOnceAndOurClientTriesAgain) {
 }
 
 TEST_F(ProtocolTest, LargeBlobsAndBatchesFitStockMessages) {
-  std::vector<ShaderSource> sources = {{"huge", Padded(0, 6 * kMiB)}};
-  for (int i = 1; i <= 6; ++i) sources.push_back({"large", Padded(i, 900'000)});
-  for (const bool expect_hit : {false, true}) {
-    size_t count = 0;
-    Client(daemon_.address())
-        .Compile(sources, {}, [&](size_t i, const absl::StatusOr<ServedShader>& served) {
-          ASSERT_THAT(served, IsOk());
-          EXPECT_EQ(served->hit, expect_hit);
-          EXPECT_EQ(served->shader.verdict(), v1::VERDICT_VERIFIED);
-          EXPECT_NEAR(served->shader.artifact().data().size(), sources[i].bytes.size(), 1000);
-          ++count;
-        });
-    EXPECT_EQ(count, sources.size());
+  std::vector<std::string> inputs = {Padded(0, 6 * kMiB)};
+  for (int i = 1; i <= 6; ++i) inputs.push_back(Padded(i, 900'000));
+  for (const shc_origin origin : {SHC_ORIGIN_COMPILED, SHC_ORIGIN_DAEMON}) {
+    const auto results = GetAll(shc::Client(ClientDesc(daemon_.address())), inputs);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      EXPECT_EQ(results[i]->origin, origin) << results[i]->message;
+      EXPECT_EQ(results[i]->verdict, SHC_VERDICT_VERIFIED);
+      EXPECT_NEAR(results[i]->size, inputs[i].size(), 1000);
+    }
   }
 }
 
@@ -250,6 +243,25 @@ TEST_F(ProtocolTest, NoClientCanPutBytesUnderAnothersName) {
   }
 }
 
+TEST_F(ProtocolTest, TheDaemonItselfChecksADriverCachesHeader) {
+  const Daemon daemon({"--device", "none", "--max-driver-cache", "1MiB"});
+  const Connection connection(daemon.address());
+  v1::DriverCaches::Stub stub(connection.channel());
+  for (const uint32_t vendor : {1, 2}) {
+    const uint32_t header[8] = {32, 1, vendor};
+    const std::string_view bytes(reinterpret_cast<const char*>(header), sizeof(header));
+    v1::PublishDriverCacheRequest request;
+    request.mutable_name()->set_application("game");
+    request.mutable_name()->set_slot("all");
+    request.mutable_name()->mutable_vulkan()->set_vendor_id(2);
+    request.mutable_name()->mutable_vulkan()->set_pipeline_cache_uuid(std::string(16, '\0'));
+    *request.mutable_digest() = DigestProtoOf(bytes);
+    EXPECT_EQ(
+        connection.SendChunks(stub, &v1::DriverCaches::Stub::Publish, request, bytes, {}).code(),
+        vendor == 2 ? absl::StatusCode::kOk : absl::StatusCode::kInvalidArgument);
+  }
+}
+
 TEST_F(ProtocolTest, MalformedBatchesAreRefused) {
   Lookup(BatchOf(std::vector<std::string>(kMaxBatchItems + 1), false), grpc::INVALID_ARGUMENT);
   v1::Batch batch = BatchOf({"x"}, false);
@@ -258,7 +270,7 @@ TEST_F(ProtocolTest, MalformedBatchesAreRefused) {
   batch.mutable_options()->add_passes("-o");
   Lookup(batch, grpc::INVALID_ARGUMENT);
   EXPECT_TRUE(Compile({}).empty());
-  EXPECT_THAT(Client(daemon_.address()).Shutdown(),
+  EXPECT_THAT(AdminClient(daemon_.address()).Shutdown(),
               FailsWith(absl::StatusCode::kPermissionDenied, "SIGTERM"));
 }
 

@@ -106,8 +106,6 @@ Words Daemon::Command(const Words& arguments) const {
   return command;
 }
 
-v1::Stats Daemon::Stats() const {
-  return Client(address_).Stats(std::chrono::system_clock::time_point::max()).value();
-}
+v1::Stats Daemon::Stats() const { return AdminClient(address_).Stats().value(); }
 
 }  // namespace shadercache::testing

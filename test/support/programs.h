@@ -8,7 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "client/client.h"
+#include "client/rpc/admin_client.h"
 #include "test/support/files.h"
 
 namespace shadercache::testing {

@@ -4,7 +4,8 @@
 
 #include <cstring>
 
-#include "client/bindless_metadata.h"
+#include "proto/identity/texture_types.h"
+#include "shadercache/bindless.h"
 #include "test/support/device_test.h"
 #include "test/support/passes.h"
 #include "test/support/shader_runner.h"
@@ -127,17 +128,30 @@ TEST(GuardBindlessTest, RefusesWhatItCannotGuardAndLeavesOtherModulesAlone) {
   EXPECT_THAT(GuardBindless(module, kGuard).value()->default_types, ElementsAre(4, 5, 12));
 }
 
+TEST(BindlessMetadataTest, EnginesGetTheGuardsOwnTypeIdsAndCannotWritePastTheTable) {
+  for (uint32_t shape = SHC_TEXTURE_1D; shape <= SHC_TEXTURE_BUFFER; ++shape) {
+    for (uint32_t texels = SHC_TEXELS_FLOAT; texels <= SHC_TEXELS_DEPTH; ++texels) {
+      EXPECT_EQ(
+          shc_texture_type(static_cast<shc_texture_shape>(shape), static_cast<shc_texels>(texels)),
+          TextureTypeId(TextureShape{shape}, TexelKind{texels}));
+    }
+  }
+  std::array<uint32_t, 4> words = {9, 9, 9, 9};
+  shc_bindless_init(words.data(), 2);
+  EXPECT_EQ(shc_bindless_set(words.data(), 2, 4), SHC_INVALID_ARGUMENT);
+  EXPECT_EQ(shc_bindless_set(words.data(), 1, kLastTextureType + 1), SHC_INVALID_ARGUMENT);
+  EXPECT_THAT(words, ElementsAre(2, 0, 0, 9));
+}
+
 // A table of four slots and three defaults, in which every texel is its slot's number plus one.
 class GuardBindlessDeviceTest : public ::testing::Test {
  protected:
   static constexpr std::array<uint32_t, 3> kDefaults = {4, 5, 12};
-  static constexpr std::array<uint32_t, 4> kSlots = {4, 12, kNoTextureType, 5};
+  static constexpr std::array<uint32_t, 4> kSlots = {4, 12, SHC_NO_TEXTURE, 5};
   static constexpr std::array<int, 9> kIndices = {0, 1, 2, 3, 4, 6, 8, -1, INT32_MIN};
 
   void SetUp() override {
     if (!NewerTools()) GTEST_SKIP() << "needs the newer lavapipe";
-    for (uint32_t slot = 0; slot < kSlots.size(); ++slot)
-      ASSERT_TRUE(metadata_.Set(slot, kSlots.at(slot)));
   }
   void TearDown() override { EXPECT_EQ(gpu_.instance->validation_messages(), 0); }
 
@@ -165,7 +179,9 @@ class GuardBindlessDeviceTest : public ::testing::Test {
     // The rest of the buffer says that every slot past the table's end is a good one.
     const std::span<uint32_t> words = runner.Regions<uint32_t>("(bindless_metadata)").back();
     std::ranges::fill(words, 4);
-    std::memcpy(words.data(), metadata_.bytes().data(), metadata_.bytes().size());
+    shc_bindless_init(words.data(), kSlots.size());
+    for (uint32_t slot = 0; slot < kSlots.size(); ++slot)
+      ASSERT_EQ(shc_bindless_set(words.data(), slot, kSlots.at(slot)), SHC_OK);
     for (const std::span<int> settings : runner.Regions<int>("binding 0:3"))
       settings[0] = index_at(0);
     for (const std::span<int> inputs : runner.Regions<int>("(slot)")) {
@@ -178,8 +194,7 @@ class GuardBindlessDeviceTest : public ::testing::Test {
       const auto index = static_cast<uint32_t>(index_at(pixel));
       for (size_t i = 0; i < kDefaults.size(); ++i) {
         const bool is_good = index < kSlots.size() && kSlots.at(index) == kDefaults.at(i);
-        const uint32_t slot =
-            is_good ? index : metadata_.DefaultSlot(kDefaults, kDefaults.at(i)).value();
+        const uint32_t slot = is_good ? index : kSlots.size() + i;
         ASSERT_NEAR(pixels[4 * pixel + i], slot + 1, 1e-3)
             << "index " << index_at(pixel) << ", type " << kDefaults.at(i);
       }
@@ -187,7 +202,6 @@ class GuardBindlessDeviceTest : public ::testing::Test {
   }
 
   Gpu gpu_{/*validation_layer=*/true};
-  BindlessMetadata metadata_{kSlots.size()};
 };
 
 TEST_F(GuardBindlessDeviceTest, ConstantIndices) {

@@ -1,0 +1,61 @@
+#include "client/cli/profile.h"
+
+#include <algorithm>
+
+namespace shadercache::cli {
+namespace {
+
+std::vector<const char*> Pointers(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers(texts.size());
+  std::ranges::transform(texts, pointers.begin(), &std::string::c_str);
+  return pointers;
+}
+
+shc_bindless_guard Describe(const BindlessGuard& guard) {
+  return {sizeof(shc_bindless_guard), guard.table.set,        guard.table.binding,
+          guard.metadata.set,         guard.metadata.binding, guard.default_types.data(),
+          guard.default_types.size()};
+}
+
+uint64_t FlagsOf(const Arguments& arguments) {
+  const Options& options = arguments.settings.options;
+  const std::pair<bool, uint64_t> choices[] = {
+      {options.strip, SHC_PROFILE_STRIP},
+      {options.drop_unused_bindings, SHC_PROFILE_DROP_UNUSED_BINDINGS},
+      {options.clamp_fetch, SHC_PROFILE_CLAMP_FETCH},
+      {options.hoist_samples, SHC_PROFILE_HOIST_SAMPLES},
+      {arguments.settings.traffic == v1::TRAFFIC_FARM, SHC_PROFILE_FARM},
+      // It tells whether any shader had the table.
+      {!options.guard_bindless.empty(), SHC_PROFILE_WITH_REFLECTION},
+      {arguments.details, SHC_PROFILE_WITH_REFLECTION | SHC_PROFILE_WITH_REPORT}};
+  uint64_t flags = 0;
+  for (const auto& [chosen, flag] : choices) flags |= chosen ? flag : 0;
+  return flags;
+}
+
+}  // namespace
+
+shc::Profile MakeProfile(const Arguments& arguments) {
+  const RequestSettings& settings = arguments.settings;
+  const Options& options = settings.options;
+  const std::vector<const char*> passes = Pointers(options.passes);
+  const std::vector<const char*> skip_passes = Pointers(options.skip_passes);
+  std::vector<shc_bindless_guard> guards(options.guard_bindless.size());
+  std::ranges::transform(options.guard_bindless, guards.begin(), Describe);
+  return shc::MakeProfile({.struct_size = sizeof(shc_profile_desc),
+                           .level = static_cast<shc_level>(options.level),
+                           .target_env = static_cast<shc_target_env>(options.target_env),
+                           .block_layout = static_cast<shc_block_layout>(options.block_layout),
+                           .verify = static_cast<shc_verify>(settings.verify),
+                           .flags = FlagsOf(arguments),
+                           .passes = passes.data(),
+                           .pass_count = passes.size(),
+                           .skip_passes = skip_passes.data(),
+                           .skip_pass_count = skip_passes.size(),
+                           .guards = guards.data(),
+                           .guard_count = guards.size(),
+                           .toolchain = settings.toolchain.c_str(),
+                           .project = settings.project.c_str()});
+}
+
+}  // namespace shadercache::cli

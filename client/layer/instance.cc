@@ -1,0 +1,99 @@
+// The layer as the Vulkan loader sees it, up to the making of a device.
+
+#include <string_view>
+#include <utility>
+
+#include <vulkan/vk_layer.h>
+
+#include "client/layer/device.h"
+#include "client/layer/handle_map.h"
+
+namespace shadercache::layer {
+namespace {
+
+using Allocator = const VkAllocationCallbacks*;
+
+struct Instance {
+  VkInstance handle;
+  PFN_vkGetInstanceProcAddr find_next;
+  PFN_vkDestroyInstance destroy;
+  PFN_vkGetPhysicalDeviceProperties get_properties;
+  std::optional<Settings> settings;
+};
+
+// Takes this layer's link off the loader's list, which leaves the list ready for the next layer.
+template <typename LoaderInfo>
+auto* TakeLink(const void* chain, VkStructureType type) {
+  auto* info = static_cast<LoaderInfo*>(const_cast<void*>(chain));
+  while (info->sType != type || info->function != VK_LAYER_LINK_INFO)
+    info = static_cast<LoaderInfo*>(const_cast<void*>(info->pNext));
+  return std::exchange(info->u.pLayerInfo, info->u.pLayerInfo->pNext);
+}
+
+#define FIND(find, instance, name) reinterpret_cast<PFN_##name>((find)(instance, #name))
+
+VKAPI_ATTR VkResult VKAPI_CALL CreateInstance(const VkInstanceCreateInfo* info, Allocator allocator,
+                                              VkInstance* handle) {
+  const PFN_vkGetInstanceProcAddr next =
+      TakeLink<VkLayerInstanceCreateInfo>(info->pNext,
+                                          VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO)
+          ->pfnNextGetInstanceProcAddr;
+  const VkResult result = FIND(next, VK_NULL_HANDLE, vkCreateInstance)(info, allocator, handle);
+  if (result != VK_SUCCESS) return result;
+  const VkApplicationInfo* const application = info->pApplicationInfo;
+  HandleMap<Instance>::All().Add(
+      *handle,
+      std::make_unique<Instance>(Instance{
+          *handle, next, FIND(next, *handle, vkDestroyInstance),
+          FIND(next, *handle, vkGetPhysicalDeviceProperties),
+          ReadSettings(application == nullptr ? nullptr : application->pApplicationName)}));
+  return result;
+}
+
+VKAPI_ATTR void VKAPI_CALL DestroyInstance(VkInstance handle, Allocator allocator) {
+  if (handle != VK_NULL_HANDLE) HandleMap<Instance>::All().Take(handle)->destroy(handle, allocator);
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical,
+                                            const VkDeviceCreateInfo* info, Allocator allocator,
+                                            VkDevice* device) {
+  const Instance& instance = HandleMap<Instance>::All().Of(physical);
+  const VkLayerDeviceLink next =
+      *TakeLink<VkLayerDeviceCreateInfo>(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
+  const VkResult result = FIND(next.pfnNextGetInstanceProcAddr, instance.handle, vkCreateDevice)(
+      physical, info, allocator, device);
+  if (result != VK_SUCCESS) return result;
+  VkPhysicalDeviceProperties properties;
+  instance.get_properties(physical, &properties);
+  AdoptDevice(*device, next.pfnNextGetDeviceProcAddr, *info, properties, instance.settings);
+  return result;
+}
+
+VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetInstanceProcAddr(VkInstance handle, const char* name) {
+  const std::string_view wanted = name;
+  const auto untyped = [](auto* function) {
+    return reinterpret_cast<PFN_vkVoidFunction>(function);
+  };
+  if (wanted == "vkGetInstanceProcAddr") return untyped(GetInstanceProcAddr);
+  if (wanted == "vkCreateInstance") return untyped(CreateInstance);
+  if (wanted == "vkDestroyInstance") return untyped(DestroyInstance);
+  if (wanted == "vkCreateDevice") return untyped(CreateDevice);
+  if (wanted == "vkGetDeviceProcAddr") return untyped(GetDeviceProcAddr);
+  if (handle == VK_NULL_HANDLE) return nullptr;
+  return HandleMap<Instance>::All().Of(handle).find_next(handle, name);
+}
+
+}  // namespace
+}  // namespace shadercache::layer
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the name is Vulkan's.
+VKAPI_ATTR VkResult VKAPI_CALL
+vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* terms) {
+  constexpr uint32_t kVersion = 2;
+  if (terms->loaderLayerInterfaceVersion < kVersion) return VK_ERROR_INITIALIZATION_FAILED;
+  terms->loaderLayerInterfaceVersion = kVersion;
+  terms->pfnGetInstanceProcAddr = shadercache::layer::GetInstanceProcAddr;
+  terms->pfnGetDeviceProcAddr = shadercache::layer::GetDeviceProcAddr;
+  terms->pfnGetPhysicalDeviceProcAddr = nullptr;
+  return VK_SUCCESS;
+}

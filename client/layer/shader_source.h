@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <set>
+
+#include "client/layer/settings.h"
+#include "shadercache/shadercache.hpp"
+
+namespace shadercache::layer {
+
+/// Finds the cached shaders for one device, and sends the rest to the daemon. Thread-safe.
+class ShaderSource {
+ public:
+  /// The arguments must outlive it.
+  ShaderSource(const shc::Client& client, const Settings& settings);
+
+  /// Null if the application's own code is to be used. Code that missed once keeps missing, since
+  /// passes that share a shader may count on the very same depths from it.
+  shc::Result Find(const void* code, size_t size);
+
+  /// "shaders: 2 swapped, 1 missed".
+  std::string Summary() const;
+
+ private:
+  const shc::Client& client_;
+  const Settings& settings_;
+  const shc::Profile profile_;
+  std::atomic<uint64_t> swapped_ = 0;
+  std::atomic<uint64_t> left_ = 0;
+  std::mutex mutex_;
+  std::set<std::array<uint8_t, sizeof(shc_digest)>> missed_;
+};
+
+}  // namespace shadercache::layer

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "client/layer/newer_vulkan.h"
+#include "client/layer/shader_source.h"
+
+namespace shadercache::layer {
+
+/// Copies the create infos of one call, with cached shaders in place of their code. The
+/// application's own are never written to. The copies last as long as this does.
+class Swap {
+ public:
+  explicit Swap(ShaderSource& shaders) : shaders_(shaders) {}
+
+  template <typename Info>
+  const Info* Of(const Info* infos, uint32_t count) {
+    if (count == 0) return infos;
+    const auto copies = std::make_shared<std::vector<Info>>(infos, infos + count);
+    kept_.push_back(copies);
+    for (Info& copy : *copies) Rewrite(copy);
+    return copies->data();
+  }
+
+ private:
+  template <typename Info>
+  void ReplaceCode(Info& info);
+
+  void Rewrite(VkShaderModuleCreateInfo& info);
+  void Rewrite(VkShaderCreateInfoEXT& info);
+  void Rewrite(VkPipelineShaderStageCreateInfo& stage);
+  void Rewrite(VkComputePipelineCreateInfo& info) { Rewrite(info.stage); }
+  void Rewrite(VkGraphicsPipelineCreateInfo& info) {
+    info.pStages = Of(info.pStages, info.stageCount);
+  }
+  void Rewrite(VkRayTracingPipelineCreateInfoKHR& info) {
+    info.pStages = Of(info.pStages, info.stageCount);
+  }
+  const void* OfChain(const void* chain);
+  template <typename Link>
+  const void* OfLink(const void* link);
+
+  ShaderSource& shaders_;
+  std::vector<std::shared_ptr<const void>> kept_;
+};
+
+}  // namespace shadercache::layer

@@ -1,0 +1,197 @@
+#include "client/library/client.h"
+
+#include <cstdlib>
+
+#include "client/library/sized.h"
+#include "client/rpc/retry.h"
+
+namespace shadercache::library {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr char kNone[] = "none";
+constexpr char kDefaultServer[] = "127.0.0.1:7470";
+constexpr uint64_t kDefaultCacheBytes = uint64_t{1} << 30;
+constexpr milliseconds kDefaultSyncInterval(5000);
+constexpr uint32_t kSyncTimeoutMs = 10'000;
+constexpr uint32_t kLastSyncTimeoutMs = 200;
+
+// Empty if neither is set.
+std::string Setting(const char* given, const char* variable) {
+  return *OrEmpty(given) != '\0' ? given : OrEmpty(std::getenv(variable));
+}
+
+absl::StatusOr<std::shared_ptr<const pack::Reader>> OpenPack(const std::string& path) {
+  auto opened = pack::Reader::Open(platform::PathFromUtf8(path));
+  if (opened.index() == 0) return std::get<0>(std::move(opened));
+  const pack::OpenError error = std::get<1>(opened);
+  const std::string message = path + ": " + Describe(error);
+  return error == pack::OpenError::kUnreadable ? absl::NotFoundError(message)
+                                               : absl::DataLossError(message);
+}
+
+// Each daemon has a log of its own, and so a folder.
+std::unique_ptr<local::Cache> OpenLocalCache(const shc_client_desc& desc,
+                                             const std::string& server) {
+  const std::string given = Setting(desc.local_cache, "SHADERCACHE_LOCAL_CACHE");
+  if (given == kNone) return nullptr;
+  const std::filesystem::path folder =
+      given.empty() ? platform::CacheDirectory() / "client" : platform::PathFromUtf8(given);
+  // The engine may change its working folder later.
+  std::error_code error;
+  return std::make_unique<local::Cache>(
+      absolute(folder / Digest::Of(server).hex().substr(0, 16), error),
+      desc.local_cache_bytes == 0 ? kDefaultCacheBytes : desc.local_cache_bytes);
+}
+
+Result Failure(shc_status status, const char* message, const Profile& profile,
+               const ShaderSource& source) {
+  Result result(status, message);
+  result.stand_in = JudgeStandIn(profile, source);
+  return result;
+}
+
+Result OutOfTime(const Profile& profile, const ShaderSource& source) {
+  return Failure(SHC_TIMEOUT, "it is in no pack or local cache, and there was no time to ask",
+                 profile, source);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Client>> Client::Make(const shc_client_desc& desc) {
+  if (const uint64_t cap = desc.local_cache_bytes;
+      cap != 0 && (cap < local::Cache::kLeastBytes || cap > local::Cache::kMostBytes)) {
+    return absl::InvalidArgumentError("local_cache_bytes must be from 64 KiB to 64 GiB");
+  }
+  if (desc.pack_count > 0 && desc.packs == nullptr)
+    return absl::InvalidArgumentError("the list of packs is NULL");
+  std::unique_ptr<Client> client(new Client);
+  Tiers& tiers = client->tiers_;
+  for (size_t i = 0; i < desc.pack_count; ++i) {
+    ASSIGN_OR_RETURN(tiers.packs.emplace_back(), OpenPack(OrEmpty(desc.packs[i])));
+  }
+  client->patience_ = desc.patience_ms == 0 ? Limit().patience : milliseconds(desc.patience_ms);
+  std::string server = Setting(desc.server, "SHADERCACHE_SERVER");
+  if (server == kNone) return client;
+  if (server.empty()) server = kDefaultServer;
+  tiers.daemon = std::make_unique<Connection>(server);
+  tiers.local = OpenLocalCache(desc, server);
+  client->fetcher_ = std::make_unique<Fetcher>(tiers, client->patience_);
+  if (tiers.local == nullptr) return client;
+  const milliseconds interval =
+      desc.sync_interval_ms == 0 ? kDefaultSyncInterval : milliseconds(desc.sync_interval_ms);
+  client->syncer_ = std::jthread([&self = *client, interval](const std::stop_token& stop) {
+    self.KeepInSync(stop, interval);
+  });
+  return client;
+}
+
+void Client::Close() {
+  if (fetcher_ != nullptr) fetcher_->Close();
+  syncer_ = {};
+  // Otherwise a short-lived program would never report a hit, or learn of a withdrawal.
+  tiers_.Sync(LimitOf(kLastSyncTimeoutMs)).IgnoreError();
+}
+
+void Client::KeepInSync(const std::stop_token& stop, milliseconds interval) const {
+  while (!stop.stop_requested()) {
+    Limit limit = LimitOf(kSyncTimeoutMs);
+    limit.stop = stop;
+    // Without the daemon the cache goes on as it is.
+    tiers_.Sync(limit).IgnoreError();
+    SleepUntil(Deadline::clock::now() + interval, stop);
+  }
+}
+
+Limit Client::LimitOf(uint32_t timeout_ms) const {
+  return {.deadline = timeout_ms == SHC_FOREVER ? Deadline::max()
+                                                : Deadline::clock::now() + milliseconds(timeout_ms),
+          .patience = patience_};
+}
+
+absl::StatusOr<const Connection*> Client::daemon() const {
+  if (tiers_.daemon == nullptr) return absl::UnavailableError("the client has no server");
+  return tiers_.daemon.get();
+}
+
+std::optional<Result> Client::AnswerHere(const Profile& profile, const shc_request& request,
+                                         ShaderSource& source) const {
+  if (request.code == nullptr && request.code_size != 0)
+    return Result(SHC_INVALID_ARGUMENT, "the request has a code_size, and no code");
+  if (request.code == nullptr && request.digest == nullptr) {
+    if (request.name == nullptr)
+      return Result(SHC_INVALID_ARGUMENT, "the request has no code, digest or name");
+    return tiers_.FindByName(request.name).value_or(Result(SHC_NOT_FOUND, "no pack has that name"));
+  }
+  if (request.code_size > kMaxBlobBytes)
+    return Result(SHC_REFUSED, "the shader is over the limit of 64 MiB");
+  if (request.code != nullptr)
+    source.bytes.emplace(static_cast<const char*>(request.code), request.code_size);
+  source.digest = request.digest != nullptr ? FromC(*request.digest) : Digest::Of(*source.bytes);
+  std::optional<Result> result = tiers_.FindNearby(profile, source.digest);
+  if (result) return result;
+  source.name = OrEmpty(request.name);
+  if (tiers_.daemon == nullptr)
+    result =
+        Failure(SHC_NOT_FOUND, "no pack has it, and the client has no server", profile, source);
+  return result;
+}
+
+Result Client::Get(const Profile& profile, const shc_request& request, uint32_t timeout_ms) const {
+  ShaderSource source;
+  if (std::optional<Result> here = AnswerHere(profile, request, source)) return *std::move(here);
+  if (timeout_ms == 0) return OutOfTime(profile, source);
+  Result answer;
+  tiers_.Fetch(profile, {&source, 1}, LimitOf(timeout_ms),
+               [&](size_t, Result result, bool) { answer = std::move(result); });
+  return answer;
+}
+
+absl::Status Client::GetMany(const Profile& profile, const shc_request* requests, size_t count,
+                             uint32_t timeout_ms,
+                             const std::function<void(size_t, Result)>& take) const {
+  const Limit limit = LimitOf(timeout_ms);
+  std::vector<const shc_request*> checked(count);
+  for (size_t i = 0; i < count; ++i) {
+    ASSIGN_OR_RETURN(checked[i], Sized(requests, "shc_request", i));
+  }
+  std::vector<ShaderSource> sources;
+  std::vector<size_t> places;
+  for (size_t i = 0; i < count; ++i) {
+    ShaderSource source;
+    if (std::optional<Result> here = AnswerHere(profile, *checked[i], source)) {
+      take(i, *std::move(here));
+    } else if (timeout_ms == 0) {
+      take(i, OutOfTime(profile, source));
+    } else {
+      sources.push_back(source);
+      places.push_back(i);
+    }
+  }
+  if (sources.empty()) return absl::OkStatus();
+  tiers_.Fetch(profile, sources, limit,
+               [&](size_t i, Result result, bool) { take(places[i], std::move(result)); });
+  return absl::OkStatus();
+}
+
+Result Client::TryGet(const Profile& profile, const shc_request& request, uint32_t timeout_ms,
+                      shc_callback callback, void* user) const {
+  ShaderSource source;
+  if (std::optional<Result> here = AnswerHere(profile, request, source)) return *std::move(here);
+  if (timeout_ms == 0) return OutOfTime(profile, source);
+  return fetcher_->Submit(profile, source, {LimitOf(timeout_ms).deadline, callback, user});
+}
+
+absl::Status Client::Flush(uint32_t timeout_ms) const {
+  if (fetcher_ == nullptr || fetcher_->Flush(LimitOf(timeout_ms).deadline)) return absl::OkStatus();
+  return absl::DeadlineExceededError("some fetches are still going on");
+}
+
+absl::Status Client::Sync(uint32_t timeout_ms) const {
+  const Limit limit = LimitOf(timeout_ms);
+  if (tiers_.daemon == nullptr) return absl::OkStatus();
+  return WhileAway(*tiers_.daemon, limit, [&] { return tiers_.Sync(limit); });
+}
+
+}  // namespace shadercache::library

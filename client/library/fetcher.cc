@@ -1,0 +1,228 @@
+#include "client/library/fetcher.h"
+
+#include <algorithm>
+
+#include "client/rpc/retry.h"
+
+namespace shadercache::library {
+namespace {
+
+using Clock = Deadline::clock;
+
+constexpr size_t kCompileLanes = 4;
+constexpr size_t kBatchJobs = 256;
+constexpr size_t kMaxJobBytes = 256 * kMiB;
+constexpr size_t kMaxRecentBytes = 128 * kMiB;
+// What a job or an answer takes besides its code.
+constexpr size_t kOverheadBytes = 512;
+constexpr std::chrono::seconds kRecentFor(5);
+
+Result Without(shc_status status, const char* message, shc_stand_in stand_in) {
+  Result result(status, message);
+  result.stand_in = stand_in;
+  return result;
+}
+
+Result NotYet(shc_stand_in stand_in) {
+  return Without(SHC_NOT_YET, "it is being fetched", stand_in);
+}
+
+}  // namespace
+
+size_t Fetcher::Job::bytes() const {
+  return kOverheadBytes + name.size() + (code ? code->size() : 0);
+}
+
+Fetcher::Fetcher(const Tiers& tiers, std::chrono::milliseconds patience)
+    : tiers_(tiers), patience_(patience), timekeeper_([this] { KeepTime(); }) {
+  lanes_.emplace_back([this] { Work(to_look_up_); });
+  while (lanes_.size() <= kCompileLanes) lanes_.emplace_back([this] { Work(to_compile_); });
+}
+
+void Fetcher::Close() {
+  if (!stop_.request_stop()) return;
+  for (std::thread& lane : lanes_) lane.join();
+  {
+    const std::lock_guard lock(mutex_);
+    while (!jobs_.empty()) {
+      const std::shared_ptr<Job> job = jobs_.begin()->second;
+      Answer(*job, Without(SHC_CANCELLED, "it was cancelled", job->stand_in), Deadline::max());
+    }
+    closing_ = true;
+  }
+  wake_timekeeper_.notify_one();
+  timekeeper_.join();
+}
+
+Result Fetcher::Submit(const Profile& profile, const ShaderSource& source, const Waiter& waiter) {
+  const Id id{source.digest, profile.digest, source.bytes.has_value()};
+  std::unique_lock lock(mutex_);
+  if (std::optional<Result> joined = Join(id, waiter)) return *std::move(joined);
+  // Other threads' frames need not wait for the copy and the scan.
+  lock.unlock();
+  const auto job = std::make_shared<Job>(
+      Job{id, profile.shared_from_this(), std::optional<std::string>(source.bytes),
+          std::string(source.name), RandomBits(), JudgeStandIn(profile, source)});
+  lock.lock();
+  if (std::optional<Result> joined = Join(id, waiter)) return *std::move(joined);
+  if (stop_.stop_requested()) return Without(SHC_CANCELLED, "it was cancelled", job->stand_in);
+  if (job_bytes_ + job->bytes() > kMaxJobBytes)
+    return Without(SHC_BUSY, "256 MiB of shaders are waiting to be sent", job->stand_in);
+  jobs_[id] = job;
+  job_bytes_ += job->bytes();
+  Wait(*job, waiter);
+  Push(to_look_up_, job);
+  return NotYet(job->stand_in);
+}
+
+std::optional<Result> Fetcher::Join(const Id& id, const Waiter& waiter) {
+  if (const auto recent = recent_.find(id); recent != recent_.end()) return recent->second.result;
+  const auto found = jobs_.find(id);
+  if (found == jobs_.end()) return std::nullopt;
+  Wait(*found->second, waiter);
+  return NotYet(found->second->stand_in);
+}
+
+void Fetcher::Wait(Job& job, const Waiter& waiter) {
+  // Asking in every frame must not pile waiters up.
+  const auto silent = std::ranges::find(job.waiters, nullptr, &Waiter::callback);
+  if (waiter.callback == nullptr && silent != job.waiters.end()) {
+    silent->deadline = std::max(silent->deadline, waiter.deadline);
+    return;
+  }
+  job.waiters.push_back(waiter);
+  WakeAt(waiter.deadline, job.id);
+}
+
+void Fetcher::WakeAt(Deadline time, const Id& id) {
+  if (time == Deadline::max()) return;
+  if (const auto alarm = alarms_.emplace(time, id); alarm == alarms_.begin())
+    wake_timekeeper_.notify_one();
+}
+
+bool Fetcher::Flush(Deadline deadline) {
+  std::unique_lock lock(mutex_);
+  return progressed_.wait_until(lock, deadline, [&] { return jobs_.empty() && to_call_.empty(); });
+}
+
+void Fetcher::Push(Queue& queue, const std::shared_ptr<Job>& job) {
+  queue.jobs.push_back(job);
+  queue.filled.notify_one();
+}
+
+// Of one profile, in order.
+Fetcher::Jobs Fetcher::TakeBatch(Queue& queue) {
+  Jobs batch;
+  const auto take = [&](const std::weak_ptr<Job>& queued) {
+    std::shared_ptr<Job> job = queued.lock();
+    if (job == nullptr || job->waiters.empty()) return true;
+    if (!batch.empty() && job->profile != batch.front()->profile) return false;
+    batch.push_back(std::move(job));
+    return true;
+  };
+  const auto end = queue.jobs.begin() + std::min(queue.jobs.size(), kBatchJobs);
+  queue.jobs.erase(std::remove_if(queue.jobs.begin(), end, take), end);
+  return batch;
+}
+
+void Fetcher::Work(Queue& queue) {
+  const std::stop_token stop = stop_.get_token();
+  std::unique_lock lock(mutex_);
+  while (queue.filled.wait(lock, stop, [&] { return !queue.jobs.empty(); }) &&
+         !stop.stop_requested()) {
+    const Jobs batch = TakeBatch(queue);
+    if (batch.empty()) continue;
+    Limit limit{Deadline::min(), stop, patience_};
+    std::vector<ShaderSource> sources;
+    for (const std::shared_ptr<Job>& job : batch) {
+      sources.push_back(job->source());
+      for (const Waiter& waiter : job->waiters)
+        limit.deadline = std::max(limit.deadline, waiter.deadline);
+    }
+    const auto on_result = [&](size_t index, const Result& result, bool kept) {
+      const std::lock_guard landing(mutex_);
+      Land(batch[index], result, kept);
+    };
+    const std::function on_miss = [&](size_t index) {
+      const std::lock_guard passing(mutex_);
+      Push(to_compile_, batch[index]);
+    };
+    lock.unlock();
+    tiers_.Fetch(*batch.front()->profile, sources, limit, on_result,
+                 &queue == &to_look_up_ ? on_miss : nullptr);
+    lock.lock();
+  }
+}
+
+void Fetcher::Land(const std::shared_ptr<Job>& job, const Result& result, bool kept) {
+  if (result.status == SHC_TIMEOUT) {
+    // Some may have come later than the fetch began, with more time.
+    Answer(*job, result, Clock::now());
+    if (!job->waiters.empty()) Push(to_look_up_, job);
+    return;
+  }
+  const bool may_pass = result.status == SHC_UNAVAILABLE || result.status == SHC_CANCELLED;
+  const size_t bytes = kOverheadBytes + result.size;
+  if (!kept && !may_pass && recent_bytes_ + bytes <= kMaxRecentBytes) {
+    const Deadline until = Clock::now() + kRecentFor;
+    if (recent_.try_emplace(job->id, Recent{result, until}).second) {
+      recent_bytes_ += bytes;
+      WakeAt(until, job->id);
+    }
+  }
+  Answer(*job, result, Deadline::max());
+}
+
+// The job goes with its last waiter, so the caller must hold it.
+void Fetcher::Answer(Job& job, const Result& result, Deadline due_by) {
+  const size_t answered = std::erase_if(job.waiters, [&](const Waiter& waiter) {
+    if (waiter.deadline > due_by) return false;
+    if (waiter.callback != nullptr) to_call_.emplace_back(waiter, result);
+    return true;
+  });
+  if (answered == 0) return;
+  if (job.waiters.empty()) {
+    job_bytes_ -= job.bytes();
+    jobs_.erase(job.id);
+  }
+  wake_timekeeper_.notify_one();
+  progressed_.notify_all();
+}
+
+void Fetcher::Expire(const Id& id, Deadline now) {
+  if (const auto recent = recent_.find(id);
+      recent != recent_.end() && recent->second.until <= now) {
+    recent_bytes_ -= kOverheadBytes + recent->second.result.size;
+    recent_.erase(recent);
+  }
+  const auto found = jobs_.find(id);
+  if (found == jobs_.end()) return;
+  const std::shared_ptr<Job> job = found->second;
+  Answer(*job, Without(SHC_TIMEOUT, "the daemon did not answer in time", job->stand_in), now);
+  // Its deadline has moved since this alarm was set.
+  const auto silent = std::ranges::find(job->waiters, nullptr, &Waiter::callback);
+  if (silent != job->waiters.end()) WakeAt(silent->deadline, id);
+}
+
+void Fetcher::KeepTime() {
+  std::unique_lock lock(mutex_);
+  while (!closing_ || !to_call_.empty()) {
+    if (!to_call_.empty()) {
+      const Waiter waiter = to_call_.front().first;
+      const auto* const result = new Result(std::move(to_call_.front().second));
+      lock.unlock();
+      waiter.callback(waiter.user, 0, result);
+      lock.lock();
+      to_call_.pop_front();
+      progressed_.notify_all();
+    } else if (alarms_.empty()) {
+      wake_timekeeper_.wait(lock);
+    } else if (const Deadline next = alarms_.begin()->first, now = Clock::now(); next > now) {
+      wake_timekeeper_.wait_until(lock, next);
+    } else {
+      Expire(alarms_.extract(alarms_.begin()).mapped(), now);
+    }
+  }
+}
+
+}  // namespace shadercache::library

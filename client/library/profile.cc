@@ -1,0 +1,85 @@
+#include "client/library/profile.h"
+
+#include "client/library/sized.h"
+#include "proto/identity/request_id.h"
+#include "proto/size_limits.h"
+#include "proto/status_macros.h"
+
+namespace shadercache::library {
+namespace {
+
+constexpr uint64_t kKnownFlags = 2 * SHC_PROFILE_WITH_REPORT - 1;
+
+absl::Status CheckList(const void* items, size_t count, size_t most, const char* name) {
+  if (count > most) return absl::InvalidArgumentError(absl::StrCat("at most ", most, " ", name));
+  if (count > 0 && items == nullptr)
+    return absl::InvalidArgumentError(absl::StrCat("the list of ", name, " is NULL"));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> ReadPasses(const char* const* passes, size_t count) {
+  RETURN_IF_ERROR(CheckList(passes, count, kMaxPasses, "passes"));
+  std::vector<std::string> names(count);
+  for (size_t i = 0; i < count; ++i) names[i] = OrEmpty(passes[i]);
+  return names;
+}
+
+absl::StatusOr<BindlessGuard> ReadGuard(const shc_bindless_guard* guards, size_t index) {
+  ASSIGN_OR_RETURN(const shc_bindless_guard* guard, Sized(guards, "shc_bindless_guard", index));
+  RETURN_IF_ERROR(CheckList(guard->default_types, guard->default_type_count, 255, "default types"));
+  return BindlessGuard{{guard->table_set, guard->table_binding},
+                       {guard->metadata_set, guard->metadata_binding},
+                       {guard->default_types, guard->default_types + guard->default_type_count}};
+}
+
+// The enums of the C API, of options.h and of options.proto agree number for number.
+absl::StatusOr<Options> ReadOptions(const shc_profile_desc& desc) {
+  if (!v1::Level_IsValid(desc.level) || !v1::TargetEnv_IsValid(desc.target_env) ||
+      !v1::BlockLayout_IsValid(desc.block_layout) || !v1::VerifyPolicy_IsValid(desc.verify) ||
+      (desc.flags & ~kKnownFlags) != 0) {
+    return absl::InvalidArgumentError("the profile has a value or a flag that the library lacks");
+  }
+  Options options{.level = static_cast<Level>(desc.level),
+                  .target_env = static_cast<TargetEnv>(desc.target_env),
+                  .block_layout = static_cast<BlockLayout>(desc.block_layout),
+                  .strip = (desc.flags & SHC_PROFILE_STRIP) != 0,
+                  .drop_unused_bindings = (desc.flags & SHC_PROFILE_DROP_UNUSED_BINDINGS) != 0,
+                  .clamp_fetch = (desc.flags & SHC_PROFILE_CLAMP_FETCH) != 0,
+                  .hoist_samples = (desc.flags & SHC_PROFILE_HOIST_SAMPLES) != 0};
+  ASSIGN_OR_RETURN(options.passes, ReadPasses(desc.passes, desc.pass_count));
+  ASSIGN_OR_RETURN(options.skip_passes, ReadPasses(desc.skip_passes, desc.skip_pass_count));
+  RETURN_IF_ERROR(CheckList(desc.guards, desc.guard_count, kMaxGuards, "guards"));
+  for (size_t i = 0; i < desc.guard_count; ++i) {
+    ASSIGN_OR_RETURN(options.guard_bindless.emplace_back(), ReadGuard(desc.guards, i));
+  }
+  return Canonical(std::move(options));
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const Profile>> Profile::Make(const shc_profile_desc* desc) {
+  RETURN_IF_ERROR(Sized(desc, "shc_profile_desc").status());
+  const auto profile = std::make_shared<Profile>();
+  RequestSettings& settings = profile->settings;
+  ASSIGN_OR_RETURN(settings.options, ReadOptions(*desc));
+  settings.verify = static_cast<v1::VerifyPolicy>(desc->verify);
+  settings.toolchain = OrEmpty(desc->toolchain);
+  settings.project = OrEmpty(desc->project);
+  settings.traffic = (desc->flags & SHC_PROFILE_FARM) != 0 ? v1::TRAFFIC_FARM : v1::TRAFFIC_ENGINE;
+  settings.include_reports = (desc->flags & SHC_PROFILE_WITH_REPORT) != 0;
+  settings.omit_reflection = (desc->flags & SHC_PROFILE_WITH_REFLECTION) == 0;
+  profile->encoded_options = Encode(settings.options);
+  profile->digest = Digest::Of(absl::StrCat(
+      "shadercache profile 1\n", settings.verify, settings.include_reports,
+      settings.omit_reflection, Digest::Of(settings.toolchain).bytes(), profile->encoded_options));
+  return profile;
+}
+
+const Profile& Profile::Default() {
+  static const shc_profile_desc desc{sizeof(desc)};
+  // Never destroyed, since an engine's threads may outlive main.
+  static const auto* const profile = new std::shared_ptr(*Make(&desc));
+  return **profile;
+}
+
+}  // namespace shadercache::library

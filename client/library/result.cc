@@ -1,0 +1,156 @@
+#include "client/library/result.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "proto/json.h"
+
+namespace shadercache::library {
+namespace {
+
+constexpr std::array kTexts = {&shc_result::message, &shc_result::culprit, &shc_result::warnings,
+                               &shc_result::reflection_json, &shc_result::report_json};
+
+// A value in the local cache is this, the code, and the texts, each ended by a zero.
+struct Facts {
+  uint32_t verdict;
+  uint32_t stand_in;
+  uint32_t flags;
+  uint32_t blocks;
+  uint32_t blocks_covered;
+  uint32_t code_bytes;
+  // From the start of the value. 0 for an empty one, so that a hit need not touch it.
+  std::array<uint32_t, kTexts.size()> text_offsets;
+};
+
+struct Served {
+  explicit Served(v1::Shader&& arrived) : shader(std::move(arrived)) {
+    for (std::string warning : shader.warnings()) {
+      std::ranges::replace(warning, '\n', ' ');
+      warnings += warning + '\n';
+    }
+    if (shader.has_reflection()) reflection = ToJson(shader.reflection()).dump();
+    if (shader.has_report()) report = ToJson(shader.report()).dump();
+  }
+
+  v1::Shader shader;
+  std::string warnings;
+  std::string reflection;
+  std::string report;
+};
+
+}  // namespace
+
+Result::Result(shc_status status, const char* constant_message)
+    : shc_result{.struct_size = sizeof(shc_result),
+                 .status = status,
+                 .message = constant_message,
+                 .culprit = "",
+                 .warnings = "",
+                 .reflection_json = "",
+                 .report_json = ""} {}
+
+Result Result::OfFailure(const absl::Status& failure) {
+  auto message = std::make_shared<const std::string>(failure.message());
+  Result result(StatusOf(failure), message->c_str());
+  result.owner = std::move(message);
+  return result;
+}
+
+Result Result::OfBytes(std::string bytes, shc_origin origin) {
+  auto kept = std::make_shared<const std::string>(std::move(bytes));
+  Result result;
+  result.data = kept->data();
+  result.size = kept->size();
+  result.origin = origin;
+  result.owner = std::move(kept);
+  return result;
+}
+
+Result Result::OfShader(v1::Shader shader, shc_origin origin) {
+  auto served = std::make_shared<const Served>(std::move(shader));
+  const v1::Shader& kept = served->shader;
+  Result result(SHC_OK, kept.reason().c_str());
+  result.stand_in = kept.input_can_stand_in() ? SHC_STAND_IN_YES : SHC_STAND_IN_NO;
+  result.data = kept.artifact().data().data();
+  result.size = kept.artifact().data().size();
+  result.origin = origin;
+  result.verdict = static_cast<shc_verdict>(kept.verdict());
+  result.flags = (kept.provisional() ? SHC_RESULT_PROVISIONAL : 0) |
+                 (kept.legalized() ? SHC_RESULT_LEGALIZED : 0) |
+                 (kept.unchanged() ? SHC_RESULT_UNCHANGED : 0);
+  result.blocks = kept.blocks();
+  result.blocks_covered = kept.blocks_covered();
+  result.key = ToC(Digest::FromBytes(kept.key()).value_or(Digest()));
+  result.culprit = kept.culprit().c_str();
+  result.warnings = served->warnings.c_str();
+  result.reflection_json = served->reflection.c_str();
+  result.report_json = served->report.c_str();
+  result.owner = std::move(served);
+  return result;
+}
+
+std::string Result::Encode() const {
+  Facts facts{verdict, stand_in,       static_cast<uint32_t>(flags),
+              blocks,  blocks_covered, static_cast<uint32_t>(size)};
+  std::string value(sizeof(facts), '\0');
+  value.append(static_cast<const char*>(data), size);
+  for (size_t i = 0; i < kTexts.size(); ++i) {
+    const std::string_view text = this->*kTexts[i];
+    if (text.empty()) continue;
+    facts.text_offsets[i] = value.size();
+    value.append(text) += '\0';
+  }
+  std::memcpy(value.data(), &facts, sizeof(facts));
+  return value;
+}
+
+std::optional<Result> Result::Decode(local::Cache::Hit hit) {
+  const std::string_view value = hit.value;
+  std::optional<Result> result;
+  if (value.size() < sizeof(Facts)) return result;
+  const auto& facts = *reinterpret_cast<const Facts*>(value.data());
+  if (facts.code_bytes > value.size() - sizeof(Facts)) return result;
+  result.emplace();
+  for (size_t i = 0; i < kTexts.size(); ++i) {
+    const uint32_t offset = facts.text_offsets[i];
+    if (offset != 0 && offset < value.size() && value.back() == '\0')
+      (*result).*kTexts[i] = &value[offset];
+  }
+  result->stand_in = static_cast<shc_stand_in>(facts.stand_in);
+  result->data = &facts + 1;
+  result->size = facts.code_bytes;
+  result->origin = SHC_ORIGIN_LOCAL_CACHE;
+  result->verdict = static_cast<shc_verdict>(facts.verdict);
+  result->flags = facts.flags;
+  result->blocks = facts.blocks;
+  result->blocks_covered = facts.blocks_covered;
+  result->key = ToC(hit.names->daemon_key);
+  result->owner = std::move(hit.owner);
+  return result;
+}
+
+shc_status StatusOf(const absl::Status& status) {
+  switch (status.code()) {
+    case absl::StatusCode::kOk:
+      return SHC_OK;
+    case absl::StatusCode::kNotFound:
+      return SHC_NOT_FOUND;
+    case absl::StatusCode::kDeadlineExceeded:
+      return SHC_TIMEOUT;
+    case absl::StatusCode::kUnavailable:
+      return SHC_UNAVAILABLE;
+    case absl::StatusCode::kInvalidArgument:
+    case absl::StatusCode::kUnimplemented:
+    case absl::StatusCode::kFailedPrecondition:
+      return SHC_REFUSED;
+    case absl::StatusCode::kDataLoss:
+      return SHC_DAMAGED;
+    case absl::StatusCode::kCancelled:
+      return SHC_CANCELLED;
+    default:
+      return SHC_FAILED;
+  }
+}
+
+}  // namespace shadercache::library

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <bit>
+#include <memory>
+#include <string>
+
+#include <absl/status/status.h>
+
+#include "shadercache/shadercache.h"
+#include "shadercache/v1/shader.pb.h"
+#include "storage/local/cache.h"
+
+namespace shadercache::library {
+
+/// A `shc_result` that keeps what it points to. Copies share that.
+struct Result : shc_result {
+  /// With no data, and empty texts.
+  explicit Result(shc_status status = SHC_OK, const char* constant_message = "");
+
+  static Result OfFailure(const absl::Status& failure);
+  static Result OfBytes(std::string bytes, shc_origin origin);
+  static Result OfShader(v1::Shader shader, shc_origin origin);
+
+  /// A shader as a value of the local cache, and back. Empty for a value that is none.
+  std::string Encode() const;
+  static std::optional<Result> Decode(local::Cache::Hit hit);
+
+  std::shared_ptr<const void> owner;
+};
+
+/// For a failure of the daemon, or of the way to it.
+shc_status StatusOf(const absl::Status& status);
+
+inline Digest FromC(const shc_digest& digest) { return std::bit_cast<Digest>(digest); }
+inline shc_digest ToC(const Digest& digest) { return std::bit_cast<shc_digest>(digest); }
+
+}  // namespace shadercache::library

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+
+#include <absl/status/statusor.h>
+#include <absl/strings/str_cat.h>
+
+namespace shadercache::library {
+
+/// Checks the `index`th of the caller's structs, which may be of a later version than ours, and so
+/// larger. When a struct gains a member, this must take its earlier sizes too.
+template <typename Struct>
+absl::StatusOr<const Struct*> Sized(const Struct* given, const char* name, size_t index = 0) {
+  if (given == nullptr) return absl::InvalidArgumentError(absl::StrCat("the ", name, " is NULL"));
+  const size_t size = given->struct_size;
+  if (size < sizeof(Struct) || size % alignof(Struct) != 0 || size > 4096) {
+    return absl::InvalidArgumentError(absl::StrCat("set the struct_size of each ", name));
+  }
+  const char* const start = reinterpret_cast<const char*>(given) + index * size;
+  // To pass over a member that is set would give the caller what it did not ask for.
+  if (std::any_of(start + sizeof(Struct), start + size, [](char byte) { return byte != 0; })) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the ", name, " uses a member that this version of the library lacks"));
+  }
+  return reinterpret_cast<const Struct*>(start);
+}
+
+inline const char* OrEmpty(const char* text) { return text == nullptr ? "" : text; }
+
+}  // namespace shadercache::library

@@ -1,0 +1,105 @@
+#include "client/library/tiers.h"
+
+#include "client/library/stand_in.h"
+#include "proto/identity/request_id.h"
+
+namespace shadercache::library {
+namespace {
+
+// Empty if it is damaged, so that the next tier gets its turn.
+std::optional<Result> Read(const std::shared_ptr<const pack::Reader>& pack, uint32_t entry) {
+  std::string buffer;
+  const std::optional<std::string_view> shader = pack->Read(entry, buffer);
+  std::optional<Result> result;
+  if (shader && pack->compressed()) {
+    result = Result::OfBytes(std::move(buffer), SHC_ORIGIN_PACK);
+  } else if (shader) {
+    result.emplace();
+    result->data = shader->data();
+    result->size = shader->size();
+    result->origin = SHC_ORIGIN_PACK;
+    result->owner = pack;
+  }
+  return result;
+}
+
+absl::Status ReportHits(const Connection& daemon, local::Cache& cache, const Limit& limit) {
+  const std::vector<std::pair<Digest, uint32_t>> hits = cache.TakeHits();
+  for (size_t sent = 0; sent < hits.size();) {
+    v1::ReportHitsRequest request;
+    for (const size_t end = std::min(hits.size(), sent + kMaxBatchItems); sent < end; ++sent) {
+      v1::KeyHits& each = *request.add_hits();
+      each.set_key(hits[sent].first.bytes());
+      each.set_count(hits[sent].second);
+    }
+    v1::ReportHitsResponse response;
+    RETURN_IF_ERROR(
+        daemon.Call(daemon.cache(), &Connection::CacheStub::ReportHits, request, response, limit));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::optional<Result> Tiers::FindByName(std::string_view name) const {
+  for (const auto& pack : packs) {
+    const std::optional<uint32_t> entry = pack->FindByName(name);
+    if (std::optional<Result> result = entry ? Read(pack, *entry) : std::nullopt) return result;
+  }
+  return std::nullopt;
+}
+
+std::optional<Result> Tiers::FindNearby(const Profile& profile, const Digest& input) const {
+  if (!packs.empty() && profile.settings.omit_reflection && !profile.settings.include_reports) {
+    const Digest id = RequestId(input, profile.encoded_options);
+    for (const auto& pack : packs) {
+      const std::optional<uint32_t> entry = pack->FindById(id.view());
+      if (std::optional<Result> result = entry ? Read(pack, *entry) : std::nullopt) return result;
+    }
+  }
+  if (local == nullptr) return std::nullopt;
+  std::optional<local::Cache::Hit> hit = local->Find({input, profile.digest});
+  return hit ? Result::Decode(*std::move(hit)) : std::nullopt;
+}
+
+void Tiers::Fetch(const Profile& profile, std::span<const ShaderSource> sources, const Limit& limit,
+                  const OnResult& on_result, std::function<void(size_t)> on_miss) const {
+  const auto take = [&](size_t index, absl::StatusOr<ServedShader> served) {
+    if (!served.ok()) {
+      Result failure = Result::OfFailure(served.status());
+      failure.stand_in = JudgeStandIn(profile, sources[index]);
+      return on_result(index, std::move(failure), false);
+    }
+    Result result = Result::OfShader(std::move(served->shader),
+                                     served->hit ? SHC_ORIGIN_DAEMON : SHC_ORIGIN_COMPILED);
+    const Digest& input = sources[index].digest;
+    // The daemon tells nobody when it finds a better answer than a provisional one.
+    const bool kept =
+        local != nullptr && (result.flags & SHC_RESULT_PROVISIONAL) == 0 &&
+        local->Put(
+            {{input, profile.digest}, RequestId(input, profile.encoded_options), FromC(result.key)},
+            result.Encode(), {served->epoch, served->invalidation_head}, limit.deadline);
+    on_result(index, std::move(result), kept);
+  };
+  BatchExchange{*daemon, profile.settings, limit, std::move(on_miss)}.Run(sources, take);
+}
+
+absl::Status Tiers::Sync(const Limit& limit) const {
+  const std::optional<local::LogPosition> from =
+      local == nullptr ? std::nullopt : local->Position();
+  if (!from) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const v1::ListInvalidationsResponse log,
+                   daemon->Invalidations(from->number, limit));
+  absl::flat_hash_set<Digest> withdrawn;
+  for (const v1::Invalidation& invalidation : log.invalidations())
+    withdrawn.insert(Digest::FromBytes(invalidation.request_id()).value_or(Digest()));
+  local->Follow(*from, {log.epoch(), log.invalidation_head()}, withdrawn);
+  return ReportHits(*daemon, *local, limit);
+}
+
+shc_stand_in JudgeStandIn(const Profile& profile, const ShaderSource& source) {
+  if (!source.bytes) return SHC_STAND_IN_UNKNOWN;
+  return MayStandIn(*source.bytes, profile.settings.options) ? SHC_STAND_IN_YES : SHC_STAND_IN_NO;
+}
+
+}  // namespace shadercache::library

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "client/rpc/settings.h"
+#include "proto/identity/digest.h"
+#include "shadercache/v1/admin.pb.h"
+
+namespace shadercache {
+
+/// The calls that people make and engines do not, which are no part of the C API. Thread-safe.
+class AdminClient {
+ public:
+  /// `address` is HOST:PORT or unix:PATH. `deadline` holds for every call.
+  explicit AdminClient(const std::string& address, Deadline deadline = Deadline::max());
+  ~AdminClient();
+
+  /// An empty `toolchain` is the default one.
+  absl::StatusOr<v1::Check> Verify(const std::string& reference, const std::string& candidate,
+                                   bool ignore_interface, const std::string& toolchain) const;
+
+  /// All of the log, in order.
+  absl::StatusOr<v1::ListInvalidationsResponse> Invalidations() const;
+
+  absl::StatusOr<v1::Stats> Stats() const;
+  absl::StatusOr<v1::Explanation> Explain(const std::string& input,
+                                          const RequestSettings& settings) const;
+  absl::StatusOr<v1::Explanation> Explain(const Digest& key) const;
+  /// Contents by file name.
+  absl::StatusOr<std::map<std::string, std::string>> Reproduce(const Digest& key) const;
+  absl::StatusOr<v1::Reverification> Reverify() const;
+  absl::Status SelfTest(const std::string& toolchain,
+                        const std::function<void(const v1::SelfTestRow&)>& on_row) const;
+  absl::Status Shutdown() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace shadercache

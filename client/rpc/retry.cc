@@ -1,0 +1,52 @@
+#include "client/rpc/retry.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <random>
+
+namespace shadercache {
+namespace {
+
+constexpr std::chrono::milliseconds kStopLatency(20);
+
+}  // namespace
+
+uint64_t RandomBits() {
+  thread_local std::mt19937_64 random = [] {
+    std::random_device seed;
+    return std::mt19937_64(std::uniform_int_distribution<uint64_t>()(seed));
+  }();
+  return random();
+}
+
+void SleepUntil(Deadline end, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_until(lock, stop, end, [] { return false; });
+}
+
+bool Retry::Bears() {
+  const auto now = std::chrono::steady_clock::now();
+  if (!failing_since_) failing_since_ = now;
+  return now - *failing_since_ < limit_.patience;
+}
+
+void Retry::Reset() {
+  pauses_ = 0;
+  failing_since_.reset();
+}
+
+bool Retry::Pause() {
+  const std::chrono::microseconds pause(10'000 << std::min(pauses_++, 5));
+  // Jitter keeps a farm's clients from all coming back at once.
+  const Deadline end = std::min(limit_.deadline, Deadline::clock::now() + pause / 2 + pause * (RandomBits() % 1000) / 1000);
+  grpc::Channel& channel = *connection_.channel();
+  if (channel.GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY) SleepUntil(end, limit_.stop);
+  // gRPC gets on with connecting only while a thread waits for it, or else every five seconds.
+  while (!limit_.stop.stop_requested() && Deadline::clock::now() < end) {
+    if (channel.WaitForConnected(std::min(end, Deadline::clock::now() + kStopLatency))) break;
+  }
+  return Deadline::clock::now() < limit_.deadline && !limit_.stop.stop_requested();
+}
+
+}  // namespace shadercache

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <stop_token>
+#include <string>
+
+#include "proto/identity/options.h"
+#include "shadercache/v1/cache.pb.h"
+
+namespace shadercache {
+
+using Deadline = std::chrono::system_clock::time_point;
+
+/// When a call gives up.
+struct Limit {
+  Deadline deadline = Deadline::max();
+  std::stop_token stop;
+  /// How long it goes on trying a daemon that is away.
+  std::chrono::milliseconds patience{3000};
+};
+
+/// What holds for a whole batch. cache.proto documents each field.
+struct RequestSettings {
+  Options options;
+  v1::VerifyPolicy verify = v1::VERIFY_POLICY_BEST_EFFORT;
+  std::string toolchain;
+  std::string project;
+  v1::Traffic traffic = v1::TRAFFIC_ENGINE;
+  bool include_reports = false;
+  bool omit_reflection = false;
+};
+
+}  // namespace shadercache

@@ -1,0 +1,50 @@
+#include "server/cache/ready_entry.h"
+
+#include "proto/size_limits.h"
+
+namespace shadercache {
+namespace {
+
+ReadyEntry::Parts Encode(const std::string& key, const internal::Entry& entry,
+                         const internal::Variant& variant, const std::string& module) {
+  v1::Shader shader;
+  shader.set_key(key);
+  *shader.mutable_artifact()->mutable_digest() = variant.digest();
+  if (variant.digest().size_bytes() <= kMaxInlineBytes) shader.mutable_artifact()->set_data(module);
+  shader.set_culprit(entry.fault().culprit());
+  shader.set_input_can_stand_in(entry.input_can_stand_in());
+  const v1::Report& report = entry.report();
+  shader.set_legalized(report.legalized());
+  shader.set_unchanged(report.unchanged() && entry.input_can_stand_in());
+  *shader.mutable_warnings() = report.warnings();
+  if (const auto latest = report.checks().rbegin();
+      !report.checks().empty() && latest->outcome() == v1::OUTCOME_VERIFIED) {
+    shader.set_blocks(latest->blocks());
+    shader.set_blocks_covered(latest->blocks_covered());
+  }
+  v1::Shader reflected;
+  *reflected.mutable_reflection() =
+      (variant.has_reflection() ? variant : entry.reference()).reflection();
+  return {shader.SerializeAsString(), reflected.SerializeAsString()};
+}
+
+}  // namespace
+
+ReadyEntry::ReadyEntry(const std::string& key, const internal::Compiled& compiled,
+                       bool with_reference)
+    : entry_(compiled.entry()) {
+  if (with_reference) reference_ = Encode(key, entry_, entry_.reference(), compiled.reference());
+  if (entry_.has_candidate())
+    candidate_ = Encode(key, entry_, entry_.candidate(), compiled.candidate());
+  // Parsed, they take several times the room, and nothing reads them again.
+  if (entry_.has_reference()) entry_.mutable_reference()->clear_reflection();
+  if (entry_.has_candidate()) entry_.mutable_candidate()->clear_reflection();
+}
+
+size_t ReadyEntry::Footprint() const {
+  // A parsed message takes several times its encoded size.
+  return 1024 + 6 * entry_.ByteSizeLong() + reference_.shader.size() +
+         reference_.reflection.size() + candidate_.shader.size() + candidate_.reflection.size();
+}
+
+}  // namespace shadercache

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "shadercache/internal/entry.pb.h"
+
+namespace shadercache {
+
+/// An entry with the parts of its answers already encoded, so that a hit only joins them. Protobuf
+/// reads encodings that follow one another as one message.
+class ReadyEntry {
+ public:
+  /// Each is the encoding of some fields of a `v1::Shader`.
+  struct Parts {
+    /// All but the reflection, the report and what the request's policy decides.
+    std::string shader;
+    std::string reflection;
+  };
+
+  /// `compiled` must have the small modules that will be served. Without `with_reference`, that
+  /// one is not.
+  ReadyEntry(const std::string& key, const internal::Compiled& compiled, bool with_reference);
+
+  const internal::Entry& entry() const { return entry_; }
+  const Parts& parts(bool of_reference) const { return of_reference ? reference_ : candidate_; }
+  /// About how much memory it takes.
+  size_t Footprint() const;
+
+ private:
+  internal::Entry entry_;
+  Parts reference_;
+  Parts candidate_;
+};
+
+using CachedEntry = std::shared_ptr<const ReadyEntry>;
+
+}  // namespace shadercache

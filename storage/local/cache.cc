@@ -1,0 +1,203 @@
+#include "storage/local/cache.h"
+
+#include <algorithm>
+#include <thread>
+
+#include <absl/strings/numbers.h>
+
+namespace shadercache::local {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr size_t kSegments = 4;
+constexpr char kExtension[] = ".shaders";
+constexpr auto kLockPatience = 20ms;
+
+}  // namespace
+
+// Keeps other threads and processes from writing. It is false if that would take too long.
+class Cache::WriteLock {
+ public:
+  WriteLock(Cache& cache, Clock::time_point deadline) {
+    deadline = std::min<Clock::time_point>(deadline, Clock::now() + kLockPatience);
+    threads_ = {cache.write_mutex_, deadline};
+    if (!threads_) return;
+    const fs::path path = cache.directory_ / "lock";
+    outcome_ = processes_.TryAcquire(path);
+    if (std::error_code error; outcome_ == Outcome::kFailed) {
+      create_directories(cache.directory_, error);
+      outcome_ = processes_.TryAcquire(path);
+    }
+    if (Clock::now() < cache.patient_from_) return;
+    while (outcome_ == Outcome::kBusy && Clock::now() < deadline) {
+      std::this_thread::sleep_for(100us);
+      outcome_ = processes_.TryAcquire(path);
+    }
+    if (outcome_ == Outcome::kBusy) cache.patient_from_ = Clock::now() + 1s;
+  }
+
+  explicit operator bool() const { return outcome_ == Outcome::kHeld; }
+
+ private:
+  using Outcome = platform::FileLock::Outcome;
+
+  std::unique_lock<std::timed_mutex> threads_;
+  platform::FileLock processes_;
+  Outcome outcome_ = Outcome::kBusy;
+};
+
+Cache::Cache(fs::path directory, uint64_t max_bytes)
+    : directory_(std::move(directory)),
+      max_bytes_(std::clamp(max_bytes, kLeastBytes, kMostBytes)),
+      segment_bytes_(max_bytes_ / kSegments) {}
+
+fs::path Cache::PathOf(uint64_t number) const {
+  return directory_ / (std::to_string(number) + kExtension);
+}
+
+std::vector<uint64_t> Cache::NumbersOnDisk() const {
+  std::vector<uint64_t> numbers;
+  std::error_code error;
+  for (fs::directory_iterator at(directory_, error); !error && at != fs::directory_iterator();
+       at.increment(error)) {
+    if (uint32_t number = 0; at->path().extension() == kExtension &&
+                             absl::SimpleAtoi(at->path().stem().string(), &number)) {
+      numbers.push_back(number);
+    }
+  }
+  std::ranges::sort(numbers, std::greater());
+  return numbers;
+}
+
+std::shared_ptr<const Cache::Shelf> Cache::Current() {
+  std::shared_ptr<const Shelf> shelf = shelf_.load(std::memory_order_acquire);
+  if (shelf->empty() || shelf->front().segment->sealed()) return Reload();
+  return shelf;
+}
+
+std::shared_ptr<const Cache::Shelf> Cache::Reload() {
+  const std::shared_ptr<const Shelf> before = shelf_.load();
+  const auto shelf = std::make_shared<Shelf>();
+  for (const uint64_t number : NumbersOnDisk()) {
+    std::shared_ptr<Segment> segment = Segment::Open(PathOf(number));
+    if (segment == nullptr) continue;
+    if (!shelf->empty() && segment->epoch() != shelf->front().segment->epoch()) break;
+    // It knows what has been checked, and has hits to report.
+    for (const Shelved& known : *before) {
+      if (known.segment->identity() == segment->identity()) segment = known.segment;
+    }
+    shelf->push_back({number, std::move(segment)});
+  }
+  shelf_.store(shelf);
+  return shelf;
+}
+
+std::optional<Cache::Hit> Cache::Find(const Key& key) {
+  std::shared_ptr<const Shelf> shelf = Current();
+  for (const Shelved& each : *shelf) {
+    if (const std::optional<Segment::Record> record = each.segment->Find(key)) {
+      each.segment->CountHit(*record);
+      return Hit{record->names, record->value, std::move(shelf)};
+    }
+  }
+  return std::nullopt;
+}
+
+// Of the files that were there, only those of `earlier` stay, and only as many as the cap allows.
+std::shared_ptr<const Cache::Shelf> Cache::AddSegment(const LogPosition& position,
+                                                      const Shelf& earlier) {
+  for (const Shelved& each : *shelf_.load()) each.segment->Seal();
+  const std::vector<uint64_t> numbers = NumbersOnDisk();
+  uint64_t bytes = segment_bytes_;
+  for (const uint64_t number : numbers) {
+    const auto kept = std::ranges::find(earlier, number, &Shelved::number);
+    if (kept != earlier.end()) bytes += kept->segment->bytes();
+    if (std::error_code error; kept == earlier.end() || bytes > max_bytes_)
+      remove_all(PathOf(number), error);
+  }
+  Segment::Create(PathOf(numbers.empty() ? 1 : numbers.front() + 1), segment_bytes_, position.epoch,
+                  position.number);
+  return Reload();
+}
+
+bool Cache::Append(const Names& names, std::string_view value, const LogPosition& as_of) {
+  std::shared_ptr<const Shelf> shelf = Current();
+  if (shelf->empty() || shelf->front().segment->epoch() != as_of.epoch)
+    shelf = AddSegment(as_of, {});
+  for (bool rotated = false;; rotated = true) {
+    if (shelf->empty()) return false;
+    Segment& newest = *shelf->front().segment;
+    if (newest.epoch() != as_of.epoch || newest.log_position() > as_of.number) return false;
+    if (const auto held = newest.Find(names.key); held && held->value == value) return true;
+    for (const Shelved& each : *shelf) {
+      if (const auto stale = each.segment->Find(names.key)) each.segment->Withdraw(*stale);
+    }
+    const Segment::Appended appended =
+        newest.sealed() ? Segment::Appended::kFull : newest.Append(names, value);
+    if (appended != Segment::Appended::kFull || rotated)
+      return appended == Segment::Appended::kDone;
+    shelf = AddSegment({as_of.epoch, newest.log_position()}, *shelf);
+  }
+}
+
+bool Cache::Put(const Names& names, std::string_view value, const LogPosition& as_of,
+                Clock::time_point deadline) {
+  if (!Segment::CouldHold(segment_bytes_, value)) return false;
+  const WriteLock lock(*this, deadline);
+  return lock && Append(names, value, as_of);
+}
+
+std::optional<LogPosition> Cache::Position() {
+  // The folder may have been deleted or mended, which seals nothing.
+  const std::shared_ptr<const Shelf> shelf = Reload();
+  if (shelf->empty()) return std::nullopt;
+  LogPosition position{shelf->front().segment->epoch(), UINT64_MAX};
+  for (const Shelved& each : *shelf)
+    position.number = std::min(position.number, each.segment->log_position());
+  return position;
+}
+
+void Cache::Follow(const LogPosition& from, const LogPosition& to,
+                   const absl::flat_hash_set<Digest>& withdrawn_request_ids) {
+  const bool is_other_log = to.epoch != from.epoch || to.number < from.number;
+  if (!is_other_log && to.number == from.number) return;
+  // Without the lock, records are withdrawn all the same, and the next call does it again.
+  const WriteLock lock(*this, Clock::time_point::max());
+  const std::shared_ptr<const Shelf> shelf = Current();
+  if (shelf->empty() || shelf->front().segment->epoch() != from.epoch) return;
+  if (is_other_log && lock) {
+    AddSegment(to, {});
+    return;
+  }
+  for (const auto& [number, segment] : *shelf) {
+    const uint64_t position = segment->log_position();
+    if (!is_other_log && position >= to.number) continue;
+    const bool withdrew = segment->WithdrawIf([&](const Names& names) {
+      return is_other_log || withdrawn_request_ids.contains(names.request_id);
+    });
+    if (lock && position >= from.number) segment->SetLogPosition(to.number, withdrew);
+  }
+}
+
+std::vector<std::pair<Digest, uint32_t>> Cache::TakeHits() {
+  std::vector<std::pair<Digest, uint32_t>> hits;
+  const std::shared_ptr<const Shelf> shelf = shelf_.load();
+  for (size_t age = 0; age < shelf->size(); ++age) {
+    Segment& segment = *(*shelf)[age].segment;
+    segment.TakeHits([&](const Segment::Record& record, uint32_t count) {
+      hits.emplace_back(record.names->daemon_key, count);
+      if (age < kSegments / 2 || !Segment::CouldHold(segment_bytes_, record.value)) return;
+      const WriteLock lock(*this, Clock::time_point::max());
+      const std::shared_ptr<const Shelf> now = Current();
+      if (lock && !now->empty() && now->front().segment->epoch() == segment.epoch() &&
+          segment.Find(record.names->key)) {
+        Append(*record.names, record.value, {segment.epoch(), segment.log_position()});
+      }
+    });
+  }
+  return hits;
+}
+
+}  // namespace shadercache::local

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+
+#include "proto/identity/digest.h"
+#include "storage/platform.h"
+
+namespace shadercache::local {
+
+struct Key {
+  Digest input;
+  /// Of all else that shapes the answer.
+  Digest profile;
+
+  friend bool operator==(const Key&, const Key&) = default;
+};
+
+/// What a value is known by: to this cache, to the invalidation log, and to the daemon.
+struct Names {
+  Key key;
+  Digest request_id;
+  Digest daemon_key;
+};
+
+/// One file of the local cache, as docs/formats.md gives it: a hash table, and records that never
+/// change once it points to them. So any process may read, or withdraw, without a lock, and use a
+/// value in place. One at a time may call `Append`, `Seal` and `SetLogPosition`.
+class Segment {
+ public:
+  struct Record {
+    const Names* names;
+    /// Aligned to 8 bytes. It lasts as long as the segment.
+    std::string_view value;
+    uint32_t slot;
+  };
+  enum class Appended { kDone, kFull, kFailed };
+
+  /// The file appears whole or not at all.
+  static bool Create(const std::filesystem::path& path, uint64_t bytes, uint64_t epoch,
+                     uint64_t log_position);
+  /// Null if it is absent, damaged or of another version.
+  static std::unique_ptr<Segment> Open(const std::filesystem::path& path);
+  /// Whether an empty segment of `bytes` has room for the value.
+  static bool CouldHold(uint64_t bytes, std::string_view value);
+
+  /// Random, and the same for all who have opened this file.
+  uint64_t identity() const;
+  uint64_t epoch() const;
+  uint64_t bytes() const { return file_->bytes().size(); }
+  /// Tells readers that there is a newer segment, or none.
+  bool sealed() const;
+  void Seal();
+  /// All of the invalidation log up to here has been applied.
+  uint64_t log_position() const;
+  /// `after_withdrawing` first makes sure that no power cut can bring those records back.
+  void SetLogPosition(uint64_t position, bool after_withdrawing);
+
+  /// A record is checked against its checksum the first time that this object finds it.
+  std::optional<Record> Find(const Key& key);
+  Appended Append(const Names& names, std::string_view value);
+  void Withdraw(const Record& record);
+  /// Returns whether it withdrew any.
+  bool WithdrawIf(const std::function<bool(const Names&)>& matches);
+
+  /// These count for this object alone.
+  void CountHit(const Record& record);
+  void TakeHits(const std::function<void(const Record&, uint32_t hits)>& take);
+
+ private:
+  struct Header;
+  struct RecordHead;
+
+  explicit Segment(std::unique_ptr<platform::MappedFile> file);
+  std::atomic_ref<uint64_t> Slot(uint32_t number) const;
+  std::optional<Record> RecordAt(uint32_t number) const;
+
+  const std::unique_ptr<platform::MappedFile> file_;
+  Header& header_;
+  const uint32_t slots_;
+  // For each slot: 0 until its record has been checked, and then 1 more than its hits.
+  const std::unique_ptr<uint32_t, void (*)(void*)> uses_;
+  std::atomic<bool> has_hits_ = false;
+};
+
+}  // namespace shadercache::local

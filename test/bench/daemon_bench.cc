@@ -1,0 +1,156 @@
+// How fast are the daemon's hits over loopback TCP, through the library and without a local cache?
+// The peers are a bare gRPC server and Redis. Ours and theirs take turns, so both meet the same
+// noise.
+
+#include <csignal>
+#include <thread>
+
+#include "client/rpc/connection.h"
+#include "test/bench/peers.h"
+#include "test/bench/timing.h"
+
+namespace shadercache::testing {
+namespace {
+
+using absl::StrFormat;
+using Shaders = std::span<const Served>;
+
+constexpr size_t kBatch = 256;
+constexpr int kRounds = 15;
+
+void TimeSingleHits(const shc::Client& client, Shaders shaders, std::vector<double>& samples) {
+  for (const Served& shader : shaders) {
+    samples.push_back(Micros([&] {
+      RequireHit(client.Get({}, shc::Request(shader.input), kAmple), shader, SHC_ORIGIN_DAEMON);
+    }));
+  }
+}
+
+void BenchSingleHits(const shc::Client& client, Shaders shaders) {
+  const Echo echo(shaders);
+  std::vector<double> ours;
+  std::vector<double> theirs;
+  for (int round = 0; round < kRounds; ++round) {
+    TimeSingleHits(client, shaders, ours);
+    for (size_t i = 0; i < shaders.size(); ++i) theirs.push_back(Micros([&] { echo.Get(i); }));
+  }
+  const double ratio = Median(ours) / Median(theirs);
+  PrintTarget(
+      "One hit over gRPC, median",
+      StrFormat("%.1f us; a bare echo %.1f us: %.2f times", Median(ours), Median(theirs), ratio),
+      "<= 1.2x", ratio <= 1.2);
+}
+
+void GetChecked(const shc::Client& client, Shaders batch) {
+  std::vector<shc_request> requests;
+  for (const Served& shader : batch) requests.push_back(shc::Request(shader.input));
+  size_t hits = 0;
+  client.GetMany({}, requests, kAmple, [&](size_t i, const shc::Result& result) {
+    hits += result->size == batch[i].artifact.size() ? 1 : 0;
+  });
+  if (hits != batch.size()) throw std::runtime_error("a batch had misses");
+}
+
+// The library always checks, so this is a stock client.
+void GetUnchecked(const Connection& connection, Shaders batch) {
+  google::protobuf::Arena arena;
+  auto& request = *google::protobuf::Arena::CreateMessage<v1::LookupRequest>(&arena);
+  auto& response = *google::protobuf::Arena::CreateMessage<v1::LookupResponse>(&arena);
+  request.mutable_batch()->set_omit_reflection(true);
+  for (const Served& shader : batch)
+    request.mutable_batch()->add_items()->mutable_input()->mutable_digest()->set_sha256(
+        &shader.input, sizeof(shader.input));
+  connection.Call(connection.cache(), &Connection::CacheStub::Lookup, request, response, {})
+      .IgnoreError();
+  if (static_cast<size_t>(std::ranges::count_if(response.results(), &v1::Result::hit)) !=
+      batch.size())
+    throw std::runtime_error("a batch had misses");
+}
+
+void BenchBatches(const Daemon& daemon, const shc::Client& client, Shaders shaders) {
+  const Redis redis(shaders);
+  const Connection connection(daemon.address());
+  const std::array<std::function<void(Shaders)>, 3> ways = {
+      [&](Shaders batch) { redis.Get(batch); }, [&](Shaders batch) { GetChecked(client, batch); },
+      [&](Shaders batch) { GetUnchecked(connection, batch); }};
+  constexpr int kPasses = 20;
+  std::array<std::vector<double>, ways.size()> rates;
+  for (int round = 0; round < kRounds; ++round) {
+    for (size_t way = 0; way < ways.size(); ++way) {
+      const double micros = Micros([&] {
+        for (int pass = 0; pass < kPasses; ++pass) {
+          for (size_t at = 0; at < shaders.size(); at += kBatch)
+            ways[way](shaders.subspan(at, std::min(kBatch, shaders.size() - at)));
+        }
+      });
+      rates[way].push_back(1e6 * kPasses * shaders.size() / micros);
+    }
+  }
+  const auto print = [&](const char* what, size_t way) {
+    const double ratio = Median(rates[way]) / Median(rates[0]);
+    PrintTarget(what,
+                StrFormat("%.0f a second; Redis %.0f: %.2f times", Median(rates[way]),
+                          Median(rates[0]), ratio),
+                ">= 1x", ratio >= 1);
+  };
+  print("Batched hits, digests checked", 1);
+  print("Batched hits, unchecked", 2);
+}
+
+// The load is the corpus under other options, checked on the device, so that it lasts.
+void BenchUnderLoad(const Daemon& daemon, const shc::Client& client, Shaders shaders,
+                    const fs::path& corpus) {
+  const TempDir folder;
+  const shc::Profile unchecked = ProfileWith({.verify = SHC_VERIFY_OFF});
+  const auto time_hits = [&](std::vector<double>& samples) {
+    for (int pass = 0; pass < 3; ++pass) {
+      for (const Served& shader : shaders) {
+        samples.push_back(Micros([&] {
+          RequireHit(client.Get(unchecked, shc::Request(shader.input), kAmple), shader,
+                     SHC_ORIGIN_DAEMON);
+        }));
+      }
+    }
+  };
+  const auto is_full = [&] {
+    const v1::Stats stats = daemon.Stats();
+    return stats.queued() > 0 && stats.running() == stats.workers();
+  };
+  std::vector<double> idle;
+  std::vector<double> loaded;
+  for (int round = 0; round < 5; ++round) {
+    Await("idle workers", [&] { return daemon.Stats().running() == 0; });
+    time_hits(idle);
+    const Process farm(daemon.Command({"compile", corpus, "-o", folder / "out", "-Os", "--farm"}));
+    Await("busy workers", is_full);
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    time_hits(loaded);
+    if (!is_full()) throw std::runtime_error("the load ended too soon; it needs a larger corpus");
+  }
+  const double ratio = Quantile(loaded, 0.99) / Quantile(idle, 0.99);
+  PrintTarget("99th percentile, all workers busy",
+              StrFormat("%.0f us; idle %.0f us: %.2f times", Quantile(loaded, 0.99),
+                        Quantile(idle, 0.99), ratio),
+              "<= 3x", ratio <= 3);
+}
+
+void Run(const fs::path& corpus) {
+  Daemon daemon({"--device", "none"});
+  const std::vector<Served> shaders = ServeCorpus(daemon, corpus);
+  {
+    const shc::Client client(ClientDesc(daemon.address()));
+    BenchSingleHits(client, shaders);
+    BenchBatches(daemon, client, shaders);
+  }
+  daemon.Stop(SIGTERM);
+  daemon.Start();
+  BenchUnderLoad(daemon, shc::Client(ClientDesc(daemon.address())), shaders, corpus);
+}
+
+}  // namespace
+}  // namespace shadercache::testing
+
+int main(int argc, char** argv) {
+  using namespace shadercache::testing;
+  return BenchMain([&](const fs::path& corpus) { argc == 3 ? Echo::Serve(argv[2]) : Run(corpus); });
+}

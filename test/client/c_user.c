@@ -1,0 +1,24 @@
+/* A program in C that uses every header of the C API. It prints what it got for one file. */
+
+#include <stdio.h>
+
+#include "shadercache/bindless.h"
+#include "shadercache/pack.h"
+#include "shadercache/shadercache.h"
+
+int main(int argc, char** argv) {
+  static char code[1 << 16];
+  FILE* file = argc == 2 ? fopen(argv[1], "rb") : NULL;
+  shc_client* client = NULL;
+  if (file == NULL || shc_client_create(NULL, &client) != SHC_OK) return 1;
+  const shc_request request = {.struct_size = sizeof(request),
+                               .code = code,
+                               .code_size = fread(code, 1, sizeof(code), file)};
+  const shc_result* result = shc_get(client, NULL, &request, SHC_FOREVER);
+  printf("%s %s %u\n", shc_version(), shc_status_name(result->status),
+         shc_texture_type(SHC_TEXTURE_2D, SHC_TEXELS_FLOAT));
+  shc_result_release(result);
+  shc_client_destroy(client);
+  shc_pack_close(NULL);
+  return fclose(file);
+}

@@ -1,0 +1,72 @@
+// What arrives is checked, whoever sent it.
+
+#include <grpcpp/grpcpp.h>
+
+#include "proto/conversions.h"
+#include "shadercache/v1/cache.grpc.pb.h"
+#include "shadercache/v1/driver_caches.grpc.pb.h"
+#include "test/support/checks.h"
+#include "test/support/engine.h"
+#include "test/support/files.h"
+
+namespace shadercache::testing {
+namespace {
+
+class Liar final : public v1::ShaderCache::Service {
+ public:
+  grpc::Status Lookup(grpc::ServerContext* /*context*/, const v1::LookupRequest* request,
+                      v1::LookupResponse* response) override {
+    v1::Blob& artifact = *response->add_results()->mutable_shader()->mutable_artifact();
+    *artifact.mutable_digest() = DigestProtoOf("right");
+    if (request->batch().items(0).name() == "inline") artifact.set_data("wrong");
+    return grpc::Status::OK;
+  }
+  grpc::Status Download(grpc::ServerContext* /*context*/, const v1::DownloadRequest* /*request*/,
+                        grpc::ServerWriter<v1::DownloadResponse>* writer) override {
+    v1::DownloadResponse part;
+    part.set_chunk("wrong");
+    writer->Write(part);
+    return grpc::Status::OK;
+  }
+};
+
+class DriverLiar final : public v1::DriverCaches::Service {
+ public:
+  grpc::Status Fetch(grpc::ServerContext* /*context*/, const v1::FetchDriverCacheRequest* request,
+                     grpc::ServerWriter<v1::FetchDriverCacheResponse>* writer) override {
+    const uint32_t header[8] = {32, 1, request->name().slot() == "header" ? 1U : 0U};
+    v1::FetchDriverCacheResponse part;
+    part.set_chunk(header, sizeof(header));
+    *part.mutable_digest() = DigestProtoOf(request->name().slot() == "digest" ? "" : part.chunk());
+    writer->Write(part);
+    return grpc::Status::OK;
+  }
+};
+
+TEST(LyingDaemonTest, NothingThatFailsItsDigestOrHeaderIsHandedOutOrKept) {
+  const TempDir folder;
+  const std::string address = "unix:" + folder / "socket";
+  Liar shaders;
+  DriverLiar drivers;
+  const auto server = grpc::ServerBuilder()
+                          .AddListeningPort(address, grpc::InsecureServerCredentials())
+                          .RegisterService(&shaders)
+                          .RegisterService(&drivers)
+                          .BuildAndStart();
+  const shc::Client client(ClientDesc(address, (folder / "local").c_str()));
+  for (const char* way : {"inline", "download"}) {
+    const shc::Result result = client.Get({}, shc::Request("code", 4, way), kAmple);
+    EXPECT_EQ(result->status, SHC_DAMAGED) << way;
+    EXPECT_EQ(result->data, nullptr);
+  }
+  EXPECT_FALSE(fs::exists(folder / "local"));
+  for (const std::string slot : {"honest", "digest", "header"}) {
+    EXPECT_EQ(
+        client.FetchDriverCache({sizeof(shc_driver_cache_desc), "game", slot.c_str()}, kAmple)
+            ->status,
+        slot == "honest" ? SHC_OK : SHC_DAMAGED);
+  }
+}
+
+}  // namespace
+}  // namespace shadercache::testing

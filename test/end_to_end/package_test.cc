@@ -1,0 +1,109 @@
+// The installed libraries, as other projects' builds use them.
+
+#include <csignal>
+#include <sstream>
+
+#include "test/support/checks.h"
+#include "test/support/programs.h"
+
+namespace shadercache::testing {
+namespace {
+
+class PackageTest : public ::testing::Test {
+ protected:
+  void SetUp() override { Shell(R"(cmake --install "$3" --prefix "$0/prefix")"); }
+
+  // In the folder $0, with the source tree as $1, an example shader as $2 and the build as $3.
+  std::string Shell(const std::string& script) {
+    const Exit exit = Execute({"env", "SHADERCACHE_SERVER=" + daemon_.address(),
+                               "SHADERCACHE_LOCAL_CACHE=" + folder_ / "local",
+                               "PKG_CONFIG_PATH=" + folder_ / "prefix/lib/pkgconfig", "sh", "-ec",
+                               "cd \"$0\"; " + script, folder_.path(), SOURCE_DIR,
+                               ExamplePath("tone_map.frag"), BUILD_DIR});
+    EXPECT_EQ(exit.status, 0) << script << '\n' << exit.out << exit.err;
+    return exit.out;
+  }
+
+  TempDir folder_;
+  Daemon daemon_{{"--max-driver-cache", "1MiB"}};
+};
+
+TEST_F(PackageTest, TheVulkanExampleBuildsItsShadersThroughTheCacheAndRunsWithOrWithoutIt) {
+  Shell(R"(cp -r prefix/share/doc/shadercache/examples/vulkan "my game"
+           cmake -S "my game" -B game -G Ninja -D CMAKE_PREFIX_PATH="$0/prefix")");
+  EXPECT_THAT(Shell("cmake --build game"), HasSubstr("1 verified"));
+  EXPECT_THAT(Shell("prefix/bin/shadercache pack --check game/squares.pack --json"),
+              HasSubstr(R"({"name":"squares.comp.spv"})"));
+  EXPECT_THAT(Shell("cmake --build game"), HasSubstr("no work to do"));
+
+  const std::string run =
+      "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation game/squares game/shaders/squares.comp.spv";
+  const std::string squares = "\n0 1 4 9 16 25 36 49\n";
+  EXPECT_EQ(Shell(run),
+            "shader: a new compile\npipeline cache: fetch not found, publish ok" + squares);
+  EXPECT_EQ(Shell(run), "shader: the local cache\npipeline cache: fetch ok, publish ok" + squares);
+
+  Shell(R"(sed -i 's/n \* n/n * n * n/' "my game/squares.comp"; cmake --build game)");
+  daemon_.Stop(SIGKILL);
+  EXPECT_EQ(Shell(run),
+            "shader: our own code\npipeline cache: fetch unavailable, publish unavailable\n0 1 8 "
+            "27 64 125 216 343\n");
+}
+
+TEST_F(PackageTest, CProgramsLinkEachLibraryThroughPkgConfigAndCMake) {
+  const std::string expected = SHADERCACHE_VERSION " ok 4\n";
+  for (const std::string package : {"shadercache", "shadercache-static"}) {
+    EXPECT_EQ(
+        Shell(
+            R"(cc -std=c99 -pedantic-errors "$1/test/client/c_user.c" -Wl,-rpath,"$0/prefix/lib" $(pkg-config --cflags --libs )" +
+            package + R"(); ./a.out "$2")"),
+        expected);
+  }
+  Shell(R"(cc "$1/test/client/pack_reader_test.c" $(pkg-config --cflags --libs shadercache-pack))");
+  EXPECT_THAT(Shell("ldd a.out"), Not(HasSubstr("grpc")));
+
+  WriteFile(folder_ / "CMakeLists.txt", R"(
+    cmake_minimum_required(VERSION 3.21)
+    project(user C)
+    find_package(shadercache 0.1 CONFIG REQUIRED COMPONENTS pack static)
+    add_executable(user ${TESTS}/c_user.c)
+    target_link_libraries(user shadercache::static)
+    add_executable(reader ${TESTS}/pack_reader_test.c)
+    target_link_libraries(reader shadercache::pack))");
+  Shell(
+      R"(cmake -B b -G Ninja -D CMAKE_PREFIX_PATH="$0/prefix" -D TESTS="$1/test/client"; cmake --build b)");
+  EXPECT_EQ(Shell(R"(b/user "$2")"), expected);
+  EXPECT_EQ(Shell(R"(PATH=prefix/bin:$PATH "$1/test/client/make_packs.sh" "$3/examples" packs >&2
+                     b/reader packs blur.frag.spv skinning.vert.spv)"),
+            "2 shaders from each pack\n");
+}
+
+TEST_F(PackageTest, TheSharedLibraryExportsItsHeadersFunctionsAndNothingElse) {
+  const std::string exported = Shell("nm -D --defined-only -j prefix/lib/libshadercache.so | sort");
+  EXPECT_THAT(exported, HasSubstr("shc_try_get\n"));
+  EXPECT_EQ(
+      exported,
+      Shell(
+          R"(cat prefix/include/shadercache/*.h | grep ^SHC_API | grep -o 'shc_[a-z_]*(' | tr -d '(' | sort)"));
+  EXPECT_EQ(Shell("nm -D --defined-only -j prefix/lib/libVkLayer_shadercache.so"),
+            "vkNegotiateLoaderLayerInterfaceVersion\n");
+}
+
+TEST(PythonExampleTest, GetsWhatTheCommandDoes) {
+  const TempDir folder;
+  const Daemon daemon;
+  const auto run = [&](const std::string& input) {
+    // Debian's grpcio is for Debian's Python.
+    return Execute({"env", "PYTHONPATH=" BUILD_DIR "/generated/python", "/usr/bin/python3",
+                    SOURCE_DIR "/client/examples/python/compile_shader.py", "--server",
+                    daemon.address(), input, folder / "out"});
+  };
+  EXPECT_EQ(run(ExamplePath("blur.frag")).out, "miss VERDICT_VERIFIED\n");
+  EXPECT_EQ(run(ExamplePath("blur.frag")).out, "hit VERDICT_VERIFIED\n");
+  daemon.Run({"compile", ExamplePath("blur.frag"), "-o", folder / "expected"});
+  EXPECT_EQ(ReadFile(folder / "out"), ReadFile(folder / "expected"));
+  EXPECT_THAT(run(WriteFile(folder / "empty", "")).err, HasSubstr("empty: the "));
+}
+
+}  // namespace
+}  // namespace shadercache::testing
