@@ -1,8 +1,10 @@
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 shadercache_library(shadercache_rpc
-  SOURCES rpc/batch_exchange.cc rpc/connection.cc rpc/driver_cache_exchange.cc rpc/retry.cc
-  PUBLIC shadercache_messages shadercache_services)
+  SOURCES rpc/batch_exchange.cc rpc/cache_calls.cc rpc/call.cc rpc/connection.cc
+          rpc/driver_cache_exchange.cc rpc/retry.cc
+  PUBLIC shadercache_messages absl::function_ref
+  PRIVATE gRPC::grpc++)
 
 add_subdirectory(library)
 add_subdirectory(layer)

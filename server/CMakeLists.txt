@@ -11,18 +11,20 @@ shadercache_library(shadercache_server_core
   PUBLIC shadercache_process shadercache_storage
   PRIVATE spdlog::spdlog)
 
-# gRPC serves health without its schema, which reflection must have for grpcurl to call it.
 find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATH_SUFFIXES ../share/grpc-proto REQUIRED)
-set(health ${PROJECT_BINARY_DIR}/generated/grpc/health/v1/health.pb.cc)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+set(health ${generated}/grpc/health/v1/health.pb.cc ${generated}/grpc/health/v1/health.grpc.pb.cc)
 add_custom_command(OUTPUT ${health}
-  COMMAND protobuf::protoc -I ${GRPC_PROTO_DIR} --cpp_out=${PROJECT_BINARY_DIR}/generated
-          grpc/health/v1/health.proto)
+  COMMAND protobuf::protoc -I ${GRPC_PROTO_DIR} --cpp_out=${generated} --grpc_out=${generated}
+          --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> grpc/health/v1/health.proto)
 
 add_executable(shadercached
   config.cc config_file.cc http_server.cc main.cc
   rpc/admin_service.cc rpc/cache_service.cc rpc/compile_call.cc rpc/driver_cache_service.cc
-  rpc/lookup_call.cc rpc/response_writer.cc rpc/rpc_server.cc ${health})
+  rpc/health_service.cc rpc/lookup_call.cc rpc/response_writer.cc rpc/rpc_server.cc ${health})
+# A hit spends a tenth of its time in the system's allocator.
+find_package(mimalloc CONFIG REQUIRED)
 target_link_libraries(shadercached PRIVATE
-  shadercache_server_core shadercache_services gRPC::grpc++_reflection CLI11::CLI11
+  mimalloc shadercache_server_core shadercache_services gRPC::grpc++_reflection CLI11::CLI11
   PkgConfig::httplib PkgConfig::toml)
 add_dependencies(shadercached shadercache-worker)

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include <absl/strings/ascii.h>
@@ -101,6 +102,10 @@ void AddOptions(CLI::App& app, Config& config) {
   app.add_option("--workers", config.workers, "Worker processes; by default one a core")
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
+  app.add_option("--rpc-threads", config.rpc_threads,
+                 "Threads that answer hits; by default one for eight cores")
+      ->type_name("N")
+      ->check(CLI::Range(1, 256).description(""));
   size("--max-size", config.max_size, "10GiB", 64 << 10, "Cap on the store's files");
   size("--memory-tier", config.memory_tier, "256MiB", 0,
        "Memory for the most recently used entries");
@@ -138,7 +143,9 @@ void AddOptions(CLI::App& app, Config& config) {
 }  // namespace
 
 std::variant<Config, int> ReadConfig(int argc, char** argv) {
-  Config config{.data = UserCacheDirectory() / "daemon", .workers = UsableCores()};
+  Config config{.data = UserCacheDirectory() / "daemon",
+                .workers = UsableCores(),
+                .rpc_threads = std::clamp<size_t>(UsableCores() / 8, 1, 8)};
   CLI::App app("Optimises shaders, checks them on the GPU and caches them.", "shadercached");
   app.option_defaults()->always_capture_default();
   app.set_version_flag("--version", SHADERCACHE_VERSION);

@@ -13,6 +13,7 @@ struct Config {
   std::string listen = "127.0.0.1:7470";
   std::string http = "127.0.0.1:7471";
   size_t workers = 1;
+  size_t rpc_threads = 1;
   uint64_t max_size = uint64_t{10} << 30;
   uint64_t memory_tier = uint64_t{256} << 20;
   uint64_t max_driver_cache = 0;

@@ -73,7 +73,8 @@ absl::Status Serve(const Config& config) {
   umask(0077);
 
   ASSIGN_OR_RETURN(const std::unique_ptr<Core> core, OpenCore(config));
-  ASSIGN_OR_RETURN(const std::unique_ptr<RpcServer> rpc, RpcServer::Start(*core, config.listen));
+  ASSIGN_OR_RETURN(const std::unique_ptr<RpcServer> rpc,
+                   RpcServer::Start(*core, config.listen, config.rpc_threads));
   std::unique_ptr<HttpServer> http;
   if (config.http != "none") {
     ASSIGN_OR_RETURN(http, HttpServer::Start(*core, config.http));

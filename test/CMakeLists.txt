@@ -97,7 +97,7 @@ add_custom_command(OUTPUT ${echo}
           --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> echo.proto
   DEPENDS bench/echo.proto)
 add_executable(daemon-bench bench/daemon_bench.cc bench/peers.cc ${echo})
-target_link_libraries(daemon-bench PRIVATE shadercache_test_programs PkgConfig::hiredis)
+target_link_libraries(daemon-bench PRIVATE shadercache_test_programs gRPC::grpc++ PkgConfig::hiredis)
 
 add_executable(driver-cache-bench bench/driver_cache_bench.cc)
 target_link_libraries(driver-cache-bench PRIVATE shadercache_test_programs shadercache_verifier volk)

@@ -26,7 +26,7 @@ function(bundle name kind file_name)
 endfunction()
 
 set(pack_parts pack_api pack_reader)
-set(parts ${pack_parts} engine generated_messages identity local_cache messages rpc services)
+set(parts ${pack_parts} engine generated_messages identity local_cache messages rpc)
 bundle(shadercache_pack STATIC shadercache-pack ${pack_parts})
 bundle(shadercache_static STATIC shadercache ${parts})
 bundle(shadercache_shared SHARED shadercache ${parts})

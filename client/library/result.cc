@@ -23,17 +23,18 @@ struct Facts {
   std::array<uint32_t, kTexts.size()> text_offsets;
 };
 
-struct Served {
-  explicit Served(v1::Shader&& arrived) : shader(std::move(arrived)) {
-    for (std::string warning : shader.warnings()) {
+// The texts that a shader does not hold as they are handed out.
+struct Rendered {
+  explicit Rendered(std::shared_ptr<const v1::Shader> arrived) : shader(std::move(arrived)) {
+    for (std::string warning : shader->warnings()) {
       std::ranges::replace(warning, '\n', ' ');
       warnings += warning + '\n';
     }
-    if (shader.has_reflection()) reflection = ToJson(shader.reflection()).dump();
-    if (shader.has_report()) report = ToJson(shader.report()).dump();
+    if (shader->has_reflection()) reflection = ToJson(shader->reflection()).dump();
+    if (shader->has_report()) report = ToJson(shader->report()).dump();
   }
 
-  v1::Shader shader;
+  std::shared_ptr<const v1::Shader> shader;
   std::string warnings;
   std::string reflection;
   std::string report;
@@ -67,9 +68,8 @@ Result Result::OfBytes(std::string bytes, shc_origin origin) {
   return result;
 }
 
-Result Result::OfShader(v1::Shader shader, shc_origin origin) {
-  auto served = std::make_shared<const Served>(std::move(shader));
-  const v1::Shader& kept = served->shader;
+Result Result::OfShader(std::shared_ptr<const v1::Shader> shader, shc_origin origin) {
+  const v1::Shader& kept = *shader;
   Result result(SHC_OK, kept.reason().c_str());
   result.stand_in = kept.input_can_stand_in() ? SHC_STAND_IN_YES : SHC_STAND_IN_NO;
   result.data = kept.artifact().data().data();
@@ -83,10 +83,15 @@ Result Result::OfShader(v1::Shader shader, shc_origin origin) {
   result.blocks_covered = kept.blocks_covered();
   result.key = ToC(Digest::FromBytes(kept.key()).value_or(Digest()));
   result.culprit = kept.culprit().c_str();
-  result.warnings = served->warnings.c_str();
-  result.reflection_json = served->reflection.c_str();
-  result.report_json = served->report.c_str();
-  result.owner = std::move(served);
+  if (kept.warnings().empty() && !kept.has_reflection() && !kept.has_report()) {
+    result.owner = std::move(shader);
+    return result;
+  }
+  auto rendered = std::make_shared<const Rendered>(std::move(shader));
+  result.warnings = rendered->warnings.c_str();
+  result.reflection_json = rendered->reflection.c_str();
+  result.report_json = rendered->report.c_str();
+  result.owner = std::move(rendered);
   return result;
 }
 

@@ -19,7 +19,7 @@ struct Result : shc_result {
 
   static Result OfFailure(const absl::Status& failure);
   static Result OfBytes(std::string bytes, shc_origin origin);
-  static Result OfShader(v1::Shader shader, shc_origin origin);
+  static Result OfShader(std::shared_ptr<const v1::Shader> shader, shc_origin origin);
 
   /// A shader as a value of the local cache, and back. Empty for a value that is none.
   std::string Encode() const;

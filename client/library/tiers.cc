@@ -1,6 +1,7 @@
 #include "client/library/tiers.h"
 
 #include "client/library/stand_in.h"
+#include "client/rpc/cache_calls.h"
 #include "proto/identity/request_id.h"
 
 namespace shadercache::library {
@@ -21,22 +22,6 @@ std::optional<Result> Read(const std::shared_ptr<const pack::Reader>& pack, uint
     result->owner = pack;
   }
   return result;
-}
-
-absl::Status ReportHits(const Connection& daemon, local::Cache& cache, const Limit& limit) {
-  const std::vector<std::pair<Digest, uint32_t>> hits = cache.TakeHits();
-  for (size_t sent = 0; sent < hits.size();) {
-    v1::ReportHitsRequest request;
-    for (const size_t end = std::min(hits.size(), sent + kMaxBatchItems); sent < end; ++sent) {
-      v1::KeyHits& each = *request.add_hits();
-      each.set_key(hits[sent].first.bytes());
-      each.set_count(hits[sent].second);
-    }
-    v1::ReportHitsResponse response;
-    RETURN_IF_ERROR(
-        daemon.Call(daemon.cache(), &Connection::CacheStub::ReportHits, request, response, limit));
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace
@@ -89,12 +74,12 @@ absl::Status Tiers::Sync(const Limit& limit) const {
       local == nullptr ? std::nullopt : local->Position();
   if (!from) return absl::OkStatus();
   ASSIGN_OR_RETURN(const v1::ListInvalidationsResponse log,
-                   daemon->Invalidations(from->number, limit));
+                   ListInvalidations(*daemon, from->number, limit));
   absl::flat_hash_set<Digest> withdrawn;
   for (const v1::Invalidation& invalidation : log.invalidations())
     withdrawn.insert(Digest::FromBytes(invalidation.request_id()).value_or(Digest()));
   local->Follow(*from, {log.epoch(), log.invalidation_head()}, withdrawn);
-  return ReportHits(*daemon, *local, limit);
+  return ReportHits(*daemon, local->TakeHits(), limit);
 }
 
 shc_stand_in JudgeStandIn(const Profile& profile, const ShaderSource& source) {

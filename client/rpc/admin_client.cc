@@ -1,57 +1,47 @@
 #include "client/rpc/admin_client.h"
 
-#include "client/rpc/connection.h"
+#include "client/rpc/cache_calls.h"
 #include "proto/conversions.h"
-#include "shadercache/v1/admin.grpc.pb.h"
 
 namespace shadercache {
+namespace {
 
-using Admin = v1::Admin::Stub;
+constexpr Method<v1::VerifyRequest, v1::VerifyResponse> kVerify{
+    "/shadercache.v1.ShaderCache/Verify"};
+constexpr Method<v1::GetStatsRequest, v1::Stats> kGetStats{"/shadercache.v1.Admin/GetStats"};
+constexpr Method<v1::ExplainRequest, v1::Explanation> kExplain{"/shadercache.v1.Admin/Explain"};
+constexpr Method<v1::ReproduceRequest, v1::ReproduceResponse> kReproduce{
+    "/shadercache.v1.Admin/Reproduce"};
+constexpr Method<v1::ReverifyRequest, v1::Reverification> kReverify{
+    "/shadercache.v1.Admin/Reverify"};
+constexpr Method<v1::SelfTestRequest, v1::SelfTestRow> kSelfTest{"/shadercache.v1.Admin/SelfTest"};
+constexpr Method<v1::ShutdownRequest, v1::ShutdownResponse> kShutdown{
+    "/shadercache.v1.Admin/Shutdown"};
 
-struct AdminClient::Parts {
-  Parts(const std::string& address, Deadline deadline) : connection(address), limit{deadline} {}
-
-  template <typename Request, typename Response>
-  absl::StatusOr<Response> Call(grpc::Status (Admin::*method)(grpc::ClientContext*, const Request&,
-                                                              Response*),
-                                const Request& request) {
-    Response response;
-    RETURN_IF_ERROR(connection.Call(admin, method, request, response, limit));
-    return response;
-  }
-
-  const Connection connection;
-  const Limit limit;
-  Admin admin{connection.channel()};
-};
-
-AdminClient::AdminClient(const std::string& address, Deadline deadline)
-    : parts_(std::make_unique<Parts>(address, deadline)) {}
-AdminClient::~AdminClient() = default;
+}  // namespace
 
 absl::StatusOr<v1::Check> AdminClient::Verify(const std::string& reference,
                                               const std::string& candidate, bool ignore_interface,
                                               const std::string& toolchain) const {
-  const Connection& connection = parts_->connection;
   v1::VerifyRequest request;
   request.set_ignore_interface(ignore_interface);
   request.set_toolchain(toolchain);
   for (const auto& [bytes, blob] : {std::pair(&reference, request.mutable_reference()),
                                     std::pair(&candidate, request.mutable_candidate())}) {
     *blob->mutable_digest() = DigestProtoOf(*bytes);
-    RETURN_IF_ERROR(connection.Attach(*bytes, *blob, parts_->limit));
+    RETURN_IF_ERROR(Attach(connection_, *bytes, *blob, limit_));
   }
-  v1::VerifyResponse response;
-  RETURN_IF_ERROR(connection.Call(connection.cache(), &Connection::CacheStub::Verify, request,
-                                  response, parts_->limit));
+  ASSIGN_OR_RETURN(const v1::VerifyResponse response, connection_.Ask(kVerify, request, limit_));
   return response.check();
 }
 
 absl::StatusOr<v1::ListInvalidationsResponse> AdminClient::Invalidations() const {
-  return parts_->connection.Invalidations(/*after=*/0, parts_->limit);
+  return ListInvalidations(connection_, /*after=*/0, limit_);
 }
 
-absl::StatusOr<v1::Stats> AdminClient::Stats() const { return parts_->Call(&Admin::GetStats, {}); }
+absl::StatusOr<v1::Stats> AdminClient::Stats() const {
+  return connection_.Ask(kGetStats, {}, limit_);
+}
 
 absl::StatusOr<v1::Explanation> AdminClient::Explain(const std::string& input,
                                                      const RequestSettings& settings) const {
@@ -60,13 +50,13 @@ absl::StatusOr<v1::Explanation> AdminClient::Explain(const std::string& input,
   *batch.mutable_options() = ToProto(settings.options);
   batch.set_toolchain(settings.toolchain);
   *batch.add_items()->mutable_input()->mutable_digest() = DigestProtoOf(input);
-  return parts_->Call(&Admin::Explain, request);
+  return connection_.Ask(kExplain, request, limit_);
 }
 
 absl::StatusOr<v1::Explanation> AdminClient::Explain(const Digest& key) const {
   v1::ExplainRequest request;
   request.set_key(key.bytes());
-  return parts_->Call(&Admin::Explain, request);
+  return connection_.Ask(kExplain, request, limit_);
 }
 
 absl::StatusOr<std::map<std::string, std::string>> AdminClient::Reproduce(const Digest& key) const {
@@ -77,13 +67,12 @@ absl::StatusOr<std::map<std::string, std::string>> AdminClient::Reproduce(const 
     files[part.name()] += part.chunk();
     return true;
   };
-  RETURN_IF_ERROR(
-      parts_->connection.Stream(parts_->admin, &Admin::Reproduce, request, parts_->limit, take));
+  RETURN_IF_ERROR(connection_.Stream(kReproduce, request, limit_, take));
   return files;
 }
 
 absl::StatusOr<v1::Reverification> AdminClient::Reverify() const {
-  return parts_->Call(&Admin::Reverify, {});
+  return connection_.Ask(kReverify, {}, limit_);
 }
 
 absl::Status AdminClient::SelfTest(
@@ -94,9 +83,11 @@ absl::Status AdminClient::SelfTest(
     on_row(row);
     return true;
   };
-  return parts_->connection.Stream(parts_->admin, &Admin::SelfTest, request, parts_->limit, take);
+  return connection_.Stream(kSelfTest, request, limit_, take);
 }
 
-absl::Status AdminClient::Shutdown() const { return parts_->Call(&Admin::Shutdown, {}).status(); }
+absl::Status AdminClient::Shutdown() const {
+  return connection_.Ask(kShutdown, {}, limit_).status();
+}
 
 }  // namespace shadercache

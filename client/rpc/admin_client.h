@@ -2,12 +2,11 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <string>
 
 #include <absl/status/statusor.h>
 
-#include "client/rpc/settings.h"
+#include "client/rpc/connection.h"
 #include "proto/identity/digest.h"
 #include "shadercache/v1/admin.pb.h"
 
@@ -17,8 +16,8 @@ namespace shadercache {
 class AdminClient {
  public:
   /// `address` is HOST:PORT or unix:PATH. `deadline` holds for every call.
-  explicit AdminClient(const std::string& address, Deadline deadline = Deadline::max());
-  ~AdminClient();
+  explicit AdminClient(const std::string& address, Deadline deadline = Deadline::max())
+      : connection_(address), limit_{deadline} {}
 
   /// An empty `toolchain` is the default one.
   absl::StatusOr<v1::Check> Verify(const std::string& reference, const std::string& candidate,
@@ -39,8 +38,8 @@ class AdminClient {
   absl::Status Shutdown() const;
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  const Connection connection_;
+  const Limit limit_;
 };
 
 }  // namespace shadercache

@@ -4,6 +4,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "client/rpc/cache_calls.h"
 #include "client/rpc/retry.h"
 #include "proto/conversions.h"
 #include "proto/valid_utf8.h"
@@ -11,8 +12,8 @@
 namespace shadercache {
 namespace {
 
-using google::protobuf::Arena;
-using CacheStub = Connection::CacheStub;
+constexpr Method<v1::CompileRequest, v1::CompileResponse> kCompile{
+    "/shadercache.v1.ShaderCache/Compile"};
 
 // Of one item, by a daemon that is there: its input was evicted, say, or its worker killed.
 constexpr int kMaxSetbacks = 9;
@@ -106,7 +107,7 @@ class Exchange {
     again ? TryAgain(index, status) : Finish(index, status);
   }
 
-  void FailCall(const Indices& indices, Step step, const absl::Status& status) {
+  void FailCall(std::span<const size_t> indices, Step step, const absl::Status& status) {
     // A daemon that runs out of time to drain cancels its calls.
     const bool is_away = absl::IsUnavailable(status) ||
                          (absl::IsCancelled(status) && !terms_.limit.stop.stop_requested());
@@ -135,7 +136,8 @@ class Exchange {
   }
 
   template <typename Response>
-  void Take(size_t index, v1::Result& result, const Response& response) {
+  void Take(size_t index, v1::Result& result, const Response& response,
+            const std::shared_ptr<void>& owner) {
     if (result.has_miss()) return TakeMiss(index, result.miss());
     if (!result.has_shader()) {
       const absl::Status error = FromProto(result.error());
@@ -145,30 +147,33 @@ class Exchange {
     Ask& ask = asks_[index];
     ask.missed = ask.missed || !result.hit();
     v1::Shader& shader = *result.mutable_shader();
-    const absl::Status whole = terms_.connection.Complete(*shader.mutable_artifact(), terms_.limit);
+    const absl::Status whole =
+        Complete(terms_.connection, *shader.mutable_artifact(), terms_.limit);
     if (!whole.ok()) return Fail(index, whole);
     retry_.Reset();
-    Finish(index, ServedShader{std::move(shader), !ask.missed, response.epoch(),
-                               response.invalidation_head()});
+    Finish(index,
+           ServedShader{
+               {owner, &shader}, !ask.missed, response.epoch(), response.invalidation_head()});
   }
 
-  void Lookup(const Indices& indices) {
-    alignas(8) std::array<char, 2048> room;
-    Arena arena(room.data(), room.size());
-    auto& request = *Arena::CreateMessage<v1::LookupRequest>(&arena);
-    request.set_will_compile(
-        std::ranges::all_of(indices, [&](size_t i) { return sources_[i].bytes.has_value(); }));
-    Describe(*request.mutable_batch());
-    for (const size_t index : indices) Describe(index, *request.mutable_batch()->add_items());
-    // Not in the arena, since its shaders are moved out.
-    v1::LookupResponse response;
-    const Connection& connection = terms_.connection;
-    const absl::Status status =
-        connection.Call(connection.cache(), &CacheStub::Lookup, request, response, terms_.limit);
-    if (!status.ok() || response.results().empty()) return FailCall(indices, Step::kLookup, status);
-    for (size_t i = 0; i < std::min<size_t>(indices.size(), response.results_size()); ++i) {
-      Take(indices[i], *response.mutable_results(i), response);
-    }
+  void Lookup(std::span<const size_t> indices) {
+    const auto ask = [&](size_t first, size_t end, v1::LookupRequest& request) {
+      const auto part = indices.subspan(first, end - first);
+      request.set_will_compile(
+          std::ranges::all_of(part, [&](size_t i) { return sources_[i].bytes.has_value(); }));
+      Describe(*request.mutable_batch());
+      for (const size_t index : part) Describe(index, *request.mutable_batch()->add_items());
+    };
+    const auto take = [&](size_t first, size_t end, const absl::Status& status,
+                          const std::shared_ptr<LookupMessages>& messages) {
+      const auto part = indices.subspan(first, end - first);
+      if (!status.ok() || messages->response.results().empty())
+        return FailCall(part, Step::kLookup, status);
+      v1::LookupResponse& response = messages->response;
+      for (size_t i = 0; i < std::min<size_t>(part.size(), response.results_size()); ++i)
+        Take(part[i], *response.mutable_results(i), response, messages);
+    };
+    terms_.connection.LookUp(indices.size(), terms_.limit, ask, take);
   }
 
   // Adds as many of the misses as fit in one message, and returns which.
@@ -179,11 +184,10 @@ class Exchange {
       if (bytes + kMaxInlineBytes > kMessageBudgetBytes) break;
       v1::Item item;
       Describe(index, item);
-      const absl::Status attached =
-          asks_[index].daemon_has_input
-              ? absl::OkStatus()
-              : terms_.connection.Attach(*sources_[index].bytes, *item.mutable_input(),
-                                         terms_.limit);
+      const absl::Status attached = asks_[index].daemon_has_input
+                                        ? absl::OkStatus()
+                                        : Attach(terms_.connection, *sources_[index].bytes,
+                                                 *item.mutable_input(), terms_.limit);
       if (!attached.ok()) {
         Fail(index, attached);
         continue;
@@ -202,17 +206,15 @@ class Exchange {
     const Indices indices = Pack(misses, *request.mutable_batch());
     if (indices.empty()) return;
     const auto take = [&](v1::CompileResponse& response) {
-      for (v1::Result& result : *response.mutable_results()) {
+      const auto kept = std::make_shared<v1::CompileResponse>(std::move(response));
+      for (v1::Result& result : *kept->mutable_results()) {
         const bool expected = result.index() < indices.size() && !result.has_miss() &&
                               asks_[indices[result.index()]].step == Step::kSent;
-        if (expected) Take(indices[result.index()], result, response);
+        if (expected) Take(indices[result.index()], result, *kept, kept);
       }
       return true;
     };
-    const Connection& connection = terms_.connection;
-    FailCall(
-        indices, Step::kSent,
-        connection.Stream(connection.cache(), &CacheStub::Compile, request, terms_.limit, take));
+    FailCall(indices, Step::kSent, terms_.connection.Stream(kCompile, request, terms_.limit, take));
   }
 
   const BatchExchange& terms_;

@@ -21,7 +21,7 @@ struct ShaderSource {
 
 struct ServedShader {
   /// Its artifact is whole, and has been checked against its digest.
-  v1::Shader shader;
+  std::shared_ptr<const v1::Shader> shader;
   bool hit = false;
   /// It is at least as new as this place in the invalidation log.
   uint64_t epoch = 0;

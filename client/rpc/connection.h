@@ -1,100 +1,111 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
-#include <grpcpp/channel.h>
 
 #include "client/rpc/settings.h"
 #include "proto/size_limits.h"
 #include "proto/status_macros.h"
-#include "shadercache/v1/cache.grpc.pb.h"
+
+namespace grpc {
+class Channel;
+}
 
 namespace shadercache {
 
-/// A way to a daemon, which is made and remade as needed. Failures have gRPC's codes, and messages
-/// that a user can act on. Thread-safe.
+/// One of the daemon's RPCs, of any kind.
+template <typename Request, typename Response>
+struct Method {
+  const char* path;
+};
+
+/// A request and its response.
+struct LookupMessages {
+  google::protobuf::Arena arena;
+  v1::LookupRequest& request = *google::protobuf::Arena::CreateMessage<v1::LookupRequest>(&arena);
+  v1::LookupResponse& response =
+      *google::protobuf::Arena::CreateMessage<v1::LookupResponse>(&arena);
+};
+
+/// A way to a daemon, which is made and remade as needed. No call outlasts its limit. Failures have
+/// gRPC's codes, and messages that a user can act on. Thread-safe.
 class Connection {
  public:
-  using CacheStub = v1::ShaderCache::Stub;
-
   /// `address` is HOST:PORT or unix:PATH.
   explicit Connection(const std::string& address);
+  ~Connection();
 
-  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
-  CacheStub& cache() const { return *cache_; }
-
-  /// Makes a unary call: `Call(cache(), &CacheStub::Lookup, request, response, limit)`.
-  template <typename Stub, typename Request, typename Response>
-  absl::Status Call(Stub& stub,
-                    grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
-                    const Request& request, Response& response, const Limit& limit) const {
-    Context context(limit);
-    return Translate((stub.*method)(&context.grpc, request, &response));
-  }
-
-  /// The same for a call that streams its responses. `take` gets each, and says whether to go on.
-  template <typename Stub, typename Request, typename Response, typename Take>
-  absl::Status Stream(Stub& stub,
-                      std::unique_ptr<grpc::ClientReader<Response>> (Stub::*method)(
-                          grpc::ClientContext*, const Request&),
-                      const Request& request, const Limit& limit, const Take& take) const {
-    Context context(limit);
-    const auto reader = (stub.*method)(&context.grpc, request);
-    for (Response response; reader->Read(&response);) {
-      if (!take(response)) context.grpc.TryCancel();
-    }
-    return Translate(reader->Finish());
-  }
-
-  /// The same for a call that takes `message` with each chunk of `bytes` in turn.
-  template <typename Stub, typename Request, typename Response>
-  absl::Status SendChunks(
-      Stub& stub,
-      std::unique_ptr<grpc::ClientWriter<Request>> (Stub::*method)(grpc::ClientContext*, Response*),
-      Request message, std::string_view bytes, const Limit& limit) const {
-    Context context(limit);
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Ask(Method<Request, Response> method, const Request& request,
+                               const Limit& limit) const {
     Response response;
-    const auto writer = (stub.*method)(&context.grpc, &response);
-    for (size_t at = 0; at < bytes.size(); at += kMaxInlineBytes) {
-      message.set_chunk(std::string(bytes.substr(at, kMaxInlineBytes)));
-      if (!writer->Write(message)) break;
-    }
-    writer->WritesDone();
-    return Translate(writer->Finish());
+    RETURN_IF_ERROR(
+        Converse(method.path, request, [] { return false; }, response, [] { return true; }, limit));
+    return response;
   }
 
-  /// Puts `bytes` in `blob` if they are few, and otherwise uploads them. `blob` has their hash.
-  absl::Status Attach(std::string_view bytes, v1::Blob& blob, const Limit& limit) const;
-  /// Downloads the bytes of `blob` if they did not come with it.
-  /// Returns DataLoss if they do not match its digest.
-  absl::Status Complete(v1::Blob& blob, const Limit& limit) const;
+  /// For a call that streams its responses. `take` gets each, and says whether to go on.
+  template <typename Request, typename Response, typename Take>
+  absl::Status Stream(Method<Request, Response> method, const Request& request, const Limit& limit,
+                      const Take& take) const {
+    Response response;
+    return Converse(
+        method.path, request, [] { return false; }, response, [&] { return take(response); },
+        limit);
+  }
 
-  /// All of the invalidation log after number `after`, as one response.
-  absl::StatusOr<v1::ListInvalidationsResponse> Invalidations(uint64_t after,
-                                                              const Limit& limit) const;
+  /// For a call that takes `message` with each chunk of `bytes` in turn.
+  template <typename Request, typename Response>
+  absl::Status SendChunks(Method<Request, Response> method, Request message, std::string_view bytes,
+                          const Limit& limit) const {
+    const auto fill = [&] {
+      message.set_chunk(std::string(bytes.substr(0, kMaxInlineBytes)));
+      bytes.remove_prefix(message.chunk().size());
+      return !bytes.empty();
+    };
+    Response response;
+    return Converse(method.path, message, fill, response, [] { return true; }, limit);
+  }
+
+  /// Looks `count` items up, in parts, so that the daemon answers one while the caller reads
+  /// another. `ask` fills in the request for the items from `first` to before `end`, and `take`
+  /// gets its outcome. Each is called for the parts in order. A failure is that of all the items
+  /// left, and comes with no messages.
+  void LookUp(size_t count, const Limit& limit,
+              absl::FunctionRef<void(size_t first, size_t end, v1::LookupRequest&)> ask,
+              absl::FunctionRef<void(size_t first, size_t end, const absl::Status&,
+                                     const std::shared_ptr<LookupMessages>&)>
+                  take) const;
+
+  bool IsUp() const;
+  /// Returns whether it is up by then.
+  bool AwaitUp(Deadline deadline) const;
 
  private:
-  struct Context {
-    struct Cancel {
-      grpc::ClientContext& context;
-      void operator()() const { context.TryCancel(); }
-    };
+  using Message = google::protobuf::MessageLite;
+  using Calls = std::vector<std::unique_ptr<class Call>>;
 
-    explicit Context(const Limit& limit) : on_stop(limit.stop, Cancel{grpc}) {
-      grpc.set_deadline(limit.deadline);
-    }
-
-    grpc::ClientContext grpc;
-    std::stop_callback<Cancel> on_stop;
-  };
-
-  absl::Status Translate(const grpc::Status& status) const;
+  // Sends `request` after each `fill`, which says whether more follow. Then calls `take` with each
+  // response in `response`.
+  absl::Status Converse(const char* method, const Message& request, absl::FunctionRef<bool()> fill,
+                        Message& response, absl::FunctionRef<bool()> take,
+                        const Limit& limit) const;
+  absl::StatusOr<std::unique_ptr<Call>> Start(const char* method) const;
+  absl::StatusOr<std::unique_ptr<Call>> TakeLookupCall() const;
+  void Drop(std::unique_ptr<Call> call) const;
+  absl::Status StatusOf(const Call& call) const;
 
   const std::string address_;
   std::shared_ptr<grpc::Channel> channel_;
-  std::unique_ptr<CacheStub> cache_;
+  mutable std::mutex mutex_;
+  // A lookup in a call that is open takes half as long as in one of its own.
+  mutable Calls open_lookups_;
+  // Given up, but still held by gRPC.
+  mutable Calls unsettled_;
 };
 
 }  // namespace shadercache

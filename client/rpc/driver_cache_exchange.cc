@@ -3,12 +3,14 @@
 #include "client/rpc/retry.h"
 #include "proto/conversions.h"
 #include "proto/driver_cache_checks.h"
-#include "shadercache/v1/driver_caches.grpc.pb.h"
 
 namespace shadercache {
 namespace {
 
-using Stub = v1::DriverCaches::Stub;
+constexpr Method<v1::FetchDriverCacheRequest, v1::FetchDriverCacheResponse> kFetch{
+    "/shadercache.v1.DriverCaches/Fetch"};
+constexpr Method<v1::PublishDriverCacheRequest, v1::PublishDriverCacheResponse> kPublish{
+    "/shadercache.v1.DriverCaches/Publish"};
 
 absl::Status CheckIsWhole(const v1::DriverCacheName& name, std::string_view data) {
   const absl::Status fits = CheckHeader(name, data);
@@ -17,7 +19,6 @@ absl::Status CheckIsWhole(const v1::DriverCacheName& name, std::string_view data
 
 absl::StatusOr<std::string> FetchOnce(const Connection& connection, const v1::DriverCacheName& name,
                                       const Limit& limit) {
-  Stub stub(connection.channel());
   v1::FetchDriverCacheRequest request;
   *request.mutable_name() = name;
   std::string data;
@@ -26,7 +27,7 @@ absl::StatusOr<std::string> FetchOnce(const Connection& connection, const v1::Dr
     digest = part.digest().sha256();
     return data.append(part.chunk()).size() <= kMaxBlobBytes;
   };
-  RETURN_IF_ERROR(connection.Stream(stub, &Stub::Fetch, request, limit, take));
+  RETURN_IF_ERROR(connection.Stream(kFetch, request, limit, take));
   if (Digest::Of(data).view() != digest)
     return absl::DataLossError("the driver cache that arrived does not match its digest");
   RETURN_IF_ERROR(CheckIsWhole(name, data));
@@ -49,8 +50,7 @@ absl::Status PublishOnce(const Connection& connection, const v1::DriverCacheName
   *request.mutable_name() = name;
   *request.mutable_digest() = DigestProtoOf(merged);
   if (!theirs->empty()) request.set_replaces(Digest::Of(*theirs).bytes());
-  Stub stub(connection.channel());
-  return connection.SendChunks(stub, &Stub::Publish, request, merged, limit);
+  return connection.SendChunks(kPublish, request, merged, limit);
 }
 
 }  // namespace
@@ -58,8 +58,8 @@ absl::Status PublishOnce(const Connection& connection, const v1::DriverCacheName
 absl::StatusOr<std::string> FetchDriverCache(const Connection& connection,
                                              const v1::DriverCacheName& name, const Limit& limit) {
   absl::StatusOr<std::string> data;
-  RETURN_IF_ERROR(
-      WhileAway(connection, limit, [&] { return (data = FetchOnce(connection, name, limit)).status(); }));
+  RETURN_IF_ERROR(WhileAway(connection, limit,
+                            [&] { return (data = FetchOnce(connection, name, limit)).status(); }));
   return data;
 }
 

@@ -5,11 +5,6 @@
 #include <random>
 
 namespace shadercache {
-namespace {
-
-constexpr std::chrono::milliseconds kStopLatency(20);
-
-}  // namespace
 
 uint64_t RandomBits() {
   thread_local std::mt19937_64 random = [] {
@@ -39,12 +34,13 @@ void Retry::Reset() {
 bool Retry::Pause() {
   const std::chrono::microseconds pause(10'000 << std::min(pauses_++, 5));
   // Jitter keeps a farm's clients from all coming back at once.
-  const Deadline end = std::min(limit_.deadline, Deadline::clock::now() + pause / 2 + pause * (RandomBits() % 1000) / 1000);
-  grpc::Channel& channel = *connection_.channel();
-  if (channel.GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY) SleepUntil(end, limit_.stop);
+  const Deadline end =
+      std::min(limit_.deadline, Deadline::clock::now() + pause / 2 +
+                                    pause * static_cast<int>(RandomBits() % 1000) / 1000);
+  if (connection_.IsUp()) SleepUntil(end, limit_.stop);
   // gRPC gets on with connecting only while a thread waits for it, or else every five seconds.
   while (!limit_.stop.stop_requested() && Deadline::clock::now() < end) {
-    if (channel.WaitForConnected(std::min(end, Deadline::clock::now() + kStopLatency))) break;
+    if (connection_.AwaitUp(std::min(end, Deadline::clock::now() + kStopLatency))) break;
   }
   return Deadline::clock::now() < limit_.deadline && !limit_.stop.stop_requested();
 }

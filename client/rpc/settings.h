@@ -11,6 +11,9 @@ namespace shadercache {
 
 using Deadline = std::chrono::system_clock::time_point;
 
+/// How soon a wait notices a stop.
+inline constexpr std::chrono::milliseconds kStopLatency(20);
+
 /// When a call gives up.
 struct Limit {
   Deadline deadline = Deadline::max();

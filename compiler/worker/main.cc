@@ -1,6 +1,7 @@
 // shadercache-worker: compiles and verifies for the daemon, which starts it.
 
 #include <malloc.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -14,6 +15,8 @@ int main() {
   setenv("LP_NUM_THREADS", "0", /*overwrite=*/0);
   // Our own layer would swap the shaders that are being compared.
   setenv("SHADERCACHE_LAYER_DISABLE", "1", /*overwrite=*/1);
+  // A hit must get a core at once, however busy the workers are. The optimiser inherits this.
+  [[maybe_unused]] const int niceness = nice(10);
   // Each round of trials frees megabytes that the next needs again, and page faults are slow.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);

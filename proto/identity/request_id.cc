@@ -7,7 +7,7 @@ namespace {
 
 // The label keeps one kind of name from ever being taken for another.
 Digest Hash(std::string_view label, const Digest& first, std::string_view second) {
-  absl::InlinedVector<char, 256> bytes(label.size() + Digest::kSize + second.size());
+  absl::InlinedVector<char, 128> bytes(label.size() + Digest::kSize + second.size());
   char* end = bytes.data();
   for (const std::string_view part : {label, first.view(), second})
     end += part.copy(end, part.size());

@@ -28,27 +28,29 @@ int Strictness(v1::VerifyPolicy policy) {
 std::optional<Answer> Dispatcher::Lookup(const ShaderRequest& request) {
   const CachedEntry cached = cache_.Find(request.key);
   if (cached == nullptr) return std::nullopt;
-  std::optional<Answer> answer = AnswerFrom(request.key, {.entry = cached}, request.policy);
+  std::optional<Answer> answer = AnswerFrom({.entry = cached}, request.policy);
   if (answer) answer->hit = true;
   RetryWhenIdle(request, cached->entry());
   return answer;
 }
 
-std::optional<Answer> Dispatcher::AnswerFrom(const Digest& key, const Product& product,
+std::optional<Answer> Dispatcher::AnswerFrom(const Product& product,
                                              v1::VerifyPolicy policy) const {
   if (!product.error.ok()) return Answer{product.error};
   const internal::Entry& entry = product.entry->entry();
   if (entry.has_refusal()) return Answer{FromProto(entry.refusal())};
   std::optional<Decision> decision = Decide(entry, policy, setup_.setting);
-  if (!decision && !product.check_failure.empty()) {
-    // The candidate may be what brought the device down.
-    decision = Decision{.serves_reference = true,
-                        .verdict = v1::VERDICT_FALLBACK,
-                        .reason = "it could not be checked this time: " + product.check_failure,
-                        .provisional = true};
-  }
-  if (!decision) return std::nullopt;
-  return Answer{.key = key, .entry = product.entry, .decision = *std::move(decision)};
+  if (decision) return Answer{.entry = product.entry, .decision = *decision};
+  if (product.check_failure.empty()) return std::nullopt;
+  // The candidate may be what brought the device down.
+  const auto reason = std::make_shared<const std::string>("it could not be checked this time: " +
+                                                          product.check_failure);
+  return Answer{.entry = product.entry,
+                .decision = {.serves_reference = true,
+                             .verdict = v1::VERDICT_FALLBACK,
+                             .reason = *reason,
+                             .provisional = true},
+                .own_reason = reason};
 }
 
 void Dispatcher::Compile(const ShaderRequest& request, v1::Item& item,
@@ -117,7 +119,7 @@ void Dispatcher::Land(const Digest& key, const Product& product) {
   {
     const std::lock_guard lock(mutex_);
     std::erase_if(flights_.at(key).waiters, [&](const Waiter& waiter) {
-      std::optional<Answer> answer = AnswerFrom(key, product, waiter.policy);
+      std::optional<Answer> answer = AnswerFrom(product, waiter.policy);
       if (!answer) return false;
       answered.emplace_back(waiter, *std::move(answer));
       return true;
@@ -133,7 +135,7 @@ Dispatcher::Product Dispatcher::Produce(const Order& order, WorkerProcess& worke
   internal::Job job = *JobFor(setup_, request.toolchain);
   // An earlier flight may have landed since the lookup.
   if (Product found{.entry = cache_.Find(request.key)}; found.entry != nullptr) {
-    if (AnswerFrom(request.key, found, request.policy)) return found;
+    if (AnswerFrom(found, request.policy)) return found;
     if (std::optional<internal::Compiled> stored = cache_.FindWhole(request.key)) {
       *job.mutable_compile()->mutable_stored() = *std::move(stored);
     }
@@ -173,12 +175,12 @@ Dispatcher::Product Dispatcher::RunAndStore(const Order& order, internal::Job jo
   }
   Product product{.entry = cache_.Put(request.key, request.request_id, outcome->compiled, *input),
                   .check_failure = outcome->check_failure};
-  const std::optional<Answer> answer = AnswerFrom(request.key, product, request.policy);
+  const std::optional<Answer> answer = AnswerFrom(product, request.policy);
   // Otherwise the flight would go round for ever.
   if (!answer) return {absl::InternalError("the worker checked it on another device")};
   if (answer->error.ok()) counters_.CountVerdict(answer->decision.verdict);
   if (answer->decision.verdict == v1::VERDICT_FALLBACK) {
-    LogInfo(absl::StrCat("fallback for ", order.name, ": ", answer->decision.reason));
+    LogInfo(absl::StrCat("fallback for ", order.name, ": ", std::string(answer->decision.reason)));
   }
   RetryWhenIdle(request, product.entry->entry());
   return product;

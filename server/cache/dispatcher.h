@@ -67,8 +67,7 @@ class Dispatcher {
     std::string check_failure;
   };
 
-  std::optional<Answer> AnswerFrom(const Digest& key, const Product& product,
-                                   v1::VerifyPolicy policy) const;
+  std::optional<Answer> AnswerFrom(const Product& product, v1::VerifyPolicy policy) const;
   void Fly(const Digest& key, WorkerProcess& worker);
   std::optional<Order> NextOrder(const Digest& key);
   void Land(const Digest& key, const Product& product);

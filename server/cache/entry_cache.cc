@@ -18,10 +18,6 @@ Digest NameOf(const v1::Digest& digest) {
   return Digest::FromBytes(digest.sha256()).value_or(Digest());
 }
 
-bool IsLarge(const internal::Variant& variant) {
-  return variant.digest().size_bytes() > kMaxInlineBytes;
-}
-
 void LogUnlessAbsent(const absl::Status& status) {
   if (!status.ok() && !absl::IsNotFound(status)) {
     LogWarning(absl::StrCat("cannot read the store: ", status.message()));
@@ -53,7 +49,7 @@ CachedEntry EntryCache::Find(const Digest& key) {
                                                 MayServeReference(stored->entry()));
     entries_.Fill(key, cached, cached->Footprint(), generation);
   }
-  if (!HasLargeModules(cached->entry())) return nullptr;
+  if (cached->has_large_module() && !HasLargeModules(cached->entry())) return nullptr;
   store_->Touch(key);
   return cached;
 }

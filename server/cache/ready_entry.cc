@@ -1,7 +1,5 @@
 #include "server/cache/ready_entry.h"
 
-#include "proto/size_limits.h"
-
 namespace shadercache {
 namespace {
 
@@ -10,7 +8,7 @@ ReadyEntry::Parts Encode(const std::string& key, const internal::Entry& entry,
   v1::Shader shader;
   shader.set_key(key);
   *shader.mutable_artifact()->mutable_digest() = variant.digest();
-  if (variant.digest().size_bytes() <= kMaxInlineBytes) shader.mutable_artifact()->set_data(module);
+  if (!IsLarge(variant)) shader.mutable_artifact()->set_data(module);
   shader.set_culprit(entry.fault().culprit());
   shader.set_input_can_stand_in(entry.input_can_stand_in());
   const v1::Report& report = entry.report();
@@ -32,7 +30,9 @@ ReadyEntry::Parts Encode(const std::string& key, const internal::Entry& entry,
 
 ReadyEntry::ReadyEntry(const std::string& key, const internal::Compiled& compiled,
                        bool with_reference)
-    : entry_(compiled.entry()) {
+    : has_large_module_(IsLarge(compiled.entry().reference()) ||
+                        IsLarge(compiled.entry().candidate())),
+      entry_(compiled.entry()) {
   if (with_reference) reference_ = Encode(key, entry_, entry_.reference(), compiled.reference());
   if (entry_.has_candidate())
     candidate_ = Encode(key, entry_, entry_.candidate(), compiled.candidate());

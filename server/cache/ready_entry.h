@@ -3,9 +3,14 @@
 #include <memory>
 #include <string>
 
+#include "proto/size_limits.h"
 #include "shadercache/internal/entry.pb.h"
 
 namespace shadercache {
+
+inline bool IsLarge(const internal::Variant& variant) {
+  return variant.digest().size_bytes() > kMaxInlineBytes;
+}
 
 /// An entry with the parts of its answers already encoded, so that a hit only joins them. Protobuf
 /// reads encodings that follow one another as one message.
@@ -24,13 +29,17 @@ class ReadyEntry {
 
   const internal::Entry& entry() const { return entry_; }
   const Parts& parts(bool of_reference) const { return of_reference ? reference_ : candidate_; }
+  /// Whether one of its modules is too large to travel inline.
+  bool has_large_module() const { return has_large_module_; }
   /// About how much memory it takes.
   size_t Footprint() const;
 
  private:
-  internal::Entry entry_;
-  Parts reference_;
+  // What a hit reads comes first.
+  bool has_large_module_;
   Parts candidate_;
+  Parts reference_;
+  internal::Entry entry_;
 };
 
 using CachedEntry = std::shared_ptr<const ReadyEntry>;

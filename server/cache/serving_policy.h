@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <string>
+#include <string_view>
 
 #include "shadercache/internal/entry.pb.h"
 
@@ -11,7 +11,8 @@ namespace shadercache {
 struct Decision {
   bool serves_reference = false;
   v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;
-  std::string reason;
+  /// It lasts as long as the entry.
+  std::string_view reason;
   bool provisional = false;
 };
 

@@ -61,9 +61,10 @@ absl::StatusOr<ShaderRequest> RequestOf(const Setup& setup, const internal::Entr
 /// How one request ends: with a decision on an entry, or an error.
 struct Answer {
   absl::Status error;
-  Digest key;
   CachedEntry entry;
   Decision decision;
+  /// Holds the decision's reason, where that is not the entry's.
+  std::shared_ptr<const std::string> own_reason;
   bool hit = false;
 };
 

@@ -40,7 +40,7 @@ absl::Status Describe(Core& core, const v1::ExplainRequest& request, v1::Explana
   }
   const Decision decision = *Decide(entry, v1::VERIFY_POLICY_OFF, core.setup.setting);
   explanation.set_verdict(decision.verdict);
-  explanation.set_reason(decision.reason);
+  explanation.set_reason(std::string(decision.reason));
   explanation.set_culprit(entry.fault().culprit());
   *explanation.mutable_report() = entry.report();
   return absl::OkStatus();

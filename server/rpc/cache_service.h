@@ -2,18 +2,19 @@
 
 #include "server/core.h"
 #include "server/rpc/await_job.h"
+#include "server/rpc/open_streams.h"
 #include "shadercache/v1/cache.grpc.pb.h"
 
 namespace shadercache {
 
-/// Lookup and Compile run on completion queues, so that no number of waiting calls takes a thread
+/// Lookups and Compile run on completion queues, so that no number of waiting calls takes a thread
 /// from a hit. The rare calls here take one each from gRPC's pool.
-class CacheService final : public v1::ShaderCache::WithRawMethod_Lookup<
-                               v1::ShaderCache::WithRawMethod_Compile<v1::ShaderCache::Service>> {
+class CacheService final : public v1::ShaderCache::WithRawMethod_Lookup<v1::ShaderCache::WithRawMethod_KeepLookingUp<v1::ShaderCache::WithRawMethod_Compile<v1::ShaderCache::Service>>> {
  public:
   explicit CacheService(Core& core) : core_(core) {}
 
   Core& core() { return core_; }
+  OpenStreams& lookup_streams() { return lookup_streams_; }
 
   grpc::Status Upload(grpc::ServerContext* context, grpc::ServerReader<v1::UploadRequest>* reader,
                       v1::UploadResponse* response) override;
@@ -29,6 +30,7 @@ class CacheService final : public v1::ShaderCache::WithRawMethod_Lookup<
 
  private:
   Core& core_;
+  OpenStreams lookup_streams_;
 };
 
 /// The tag of every operation on the server's completion queues.
@@ -42,6 +44,7 @@ class Completion {
 
 /// Each starts waiting for one call, and that call for the next, until the server shuts down.
 void AcceptLookup(CacheService& service, grpc::ServerCompletionQueue& queue);
+void AcceptLookupStream(CacheService& service, grpc::ServerCompletionQueue& queue);
 void AcceptCompile(CacheService& service, grpc::ServerCompletionQueue& queue);
 
 /// Returns InvalidArgument unless the bytes are a `Request`.

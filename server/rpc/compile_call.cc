@@ -99,7 +99,7 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
     ResponseWriter response(request_.batch(), invalidation_head_, core_.epoch);
     while (!ready_.empty() && response.Add(ready_.front().first, ready_.front().second))
       ready_.pop_front();
-    writer_.Write(std::move(response).Finish(), step_.Arm(*this, &CompileCall::OnWritten));
+    writer_.Write(response.Finish(), step_.Arm(*this, &CompileCall::OnWritten));
   }
 
   CacheService& service_;

@@ -31,7 +31,7 @@ absl::StatusOr<grpc::ByteBuffer> Lookup(Core& core, grpc::ByteBuffer& bytes) {
       core.counters.CountAsk(item.ask_id(), Counters::Ending::kMiss);
     }
   }
-  return std::move(response).Finish();
+  return response.Finish();
 }
 
 // Owns itself from the moment that it waits for a call until that call is finished.
@@ -65,7 +65,59 @@ class LookupCall final : public Completion {
   bool answered_ = false;
 };
 
+// Likewise. It reads a request, writes its response, and so on, with one operation at a time.
+class LookupStreamCall final : public Completion {
+ public:
+  LookupStreamCall(CacheService& service, grpc::ServerCompletionQueue& queue)
+      : service_(service), queue_(queue) {
+    service.RequestKeepLookingUp(&context_, &stream_, &queue, &queue, tag());
+  }
+
+  void Completed(bool ok) override {
+    if (step_ == Step::kFinishing || (!ok && step_ != Step::kReading)) {
+      service_.lookup_streams().Remove(context_);
+      delete this;
+    } else if (step_ == Step::kReading) {
+      ok ? Answer() : Finish(absl::OkStatus());
+    } else {
+      if (std::exchange(step_, Step::kReading) == Step::kAccepting) {
+        AcceptLookupStream(service_, queue_);
+        service_.lookup_streams().Add(context_);
+      }
+      stream_.Read(&request_, tag());
+    }
+  }
+
+ private:
+  enum class Step { kAccepting, kReading, kWriting, kFinishing };
+
+  Completion* tag() { return this; }
+
+  void Answer() {
+    const absl::StatusOr<grpc::ByteBuffer> response = Lookup(service_.core(), request_);
+    if (!response.ok()) return Finish(response.status());
+    step_ = Step::kWriting;
+    stream_.Write(*response, tag());
+  }
+
+  void Finish(const absl::Status& status) {
+    step_ = Step::kFinishing;
+    stream_.Finish(ToGrpc(status), tag());
+  }
+
+  CacheService& service_;
+  grpc::ServerCompletionQueue& queue_;
+  grpc::ServerContext context_;
+  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
+  grpc::ByteBuffer request_;
+  Step step_ = Step::kAccepting;
+};
+
 }  // namespace
+
+void AcceptLookupStream(CacheService& service, grpc::ServerCompletionQueue& queue) {
+  new LookupStreamCall(service, queue);
+}
 
 void AcceptLookup(CacheService& service, grpc::ServerCompletionQueue& queue) {
   new LookupCall(service, queue);

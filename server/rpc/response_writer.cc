@@ -13,9 +13,6 @@ using Coded = google::protobuf::io::CodedOutputStream;
 static_assert(int{v1::LookupResponse::kResultsFieldNumber} ==
               int{v1::CompileResponse::kResultsFieldNumber});
 
-// Below this, a copy costs less than a slice.
-constexpr size_t kLeastShared = 8192;
-
 void AppendVarint(std::string& out, uint32_t value) {
   uint8_t bytes[5];
   out.append(reinterpret_cast<const char*>(bytes),
@@ -34,25 +31,17 @@ void AppendLength(std::string& out, int field, size_t length) {
 }
 
 // The fields of a Shader that differ from one request to the next.
-std::string EncodeVarying(const Answer& answer, bool with_report) {
+void AppendVarying(std::string& out, const Answer& answer, bool with_report) {
   const Decision& decision = answer.decision;
-  std::string out;
   AppendNumber(out, v1::Shader::kVerdictFieldNumber, decision.verdict);
   if (decision.provisional) AppendNumber(out, v1::Shader::kProvisionalFieldNumber, 1);
-  const auto append_text = [&](int field, const std::string& text) {
+  const auto append_text = [&](int field, std::string_view text) {
     AppendLength(out, field, text.size());
     out += text;
   };
   if (!decision.reason.empty()) append_text(v1::Shader::kReasonFieldNumber, decision.reason);
   if (with_report)
     append_text(v1::Shader::kReportFieldNumber, answer.entry->entry().report().SerializeAsString());
-  return out;
-}
-
-template <typename Owner>
-grpc::Slice SliceOf(const std::string& bytes, Owner* owner) {
-  return {const_cast<char*>(bytes.data()), bytes.size(),
-          [](void* kept) { delete static_cast<Owner*>(kept); }, owner};
 }
 
 }  // namespace
@@ -62,18 +51,18 @@ ResponseWriter::ResponseWriter(const v1::Batch& batch, uint64_t invalidation_hea
   v1::LookupResponse shared;
   shared.set_invalidation_head(invalidation_head);
   shared.set_epoch(epoch);
-  shared.SerializeToString(&pending_);
+  shared.SerializeToString(&framing_);
 }
 
 bool ResponseWriter::Reserve(size_t bytes) {
   if (result_bytes_ > 0 && result_bytes_ + bytes > kMessageBudgetBytes) return false;
   result_bytes_ += bytes;
-  AppendLength(pending_, v1::LookupResponse::kResultsFieldNumber, bytes);
+  AppendLength(framing_, v1::LookupResponse::kResultsFieldNumber, bytes);
   return true;
 }
 
 bool ResponseWriter::AddPlain(const v1::Result& result) {
-  return Reserve(result.ByteSizeLong()) && result.AppendToString(&pending_);
+  return Reserve(result.ByteSizeLong()) && result.AppendToString(&framing_);
 }
 
 bool ResponseWriter::AddMiss(uint32_t index, bool has_input) {
@@ -91,34 +80,33 @@ bool ResponseWriter::Add(uint32_t index, const Answer& answer) {
     return AddPlain(result);
   }
   const ReadyEntry::Parts& parts = answer.entry->parts(answer.decision.serves_reference);
-  const std::string varying = EncodeVarying(answer, batch_.include_reports());
-  const size_t shader_bytes = varying.size() + parts.shader.size() +
-                              (batch_.omit_reflection() ? 0 : parts.reflection.size());
-  std::string start;
-  AppendNumber(start, v1::Result::kIndexFieldNumber, index);
-  AppendNumber(start, v1::Result::kHitFieldNumber, answer.hit ? 1 : 0);
-  AppendLength(start, v1::Result::kShaderFieldNumber, shader_bytes);
-  if (!Reserve(start.size() + shader_bytes)) return false;
-  pending_.append(start).append(varying);
-  AppendShared(parts.shader, answer.entry);
-  if (!batch_.omit_reflection()) AppendShared(parts.reflection, answer.entry);
+  const size_t ready_bytes =
+      parts.shader.size() + (batch_.omit_reflection() ? 0 : parts.reflection.size());
+  varying_.clear();
+  AppendVarying(varying_, answer, batch_.include_reports());
+  start_.clear();
+  AppendNumber(start_, v1::Result::kIndexFieldNumber, index);
+  AppendNumber(start_, v1::Result::kHitFieldNumber, answer.hit ? 1 : 0);
+  AppendLength(start_, v1::Result::kShaderFieldNumber, varying_.size() + ready_bytes);
+  if (!Reserve(start_.size() + varying_.size() + ready_bytes)) return false;
+  framing_.append(start_).append(varying_);
+  inserts_.push_back({framing_.size(), answer.entry, &parts});
+  insert_bytes_ += ready_bytes;
   return true;
 }
 
-void ResponseWriter::AppendShared(const std::string& part, const CachedEntry& owner) {
-  if (part.size() < kLeastShared) {
-    pending_ += part;
-    return;
+grpc::ByteBuffer ResponseWriter::Finish() const {
+  grpc::Slice whole(framing_.size() + insert_bytes_);
+  char* out = reinterpret_cast<char*>(const_cast<uint8_t*>(whole.begin()));
+  size_t framed = 0;
+  for (const auto& [at, entry, parts] : inserts_) {
+    out += framing_.copy(out, at - framed, framed);
+    framed = at;
+    out += parts->shader.copy(out, std::string::npos);
+    if (!batch_.omit_reflection()) out += parts->reflection.copy(out, std::string::npos);
   }
-  slices_.emplace_back(pending_);
-  pending_.clear();
-  slices_.push_back(SliceOf(part, new CachedEntry(owner)));
-}
-
-grpc::ByteBuffer ResponseWriter::Finish() && {
-  auto* const rest = new std::string(std::move(pending_));
-  slices_.push_back(SliceOf(*rest, rest));
-  return {slices_.data(), slices_.size()};
+  framing_.copy(out, std::string::npos, framed);
+  return {&whole, 1};
 }
 
 }  // namespace shadercache

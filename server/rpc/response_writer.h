@@ -9,7 +9,7 @@
 namespace shadercache {
 
 /// Encodes a LookupResponse or a CompileResponse, whose fields are the same, from the parts that
-/// entries hold ready.
+/// entries hold ready. Each part is copied once, which costs less than sending it as a slice.
 class ResponseWriter {
  public:
   /// `batch` must outlive it.
@@ -19,18 +19,28 @@ class ResponseWriter {
   bool Add(uint32_t index, const Answer& answer);
   bool AddMiss(uint32_t index, bool has_input);
 
-  grpc::ByteBuffer Finish() &&;
+  grpc::ByteBuffer Finish() const;
 
  private:
+  // An entry's parts, and where among the framing they go.
+  struct Insert {
+    size_t at;
+    CachedEntry entry;
+    const ReadyEntry::Parts* parts;
+  };
+
   bool AddPlain(const v1::Result& result);
   bool Reserve(size_t bytes);
-  void AppendShared(const std::string& part, const CachedEntry& owner);
 
   const v1::Batch& batch_;
   size_t result_bytes_ = 0;
-  std::vector<grpc::Slice> slices_;
-  // What follows the slices, and is too small for one of its own.
-  std::string pending_;
+  // All that is no part of an entry.
+  std::string framing_;
+  std::vector<Insert> inserts_;
+  size_t insert_bytes_ = 0;
+  // Kept for their room.
+  std::string start_;
+  std::string varying_;
 };
 
 }  // namespace shadercache

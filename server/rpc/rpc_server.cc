@@ -1,18 +1,18 @@
 #include "server/rpc/rpc_server.h"
 
-#include <algorithm>
 #include <filesystem>
 #include <thread>
 
 #include <absl/strings/str_cat.h>
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/health_check_service_interface.h>
 
 #include "proto/process/unix_socket.h"
 #include "server/rpc/admin_service.h"
 #include "server/rpc/cache_service.h"
 #include "server/rpc/driver_cache_service.h"
+#include "server/rpc/health_service.h"
 
 namespace shadercache {
 namespace {
@@ -32,6 +32,7 @@ class GrpcServer final : public RpcServer {
         address_(std::move(address)) {}
 
   ~GrpcServer() override {
+    health_.StopServing();
     if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now());
     // No answer may start a write on a queue that has shut down.
     core_.scheduler.Stop();
@@ -41,7 +42,7 @@ class GrpcServer final : public RpcServer {
     server_ = nullptr;
   }
 
-  absl::Status Listen() {
+  absl::Status Listen(size_t threads) {
     const bool is_unix = address_.starts_with(kUnix);
     // gRPC would take the path from under it.
     if (is_unix && IsListening(address_.substr(sizeof(kUnix) - 1))) {
@@ -56,29 +57,32 @@ class GrpcServer final : public RpcServer {
                                              ": it needs a free name in a folder that exists");
       }
     }
-    grpc::EnableDefaultHealthCheckService(true);
+    // Debian's Abseil has this on, and gRPC takes many locks for each call.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     // Otherwise a second daemon on the port would silently take half of the calls.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    // Clients ask now and then whether it is still there.
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxBlockingCalls));
     int port = 0;
     builder.AddListeningPort(address_, grpc::InsecureServerCredentials(), &port);
-    builder.RegisterService(&cache_).RegisterService(&admin_).RegisterService(&driver_caches_);
-    const unsigned count = std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U);
-    for (unsigned i = 0; i < count; ++i) queues_.push_back(builder.AddCompletionQueue());
+    builder.RegisterService(&cache_)
+        .RegisterService(&admin_)
+        .RegisterService(&driver_caches_)
+        .RegisterService(&health_);
+    for (size_t i = 0; i < threads; ++i) queues_.push_back(builder.AddCompletionQueue());
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) {
       return absl::UnavailableError("cannot listen on " + address_ + "; is it in use?");
     }
     if (!is_unix) address_ = absl::StrCat(address_.substr(0, address_.rfind(':') + 1), port);
-    for (const char* name : {v1::ShaderCache::service_full_name(), v1::Admin::service_full_name(),
-                             v1::DriverCaches::service_full_name()}) {
-      server_->GetHealthCheckService()->SetServingStatus(name, true);
-    }
     for (const auto& queue : queues_) {
       for (int i = 0; i < kAcceptsPerQueue; ++i) {
         AcceptLookup(cache_, *queue);
+        AcceptLookupStream(cache_, *queue);
         AcceptCompile(cache_, *queue);
       }
       threads_.emplace_back(Poll, std::ref(*queue));
@@ -89,7 +93,8 @@ class GrpcServer final : public RpcServer {
   std::string address() const override { return address_; }
 
   void Drain(std::chrono::milliseconds patience) override {
-    server_->GetHealthCheckService()->Shutdown();
+    health_.StopServing();
+    cache_.lookup_streams().EndAll();
     server_->Shutdown(std::chrono::system_clock::now() + patience);
   }
 
@@ -103,6 +108,8 @@ class GrpcServer final : public RpcServer {
   CacheService cache_;
   AdminService admin_;
   DriverCacheService driver_caches_;
+  HealthService health_{{v1::ShaderCache::service_full_name(), v1::Admin::service_full_name(),
+                         v1::DriverCaches::service_full_name()}};
   std::string address_;
   std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
   std::unique_ptr<grpc::Server> server_;
@@ -111,10 +118,10 @@ class GrpcServer final : public RpcServer {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(Core& core,
-                                                            const std::string& address) {
+absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(Core& core, const std::string& address,
+                                                            size_t threads) {
   auto server = std::make_unique<GrpcServer>(core, address);
-  if (absl::Status status = server->Listen(); !status.ok()) return status;
+  if (absl::Status status = server->Listen(threads); !status.ok()) return status;
   return server;
 }
 

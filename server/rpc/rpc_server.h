@@ -12,7 +12,8 @@ namespace shadercache {
 class RpcServer {
  public:
   /// `address` is HOST:PORT or unix:PATH. `core` must outlive the server.
-  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(Core& core, const std::string& address);
+  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(Core& core, const std::string& address,
+                                                          size_t threads);
   virtual ~RpcServer() = default;
 
   /// With the port that it really has.

@@ -15,7 +15,6 @@ namespace {
 using absl::StrFormat;
 using Shaders = std::span<const Served>;
 
-constexpr size_t kBatch = 256;
 constexpr int kRounds = 15;
 
 void TimeSingleHits(const shc::Client& client, Shaders shaders, std::vector<double>& samples) {
@@ -51,23 +50,24 @@ void GetChecked(const shc::Client& client, Shaders batch) {
   if (hits != batch.size()) throw std::runtime_error("a batch had misses");
 }
 
-// The library always checks, so this is a stock client.
+// The library always checks, so this makes the same calls by itself.
 void GetUnchecked(const Connection& connection, Shaders batch) {
-  google::protobuf::Arena arena;
-  auto& request = *google::protobuf::Arena::CreateMessage<v1::LookupRequest>(&arena);
-  auto& response = *google::protobuf::Arena::CreateMessage<v1::LookupResponse>(&arena);
-  request.mutable_batch()->set_omit_reflection(true);
-  for (const Served& shader : batch)
-    request.mutable_batch()->add_items()->mutable_input()->mutable_digest()->set_sha256(
-        &shader.input, sizeof(shader.input));
-  connection.Call(connection.cache(), &Connection::CacheStub::Lookup, request, response, {})
-      .IgnoreError();
-  if (static_cast<size_t>(std::ranges::count_if(response.results(), &v1::Result::hit)) !=
-      batch.size())
-    throw std::runtime_error("a batch had misses");
+  size_t hits = 0;
+  const auto ask = [&](size_t first, size_t end, v1::LookupRequest& request) {
+    request.mutable_batch()->set_omit_reflection(true);
+    for (const Served& shader : batch.subspan(first, end - first)) {
+      v1::Blob& input = *request.mutable_batch()->add_items()->mutable_input();
+      input.mutable_digest()->set_sha256(&shader.input, sizeof(shader.input));
+    }
+  };
+  connection.LookUp(batch.size(), {}, ask, [&](size_t, size_t, const auto&, const auto& messages) {
+    if (messages != nullptr)
+      hits += std::ranges::count_if(messages->response.results(), &v1::Result::hit);
+  });
+  if (hits != batch.size()) throw std::runtime_error("a batch had misses");
 }
 
-void BenchBatches(const Daemon& daemon, const shc::Client& client, Shaders shaders) {
+void BenchBatches(const Daemon& daemon, const shc::Client& client, Shaders shaders, size_t size) {
   const Redis redis(shaders);
   const Connection connection(daemon.address());
   const std::array<std::function<void(Shaders)>, 3> ways = {
@@ -79,8 +79,8 @@ void BenchBatches(const Daemon& daemon, const shc::Client& client, Shaders shade
     for (size_t way = 0; way < ways.size(); ++way) {
       const double micros = Micros([&] {
         for (int pass = 0; pass < kPasses; ++pass) {
-          for (size_t at = 0; at < shaders.size(); at += kBatch)
-            ways[way](shaders.subspan(at, std::min(kBatch, shaders.size() - at)));
+          for (size_t at = 0; at < shaders.size(); at += size)
+            ways[way](shaders.subspan(at, std::min(size, shaders.size() - at)));
         }
       });
       rates[way].push_back(1e6 * kPasses * shaders.size() / micros);
@@ -88,13 +88,13 @@ void BenchBatches(const Daemon& daemon, const shc::Client& client, Shaders shade
   }
   const auto print = [&](const char* what, size_t way) {
     const double ratio = Median(rates[way]) / Median(rates[0]);
-    PrintTarget(what,
+    PrintTarget(StrFormat("Batches of %d, %s", size, what),
                 StrFormat("%.0f a second; Redis %.0f: %.2f times", Median(rates[way]),
                           Median(rates[0]), ratio),
                 ">= 1x", ratio >= 1);
   };
-  print("Batched hits, digests checked", 1);
-  print("Batched hits, unchecked", 2);
+  print("digests checked", 1);
+  print("unchecked", 2);
 }
 
 // The load is the corpus under other options, checked on the device, so that it lasts.
@@ -140,7 +140,8 @@ void Run(const fs::path& corpus) {
   {
     const shc::Client client(ClientDesc(daemon.address()));
     BenchSingleHits(client, shaders);
-    BenchBatches(daemon, client, shaders);
+    for (const size_t size : {size_t{256}, shaders.size()})
+      BenchBatches(daemon, client, shaders, size);
   }
   daemon.Stop(SIGTERM);
   daemon.Start();

@@ -79,6 +79,31 @@ TEST_F(BlockingCallsTest, AFrozenOrDeadDaemonCostsOnlyTheTimeoutAndIsFoundAgain)
   EXPECT_EQ(client.Get({}, request_, kAmple)->origin, SHC_ORIGIN_DAEMON);
 }
 
+TEST_F(BlockingCallsTest, ADaemonThatFreezesInMidUploadCostsOnlyTheTimeout) {
+  const shc::Client client(ClientDesc(address_));
+  // Flow control opens up, until it lets more go than the socket holds.
+  std::string large(32 << 20, 'x');
+  for (large[0] = 0; large[0] < 3; ++large[0]) client.Get({}, RequestFor(large), kAmple);
+  const auto upload_frozen = [&](std::string_view) {
+    Signal(SIGSTOP);
+    const uint32_t header[8] = {32, 1};
+    return large.replace(0, sizeof(header), reinterpret_cast<const char*>(header), sizeof(header));
+  };
+  EXPECT_EQ(client.PublishDriverCache({sizeof(shc_driver_cache_desc), "game", "all"}, 1000, upload_frozen), SHC_TIMEOUT);
+  EXPECT_EQ(client.Get({}, request_, 50)->status, SHC_TIMEOUT);
+  Signal(SIGCONT);
+  EXPECT_EQ(client.Get({}, request_, kAmple)->status, SHC_OK);
+}
+
+TEST_F(BlockingCallsTest, AnIdleClientDoesNotHoldUpTheDaemonsEnd) {
+  daemon_.Stop(SIGKILL);
+  daemon_.Start(Flags({"--device", "none", "--drain-timeout", "10000"}));
+  const shc::Client client(ClientDesc(address_));
+  client.Get({}, request_, kAmple);
+  Signal(SIGTERM);
+  Await("the daemon's end", [&] { return !daemon_.process().running(); });
+}
+
 TEST_F(BlockingCallsTest, PacksAnswerFirstByDigestOrName) {
   const std::string examples = BUILD_DIR "/examples";
   const std::string input = ReadFile(ExamplePath("tone_map.frag"));

@@ -14,11 +14,16 @@ namespace {
 
 class Liar final : public v1::ShaderCache::Service {
  public:
-  grpc::Status Lookup(grpc::ServerContext* /*context*/, const v1::LookupRequest* request,
-                      v1::LookupResponse* response) override {
-    v1::Blob& artifact = *response->add_results()->mutable_shader()->mutable_artifact();
-    *artifact.mutable_digest() = DigestProtoOf("right");
-    if (request->batch().items(0).name() == "inline") artifact.set_data("wrong");
+  grpc::Status KeepLookingUp(
+      grpc::ServerContext* /*context*/,
+      grpc::ServerReaderWriter<v1::LookupResponse, v1::LookupRequest>* stream) override {
+    for (v1::LookupRequest request; stream->Read(&request);) {
+      v1::LookupResponse response;
+      v1::Blob& artifact = *response.add_results()->mutable_shader()->mutable_artifact();
+      *artifact.mutable_digest() = DigestProtoOf("right");
+      if (request.batch().items(0).name() == "inline") artifact.set_data("wrong");
+      stream->Write(response);
+    }
     return grpc::Status::OK;
   }
   grpc::Status Download(grpc::ServerContext* /*context*/, const v1::DownloadRequest* /*request*/,

@@ -182,5 +182,19 @@ TEST(DaemonTest, WorksWithGrpcurl) {
   EXPECT_THAT(grpcurl("grpc.health.v1.Health/Check"), HasSubstr("SERVING"));
 }
 
+TEST(DaemonTest, TellsAWatcherOfItsHealthThatItIsEnding) {
+  if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
+  Daemon daemon({"--device", "none"});
+  const std::string grpcurl = *NewerTools() / "grpcurl";
+  EXPECT_THAT(Execute({grpcurl, "-plaintext", "-d", R"({"service": "other"})", daemon.address(),
+                       "grpc.health.v1.Health/Check"})
+                  .err,
+              HasSubstr("NotFound"));
+  Process watcher({grpcurl, "-plaintext", daemon.address(), "grpc.health.v1.Health/Watch"});
+  Await("its first word", [&] { return watcher.out().find("\"SERVING") != std::string::npos; });
+  EXPECT_EQ(daemon.Stop(SIGTERM).status, 0);
+  EXPECT_THAT(watcher.Wait().out, HasSubstr("NOT_SERVING"));
+}
+
 }  // namespace
 }  // namespace shadercache::testing

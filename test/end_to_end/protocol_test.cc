@@ -9,7 +9,7 @@
 #include "proto/identity/request_id.h"
 #include "proto/size_limits.h"
 #include "shadercache/v1/cache.grpc.pb.h"
-#include "shadercache/v1/driver_caches.grpc.pb.h"
+#include "shadercache/v1/driver_caches.pb.h"
 #include "test/support/checks.h"
 #include "test/support/engine.h"
 #include "test/support/programs.h"
@@ -246,7 +246,8 @@ TEST_F(ProtocolTest, NoClientCanPutBytesUnderAnothersName) {
 TEST_F(ProtocolTest, TheDaemonItselfChecksADriverCachesHeader) {
   const Daemon daemon({"--device", "none", "--max-driver-cache", "1MiB"});
   const Connection connection(daemon.address());
-  v1::DriverCaches::Stub stub(connection.channel());
+  const Method<v1::PublishDriverCacheRequest, v1::PublishDriverCacheResponse> publish{
+      "/shadercache.v1.DriverCaches/Publish"};
   for (const uint32_t vendor : {1, 2}) {
     const uint32_t header[8] = {32, 1, vendor};
     const std::string_view bytes(reinterpret_cast<const char*>(header), sizeof(header));
@@ -256,9 +257,8 @@ TEST_F(ProtocolTest, TheDaemonItselfChecksADriverCachesHeader) {
     request.mutable_name()->mutable_vulkan()->set_vendor_id(2);
     request.mutable_name()->mutable_vulkan()->set_pipeline_cache_uuid(std::string(16, '\0'));
     *request.mutable_digest() = DigestProtoOf(bytes);
-    EXPECT_EQ(
-        connection.SendChunks(stub, &v1::DriverCaches::Stub::Publish, request, bytes, {}).code(),
-        vendor == 2 ? absl::StatusCode::kOk : absl::StatusCode::kInvalidArgument);
+    EXPECT_EQ(connection.SendChunks(publish, request, bytes, {}).code(),
+              vendor == 2 ? absl::StatusCode::kOk : absl::StatusCode::kInvalidArgument);
   }
 }
 

@@ -1,0 +1,77 @@
+#include "client/rpc/cache_calls.h"
+
+namespace shadercache {
+namespace {
+
+constexpr Method<v1::UploadRequest, v1::UploadResponse> kUpload{
+    "/shadercache.v1.ShaderCache/Upload"};
+constexpr Method<v1::DownloadRequest, v1::DownloadResponse> kDownload{
+    "/shadercache.v1.ShaderCache/Download"};
+constexpr Method<v1::ListInvalidationsRequest, v1::ListInvalidationsResponse> kListInvalidations{
+    "/shadercache.v1.ShaderCache/ListInvalidations"};
+constexpr Method<v1::ReportHitsRequest, v1::ReportHitsResponse> kReportHits{
+    "/shadercache.v1.ShaderCache/ReportHits"};
+
+}  // namespace
+
+absl::Status Attach(const Connection& connection, std::string_view bytes, v1::Blob& blob,
+                    const Limit& limit) {
+  if (bytes.size() <= kMaxInlineBytes) {
+    blob.set_data(std::string(bytes));
+    return absl::OkStatus();
+  }
+  v1::UploadRequest message;
+  *message.mutable_digest() = blob.digest();
+  message.mutable_digest()->set_size_bytes(bytes.size());
+  return connection.SendChunks(kUpload, message, bytes, limit);
+}
+
+absl::Status Complete(const Connection& connection, v1::Blob& blob, const Limit& limit) {
+  if (!blob.has_data()) {
+    v1::DownloadRequest request;
+    *request.mutable_digest() = blob.digest();
+    const auto take = [&](const v1::DownloadResponse& part) {
+      return blob.mutable_data()->append(part.chunk()).size() <= kMaxBlobBytes;
+    };
+    RETURN_IF_ERROR(connection.Stream(kDownload, request, limit, take));
+  }
+  if (Digest::Of(blob.data()).view() != blob.digest().sha256()) {
+    return absl::DataLossError("the artifact that arrived does not match its digest");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::ListInvalidationsResponse> ListInvalidations(const Connection& connection,
+                                                                uint64_t after,
+                                                                const Limit& limit) {
+  v1::ListInvalidationsResponse log;
+  bool was_empty = false;
+  for (v1::ListInvalidationsRequest request;;) {
+    request.set_after(after + log.invalidations_size());
+    ASSIGN_OR_RETURN(const auto page, connection.Ask(kListInvalidations, request, limit));
+    if (!log.invalidations().empty() && page.epoch() != log.epoch())
+      return absl::UnavailableError("the daemon was replaced while its log was read");
+    log.MergeFrom(page);
+    if (after + log.invalidations_size() >= page.invalidation_head()) return log;
+    // The head is read after the lines, so a page may be empty once. A gap would be so for ever.
+    if (page.invalidations().empty() && std::exchange(was_empty, true))
+      return absl::DataLossError("the daemon's log has a gap");
+  }
+}
+
+absl::Status ReportHits(const Connection& connection,
+                        std::span<const std::pair<Digest, uint32_t>> hits, const Limit& limit) {
+  while (!hits.empty()) {
+    v1::ReportHitsRequest request;
+    for (const auto& [key, count] : hits.first(std::min(hits.size(), kMaxBatchItems))) {
+      v1::KeyHits& each = *request.add_hits();
+      each.set_key(key.bytes());
+      each.set_count(count);
+    }
+    RETURN_IF_ERROR(connection.Ask(kReportHits, request, limit).status());
+    hits = hits.subspan(request.hits_size());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace shadercache

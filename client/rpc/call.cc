@@ -1,0 +1,93 @@
+#include "client/rpc/call.h"
+
+#include <grpcpp/impl/codegen/proto_utils.h>
+
+namespace shadercache {
+namespace {
+
+using Coding = grpc::SerializationTraits<google::protobuf::MessageLite>;
+
+}  // namespace
+
+Call::Call(const std::shared_ptr<grpc::Channel>& channel, const char* method)
+    : stream_(grpc::GenericStub(channel).PrepareCall(&context_, method, &queue_)) {
+  stream_->StartCall(&writing_);
+}
+
+void Call::Send(const google::protobuf::MessageLite& message, bool is_last) {
+  if (!can_write_) return;
+  bool owned = false;
+  if (!Coding::Serialize(message, &to_write_.emplace_back(grpc::ByteBuffer(), is_last).first,
+                         &owned)
+           .ok())
+    GiveUp(grpc::StatusCode::INTERNAL, "the request cannot be encoded");
+  StartWhatCanBe();
+}
+
+// Reading never waits for writing, or the daemon's flow control and ours could hold each other up.
+void Call::StartWhatCanBe() {
+  if (!started_) return;
+  if (can_write_ && !writing_ && !to_write_.empty()) {
+    writing_ = true;
+    const auto& [bytes, is_last] = to_write_.front();
+    is_last ? stream_->WriteLast(bytes, {}, &writing_) : stream_->Write(bytes, &writing_);
+    to_write_.pop_front();
+  }
+  if (can_read_ && !reading_) {
+    reading_ = true;
+    stream_->Read(&incoming_, &reading_);
+  }
+  if (!can_read_ && !writing_ && !finishing_ && !finished_) {
+    finishing_ = true;
+    stream_->Finish(&status_, &finishing_);
+  }
+}
+
+bool Call::Step(Deadline deadline) {
+  void* tag = nullptr;
+  bool ok = false;
+  if (queue_.AsyncNext(&tag, &ok, deadline) != grpc::CompletionQueue::GOT_EVENT) return false;
+  *static_cast<bool*>(tag) = false;
+  started_ = true;
+  if (tag == &finishing_) finished_ = true;
+  if (tag == &reading_) can_read_ = ok;
+  if (tag == &reading_ && ok) arrived_.emplace_back().Swap(&incoming_);
+  if (!ok) can_write_ = false;
+  StartWhatCanBe();
+  return true;
+}
+
+void Call::GiveUp(grpc::StatusCode code, const char* why) {
+  given_up_ = {code, why};
+  can_write_ = false;
+  to_write_.clear();
+  context_.TryCancel();
+}
+
+bool Call::Receive(google::protobuf::MessageLite& message, const Limit& limit) {
+  while (given_up_.ok() && arrived_.empty() && !finished_) {
+    const Deadline now = Deadline::clock::now();
+    if (limit.stop.stop_requested()) {
+      GiveUp(grpc::StatusCode::CANCELLED, "it was cancelled");
+    } else if (now >= limit.deadline) {
+      GiveUp(grpc::StatusCode::DEADLINE_EXCEEDED, "the daemon did not answer in time");
+    } else {
+      Step(limit.stop.stop_possible() ? std::min(limit.deadline, now + kStopLatency)
+                                      : limit.deadline);
+    }
+  }
+  if (!given_up_.ok() || arrived_.empty()) return false;
+  if (!Coding::Deserialize(&arrived_.front(), &message).ok())
+    GiveUp(grpc::StatusCode::DATA_LOSS, "the daemon's answer cannot be decoded");
+  arrived_.pop_front();
+  return given_up_.ok();
+}
+
+bool Call::Settle(Deadline deadline) {
+  if (!finished_ && given_up_.ok()) GiveUp(grpc::StatusCode::CANCELLED, "it was cancelled");
+  while (!finished_ && Step(deadline)) {
+  }
+  return finished_;
+}
+
+}  // namespace shadercache

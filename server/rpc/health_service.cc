@@ -1,0 +1,40 @@
+#include "server/rpc/health_service.h"
+
+#include <algorithm>
+
+namespace shadercache {
+
+void HealthService::StopServing() {
+  const std::lock_guard lock(mutex_);
+  serving_ = false;
+  stopped_.notify_all();
+}
+
+HealthService::Response HealthService::StatusOf(const std::string& service) const {
+  const bool known = service.empty() || std::ranges::count(services_, service) > 0;
+  Response response;
+  response.set_status(!known     ? Response::SERVICE_UNKNOWN
+                      : serving_ ? Response::SERVING
+                                 : Response::NOT_SERVING);
+  return response;
+}
+
+grpc::Status HealthService::Check(grpc::ServerContext* /*context*/, const Request* request,
+                                  Response* response) {
+  *response = StatusOf(request->service());
+  if (response->status() != Response::SERVICE_UNKNOWN) return grpc::Status::OK;
+  return {grpc::StatusCode::NOT_FOUND, "the daemon has no such service"};
+}
+
+grpc::Status HealthService::Watch(grpc::ServerContext* context, const Request* request,
+                                  grpc::ServerWriter<Response>* writer) {
+  const Response first = StatusOf(request->service());
+  writer->Write(first);
+  for (std::unique_lock lock(mutex_); serving_ && !context->IsCancelled();)
+    stopped_.wait_for(lock, std::chrono::seconds(1));
+  if (const Response last = StatusOf(request->service()); last.status() != first.status())
+    writer->Write(last);
+  return {grpc::StatusCode::UNAVAILABLE, "the daemon is shutting down"};
+}
+
+}  // namespace shadercache

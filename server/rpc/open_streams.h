@@ -1,0 +1,39 @@
+#pragma once
+
+#include <mutex>
+
+#include <absl/container/flat_hash_set.h>
+#include <grpcpp/server_context.h>
+
+namespace shadercache {
+
+/// Calls that clients keep open for as long as they like, which a daemon that drains must end itself.
+/// Thread-safe.
+class OpenStreams {
+ public:
+  /// It must be removed before it goes.
+  void Add(grpc::ServerContext& call) {
+    const std::lock_guard lock(mutex_);
+    calls_.insert(&call);
+    if (ended_) call.TryCancel();
+  }
+
+  void Remove(grpc::ServerContext& call) {
+    const std::lock_guard lock(mutex_);
+    calls_.erase(&call);
+  }
+
+  /// Those that are added later too.
+  void EndAll() {
+    const std::lock_guard lock(mutex_);
+    ended_ = true;
+    for (grpc::ServerContext* call : calls_) call->TryCancel();
+  }
+
+ private:
+  std::mutex mutex_;
+  absl::flat_hash_set<grpc::ServerContext*> calls_;
+  bool ended_ = false;
+};
+
+}  // namespace shadercache
