@@ -14,10 +14,14 @@ int main(int argc, char** argv) {
   const shc_request request = {.struct_size = sizeof(request),
                                .code = code,
                                .code_size = fread(code, 1, sizeof(code), file)};
-  const shc_result* result = shc_get(client, NULL, &request, SHC_FOREVER);
-  printf("%s %s %u\n", shc_version(), shc_status_name(result->status),
-         shc_texture_type(SHC_TEXTURE_2D, SHC_TEXELS_FLOAT));
+  const shc_profile_desc desc = {.struct_size = sizeof(desc), .flags = SHC_PROFILE_WITH_REFLECTION};
+  shc_profile* profile = NULL;
+  if (shc_profile_create(&desc, &profile) != SHC_OK) return 1;
+  const shc_result* result = shc_get(client, profile, &request, SHC_FOREVER);
+  printf("%s %s %.16s %u\n", shc_version(), shc_status_name(result->status),
+         result->reflection_json, shc_texture_type(SHC_TEXTURE_2D, SHC_TEXELS_FLOAT));
   shc_result_release(result);
+  shc_profile_destroy(profile);
   shc_client_destroy(client);
   shc_pack_close(NULL);
   return fclose(file);

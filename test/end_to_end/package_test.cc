@@ -51,7 +51,7 @@ TEST_F(PackageTest, TheVulkanExampleBuildsItsShadersThroughTheCacheAndRunsWithOr
 }
 
 TEST_F(PackageTest, CProgramsLinkEachLibraryThroughPkgConfigAndCMake) {
-  const std::string expected = SHADERCACHE_VERSION " ok 4\n";
+  const std::string expected = SHADERCACHE_VERSION " ok {\"spirv_version\" 4\n";
   for (const std::string package : {"shadercache", "shadercache-static"}) {
     EXPECT_EQ(
         Shell(
@@ -73,6 +73,8 @@ TEST_F(PackageTest, CProgramsLinkEachLibraryThroughPkgConfigAndCMake) {
   Shell(
       R"(cmake -B b -G Ninja -D CMAKE_PREFIX_PATH="$0/prefix" -D TESTS="$1/test/client"; cmake --build b)");
   EXPECT_EQ(Shell(R"(b/user "$2")"), expected);
+  // Under the layer it would hold a second copy of the library.
+  EXPECT_EQ(Shell(R"(LD_PRELOAD=$0/prefix/lib/libshadercache.so b/user "$2")"), expected);
   EXPECT_EQ(Shell(R"(PATH=prefix/bin:$PATH "$1/test/client/make_packs.sh" "$3/examples" packs >&2
                      b/reader packs blur.frag.spv skinning.vert.spv)"),
             "2 shaders from each pack\n");
