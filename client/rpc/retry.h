@@ -15,7 +15,8 @@ void SleepUntil(Deadline end, const std::stop_token& stop);
 /// Paces the attempts of one call. The arguments must outlive it.
 class Retry {
  public:
-  Retry(const Connection& connection, const Limit& limit) : connection_(connection), limit_(limit) {}
+  Retry(const Connection& connection, const Limit& limit)
+      : connection_(connection), limit_(limit) {}
 
   /// After a failure that may pass: whether the caller's patience allows another attempt.
   bool Bears();

@@ -9,7 +9,9 @@ namespace shadercache {
 
 /// Lookups and Compile run on completion queues, so that no number of waiting calls takes a thread
 /// from a hit. The rare calls here take one each from gRPC's pool.
-class CacheService final : public v1::ShaderCache::WithRawMethod_Lookup<v1::ShaderCache::WithRawMethod_KeepLookingUp<v1::ShaderCache::WithRawMethod_Compile<v1::ShaderCache::Service>>> {
+class CacheService final
+    : public v1::ShaderCache::WithRawMethod_Lookup<v1::ShaderCache::WithRawMethod_KeepLookingUp<
+          v1::ShaderCache::WithRawMethod_Compile<v1::ShaderCache::Service>>> {
  public:
   explicit CacheService(Core& core) : core_(core) {}
 

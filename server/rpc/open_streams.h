@@ -7,8 +7,8 @@
 
 namespace shadercache {
 
-/// Calls that clients keep open for as long as they like, which a daemon that drains must end itself.
-/// Thread-safe.
+/// Calls that clients keep open for as long as they like, which a daemon that drains must end
+/// itself. Thread-safe.
 class OpenStreams {
  public:
   /// It must be removed before it goes.

@@ -107,6 +107,15 @@ void MakeAll(const fs::path& folder, const std::string& server, const char* slot
   std::cout << micros << ' ' << fetched->size << '\n';
 }
 
+// HLSL's t0 and s0, say, compiled with no shift. No layout of ours would fit.
+bool HasClashingBindings(const v1::Reflection& reflection) {
+  std::map<std::pair<uint32_t, uint32_t>, v1::DescriptorKind> kinds;
+  return std::ranges::any_of(reflection.bindings(), [&](const v1::Binding& each) {
+    return kinds.try_emplace({each.set(), each.binding()}, each.kind()).first->second !=
+           each.kind();
+  });
+}
+
 // Those that are verified, so that the device is known to take them.
 size_t WriteComputeShaders(const Daemon& daemon, const fs::path& corpus, const fs::path& folder) {
   std::vector<std::string> codes;
@@ -122,6 +131,7 @@ size_t WriteComputeShaders(const Daemon& daemon, const fs::path& corpus, const f
        GetAll(shc::Client(ClientDesc(daemon.address())), codes, {}, SHC_FOREVER)) {
     if (result->verdict != SHC_VERDICT_VERIFIED) continue;
     spirv::Module module = spirv::Parse(std::string(shc::Bytes(result))).value();
+    if (HasClashingBindings(Reflect(spirv::Index(module)).value())) continue;
     // So that it also runs under Debian's validation layer.
     passes::HideSourceLanguage(module);
     const std::string code = Serialize(module);
@@ -142,7 +152,7 @@ Making MakeInProcess(Words command, const Words& arguments) {
   command.insert(command.end(), arguments.begin(), arguments.end());
   const Exit exit = Execute(command);
   Making making;
-  if (!(std::istringstream(exit.out) >> making.millis >> making.fetched_bytes))
+  if (!exit.err.empty() || !(std::istringstream(exit.out) >> making.millis >> making.fetched_bytes))
     throw std::runtime_error(exit.out + exit.err);
   making.millis /= 1000;
   return making;
