@@ -27,8 +27,8 @@ CLI::Option* AddChoice(CLI::App& command, const char* flag, Enum& value,
 void AddCommonOptions(CLI::App& command, Arguments& arguments) {
   command.add_flag("--json", arguments.json, "Print one JSON object a line");
   const auto set_deadline = [&arguments](double seconds) {
-    arguments.deadline = std::chrono::system_clock::now() +
-                         std::chrono::microseconds(static_cast<int64_t>(seconds * 1e6));
+    arguments.deadline =
+        Deadline::clock::now() + std::chrono::microseconds(static_cast<int64_t>(seconds * 1e6));
   };
   command.add_option_function<double>("--timeout", set_deadline, "Give up after this long")
       ->check(CLI::Range(0.001, 1e8).description(""))

@@ -24,6 +24,10 @@ shc::Client MakeClient() {
 struct Service {
   explicit Service(Settings given) : settings(std::move(given)) {}
 
+  VkPipelineCache CacheFor(VkPipelineCache theirs) const {
+    return theirs == VK_NULL_HANDLE && pipeline_cache ? pipeline_cache->Own() : theirs;
+  }
+
   const Settings settings;
   const shc::Client client = MakeClient();
   ShaderSource shaders{client, settings};
@@ -51,10 +55,13 @@ VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, Allocator allocator) {
   if (handle == VK_NULL_HANDLE) return;
   const std::unique_ptr<Device> device = HandleMap<Device>::All().Take(handle);
   if (Service* const service = device->service.get()) {
-    const std::string pipelines =
-        service->pipeline_cache ? service->pipeline_cache->Close() : "pipeline cache: left alone";
+    const uint32_t budget = service->settings.exit_wait_ms;
+    const auto start = std::chrono::steady_clock::now();
+    const std::string pipelines = service->pipeline_cache ? service->pipeline_cache->Close(budget)
+                                                          : "pipeline cache: left alone";
+    const int64_t spent = (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(1);
     // What arrives by now is a hit in the next run.
-    service->client.Flush(service->settings.exit_wait_ms);
+    service->client.Flush(budget - std::min<int64_t>(spent, budget));
     if (service->settings.log) Say(service->shaders.Summary() + "; " + pipelines);
   }
   NEXT(*device, vkDestroyDevice)(handle, allocator);
@@ -76,25 +83,14 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateShaders(VkDevice handle, uint32_t count,
   return NEXT(device, vkCreateShadersEXT)(handle, count, swap.Of(infos, count), allocator, shaders);
 }
 
-// `create` takes the cache and the infos to use.
-template <typename Info, typename Create>
-VkResult CreatePipelines(Service& service, VkPipelineCache theirs, uint32_t count,
-                         const Info* infos, const Create& create) {
-  Swap swap(service.shaders);
-  const Info* const swapped = swap.Of(infos, count);
-  const auto with = [&](VkPipelineCache cache) { return create(cache, swapped); };
-  return service.pipeline_cache ? service.pipeline_cache->With(theirs, with) : with(theirs);
-}
-
 VKAPI_ATTR VkResult VKAPI_CALL CreateGraphicsPipelines(VkDevice handle, VkPipelineCache theirs,
                                                        uint32_t count,
                                                        const VkGraphicsPipelineCreateInfo* infos,
                                                        Allocator allocator, VkPipeline* pipelines) {
   const Device& device = DeviceOf(handle);
-  return CreatePipelines(*device.service, theirs, count, infos, [&](auto cache, auto swapped) {
-    return NEXT(device, vkCreateGraphicsPipelines)(handle, cache, count, swapped, allocator,
-                                                   pipelines);
-  });
+  Swap swap(device.service->shaders);
+  return NEXT(device, vkCreateGraphicsPipelines)(handle, device.service->CacheFor(theirs), count,
+                                                 swap.Of(infos, count), allocator, pipelines);
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL CreateComputePipelines(VkDevice handle, VkPipelineCache theirs,
@@ -102,46 +98,46 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateComputePipelines(VkDevice handle, VkPipelin
                                                       const VkComputePipelineCreateInfo* infos,
                                                       Allocator allocator, VkPipeline* pipelines) {
   const Device& device = DeviceOf(handle);
-  return CreatePipelines(*device.service, theirs, count, infos, [&](auto cache, auto swapped) {
-    return NEXT(device, vkCreateComputePipelines)(handle, cache, count, swapped, allocator,
-                                                  pipelines);
-  });
+  Swap swap(device.service->shaders);
+  return NEXT(device, vkCreateComputePipelines)(handle, device.service->CacheFor(theirs), count,
+                                                swap.Of(infos, count), allocator, pipelines);
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL CreateRayTracingPipelines(
     VkDevice handle, VkDeferredOperationKHR deferred, VkPipelineCache theirs, uint32_t count,
     const VkRayTracingPipelineCreateInfoKHR* infos, Allocator allocator, VkPipeline* pipelines) {
   const Device& device = DeviceOf(handle);
-  const auto create = [&](auto cache, auto used) {
-    return NEXT(device, vkCreateRayTracingPipelinesKHR)(handle, deferred, cache, count, used,
-                                                        allocator, pipelines);
-  };
-  // A deferred call outlives our copies and locks. It gets no cache, since `Lend` may be merging
-  // into the application's at any time.
-  if (deferred != VK_NULL_HANDLE) return create(VkPipelineCache{}, infos);
-  return CreatePipelines(*device.service, theirs, count, infos, create);
+  Swap swap(device.service->shaders);
+  // A deferred call would outlive the copies.
+  if (deferred == VK_NULL_HANDLE) infos = swap.Of(infos, count);
+  return NEXT(device, vkCreateRayTracingPipelinesKHR)(
+      handle, deferred, device.service->CacheFor(theirs), count, infos, allocator, pipelines);
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL CreatePipelineCache(VkDevice handle,
                                                    const VkPipelineCacheCreateInfo* info,
                                                    Allocator allocator, VkPipelineCache* cache) {
   const Device& device = DeviceOf(handle);
-  const VkResult result = NEXT(device, vkCreatePipelineCache)(handle, info, allocator, cache);
-  if (result == VK_SUCCESS && info->initialDataSize > 0 && device.service->pipeline_cache)
-    device.service->pipeline_cache->TakeIn(*cache);
+  VkPipelineCacheCreateInfo shared = *info;
+  // The layer reads it from a thread of its own.
+  shared.flags &= ~VK_PIPELINE_CACHE_CREATE_EXTERNALLY_SYNCHRONIZED_BIT;
+  const VkResult result = NEXT(device, vkCreatePipelineCache)(handle, &shared, allocator, cache);
+  if (result == VK_SUCCESS) device.service->pipeline_cache->Adopt(*cache);
   return result;
 }
 
-// The application's own saved cache stays as good as it would be without the layer.
-VKAPI_ATTR VkResult VKAPI_CALL GetPipelineCacheData(VkDevice handle, VkPipelineCache theirs,
-                                                    size_t* size, void* data) {
+VKAPI_ATTR void VKAPI_CALL DestroyPipelineCache(VkDevice handle, VkPipelineCache cache,
+                                                Allocator allocator) {
   const Device& device = DeviceOf(handle);
-  const auto read = [&] {
-    return NEXT(device, vkGetPipelineCacheData)(handle, theirs, size, data);
-  };
-  std::optional<SharedPipelineCache>& ours = device.service->pipeline_cache;
-  // Filling it after its size has been asked would cut the data short.
-  return ours ? ours->Lend(theirs, /*fill=*/data == nullptr, read) : read();
+  device.service->pipeline_cache->Release(cache);
+  NEXT(device, vkDestroyPipelineCache)(handle, cache, allocator);
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL MergePipelineCaches(VkDevice handle, VkPipelineCache into,
+                                                   uint32_t count, const VkPipelineCache* from) {
+  const Device& device = DeviceOf(handle);
+  const std::unique_lock lock = device.service->pipeline_cache->KeepOff();
+  return NEXT(device, vkMergePipelineCaches)(handle, into, count, from);
 }
 
 template <typename Function>
@@ -174,6 +170,8 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice device, cons
   const Device& state = DeviceOf(device);
   const PFN_vkVoidFunction next = state.find_next(device, name);
   if (next == nullptr || state.service == nullptr) return next;
+  if (!state.service->pipeline_cache && wanted.find("PipelineCache") != std::string_view::npos)
+    return next;
   const std::pair<std::string_view, PFN_vkVoidFunction> hooks[] = {
       {"vkCreateComputePipelines", Untyped(CreateComputePipelines)},
       {"vkCreateGraphicsPipelines", Untyped(CreateGraphicsPipelines)},
@@ -181,7 +179,8 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice device, cons
       {"vkCreateRayTracingPipelinesKHR", Untyped(CreateRayTracingPipelines)},
       {"vkCreateShaderModule", Untyped(CreateShaderModule)},
       {"vkCreateShadersEXT", Untyped(CreateShaders)},
-      {"vkGetPipelineCacheData", Untyped(GetPipelineCacheData)}};
+      {"vkDestroyPipelineCache", Untyped(DestroyPipelineCache)},
+      {"vkMergePipelineCaches", Untyped(MergePipelineCaches)}};
   const auto* hook = std::ranges::find(hooks, wanted, [](const auto& each) { return each.first; });
   return hook == std::end(hooks) ? next : hook->second;
 }

@@ -4,6 +4,9 @@ namespace shadercache::layer {
 namespace {
 
 constexpr uint32_t kBackgroundTimeoutMs = 600'000;
+// A daemon that is away, or has none of a game's shaders yet, must not cost the wait for each.
+constexpr uint32_t kMaxVainWaits = 3;
+constexpr std::chrono::seconds kRestFromWaiting(1);
 
 shc::Profile ProfileOf(const Settings& settings) {
   auto desc = shc::Sized<shc_profile_desc>();
@@ -24,14 +27,17 @@ shc::Result ShaderSource::Find(const void* code, size_t size) {
   request.digest = &digest;
   std::unique_lock lock(mutex_);
   if (!missed_.contains(std::to_array(digest.bytes))) {
+    const bool waits = Clock::now() >= waits_from_;
     lock.unlock();
-    shc::Result result = client_.Get(profile_, request, settings_.wait_ms);
+    shc::Result result = client_.Get(profile_, request, waits ? settings_.wait_ms : 0);
     if (result->status == SHC_OK) {
       ++swapped_;
+      vain_waits_ = 0;
       return result;
     }
     client_.TryGet(profile_, request, kBackgroundTimeoutMs);
     lock.lock();
+    if (waits && ++vain_waits_ >= kMaxVainWaits) waits_from_ = Clock::now() + kRestFromWaiting;
     missed_.insert(std::to_array(digest.bytes));
   }
   ++left_;

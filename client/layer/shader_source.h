@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <mutex>
 #include <set>
 
@@ -24,12 +25,17 @@ class ShaderSource {
   std::string Summary() const;
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   const shc::Client& client_;
   const Settings& settings_;
   const shc::Profile profile_;
   std::atomic<uint64_t> swapped_ = 0;
   std::atomic<uint64_t> left_ = 0;
+  // In a row.
+  std::atomic<uint32_t> vain_waits_ = 0;
   std::mutex mutex_;
+  Clock::time_point waits_from_;
   std::set<std::array<uint8_t, sizeof(shc_digest)>> missed_;
 };
 

@@ -8,6 +8,8 @@ namespace {
 constexpr uint32_t kFetchTimeoutMs = 2000;
 // Many games end without destroying their device.
 constexpr std::chrono::seconds kPublishInterval(30);
+// Over all of the caches that a game has at once, since some make one for every pipeline.
+constexpr size_t kMaxBytesSeeded = size_t{512} << 20;
 
 }  // namespace
 
@@ -31,7 +33,8 @@ VkPipelineCache SharedPipelineCache::Seed() {
     return cache != VK_NULL_HANDLE ? cache : functions_.Create("");
   }
   how_fetched_ = "fetched " + std::to_string(fetched->size) + " bytes";
-  get_data_(device_, cache, &size_at_daemon_, nullptr);
+  fetched_bytes_ = fetched->size;
+  size_at_daemon_ = SizeOf(cache);
   return cache;
 }
 
@@ -45,24 +48,46 @@ void SharedPipelineCache::Tend(const std::stop_token& stop) {
     PublishIfGrown(settings_.exit_wait_ms);
 }
 
-size_t SharedPipelineCache::Size() {
+size_t SharedPipelineCache::SizeOf(VkPipelineCache cache) const {
   size_t size = 0;
-  With(VK_NULL_HANDLE, [&](VkPipelineCache ours) {
-    return ours == VK_NULL_HANDLE ? VK_SUCCESS : get_data_(device_, ours, &size, nullptr);
-  });
+  if (cache != VK_NULL_HANDLE) get_data_(device_, cache, &size, nullptr);
   return size;
 }
 
+void SharedPipelineCache::Adopt(VkPipelineCache theirs) {
+  VkPipelineCache own = Own();
+  std::unique_lock lock(mutex_);
+  const bool seeds =
+      fetched_bytes_ > 0 && (adopted_.size() + 1) * fetched_bytes_ <= kMaxBytesSeeded;
+  lock.unlock();
+  if (seeds) functions_.Merge(theirs, own);
+  lock.lock();
+  adopted_.insert(theirs);
+}
+
+void SharedPipelineCache::Release(VkPipelineCache theirs) {
+  const std::lock_guard lock(mutex_);
+  if (adopted_.erase(theirs) > 0 && settings_.publish) Gather(theirs);
+}
+
+void SharedPipelineCache::Gather(VkPipelineCache from) {
+  if (gathered_ == VK_NULL_HANDLE) gathered_ = functions_.Create("");
+  if (gathered_ != VK_NULL_HANDLE && from != VK_NULL_HANDLE) functions_.Merge(gathered_, from);
+}
+
+size_t SharedPipelineCache::GatherAll() {
+  const std::lock_guard lock(mutex_);
+  Gather(Own());
+  for (VkPipelineCache theirs : adopted_) Gather(theirs);
+  return SizeOf(gathered_);
+}
+
 void SharedPipelineCache::PublishIfGrown(uint32_t timeout_ms) {
-  const size_t size = Size();
+  const size_t size = GatherAll();
   if (size <= size_at_daemon_) return;
-  if (!publishes_) {
-    how_published_ = "new pipelines not published";
-    return;
-  }
   const auto merge = [&](std::string_view theirs) {
-    const std::shared_lock lock(merging_);
-    return functions_.MergedData(theirs, Await());
+    const std::lock_guard lock(mutex_);
+    return functions_.MergedData(theirs, gathered_);
   };
   const shc_status status = client_.PublishDriverCache(name_, timeout_ms, merge);
   if (status == SHC_OK) {
@@ -75,16 +100,11 @@ void SharedPipelineCache::PublishIfGrown(uint32_t timeout_ms) {
   Say(std::string("cannot publish the pipeline cache: ") + shc_last_error());
 }
 
-void SharedPipelineCache::TakeIn(VkPipelineCache theirs) {
-  VkPipelineCache ours = Await();
-  const std::lock_guard lock(merging_);
-  if (ours != VK_NULL_HANDLE) functions_.Merge(ours, theirs);
-}
-
-std::string SharedPipelineCache::Close() {
+std::string SharedPipelineCache::Close(uint32_t timeout_ms) {
   tender_ = {};
-  PublishIfGrown(settings_.exit_wait_ms);
-  functions_.Destroy(Await());
+  if (publishes_) PublishIfGrown(timeout_ms);
+  functions_.Destroy(gathered_);
+  functions_.Destroy(Own());
   return "pipeline cache: " + how_fetched_ + ", " + how_published_;
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <future>
-#include <shared_mutex>
+#include <mutex>
+#include <set>
 #include <thread>
 
 #include "client/layer/settings.h"
@@ -9,8 +10,9 @@
 
 namespace shadercache::layer {
 
-/// The one VkPipelineCache that all of a device's pipelines are made with. It starts from the
-/// daemon's, takes in what the application had saved, and is published now and then. Thread-safe.
+/// Seeds a device's pipeline caches from the daemon's, and publishes what they gain. Vulkan lets
+/// nothing else use a cache that is being merged into, so once a cache is in use it is only ever
+/// merged from. Thread-safe.
 class SharedPipelineCache {
  public:
   /// Starts fetching. `client` and `settings` must outlive it.
@@ -18,35 +20,27 @@ class SharedPipelineCache {
                       const VkPhysicalDeviceProperties& properties, const shc::Client& client,
                       const Settings& settings);
 
-  /// Calls `create` with the cache, once that has been fetched; with `theirs` if there is none.
-  template <typename Create>
-  VkResult With(VkPipelineCache theirs, const Create& create) {
-    VkPipelineCache ours = Await();
-    const std::shared_lock lock(merging_);
-    return create(ours == VK_NULL_HANDLE ? theirs : ours);
-  }
+  /// For pipelines that the application makes with no cache. It waits for the fetch, and may be
+  /// null.
+  VkPipelineCache Own() const { return std::shared_future(own_).get(); }
 
-  /// For a cache of the application's, which no other thread has yet.
-  void TakeIn(VkPipelineCache theirs);
-  /// Calls `read` on a cache of the application's. With `fill`, that first gains all of this one.
-  template <typename Read>
-  VkResult Lend(VkPipelineCache theirs, bool fill, const Read& read) {
-    return With(VK_NULL_HANDLE, [&](VkPipelineCache ours) {
-      const std::lock_guard lock(lending_);
-      if (fill && ours != VK_NULL_HANDLE) functions_.Merge(theirs, ours);
-      return read();
-    });
-  }
+  /// For a cache of the application's, just after it is made and just before it is destroyed.
+  void Adopt(VkPipelineCache theirs);
+  void Release(VkPipelineCache theirs);
+  /// To be held while the application merges into one.
+  std::unique_lock<std::mutex> KeepOff() { return std::unique_lock(mutex_); }
 
-  /// Publishes for the last time and destroys the cache, which must be done before the device is.
+  /// Publishes for the last time and destroys its caches, which must be done before the device is.
   /// Returns a summary: "pipeline cache: fetched 1024 bytes, nothing new".
-  std::string Close();
+  std::string Close(uint32_t timeout_ms);
 
  private:
-  VkPipelineCache Await() const { return std::shared_future(cache_).get(); }
   VkPipelineCache Seed();
   void Tend(const std::stop_token& stop);
-  size_t Size();
+  size_t SizeOf(VkPipelineCache cache) const;
+  // Needs the mutex.
+  void Gather(VkPipelineCache from);
+  size_t GatherAll();
   void PublishIfGrown(uint32_t timeout_ms);
 
   VkDevice device_;
@@ -55,18 +49,22 @@ class SharedPipelineCache {
   const shc::Client& client_;
   const Settings& settings_;
   const shc_driver_cache_desc name_;
-  // Vulkan lets nothing else use a cache that is being merged into.
-  std::shared_mutex merging_;
-  std::mutex lending_;
 
+  std::mutex mutex_;
+  std::set<VkPipelineCache> adopted_;
+  // What is to be published. No pipeline is made with it.
+  VkPipelineCache gathered_ = VK_NULL_HANDLE;
+
+  // Set before `own_` is.
+  size_t fetched_bytes_ = 0;
   // For the tending thread, and then for `Close`.
   size_t size_at_daemon_ = 0;
   std::string how_fetched_;
-  std::string how_published_ = "nothing new";
+  std::string how_published_ = settings_.publish ? "nothing new" : "publishing is off";
   bool publishes_ = settings_.publish;
 
   std::promise<VkPipelineCache> seeded_;
-  const std::shared_future<VkPipelineCache> cache_ = seeded_.get_future();
+  const std::shared_future<VkPipelineCache> own_ = seeded_.get_future();
   std::jthread tender_;
 };
 

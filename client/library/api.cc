@@ -161,6 +161,10 @@ const shc_result* shc_try_get(shc_client* client, const shc_profile* profile,
   return new Result(client->self->TryGet(OrDefault(profile), *request, timeout_ms, callback, user));
 }
 
+void shc_cancel(shc_client* client, const void* user) {
+  if (client != nullptr) client->self->Cancel(user);
+}
+
 const shc_result* shc_driver_cache_fetch(shc_client* client, const shc_driver_cache_desc* desc,
                                          uint32_t timeout_ms) {
   const absl::StatusOr<DriverCacheCall> call = Prepare(client, desc);

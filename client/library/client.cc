@@ -12,7 +12,6 @@ using std::chrono::milliseconds;
 
 constexpr char kNone[] = "none";
 constexpr char kDefaultServer[] = "127.0.0.1:7470";
-constexpr uint64_t kDefaultCacheBytes = uint64_t{1} << 30;
 constexpr milliseconds kDefaultSyncInterval(5000);
 constexpr uint32_t kSyncTimeoutMs = 10'000;
 constexpr uint32_t kLastSyncTimeoutMs = 200;
@@ -41,8 +40,7 @@ std::unique_ptr<local::Cache> OpenLocalCache(const shc_client_desc& desc,
   // The engine may change its working folder later.
   std::error_code error;
   return std::make_unique<local::Cache>(
-      absolute(folder / Digest::Of(server).hex().substr(0, 16), error),
-      desc.local_cache_bytes == 0 ? kDefaultCacheBytes : desc.local_cache_bytes);
+      absolute(folder / Digest::Of(server).hex().substr(0, 16), error), desc.local_cache_bytes);
 }
 
 Result Failure(shc_status status, const char* message, const Profile& profile,
@@ -183,6 +181,10 @@ Result Client::TryGet(const Profile& profile, const shc_request& request, uint32
   return fetcher_->Submit(profile, source, {LimitOf(timeout_ms).deadline, callback, user});
 }
 
+void Client::Cancel(const void* user) const {
+  if (fetcher_ != nullptr) fetcher_->Cancel(user);
+}
+
 absl::Status Client::Flush(uint32_t timeout_ms) const {
   if (fetcher_ == nullptr || fetcher_->Flush(LimitOf(timeout_ms).deadline)) return absl::OkStatus();
   return absl::DeadlineExceededError("some fetches are still going on");
@@ -191,6 +193,7 @@ absl::Status Client::Flush(uint32_t timeout_ms) const {
 absl::Status Client::Sync(uint32_t timeout_ms) const {
   const Limit limit = LimitOf(timeout_ms);
   if (tiers_.daemon == nullptr) return absl::OkStatus();
+  fetcher_->ForgetAnswers();
   return WhileAway(*tiers_.daemon, limit, [&] { return tiers_.Sync(limit); });
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 using Clock = Deadline::clock;
 
-constexpr size_t kCompileLanes = 4;
+constexpr size_t kMaxLanes = 64;
 constexpr size_t kBatchJobs = 256;
 constexpr size_t kMaxJobBytes = 256 * kMiB;
 constexpr size_t kMaxRecentBytes = 128 * kMiB;
@@ -23,9 +23,16 @@ Result Without(shc_status status, const char* message, shc_stand_in stand_in) {
   return result;
 }
 
+Result Cancelled(shc_stand_in stand_in) {
+  return Without(SHC_CANCELLED, "it was cancelled", stand_in);
+}
+
 Result NotYet(shc_stand_in stand_in) {
   return Without(SHC_NOT_YET, "it is being fetched", stand_in);
 }
+
+bool Everyone(const Fetcher::Waiter& /*waiter*/) { return true; }
+bool IsLate(const Fetcher::Waiter& waiter) { return waiter.deadline <= Clock::now(); }
 
 }  // namespace
 
@@ -35,18 +42,19 @@ size_t Fetcher::Job::bytes() const {
 
 Fetcher::Fetcher(const Tiers& tiers, std::chrono::milliseconds patience)
     : tiers_(tiers), patience_(patience), timekeeper_([this] { KeepTime(); }) {
+  to_look_up_.idle_lanes = 1;
   lanes_.emplace_back([this] { Work(to_look_up_); });
-  while (lanes_.size() <= kCompileLanes) lanes_.emplace_back([this] { Work(to_compile_); });
 }
 
 void Fetcher::Close() {
-  if (!stop_.request_stop()) return;
+  // No lane is started after this.
+  if (const std::lock_guard lock(mutex_); !stop_.request_stop()) return;
   for (std::thread& lane : lanes_) lane.join();
   {
     const std::lock_guard lock(mutex_);
     while (!jobs_.empty()) {
       const std::shared_ptr<Job> job = jobs_.begin()->second;
-      Answer(*job, Without(SHC_CANCELLED, "it was cancelled", job->stand_in), Deadline::max());
+      Answer(*job, Cancelled(job->stand_in), Everyone);
     }
     closing_ = true;
   }
@@ -65,18 +73,23 @@ Result Fetcher::Submit(const Profile& profile, const ShaderSource& source, const
           std::string(source.name), RandomBits(), JudgeStandIn(profile, source)});
   lock.lock();
   if (std::optional<Result> joined = Join(id, waiter)) return *std::move(joined);
-  if (stop_.stop_requested()) return Without(SHC_CANCELLED, "it was cancelled", job->stand_in);
+  if (stop_.stop_requested()) return Cancelled(job->stand_in);
   if (job_bytes_ + job->bytes() > kMaxJobBytes)
     return Without(SHC_BUSY, "256 MiB of shaders are waiting to be sent", job->stand_in);
   jobs_[id] = job;
   job_bytes_ += job->bytes();
   Wait(*job, waiter);
-  Push(to_look_up_, job);
+  to_look_up_.jobs.push_back(job);
+  Staff(to_look_up_);
   return NotYet(job->stand_in);
 }
 
 std::optional<Result> Fetcher::Join(const Id& id, const Waiter& waiter) {
-  if (const auto recent = recent_.find(id); recent != recent_.end()) return recent->second.result;
+  if (const auto recent = recent_.find(id); recent != recent_.end()) {
+    const auto [result, until, once] = recent->second;
+    if (once) Forget(id);
+    if (!once || waiter.callback == nullptr) return result;
+  }
   const auto found = jobs_.find(id);
   if (found == jobs_.end()) return std::nullopt;
   Wait(*found->second, waiter);
@@ -85,11 +98,8 @@ std::optional<Result> Fetcher::Join(const Id& id, const Waiter& waiter) {
 
 void Fetcher::Wait(Job& job, const Waiter& waiter) {
   // Asking in every frame must not pile waiters up.
-  const auto silent = std::ranges::find(job.waiters, nullptr, &Waiter::callback);
-  if (waiter.callback == nullptr && silent != job.waiters.end()) {
-    silent->deadline = std::max(silent->deadline, waiter.deadline);
+  if (waiter.callback == nullptr && std::ranges::count(job.waiters, nullptr, &Waiter::callback) > 0)
     return;
-  }
   job.waiters.push_back(waiter);
   WakeAt(waiter.deadline, job.id);
 }
@@ -105,8 +115,32 @@ bool Fetcher::Flush(Deadline deadline) {
   return progressed_.wait_until(lock, deadline, [&] { return jobs_.empty() && to_call_.empty(); });
 }
 
-void Fetcher::Push(Queue& queue, const std::shared_ptr<Job>& job) {
-  queue.jobs.push_back(job);
+void Fetcher::Cancel(const void* user) {
+  std::unique_lock lock(mutex_);
+  const auto is_theirs = [&](const Waiter& waiter) {
+    return waiter.callback != nullptr && waiter.user == user;
+  };
+  Jobs all;
+  for (const auto& [id, job] : jobs_) all.push_back(job);
+  for (const std::shared_ptr<Job>& job : all) Answer(*job, Cancelled(job->stand_in), is_theirs);
+  progressed_.wait(lock, [&] {
+    return std::ranges::none_of(to_call_, is_theirs, &std::pair<Waiter, Result>::first);
+  });
+}
+
+void Fetcher::ForgetAnswers() {
+  const std::lock_guard lock(mutex_);
+  recent_.clear();
+  recent_bytes_ = 0;
+}
+
+// A lane is held by the slowest shader of its batch, so new misses never wait for one that is busy.
+void Fetcher::Staff(Queue& queue) {
+  if (queue.jobs.empty() || stop_.stop_requested()) return;
+  if (&queue == &to_compile_ && queue.idle_lanes == 0 && lanes_.size() < kMaxLanes) {
+    ++queue.idle_lanes;
+    lanes_.emplace_back([this] { Work(to_compile_); });
+  }
   queue.filled.notify_one();
 }
 
@@ -132,6 +166,8 @@ void Fetcher::Work(Queue& queue) {
          !stop.stop_requested()) {
     const Jobs batch = TakeBatch(queue);
     if (batch.empty()) continue;
+    --queue.idle_lanes;
+    Staff(queue);
     Limit limit{Deadline::min(), stop, patience_};
     std::vector<ShaderSource> sources;
     for (const std::shared_ptr<Job>& job : batch) {
@@ -145,39 +181,53 @@ void Fetcher::Work(Queue& queue) {
     };
     const std::function on_miss = [&](size_t index) {
       const std::lock_guard passing(mutex_);
-      Push(to_compile_, batch[index]);
+      to_compile_.jobs.push_back(batch[index]);
     };
     lock.unlock();
     tiers_.Fetch(*batch.front()->profile, sources, limit, on_result,
                  &queue == &to_look_up_ ? on_miss : nullptr);
     lock.lock();
+    ++queue.idle_lanes;
+    Staff(to_compile_);
   }
 }
 
 void Fetcher::Land(const std::shared_ptr<Job>& job, const Result& result, bool kept) {
   if (result.status == SHC_TIMEOUT) {
     // Some may have come later than the fetch began, with more time.
-    Answer(*job, result, Clock::now());
-    if (!job->waiters.empty()) Push(to_look_up_, job);
-    return;
+    Answer(*job, result, IsLate);
+    if (!job->waiters.empty()) to_look_up_.jobs.push_back(job);
+    return Staff(to_look_up_);
   }
   const bool may_pass = result.status == SHC_UNAVAILABLE || result.status == SHC_CANCELLED;
-  const size_t bytes = kOverheadBytes + result.size;
-  if (!kept && !may_pass && recent_bytes_ + bytes <= kMaxRecentBytes) {
-    const Deadline until = Clock::now() + kRecentFor;
-    if (recent_.try_emplace(job->id, Recent{result, until}).second) {
-      recent_bytes_ += bytes;
-      WakeAt(until, job->id);
-    }
-  }
-  Answer(*job, result, Deadline::max());
+  if (!kept && !may_pass) Remember(job->id, result, /*once=*/false);
+  Answer(*job, result, Everyone);
+}
+
+void Fetcher::Remember(const Id& id, const Result& result, bool once) {
+  Forget(id);
+  if (recent_bytes_ + kOverheadBytes + result.size > kMaxRecentBytes) return;
+  const Deadline until = Clock::now() + kRecentFor;
+  recent_.emplace(id, Recent{result, until, once});
+  recent_bytes_ += kOverheadBytes + result.size;
+  WakeAt(until, id);
+}
+
+void Fetcher::Forget(const Id& id) {
+  if (const auto gone = recent_.extract(id))
+    recent_bytes_ -= kOverheadBytes + gone.mapped().result.size;
 }
 
 // The job goes with its last waiter, so the caller must hold it.
-void Fetcher::Answer(Job& job, const Result& result, Deadline due_by) {
+void Fetcher::Answer(Job& job, const Result& result,
+                     absl::FunctionRef<bool(const Waiter&)> is_due) {
   const size_t answered = std::erase_if(job.waiters, [&](const Waiter& waiter) {
-    if (waiter.deadline > due_by) return false;
-    if (waiter.callback != nullptr) to_call_.emplace_back(waiter, result);
+    if (!is_due(waiter)) return false;
+    if (waiter.callback != nullptr) {
+      to_call_.emplace_back(waiter, result);
+    } else if (result.status != SHC_OK && !recent_.contains(job.id)) {
+      Remember(job.id, result, /*once=*/true);
+    }
     return true;
   });
   if (answered == 0) return;
@@ -190,18 +240,12 @@ void Fetcher::Answer(Job& job, const Result& result, Deadline due_by) {
 }
 
 void Fetcher::Expire(const Id& id, Deadline now) {
-  if (const auto recent = recent_.find(id);
-      recent != recent_.end() && recent->second.until <= now) {
-    recent_bytes_ -= kOverheadBytes + recent->second.result.size;
-    recent_.erase(recent);
-  }
+  if (const auto recent = recent_.find(id); recent != recent_.end() && recent->second.until <= now)
+    Forget(id);
   const auto found = jobs_.find(id);
   if (found == jobs_.end()) return;
   const std::shared_ptr<Job> job = found->second;
-  Answer(*job, Without(SHC_TIMEOUT, "the daemon did not answer in time", job->stand_in), now);
-  // Its deadline has moved since this alarm was set.
-  const auto silent = std::ranges::find(job->waiters, nullptr, &Waiter::callback);
-  if (silent != job->waiters.end()) WakeAt(silent->deadline, id);
+  Answer(*job, Without(SHC_TIMEOUT, "the daemon did not answer in time", job->stand_in), IsLate);
 }
 
 void Fetcher::KeepTime() {

@@ -12,8 +12,8 @@
 namespace shadercache::library {
 
 /// Fetches in the background. One thread looks shaders up, so that a hit never waits behind a miss;
-/// a few wait for compiles; and one keeps the deadlines and calls back, whatever the others are
-/// waiting for. Thread-safe.
+/// more are started as needed to wait for compiles; and one keeps the deadlines and calls back,
+/// whatever the others are waiting for. Thread-safe.
 class Fetcher {
  public:
   struct Waiter {
@@ -32,6 +32,10 @@ class Fetcher {
 
   /// Answers at once. It takes the waiter only if the answer is SHC_NOT_YET.
   Result Submit(const Profile& profile, const ShaderSource& source, const Waiter& waiter);
+  /// Calls back, with SHC_CANCELLED, all who wait with that `user`, and returns when that is done.
+  void Cancel(const void* user);
+  /// Has the next to ask fetch anew what was answered lately.
+  void ForgetAnswers();
   /// Returns whether nothing is left to do.
   bool Flush(Deadline deadline);
 
@@ -59,12 +63,15 @@ class Fetcher {
     // A job that everyone has given up is gone.
     std::deque<std::weak_ptr<Job>> jobs;
     std::condition_variable_any filled;
+    size_t idle_lanes = 0;
   };
 
   // An answer that the local cache does not have, for those who ask again instead of being called.
   struct Recent {
     Result result;
     Deadline until;
+    // A failure that may pass is told to one who polls, once.
+    bool once;
   };
 
   void Work(Queue& queue);
@@ -73,10 +80,12 @@ class Fetcher {
   std::optional<Result> Join(const Id& id, const Waiter& waiter);
   void Wait(Job& job, const Waiter& waiter);
   void WakeAt(Deadline time, const Id& id);
-  static void Push(Queue& queue, const std::shared_ptr<Job>& job);
+  void Staff(Queue& queue);
+  void Remember(const Id& id, const Result& result, bool once);
+  void Forget(const Id& id);
   static Jobs TakeBatch(Queue& queue);
   void Land(const std::shared_ptr<Job>& job, const Result& result, bool kept);
-  void Answer(Job& job, const Result& result, Deadline due_by);
+  void Answer(Job& job, const Result& result, absl::FunctionRef<bool(const Waiter&)> is_due);
   void Expire(const Id& id, Deadline now);
 
   const Tiers& tiers_;

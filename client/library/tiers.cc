@@ -24,6 +24,11 @@ std::optional<Result> Read(const std::shared_ptr<const pack::Reader>& pack, uint
   return result;
 }
 
+bool IsBehind(local::Cache& cache, const ServedShader& served) {
+  const std::optional<local::LogPosition> position = cache.Position();
+  return position && position->epoch == served.epoch && position->number > served.invalidation_head;
+}
+
 }  // namespace
 
 std::optional<Result> Tiers::FindByName(std::string_view name) const {
@@ -61,9 +66,11 @@ void Tiers::Fetch(const Profile& profile, std::span<const ShaderSource> sources,
     // The daemon tells nobody when it finds a better answer than a provisional one.
     const bool kept =
         local != nullptr && (result.flags & SHC_RESULT_PROVISIONAL) == 0 &&
-        local->Put(
-            {{input, profile.digest}, RequestId(input, profile.encoded_options), FromC(result.key)},
-            result.Encode(), {served->epoch, served->invalidation_head}, limit.deadline);
+        (local->Put({{input, profile.digest},
+                     RequestId(input, profile.encoded_options),
+                     FromC(result.key)},
+                    result.Encode(), {served->epoch, served->invalidation_head}, limit.deadline) ||
+         IsBehind(*local, *served));
     on_result(index, std::move(result), kept);
   };
   BatchExchange{*daemon, profile.settings, limit, std::move(on_miss)}.Run(sources, take);

@@ -9,7 +9,7 @@ namespace shadercache::library {
 
 /// Where a client's shaders come from: packs, then the local cache, then the daemon. Thread-safe.
 struct Tiers {
-  /// `kept` says whether the local cache has it now.
+  /// `kept` says that the local cache has it now, or has refused it as out of date.
   using OnResult = std::function<void(size_t index, Result result, bool kept)>;
 
   /// These two never wait.

@@ -9,6 +9,14 @@ using Coding = grpc::SerializationTraits<google::protobuf::MessageLite>;
 
 }  // namespace
 
+gpr_timespec ToGrpc(Deadline deadline) {
+  if (deadline == Deadline::max()) return gpr_inf_future(GPR_CLOCK_MONOTONIC);
+  const std::chrono::nanoseconds left = deadline - Deadline::clock::now();
+  if (left.count() <= 0) return gpr_inf_past(GPR_CLOCK_MONOTONIC);
+  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                      gpr_time_from_nanos(left.count(), GPR_TIMESPAN));
+}
+
 Call::Call(const std::shared_ptr<grpc::Channel>& channel, const char* method)
     : stream_(grpc::GenericStub(channel).PrepareCall(&context_, method, &queue_)) {
   stream_->StartCall(&writing_);
@@ -46,7 +54,8 @@ void Call::StartWhatCanBe() {
 bool Call::Step(Deadline deadline) {
   void* tag = nullptr;
   bool ok = false;
-  if (queue_.AsyncNext(&tag, &ok, deadline) != grpc::CompletionQueue::GOT_EVENT) return false;
+  if (queue_.AsyncNext(&tag, &ok, ToGrpc(deadline)) != grpc::CompletionQueue::GOT_EVENT)
+    return false;
   *static_cast<bool*>(tag) = false;
   started_ = true;
   if (tag == &finishing_) finished_ = true;

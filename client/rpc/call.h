@@ -9,6 +9,9 @@
 
 namespace shadercache {
 
+/// gRPC would take a `time_point` only of the clock that people set.
+gpr_timespec ToGrpc(Deadline deadline);
+
 /// A gRPC call of any kind, whose caller can always walk away. gRPC's own deadlines do not allow
 /// that: no call ends, even when it is cancelled, while a daemon that has stopped reading holds up
 /// a write to the socket. For one thread at a time.

@@ -48,7 +48,9 @@ bool Connection::IsUp() const {
   return channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY;
 }
 
-bool Connection::AwaitUp(Deadline deadline) const { return channel_->WaitForConnected(deadline); }
+bool Connection::AwaitUp(Deadline deadline) const {
+  return channel_->WaitForConnected(ToGrpc(deadline));
+}
 
 absl::StatusOr<std::unique_ptr<Call>> Connection::Start(const char* method) const {
   {

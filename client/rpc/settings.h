@@ -9,7 +9,7 @@
 
 namespace shadercache {
 
-using Deadline = std::chrono::system_clock::time_point;
+using Deadline = std::chrono::steady_clock::time_point;
 
 /// How soon a wait notices a stop.
 inline constexpr std::chrono::milliseconds kStopLatency(20);

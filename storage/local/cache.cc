@@ -12,6 +12,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 constexpr size_t kSegments = 4;
+constexpr uint64_t kDefaultBytes = uint64_t{1} << 30;
 constexpr char kExtension[] = ".shaders";
 constexpr auto kLockPatience = 20ms;
 
@@ -50,8 +51,13 @@ class Cache::WriteLock {
 
 Cache::Cache(fs::path directory, uint64_t max_bytes)
     : directory_(std::move(directory)),
-      max_bytes_(std::clamp(max_bytes, kLeastBytes, kMostBytes)),
-      segment_bytes_(max_bytes_ / kSegments) {}
+      max_bytes_(max_bytes == 0 ? 0 : std::clamp(max_bytes, kLeastBytes, kMostBytes)) {}
+
+uint64_t Cache::SegmentBytes() const {
+  if (max_bytes_ != 0) return max_bytes_ / kSegments;
+  const std::shared_ptr<const Shelf> shelf = shelf_.load();
+  return shelf->empty() ? kDefaultBytes / kSegments : shelf->front().segment->bytes();
+}
 
 fs::path Cache::PathOf(uint64_t number) const {
   return directory_ / (std::to_string(number) + kExtension);
@@ -110,20 +116,22 @@ std::shared_ptr<const Cache::Shelf> Cache::AddSegment(const LogPosition& positio
                                                       const Shelf& earlier) {
   for (const Shelved& each : *shelf_.load()) each.segment->Seal();
   const std::vector<uint64_t> numbers = NumbersOnDisk();
-  uint64_t bytes = segment_bytes_;
+  const uint64_t segment_bytes = SegmentBytes();
+  uint64_t bytes = segment_bytes;
   for (const uint64_t number : numbers) {
     const auto kept = std::ranges::find(earlier, number, &Shelved::number);
     if (kept != earlier.end()) bytes += kept->segment->bytes();
-    if (std::error_code error; kept == earlier.end() || bytes > max_bytes_)
+    if (std::error_code error; kept == earlier.end() || bytes > kSegments * segment_bytes)
       remove_all(PathOf(number), error);
   }
-  Segment::Create(PathOf(numbers.empty() ? 1 : numbers.front() + 1), segment_bytes_, position.epoch,
+  Segment::Create(PathOf(numbers.empty() ? 1 : numbers.front() + 1), segment_bytes, position.epoch,
                   position.number);
   return Reload();
 }
 
 bool Cache::Append(const Names& names, std::string_view value, const LogPosition& as_of) {
   std::shared_ptr<const Shelf> shelf = Current();
+  if (!Segment::CouldHold(SegmentBytes(), value)) return false;
   if (shelf->empty() || shelf->front().segment->epoch() != as_of.epoch)
     shelf = AddSegment(as_of, {});
   for (bool rotated = false;; rotated = true) {
@@ -144,7 +152,6 @@ bool Cache::Append(const Names& names, std::string_view value, const LogPosition
 
 bool Cache::Put(const Names& names, std::string_view value, const LogPosition& as_of,
                 Clock::time_point deadline) {
-  if (!Segment::CouldHold(segment_bytes_, value)) return false;
   const WriteLock lock(*this, deadline);
   return lock && Append(names, value, as_of);
 }
@@ -188,7 +195,7 @@ std::vector<std::pair<Digest, uint32_t>> Cache::TakeHits() {
     Segment& segment = *(*shelf)[age].segment;
     segment.TakeHits([&](const Segment::Record& record, uint32_t count) {
       hits.emplace_back(record.names->daemon_key, count);
-      if (age < kSegments / 2 || !Segment::CouldHold(segment_bytes_, record.value)) return;
+      if (age < kSegments / 2) return;
       const WriteLock lock(*this, Clock::time_point::max());
       const std::shared_ptr<const Shelf> now = Current();
       if (lock && !now->empty() && now->front().segment->epoch() == segment.epoch() &&

@@ -22,7 +22,7 @@ struct LogPosition {
 /// Thread-safe.
 class Cache {
  public:
-  using Clock = std::chrono::system_clock;
+  using Clock = std::chrono::steady_clock;
 
   struct Hit {
     const Names* names;
@@ -34,7 +34,7 @@ class Cache {
   static constexpr uint64_t kLeastBytes = uint64_t{64} << 10;
   static constexpr uint64_t kMostBytes = uint64_t{64} << 30;
 
-  /// Touches no file.
+  /// Touches no file. With a `max_bytes` of 0 it keeps to the cap that the folder has, or to 1 GiB.
   Cache(std::filesystem::path directory, uint64_t max_bytes);
 
   std::optional<Hit> Find(const Key& key);
@@ -65,6 +65,7 @@ class Cache {
   class WriteLock;
 
   std::filesystem::path PathOf(uint64_t number) const;
+  uint64_t SegmentBytes() const;
   std::vector<uint64_t> NumbersOnDisk() const;
   std::shared_ptr<const Shelf> Current();
   std::shared_ptr<const Shelf> Reload();
@@ -74,7 +75,6 @@ class Cache {
 
   const std::filesystem::path directory_;
   const uint64_t max_bytes_;
-  const uint64_t segment_bytes_;
   std::atomic<std::shared_ptr<const Shelf>> shelf_ = std::make_shared<const Shelf>();
   std::timed_mutex write_mutex_;
   // A writer may be stopped in a debugger, and is then waited for only now and again.

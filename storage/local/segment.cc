@@ -16,6 +16,8 @@ namespace {
 constexpr std::array<char, 8> kMagic = {'S', 'C', 'L', 'O', 'C', 'A', 'L', '1'};
 constexpr uint64_t kAlignment = 8;
 constexpr uint64_t kBytesPerSlot = 512;
+// A caller with a deadline may be the one that writes a new table.
+constexpr uint64_t kMaxSlots = 1 << 19;
 // A table that is at most half full has no longer runs, unless it is damaged.
 constexpr uint32_t kMaxProbes = 128;
 
@@ -32,7 +34,9 @@ void Store(uint64_t& shared, uint64_t value) {
 }
 
 uint64_t Aligned(uint64_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
-uint32_t SlotsFor(uint64_t bytes) { return std::bit_floor(bytes / kBytesPerSlot); }
+uint32_t SlotsFor(uint64_t bytes) {
+  return std::bit_floor(std::min(bytes / kBytesPerSlot, kMaxSlots));
+}
 
 uint64_t HashOf(const Key& key) {
   uint64_t parts[2];

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Gets one shader from the daemon, with stock grpcio.
 
-Make the modules that it imports from the protos, and put their folder on PYTHONPATH:
+Make the modules that it imports, and put their folder on PYTHONPATH:
 
     protoc -I PROTOS --python_out=. --grpc_python_out=. \\
         --plugin=protoc-gen-grpc_python="$(command -v grpc_python_plugin)" \\

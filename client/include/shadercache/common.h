@@ -32,7 +32,7 @@ typedef enum shc_status {
   SHC_DAMAGED = 7,
   /** Too much is already waiting in the background. Ask again later. */
   SHC_BUSY = 8,
-  /** The client is being destroyed. */
+  /** By `shc_cancel`, or because the client is being destroyed. */
   SHC_CANCELLED = 9,
   /** Anything else. */
   SHC_FAILED = 10,

@@ -139,7 +139,8 @@ typedef struct shc_client_desc {
   /** The folder of the local cache, or "none". NULL for $SHADERCACHE_LOCAL_CACHE, or without that
    * one in the user's cache folder. */
   const char* local_cache;
-  /** Its cap for this server, from 64 KiB to 64 GiB. 0 for 1 GiB. */
+  /** Its cap for this server, from 64 KiB to 64 GiB. 0 for the cap that it has, or for a new one
+   * 1 GiB. */
   uint64_t local_cache_bytes;
   /** Paths of packs, which are asked first, in order. */
   const char* const* packs;
@@ -266,11 +267,16 @@ SHC_API shc_status shc_get_many(shc_client* client, const shc_profile* profile,
 
 /** Answers at once, and never with NULL. After SHC_NOT_YET, and only then, `callback` is called
  * once, within the timeout, with the shader or a failure. Callbacks come one at a time from a
- * thread of the library, perhaps before this returns. With no callback, ask again in a later frame.
+ * thread of the library, perhaps before this returns. With no callback, ask again in a later frame:
+ * that gives the shader, or once the failure that ended the fetch.
  */
 SHC_API const shc_result* shc_try_get(shc_client* client, const shc_profile* profile,
                                       const shc_request* request, uint32_t timeout_ms,
                                       shc_callback callback, void* user);
+
+/** Ends each `shc_try_get` that was given this `user` with SHC_CANCELLED. On return all of their
+ * callbacks have been made, so `user` may be freed. No callback may call this. */
+SHC_API void shc_cancel(shc_client* client, const void* user);
 
 /* Driver caches: the data of a VkPipelineCache, shared by machines that are alike. */
 
