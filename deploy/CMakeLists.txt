@@ -5,7 +5,8 @@ set(programs shadercache shadercached shadercache-worker shadercache-optimiser)
 # A driver that the worker loads may need a newer C++ runtime than ours, and a process can hold only
 # one. So the host's comes first, and ours is for a host that has none.
 set(search_path
-  $ORIGIN/../lib /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE} /usr/lib64 /usr/lib $ORIGIN/../lib/runtime)
+  $ORIGIN/../lib/shadercache /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE} /usr/lib64 /usr/lib
+  $ORIGIN/../lib/shadercache/runtime)
 foreach(program IN LISTS programs)
   set_target_properties(${program} PROPERTIES INSTALL_RPATH "${search_path}")
   # The old kind of search path also serves the libraries' own dependencies.
@@ -13,7 +14,7 @@ foreach(program IN LISTS programs)
 endforeach()
 
 foreach(library shadercache_shared VkLayer_shadercache)
-  set_target_properties(${library} PROPERTIES INSTALL_RPATH $ORIGIN)
+  set_target_properties(${library} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/shadercache")
   target_link_options(${library} PRIVATE LINKER:--disable-new-dtags)
 endforeach()
 
@@ -22,14 +23,15 @@ install(TARGETS ${programs} shadercache_shared VkLayer_shadercache RUNTIME_DEPEN
 install(TARGETS shadercache_pack shadercache_static DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/vulkan DESTINATION share)
+# In a folder of their own, so that they never stand in for the system's or a game's.
 install(RUNTIME_DEPENDENCY_SET libraries
-  DESTINATION lib
+  DESTINATION lib/shadercache
   PRE_EXCLUDE_REGEXES "^ld-linux" "^libshadercache" "^lib(c|m|dl|rt|pthread|resolv|vulkan|stdc\\+\\+|gcc_s)\\.so")
 foreach(library libstdc++.so.6 libgcc_s.so.1)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${library}
     OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
   file(REAL_PATH ${path} path)
-  install(FILES ${path} DESTINATION lib/runtime RENAME ${library})
+  install(FILES ${path} DESTINATION lib/shadercache/runtime RENAME ${library})
 endforeach()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/proto/shadercache/v1
   DESTINATION share/shadercache/proto/shadercache)

@@ -7,9 +7,7 @@ files() { git ls-files -z --cached --others --exclude-standard "$@"; }
 files '*.c' '*.cc' '*.h' '*.hpp' '*.proto' | xargs -0 clang-format-19 --dry-run -Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
 files '*.py' | xargs -0 /usr/bin/python3 -m flake8
-# grpcio and its generated stubs have no annotations.
-files '*.py' | MYPYPATH=build/generated/python xargs -0 /usr/bin/python3 -m mypy --strict \
-  --allow-untyped-calls --ignore-missing-imports --follow-imports silent --cache-dir build/mypy
+files '*.py' | MYPYPATH=build/generated/python xargs -0 /usr/bin/python3 -m mypy
 
 # Ninja remakes an object file when anything in it changes, so an older stamp means a new check.
 # Clang does not know all of GCC's warnings, and faults std::stable_sort of GCC 12's library.

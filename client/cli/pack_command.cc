@@ -81,6 +81,19 @@ absl::StatusOr<std::map<uint32_t, std::string>> FindFaults(const AdminClient& cl
   return faults;
 }
 
+// The log of a daemon that never had a pack's shaders says nothing about them.
+absl::Status CheckIsKnown(const AdminClient& client, const pack::Reader& reader) {
+  constexpr uint32_t kSamples = 256;
+  std::string buffer;
+  for (uint32_t entry = 0; entry < std::min(reader.size(), kSamples); ++entry) {
+    ASSIGN_OR_RETURN(const bool known, client.HasArtifact(reader.Read(entry, buffer).value_or("")));
+    if (known) return absl::OkStatus();
+  }
+  return absl::NotFoundError(
+      "cannot tell: the daemon does not have this pack's shaders; ask the one that made it, or "
+      "pack again");
+}
+
 // Returns whether the pack is fit to ship.
 absl::StatusOr<bool> CheckPack(const AdminClient& client, const Arguments& arguments) {
   const auto opened = pack::Reader::Open(arguments.check);
@@ -93,6 +106,7 @@ absl::StatusOr<bool> CheckPack(const AdminClient& client, const Arguments& argum
   if (!names) return unusable(pack::OpenError::kDamaged);
 
   ASSIGN_OR_RETURN(const auto faults, FindFaults(client, reader));
+  if (faults.empty()) RETURN_IF_ERROR(CheckIsKnown(client, reader));
   size_t unfit = 0;
   for (const auto& [name, entry] : *names) {
     const auto fault = faults.find(entry);

@@ -32,11 +32,16 @@ shc_status Read(const Reader& reader, std::optional<uint32_t> entry, shc_pack_bu
 
 }  // namespace
 
-shc_pack* shc_pack_open(const char* path, const char** why) {
+shc_status shc_pack_open(const char* path, shc_pack** pack, const char** why) {
+  using shadercache::pack::OpenError;
+  if (pack == nullptr) return SHC_INVALID_ARGUMENT;
   auto opened = Reader::Open(shadercache::platform::PathFromUtf8(path == nullptr ? "" : path));
-  if (opened.index() == 0) return new shc_pack{std::get<0>(std::move(opened))};
-  if (why != nullptr) *why = Describe(std::get<1>(opened));
-  return nullptr;
+  const OpenError* const error = std::get_if<OpenError>(&opened);
+  *pack = error == nullptr ? new shc_pack{std::move(std::get<0>(opened))} : nullptr;
+  if (error == nullptr) return SHC_OK;
+  if (why != nullptr) *why = Describe(*error);
+  if (*error == OpenError::kUnreadable) return SHC_NOT_FOUND;
+  return *error == OpenError::kNewerVersion ? SHC_REFUSED : SHC_DAMAGED;
 }
 
 void shc_pack_close(shc_pack* pack) { delete pack; }

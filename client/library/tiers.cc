@@ -7,11 +7,11 @@
 namespace shadercache::library {
 namespace {
 
-// Empty if it is damaged, so that the next tier gets its turn.
-std::optional<Result> Read(const std::shared_ptr<const pack::Reader>& pack, uint32_t entry) {
+// Leaves `result` empty if the pack lacks it or is damaged, so that the next tier gets its turn.
+void Read(const std::shared_ptr<const pack::Reader>& pack, std::optional<uint32_t> entry,
+          std::optional<Result>& result) {
   std::string buffer;
-  const std::optional<std::string_view> shader = pack->Read(entry, buffer);
-  std::optional<Result> result;
+  const std::optional<std::string_view> shader = entry ? pack->Read(*entry, buffer) : std::nullopt;
   if (shader && pack->compressed()) {
     result = Result::OfBytes(std::move(buffer), SHC_ORIGIN_PACK);
   } else if (shader) {
@@ -21,7 +21,6 @@ std::optional<Result> Read(const std::shared_ptr<const pack::Reader>& pack, uint
     result->origin = SHC_ORIGIN_PACK;
     result->owner = pack;
   }
-  return result;
 }
 
 bool IsBehind(local::Cache& cache, const ServedShader& served) {
@@ -32,24 +31,23 @@ bool IsBehind(local::Cache& cache, const ServedShader& served) {
 }  // namespace
 
 std::optional<Result> Tiers::FindByName(std::string_view name) const {
-  for (const auto& pack : packs) {
-    const std::optional<uint32_t> entry = pack->FindByName(name);
-    if (std::optional<Result> result = entry ? Read(pack, *entry) : std::nullopt) return result;
-  }
-  return std::nullopt;
+  std::optional<Result> result;
+  for (size_t i = 0; i < packs.size() && !result; ++i)
+    Read(packs[i], packs[i]->FindByName(name), result);
+  return result;
 }
 
 std::optional<Result> Tiers::FindNearby(const Profile& profile, const Digest& input) const {
+  std::optional<Result> result;
   if (!packs.empty() && profile.settings.omit_reflection && !profile.settings.include_reports) {
     const Digest id = RequestId(input, profile.encoded_options);
-    for (const auto& pack : packs) {
-      const std::optional<uint32_t> entry = pack->FindById(id.view());
-      if (std::optional<Result> result = entry ? Read(pack, *entry) : std::nullopt) return result;
-    }
+    for (size_t i = 0; i < packs.size() && !result; ++i)
+      Read(packs[i], packs[i]->FindById(id.view()), result);
   }
-  if (local == nullptr) return std::nullopt;
-  std::optional<local::Cache::Hit> hit = local->Find({input, profile.digest});
-  return hit ? Result::Decode(*std::move(hit)) : std::nullopt;
+  if (result || local == nullptr) return result;
+  if (std::optional<local::Cache::Hit> hit = local->Find({input, profile.digest}))
+    result = Result::Decode(*std::move(hit));
+  return result;
 }
 
 void Tiers::Fetch(const Profile& profile, std::span<const ShaderSource> sources, const Limit& limit,

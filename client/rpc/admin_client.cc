@@ -39,6 +39,14 @@ absl::StatusOr<v1::ListInvalidationsResponse> AdminClient::Invalidations() const
   return ListInvalidations(connection_, /*after=*/0, limit_);
 }
 
+absl::StatusOr<bool> AdminClient::HasArtifact(std::string_view bytes) const {
+  v1::Blob blob;
+  *blob.mutable_digest() = DigestProtoOf(bytes);
+  const absl::Status found = Complete(connection_, blob, limit_);
+  if (!absl::IsNotFound(found)) RETURN_IF_ERROR(found);
+  return found.ok();
+}
+
 absl::StatusOr<v1::Stats> AdminClient::Stats() const {
   return connection_.Ask(kGetStats, {}, limit_);
 }

@@ -26,6 +26,8 @@ class AdminClient {
   /// All of the log, in order.
   absl::StatusOr<v1::ListInvalidationsResponse> Invalidations() const;
 
+  absl::StatusOr<bool> HasArtifact(std::string_view bytes) const;
+
   absl::StatusOr<v1::Stats> Stats() const;
   absl::StatusOr<v1::Explanation> Explain(const std::string& input,
                                           const RequestSettings& settings) const;

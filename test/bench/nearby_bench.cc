@@ -47,6 +47,13 @@ double TimeFiles(const Shaders& shaders) {
   });
 }
 
+void PrintHit(const char* what, double hit, const Shaders& shaders) {
+  const double file = MedianOf([&] { return TimeFiles(shaders); });
+  PrintTarget(what,
+              StrFormat("%.3f us; a file takes %.2f us, %.1f times as long", hit, file, file / hit),
+              "<= 1 us, 10x", hit <= 1 && file >= 10 * hit);
+}
+
 std::string WritePack(const std::string& path, const Shaders& shaders, bool compress) {
   std::vector<pack::Shader> contents;
   for (const Served& shader : shaders) {
@@ -63,6 +70,22 @@ shc::Client ClientOfPack(const std::string& path) {
       {.struct_size = sizeof(shc_client_desc), .server = "none", .packs = &pack, .pack_count = 1});
 }
 
+// As a shipped game has it: the reader alone, and ids that were worked out when it was built.
+void BenchReader(const std::string& path, Shaders shaders) {
+  for (Served& shader : shaders) shc_request_id(nullptr, &shader.input, &shader.input);
+  shc_pack* pack = nullptr;
+  shc_pack_open(path.c_str(), &pack, nullptr);
+  const auto find = [&](const Served& shader) {
+    const uint32_t* code = nullptr;
+    size_t size = 0;
+    shc_pack_find_id(pack, &shader.input, nullptr, &code, &size);
+    if (size != shader.artifact.size()) throw std::runtime_error(shader.name + " was no hit");
+  };
+  PrintHit("A plain pack, by request id", MedianOf([&] { return MicrosEach(shaders, find); }),
+           shaders);
+  shc_pack_close(pack);
+}
+
 // Each differs in its header's generator word, so that none is stored once for two.
 void BenchLargePack(const std::string& path, const Shaders& shaders) {
   Shaders many;
@@ -72,8 +95,14 @@ void BenchLargePack(const std::string& path, const Shaders& shaders) {
     many.back().artifact.replace(8, 4, reinterpret_cast<const char*>(&i), 4);
   }
   WritePack(path, many, false);
-  const double opening = MedianOf(
-      [&] { return Micros([&] { shc_pack_close(shc_pack_open(path.c_str(), nullptr)); }); });
+  const double opening = MedianOf([&] {
+    return Micros([&] {
+      shc_pack* pack = nullptr;
+      if (shc_pack_open(path.c_str(), &pack, nullptr) != SHC_OK)
+        throw std::runtime_error("cannot open it");
+      shc_pack_close(pack);
+    });
+  });
   PrintTarget("Opening a pack of 100,000", StrFormat("%.3f ms", opening / 1000), "< 5 ms",
               opening < 5000);
   const shc::Client client = ClientOfPack(path);
@@ -100,16 +129,13 @@ void Run(const fs::path& corpus) {
 
   const auto bench = [&](const char* what, const auto& open, shc_origin origin) {
     const shc::Client client = open();
-    const double file = MedianOf([&] { return TimeFiles(shaders); });
-    const double hit = MedianOf([&] { return TimeHits(client, shaders, origin); });
-    PrintTarget(
-        what, StrFormat("%.3f us; a file takes %.2f us, %.1f times as long", hit, file, file / hit),
-        "<= 1 us, 10x", hit <= 1 && file >= 10 * hit);
+    PrintHit(what, MedianOf([&] { return TimeHits(client, shaders, origin); }), shaders);
     const double first = MedianOf([&] { return TimeHits(open(), shaders, origin); });
     PrintFigure("  the first, with its checksum", StrFormat("%.2f us", first));
   };
-  bench("A hit in the local cache", open_local, SHC_ORIGIN_LOCAL_CACHE);
-  bench("A hit in a plain pack", [&] { return ClientOfPack(plain); }, SHC_ORIGIN_PACK);
+  bench("The local cache, by input digest", open_local, SHC_ORIGIN_LOCAL_CACHE);
+  bench("A plain pack, by input digest", [&] { return ClientOfPack(plain); }, SHC_ORIGIN_PACK);
+  BenchReader(plain, shaders);
   const double share = 100.0 * fs::file_size(compressed) / served_bytes;
   PrintTarget("A compressed pack",
               StrFormat("%d of %d bytes, %.1f%%", fs::file_size(compressed), served_bytes, share),

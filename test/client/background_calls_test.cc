@@ -76,6 +76,49 @@ TEST_F(BackgroundCallsTest, AskingInEveryFrameEndsEvenWithNothingToKeep) {
     });
     EXPECT_EQ(result->status, status);
   }
+  // It might have been withdrawn since.
+  ASSERT_EQ(client.Sync(kAmple), SHC_OK);
+  EXPECT_EQ(client.TryGet({}, request_, kAmple)->status, SHC_NOT_YET);
+}
+
+TEST_F(BackgroundCallsTest, AskingInEveryFrameLearnsOfAFrozenDaemon) {
+  const shc::Client client(WithLocalCache());
+  Signal(SIGSTOP);
+  Await("the timeout", [&] { return client.TryGet({}, request_, 50)->status == SHC_TIMEOUT; });
+  Signal(SIGCONT);
+  Await("the shader", [&] { return client.TryGet({}, request_, kAmple)->status == SHC_OK; });
+}
+
+TEST_F(BackgroundCallsTest, EveryMissReachesTheDaemonHoweverManyAreOut) {
+  const shc::Client client(ClientDesc(address_));
+  client.Get({}, request_, kAmple);
+  for (const pid_t worker : ChildrenOf(daemon_.process().pid())) kill(worker, SIGSTOP);
+  for (uint64_t out = 1; out <= 12; ++out) {
+    client.TryGet({}, RequestFor(NumberedShader(out)), kAmple);
+    Await("the miss", [&] {
+      const v1::Stats stats = daemon_.Stats();
+      return stats.queued() + stats.running() == out;
+    });
+  }
+}
+
+TEST_F(BackgroundCallsTest, CancellingEndsOneUsersFetchesBeforeItReturns) {
+  const shc::Client client(WithLocalCache());
+  Signal(SIGSTOP);
+  std::vector<shc_status> level;
+  const shc_callback note = [](void* user, size_t, const shc_result* result) {
+    static_cast<std::vector<shc_status>*>(user)->push_back(shc::Result(result)->status);
+  };
+  for (int i = 0; i < 2; ++i) {
+    const std::string code = NumberedShader(i);
+    const shc_request request = RequestFor(code);
+    shc_result_release(shc_try_get(client.get(), nullptr, &request, SHC_FOREVER, note, &level));
+  }
+  auto other = Ask(client, request_);
+  shc_cancel(client.get(), &level);
+  EXPECT_THAT(level, ElementsAre(SHC_CANCELLED, SHC_CANCELLED));
+  Signal(SIGCONT);
+  EXPECT_EQ(other.get()->status, SHC_OK);
 }
 
 TEST_F(BackgroundCallsTest, RidesOutARestart) {

@@ -90,7 +90,8 @@ TEST_F(LayerTest, TheDriverGetsTheCachedCodeHoweverItIsGiven) {
   Plant(ReadFile(shader_), Writer(2));
   EXPECT_EQ(RunUnderLayer({"SHADERCACHE_LAYER_DISABLE=1", kProbe, "module", shader_}).out, "1\n");
   for (const char* way : {"module", "inline", "saved-cache"})
-    EXPECT_EQ(RunUnderLayer({kValidated, kProbe, way, shader_}).out, "2\n") << way;
+    EXPECT_EQ(RunUnderLayer({kValidated, "SHADERCACHE_PUBLISH=1", kProbe, way, shader_}).out, "2\n")
+        << way;
   // Debian's validation layer is older than these.
   for (const char* way : {"behind-a-link", "shader-object"})
     EXPECT_EQ(RunUnderLayer({kProbe, way, shader_}).out, "2\n") << way;

@@ -40,7 +40,8 @@ static size_t Read(const char* name, char* bytes) {
 /* Counts the shaders that a pack gives, none of which may be wrong. */
 static int CountShaders(const char* pack_name) {
   static char expected[kMostBytes];
-  shc_pack* pack = shc_pack_open(PathOf(pack_name), NULL);
+  shc_pack* pack = NULL;
+  shc_pack_open(PathOf(pack_name), &pack, NULL);
   shc_pack_buffer* buffer = shc_pack_buffer_create();
   const uint32_t* code = NULL;
   size_t size = 0;
@@ -82,7 +83,9 @@ int main(int argc, char** argv) {
   TestPack("plain.pack");
   TestPack("compressed.pack");
   const char* why = "";
-  CHECK(shc_pack_open(PathOf(names[0]), &why) == NULL && strstr(why, "not a shader pack") != NULL);
+  shc_pack* pack = NULL;
+  CHECK(shc_pack_open(PathOf(names[0]), &pack, &why) == SHC_DAMAGED);
+  CHECK(strstr(why, "not a shader pack") != NULL);
   printf("%d shaders from each pack\n", name_count);
   return 0;
 }

@@ -27,7 +27,7 @@ TEST(ArchiveTest, RunsFromAnyFolderOnItsOwnLibraries) {
           << program;
     }
   }
-  EXPECT_TRUE(fs::exists(root + "/lib/runtime/libstdc++.so.6"));
+  EXPECT_TRUE(fs::exists(root + "/lib/shadercache/runtime/libstdc++.so.6"));
 
   Process daemon({root + "/bin/shadercached", "--data", folder / "data", "--listen",
                   "unix:" + folder / "socket"});

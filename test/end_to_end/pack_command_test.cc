@@ -47,6 +47,13 @@ TEST_F(PackCommandTest, CheckNamesAShaderThatHasSinceBeenDemoted) {
   EXPECT_EQ(Check().status, 0);
 }
 
+TEST_F(PackCommandTest, CheckCannotTellAtAnotherDaemon) {
+  ASSERT_EQ(Pack("off").status, 0);
+  const Exit exit = Daemon({"--device", "none"}).Run({"pack", "--check", pack_});
+  EXPECT_EQ(exit.status, 2);
+  EXPECT_THAT(exit.err, HasSubstr("cannot tell"));
+}
+
 TEST_F(PackCommandTest, CheckFindsDamage) {
   ASSERT_EQ(Pack("off").status, 0);
   std::string bytes = ReadFile(pack_);

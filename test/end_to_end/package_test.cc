@@ -80,6 +80,25 @@ TEST_F(PackageTest, CProgramsLinkEachLibraryThroughPkgConfigAndCMake) {
             "2 shaders from each pack\n");
 }
 
+TEST_F(PackageTest, TargetsShareShadersWhoseOptionsDependOnTheConfiguration) {
+  WriteFile(folder_ / "CMakeLists.txt", R"(
+    cmake_minimum_required(VERSION 3.21)
+    project(user NONE)
+    find_package(shadercache CONFIG REQUIRED)
+    configure_file(${SHADER} generated/sky.spv COPYONLY)
+    foreach(target game editor)
+      add_custom_target(${target} ALL)
+      shadercache_add_shaders(${target} SOURCES ${PROJECT_BINARY_DIR}/generated/sky.spv
+        OPTIONS $<$<CONFIG:Release>:--strip> PACK ${target}.pack COMPRESS)
+    endforeach())");
+  Shell(R"(cmake -B b -G "Ninja Multi-Config" -D CMAKE_PREFIX_PATH="$0/prefix" -D SHADER="$2"
+           cmake --build b --config Debug; cmake --build b --config Release)");
+  EXPECT_LT(fs::file_size(folder_ / "b/Release/shaders/generated/sky.spv"),
+            fs::file_size(folder_ / "b/Debug/shaders/generated/sky.spv"));
+  EXPECT_EQ(Shell("prefix/bin/shadercache pack --check b/Debug/editor.pack --json"),
+            "{\"name\":\"generated/sky.spv\"}\n");
+}
+
 TEST_F(PackageTest, TheSharedLibraryExportsItsHeadersFunctionsAndNothingElse) {
   const std::string exported = Shell("nm -D --defined-only -j prefix/lib/libshadercache.so | sort");
   EXPECT_THAT(exported, HasSubstr("shc_try_get\n"));

@@ -106,6 +106,13 @@ TEST_F(LocalCacheTest, StaysUnderItsCapAndKeepsWhatIsInUse) {
   EXPECT_FALSE(cache_.Put(NamesOf(1), std::string(kCap / 2, 'x'), {kEpoch}));
 }
 
+TEST_F(LocalCacheTest, OneWithNoCapOfItsOwnKeepsToTheFolders) {
+  ASSERT_TRUE(Put(cache_, 0));
+  Cache unopinionated(path_, 0);
+  for (size_t number = 1; number < 200; ++number) ASSERT_TRUE(Put(unopinionated, number));
+  EXPECT_EQ(FileBytes(), kCap);
+}
+
 TEST_F(LocalCacheTest, CountsHitsOnceByTheDaemonsKey) {
   ASSERT_TRUE(Put(cache_, 1) && Put(cache_, 2));
   ASSERT_TRUE(Has(cache_, 2) && Has(cache_, 2) && Has(other_, 2));
