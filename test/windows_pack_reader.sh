@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Cross-builds the pack reader with MinGW, and runs its test under Wine on packs that Linux wrote.
-# It is no part of test/run.sh, since it installs about a gigabyte of Debian's packages.
+# It is no part of test/run.sh, since it installs those two.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 deploy/setup.sh --with-windows

@@ -24,9 +24,9 @@ struct Instance {
 // Takes this layer's link off the loader's list, which leaves the list ready for the next layer.
 template <typename LoaderInfo>
 auto* TakeLink(const void* chain, VkStructureType type) {
-  auto* info = static_cast<LoaderInfo*>(const_cast<void*>(chain));
+  auto* info = const_cast<LoaderInfo*>(static_cast<const LoaderInfo*>(chain));
   while (info->sType != type || info->function != VK_LAYER_LINK_INFO)
-    info = static_cast<LoaderInfo*>(const_cast<void*>(info->pNext));
+    info = const_cast<LoaderInfo*>(static_cast<const LoaderInfo*>(info->pNext));
   return std::exchange(info->u.pLayerInfo, info->u.pLayerInfo->pNext);
 }
 
@@ -86,14 +86,13 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetInstanceProcAddr(VkInstance handle, 
 }  // namespace
 }  // namespace shadercache::layer
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the name is Vulkan's.
 VKAPI_ATTR VkResult VKAPI_CALL
-vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* terms) {
+vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* pVersionStruct) {
   constexpr uint32_t kVersion = 2;
-  if (terms->loaderLayerInterfaceVersion < kVersion) return VK_ERROR_INITIALIZATION_FAILED;
-  terms->loaderLayerInterfaceVersion = kVersion;
-  terms->pfnGetInstanceProcAddr = shadercache::layer::GetInstanceProcAddr;
-  terms->pfnGetDeviceProcAddr = shadercache::layer::GetDeviceProcAddr;
-  terms->pfnGetPhysicalDeviceProcAddr = nullptr;
+  if (pVersionStruct->loaderLayerInterfaceVersion < kVersion) return VK_ERROR_INITIALIZATION_FAILED;
+  pVersionStruct->loaderLayerInterfaceVersion = kVersion;
+  pVersionStruct->pfnGetInstanceProcAddr = shadercache::layer::GetInstanceProcAddr;
+  pVersionStruct->pfnGetDeviceProcAddr = shadercache::layer::GetDeviceProcAddr;
+  pVersionStruct->pfnGetPhysicalDeviceProcAddr = nullptr;
   return VK_SUCCESS;
 }

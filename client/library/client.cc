@@ -43,18 +43,6 @@ std::unique_ptr<local::Cache> OpenLocalCache(const shc_client_desc& desc,
       absolute(folder / Digest::Of(server).hex().substr(0, 16), error), desc.local_cache_bytes);
 }
 
-Result Failure(shc_status status, const char* message, const Profile& profile,
-               const ShaderSource& source) {
-  Result result(status, message);
-  result.stand_in = JudgeStandIn(profile, source);
-  return result;
-}
-
-Result OutOfTime(const Profile& profile, const ShaderSource& source) {
-  return Failure(SHC_TIMEOUT, "it is in no pack or local cache, and there was no time to ask",
-                 profile, source);
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Client>> Client::Make(const shc_client_desc& desc) {
@@ -113,36 +101,41 @@ absl::StatusOr<const Connection*> Client::daemon() const {
   return tiers_.daemon.get();
 }
 
-std::optional<Result> Client::AnswerHere(const Profile& profile, const shc_request& request,
-                                         ShaderSource& source) const {
+bool Client::AnswerHere(const Profile& profile, const shc_request& request, uint32_t timeout_ms,
+                        ShaderSource& source, Result& result) const {
+  const auto fail = [&](shc_status status, const char* message) {
+    result.status = status;
+    result.message = message;
+    result.stand_in = JudgeStandIn(profile, source);
+    return true;
+  };
   if (request.code == nullptr && request.code_size != 0)
-    return Result(SHC_INVALID_ARGUMENT, "the request has a code_size, and no code");
+    return fail(SHC_INVALID_ARGUMENT, "the request has a code_size, and no code");
   if (request.code == nullptr && request.digest == nullptr) {
     if (request.name == nullptr)
-      return Result(SHC_INVALID_ARGUMENT, "the request has no code, digest or name");
-    return tiers_.FindByName(request.name).value_or(Result(SHC_NOT_FOUND, "no pack has that name"));
+      return fail(SHC_INVALID_ARGUMENT, "the request has no code, digest or name");
+    return tiers_.FindByName(request.name, result) || fail(SHC_NOT_FOUND, "no pack has that name");
   }
   if (request.code_size > kMaxBlobBytes)
-    return Result(SHC_REFUSED, "the shader is over the limit of 64 MiB");
+    return fail(SHC_REFUSED, "the shader is over the limit of 64 MiB");
   if (request.code != nullptr)
     source.bytes.emplace(static_cast<const char*>(request.code), request.code_size);
   source.digest = request.digest != nullptr ? FromC(*request.digest) : Digest::Of(*source.bytes);
-  std::optional<Result> result = tiers_.FindNearby(profile, source.digest);
-  if (result) return result;
-  source.name = OrEmpty(request.name);
+  if (tiers_.FindNearby(profile, source.digest, result)) return true;
   if (tiers_.daemon == nullptr)
-    result =
-        Failure(SHC_NOT_FOUND, "no pack has it, and the client has no server", profile, source);
-  return result;
+    return fail(SHC_NOT_FOUND, "no pack has it, and the client has no server");
+  if (timeout_ms == 0)
+    return fail(SHC_TIMEOUT, "it is in no pack or local cache, and there was no time to ask");
+  source.name = OrEmpty(request.name);
+  return false;
 }
 
 Result Client::Get(const Profile& profile, const shc_request& request, uint32_t timeout_ms) const {
-  ShaderSource source;
-  if (std::optional<Result> here = AnswerHere(profile, request, source)) return *std::move(here);
-  if (timeout_ms == 0) return OutOfTime(profile, source);
   Result answer;
-  tiers_.Fetch(profile, {&source, 1}, LimitOf(timeout_ms),
-               [&](size_t, Result result, bool) { answer = std::move(result); });
+  if (ShaderSource source; !AnswerHere(profile, request, timeout_ms, source, answer)) {
+    tiers_.Fetch(profile, {&source, 1}, LimitOf(timeout_ms),
+                 [&](size_t, Result result, bool) { answer = std::move(result); });
+  }
   return answer;
 }
 
@@ -158,10 +151,8 @@ absl::Status Client::GetMany(const Profile& profile, const shc_request* requests
   std::vector<size_t> places;
   for (size_t i = 0; i < count; ++i) {
     ShaderSource source;
-    if (std::optional<Result> here = AnswerHere(profile, *checked[i], source)) {
-      take(i, *std::move(here));
-    } else if (timeout_ms == 0) {
-      take(i, OutOfTime(profile, source));
+    if (Result here; AnswerHere(profile, *checked[i], timeout_ms, source, here)) {
+      take(i, std::move(here));
     } else {
       sources.push_back(source);
       places.push_back(i);
@@ -175,10 +166,10 @@ absl::Status Client::GetMany(const Profile& profile, const shc_request* requests
 
 Result Client::TryGet(const Profile& profile, const shc_request& request, uint32_t timeout_ms,
                       shc_callback callback, void* user) const {
-  ShaderSource source;
-  if (std::optional<Result> here = AnswerHere(profile, request, source)) return *std::move(here);
-  if (timeout_ms == 0) return OutOfTime(profile, source);
-  return fetcher_->Submit(profile, source, {LimitOf(timeout_ms).deadline, callback, user});
+  Result answer;
+  if (ShaderSource source; !AnswerHere(profile, request, timeout_ms, source, answer))
+    answer = fetcher_->Submit(profile, source, {LimitOf(timeout_ms).deadline, callback, user});
+  return answer;
 }
 
 void Client::Cancel(const void* user) const {

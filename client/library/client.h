@@ -29,9 +29,9 @@ class Client {
  private:
   Client() = default;
 
-  // Fills in `source`, and answers unless that takes the daemon.
-  std::optional<Result> AnswerHere(const Profile& profile, const shc_request& request,
-                                   ShaderSource& source) const;
+  // Fills in a new `result` and returns true, or else `source`, for the daemon.
+  bool AnswerHere(const Profile& profile, const shc_request& request, uint32_t timeout_ms,
+                  ShaderSource& source, Result& result) const;
   void KeepInSync(const std::stop_token& stop, std::chrono::milliseconds interval) const;
 
   Tiers tiers_;

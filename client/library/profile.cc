@@ -10,7 +10,8 @@ namespace {
 
 constexpr uint64_t kKnownFlags = 2 * SHC_PROFILE_WITH_REPORT - 1;
 
-absl::Status CheckList(const void* items, size_t count, size_t most, const char* name) {
+template <typename Item>
+absl::Status CheckList(const Item* items, size_t count, size_t most, const char* name) {
   if (count > most) return absl::InvalidArgumentError(absl::StrCat("at most ", most, " ", name));
   if (count > 0 && items == nullptr)
     return absl::InvalidArgumentError(absl::StrCat("the list of ", name, " is NULL"));
@@ -59,7 +60,7 @@ absl::StatusOr<Options> ReadOptions(const shc_profile_desc& desc) {
 
 absl::StatusOr<std::shared_ptr<const Profile>> Profile::Make(const shc_profile_desc* desc) {
   RETURN_IF_ERROR(Sized(desc, "shc_profile_desc").status());
-  const auto profile = std::make_shared<Profile>();
+  auto profile = std::make_shared<Profile>();
   RequestSettings& settings = profile->settings;
   ASSIGN_OR_RETURN(settings.options, ReadOptions(*desc));
   settings.verify = static_cast<v1::VerifyPolicy>(desc->verify);

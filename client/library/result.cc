@@ -110,29 +110,27 @@ std::string Result::Encode() const {
   return value;
 }
 
-std::optional<Result> Result::Decode(local::Cache::Hit hit) {
+bool Result::Decode(local::Cache::Hit hit) {
   const std::string_view value = hit.value;
-  std::optional<Result> result;
-  if (value.size() < sizeof(Facts)) return result;
+  if (value.size() < sizeof(Facts)) return false;
   const auto& facts = *reinterpret_cast<const Facts*>(value.data());
-  if (facts.code_bytes > value.size() - sizeof(Facts)) return result;
-  result.emplace();
+  if (facts.code_bytes > value.size() - sizeof(Facts)) return false;
   for (size_t i = 0; i < kTexts.size(); ++i) {
     const uint32_t offset = facts.text_offsets[i];
     if (offset != 0 && offset < value.size() && value.back() == '\0')
-      (*result).*kTexts[i] = &value[offset];
+      this->*kTexts[i] = &value[offset];
   }
-  result->stand_in = static_cast<shc_stand_in>(facts.stand_in);
-  result->data = &facts + 1;
-  result->size = facts.code_bytes;
-  result->origin = SHC_ORIGIN_LOCAL_CACHE;
-  result->verdict = static_cast<shc_verdict>(facts.verdict);
-  result->flags = facts.flags;
-  result->blocks = facts.blocks;
-  result->blocks_covered = facts.blocks_covered;
-  result->key = ToC(hit.names->daemon_key);
-  result->owner = std::move(hit.owner);
-  return result;
+  stand_in = static_cast<shc_stand_in>(facts.stand_in);
+  data = &facts + 1;
+  size = facts.code_bytes;
+  origin = SHC_ORIGIN_LOCAL_CACHE;
+  verdict = static_cast<shc_verdict>(facts.verdict);
+  flags = facts.flags;
+  blocks = facts.blocks;
+  blocks_covered = facts.blocks_covered;
+  key = ToC(hit.names->daemon_key);
+  owner = std::move(hit.owner);
+  return true;
 }
 
 shc_status StatusOf(const absl::Status& status) {

@@ -21,9 +21,10 @@ struct Result : shc_result {
   static Result OfBytes(std::string bytes, shc_origin origin);
   static Result OfShader(std::shared_ptr<const v1::Shader> shader, shc_origin origin);
 
-  /// A shader as a value of the local cache, and back. Empty for a value that is none.
+  /// A shader as a value of the local cache, and back. `Decode` fills in a new result, and returns
+  /// false for a value that is none.
   std::string Encode() const;
-  static std::optional<Result> Decode(local::Cache::Hit hit);
+  bool Decode(local::Cache::Hit hit);
 
   std::shared_ptr<const void> owner;
 };

@@ -1,5 +1,7 @@
 #include "client/library/tiers.h"
 
+#include <algorithm>
+
 #include "client/library/stand_in.h"
 #include "client/rpc/cache_calls.h"
 #include "proto/identity/request_id.h"
@@ -7,20 +9,21 @@
 namespace shadercache::library {
 namespace {
 
-// Leaves `result` empty if the pack lacks it or is damaged, so that the next tier gets its turn.
-void Read(const std::shared_ptr<const pack::Reader>& pack, std::optional<uint32_t> entry,
-          std::optional<Result>& result) {
+// Returns false if the pack lacks it or is damaged, so that the next tier gets its turn.
+bool Read(const std::shared_ptr<const pack::Reader>& pack, std::optional<uint32_t> entry,
+          Result& result) {
   std::string buffer;
   const std::optional<std::string_view> shader = entry ? pack->Read(*entry, buffer) : std::nullopt;
-  if (shader && pack->compressed()) {
+  if (!shader) return false;
+  if (pack->compressed()) {
     result = Result::OfBytes(std::move(buffer), SHC_ORIGIN_PACK);
-  } else if (shader) {
-    result.emplace();
-    result->data = shader->data();
-    result->size = shader->size();
-    result->origin = SHC_ORIGIN_PACK;
-    result->owner = pack;
+    return true;
   }
+  result.data = shader->data();
+  result.size = shader->size();
+  result.origin = SHC_ORIGIN_PACK;
+  result.owner = pack;
+  return true;
 }
 
 bool IsBehind(local::Cache& cache, const ServedShader& served) {
@@ -30,24 +33,21 @@ bool IsBehind(local::Cache& cache, const ServedShader& served) {
 
 }  // namespace
 
-std::optional<Result> Tiers::FindByName(std::string_view name) const {
-  std::optional<Result> result;
-  for (size_t i = 0; i < packs.size() && !result; ++i)
-    Read(packs[i], packs[i]->FindByName(name), result);
-  return result;
+bool Tiers::FindByName(std::string_view name, Result& result) const {
+  return std::ranges::any_of(
+      packs, [&](const auto& pack) { return Read(pack, pack->FindByName(name), result); });
 }
 
-std::optional<Result> Tiers::FindNearby(const Profile& profile, const Digest& input) const {
-  std::optional<Result> result;
+bool Tiers::FindNearby(const Profile& profile, const Digest& input, Result& result) const {
   if (!packs.empty() && profile.settings.omit_reflection && !profile.settings.include_reports) {
     const Digest id = RequestId(input, profile.encoded_options);
-    for (size_t i = 0; i < packs.size() && !result; ++i)
-      Read(packs[i], packs[i]->FindById(id.view()), result);
+    for (const auto& pack : packs) {
+      if (Read(pack, pack->FindById(id.view()), result)) return true;
+    }
   }
-  if (result || local == nullptr) return result;
-  if (std::optional<local::Cache::Hit> hit = local->Find({input, profile.digest}))
-    result = Result::Decode(*std::move(hit));
-  return result;
+  if (local == nullptr) return false;
+  std::optional<local::Cache::Hit> hit = local->Find({input, profile.digest});
+  return hit && result.Decode(*std::move(hit));
 }
 
 void Tiers::Fetch(const Profile& profile, std::span<const ShaderSource> sources, const Limit& limit,

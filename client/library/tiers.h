@@ -12,9 +12,10 @@ struct Tiers {
   /// `kept` says that the local cache has it now, or has refused it as out of date.
   using OnResult = std::function<void(size_t index, Result result, bool kept)>;
 
-  /// These two never wait.
-  std::optional<Result> FindByName(std::string_view name) const;
-  std::optional<Result> FindNearby(const Profile& profile, const Digest& input) const;
+  /// These two never wait. On a hit they fill in a new `result`, in place, since moving one is
+  /// a large part of a hit.
+  bool FindByName(std::string_view name, Result& result) const;
+  bool FindNearby(const Profile& profile, const Digest& input, Result& result) const;
 
   /// Asks the daemon, as `BatchExchange` does, and fills the local cache. There must be a daemon.
   void Fetch(const Profile& profile, std::span<const ShaderSource> sources, const Limit& limit,

@@ -11,6 +11,7 @@
 namespace shadercache::testing {
 namespace {
 
+const std::string kFindable = "XDG_DATA_DIRS=" BUILD_DIR "/share:/usr/share";
 const std::string kValidated = "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation";
 const std::string kProbe = BUILD_DIR "/bin/layer-probe";
 
@@ -31,7 +32,7 @@ class LayerTest : public ::testing::Test {
   // `words` start with more variables.
   Exit RunUnderLayer(const Words& words) {
     Words command = {"env",
-                     "XDG_DATA_DIRS=" BUILD_DIR "/share:/usr/share",
+                     kFindable,
                      "SHADERCACHE_LAYER=1",
                      "SHADERCACHE_LOG=1",
                      "SHADERCACHE_EXIT_WAIT_MS=120000",
@@ -120,7 +121,7 @@ TEST_F(LayerTest, AGameRunsAsItIsWithoutADaemonOrWithABadSetting) {
 
 TEST(LayerInTheDaemonTest, LeavesTheVerifierAlone) {
   const TempDir folder;
-  Process daemon({"env", "XDG_DATA_DIRS=" BUILD_DIR "/share:/usr/share", "SHADERCACHE_LAYER=1",
+  Process daemon({"env", kFindable, "SHADERCACHE_LAYER=1",
                   "SHADERCACHE_SERVER=unix:" + folder / "socket", "SHADERCACHE_LOCAL_CACHE=none",
                   kDaemon, "--data", folder / "data", "--listen", "unix:" + folder / "socket"});
   Await("the daemon", [&] { return !daemon.out().empty() || !daemon.running(); });

@@ -113,11 +113,12 @@ TEST_F(PackageTest, TheSharedLibraryExportsItsHeadersFunctionsAndNothingElse) {
 TEST(PythonExampleTest, GetsWhatTheCommandDoes) {
   const TempDir folder;
   const Daemon daemon;
+  const std::string modules = "PYTHONPATH=" BUILD_DIR "/generated/python";
+  const std::string script = SOURCE_DIR "/client/examples/python/compile_shader.py";
   const auto run = [&](const std::string& input) {
     // Debian's grpcio is for Debian's Python.
-    return Execute({"env", "PYTHONPATH=" BUILD_DIR "/generated/python", "/usr/bin/python3",
-                    SOURCE_DIR "/client/examples/python/compile_shader.py", "--server",
-                    daemon.address(), input, folder / "out"});
+    return Execute({"env", modules, "/usr/bin/python3", script, "--server", daemon.address(), input,
+                    folder / "out"});
   };
   EXPECT_EQ(run(ExamplePath("blur.frag")).out, "miss VERDICT_VERIFIED\n");
   EXPECT_EQ(run(ExamplePath("blur.frag")).out, "hit VERDICT_VERIFIED\n");
