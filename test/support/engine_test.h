@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/wait.h>
+
 #include <csignal>
 
 #include "test/support/checks.h"
@@ -23,7 +25,12 @@ class EngineTest : public ::testing::Test {
     desc.sync_interval_ms = UINT32_MAX;
     return desc;
   }
-  void Signal(int signal) const { kill(daemon_.process().pid(), signal); }
+  void Signal(int signal) const {
+    const pid_t pid = daemon_.process().pid();
+    kill(pid, signal);
+    // Its threads can still answer until the last of them has stopped.
+    if (siginfo_t stopped; signal == SIGSTOP) waitid(P_PID, pid, &stopped, WSTOPPED);
+  }
 
   TempDir folder_;
   const std::string address_ = "unix:" + folder_ / "socket";
