@@ -62,7 +62,10 @@ absl::Status Store::TryPut(const Digest& key, const Record& record,
   ASSIGN_OR_RETURN(const auto lock, LockToWrite());
   // Earlier uses must count as earlier.
   RETURN_IF_ERROR(WriteTouches());
-  RETURN_IF_ERROR(Transact([&](Ledger& ledger) {
+  bool is_new = false;
+  RETURN_IF_ERROR(Transact([&](Ledger& ledger) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::optional<Use> use, ledger.UseOf(key));
+    is_new = !use;
     if (!circumstances.log_line.empty()) ledger.AppendToLog(circumstances.log_line);
     RETURN_IF_ERROR(
         ledger.Put(key, record, visit, options_.now(), [&](size_t i) { return frames[i]; }));
@@ -71,7 +74,8 @@ absl::Status Store::TryPut(const Digest& key, const Record& record,
     return circumstances.also ? circumstances.also(ledger) : absl::OkStatus();
   }));
   RETURN_IF_ERROR(MakeRoom());
-  if (totals_.bytes <= LiveBytesAllowed()) return absl::OkStatus();
+  // All that is left over the cap is pinned, and what was there before must stay.
+  if (totals_.bytes <= LiveBytesAllowed() || !is_new) return absl::OkStatus();
   RETURN_IF_ERROR(Transact([&](Ledger& ledger) { return ledger.Erase(key, Fate::kEvicted); }));
   options_.on_eviction(key);
   return absl::ResourceExhaustedError("the store is full of pinned shaders; raise --max-size");

@@ -88,6 +88,14 @@ TEST_F(EvictionTest, PinsCannotOverfillIt) {
   EXPECT_EQ(Kept(), "abcd");
 }
 
+TEST_F(EvictionTest, APinnedRecordThatGrowsPastTheCapStays) {
+  SetPinned("abcd", true);
+  PutAll("abcd", kFarm);
+  EXPECT_THAT(store_->Put(KeyOf('a'), RecordKind::kShader, std::string(400'000, 'a'), {}, {}),
+              IsOk());
+  EXPECT_EQ(Kept(), "abcd");
+}
+
 TEST_F(EvictionTest, AnAskCountsHalfAWeekLaterAndAFarmsNotAtAll) {
   PutAll("a", kEngine);
   store_->Touch(KeyOf('a'), kEngine, 7);
