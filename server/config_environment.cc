@@ -25,9 +25,14 @@ std::map<std::string, std::string> Variables() {
 
 std::vector<Setting> ReadSettingsFromEnvironment() {
   std::vector<Setting> settings;
-  for (const auto& [variable, text] : Variables()) {
+  const std::map<std::string, std::string> variables = Variables();
+  // Kubernetes gives every pod such variables for a Service named shadercached.
+  const bool has_service = variables.contains("SHADERCACHED_SERVICE_HOST");
+  for (const auto& [variable, text] : variables) {
     absl::string_view name = variable;
     if (!absl::ConsumePrefix(&name, "SHADERCACHED_")) continue;
+    if (has_service && (absl::StartsWith(name, "SERVICE_") || absl::StartsWith(name, "PORT")))
+      continue;
     Setting& setting =
         settings.emplace_back(Setting{.name = absl::AsciiStrToLower(name), .place = variable});
     std::ranges::replace(setting.name, '_', '-');

@@ -29,6 +29,12 @@ TEST(SettingsTest, FlagsWinOverVariablesAndThoseOverTheFile) {
   EXPECT_FALSE(fs::exists(folder / "store"));
 }
 
+TEST(SettingsTest, TheVariablesOfAKubernetesServiceAreNoSettings) {
+  const std::string port = "SHADERCACHED_PORT=tcp://127.0.0.1:7470";
+  EXPECT_EQ(Check({port, "SHADERCACHED_SERVICE_HOST=127.0.0.1"}, {}).status, 0);
+  EXPECT_THAT(Check({port}, {}), IsRefusedWith("there is no setting"));
+}
+
 TEST(SettingsTest, WhatIsWrongIsRefusedByName) {
   const TempDir folder;
   const Certificates tls;
