@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "client/cli/compile_files.h"
 #include "client/cli/files.h"
 #include "client/cli/text.h"
@@ -10,12 +8,8 @@ namespace {
 
 // A binary may be optimised in place.
 bool WouldLoseInput(const Delivery& shader) {
-  const auto is_output = [&](const std::string& path) {
-    std::error_code absent;
-    return std::filesystem::equivalent(path, shader.job.output, absent);
-  };
   return KindOf(shader.input.bytes()) != KindOf(shader.artifact) &&
-         std::ranges::any_of(shader.input.paths(), is_output);
+         shader.WasReadFrom(shader.job.output);
 }
 
 }  // namespace

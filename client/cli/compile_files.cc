@@ -104,6 +104,13 @@ std::vector<std::string> Delivery::Dependencies() const {
   return paths;
 }
 
+bool Delivery::WasReadFrom(const std::filesystem::path& file) const {
+  return std::ranges::any_of(input.paths(), [&](const std::string& path) {
+    std::error_code absent;
+    return std::filesystem::equivalent(path, file, absent);
+  });
+}
+
 bool CompileFiles(const Arguments& arguments, const std::filesystem::path& out,
                   const Deliver& deliver) {
   auto desc = shc::Sized<shc_client_desc>();

@@ -8,6 +8,8 @@ namespace shadercache::cli {
 struct Delivery {
   /// For a depfile.
   std::vector<std::string> Dependencies() const;
+  /// Whether that is its file, or one that it includes.
+  bool WasReadFrom(const std::filesystem::path& file) const;
 
   const FileJob& job;
   const Input& input;

@@ -11,6 +11,7 @@
 #include "proto/identity/request_id.h"
 #include "proto/json.h"
 #include "proto/status_macros.h"
+#include "proto/toolchain_name.h"
 #include "storage/pack/reader.h"
 #include "storage/pack/writer.h"
 
@@ -22,8 +23,7 @@ absl::StatusOr<Digest> FingerprintOf(const AdminClient& client, const RequestSet
   ASSIGN_OR_RETURN(const v1::Stats stats, client.Stats());
   for (const v1::Toolchain& toolchain : stats.toolchains()) {
     const std::optional<Digest> fingerprint = Digest::FromHex(toolchain.fingerprint());
-    if (fingerprint && (settings.toolchain.empty() || settings.toolchain == toolchain.name()))
-      return *fingerprint;
+    if (fingerprint && NamesToolchain(settings.toolchain, toolchain.name())) return *fingerprint;
   }
   return absl::NotFoundError("the daemon has no toolchain named " + settings.toolchain);
 }
@@ -41,6 +41,8 @@ absl::Status WritePack(const AdminClient& client, Arguments arguments) {
   std::vector<pack::Shader> shaders;
   Depfiles depfiles(arguments.depfile);
   const auto add = [&](const Delivery& served) {
+    if (served.WasReadFrom(arguments.out))
+      return absl::FailedPreconditionError("the pack would replace it; name another output");
     depfiles.Add(arguments.out, served.Dependencies());
     pack::Shader shader{served.job.output.lexically_relative(root).generic_string(),
                         RequestId(served.input_digest, encoded_options),

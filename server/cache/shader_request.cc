@@ -4,23 +4,21 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/strip.h>
 
 #include "proto/conversions.h"
 #include "proto/identity/request_id.h"
 #include "proto/size_limits.h"
 #include "proto/status_macros.h"
+#include "proto/toolchain_name.h"
 
 namespace shadercache {
 
 absl::StatusOr<ToolchainChoice> ChooseToolchain(const Setup& setup, const std::string& name) {
   const std::optional<Digest> wanted = Digest::FromHex(name);
-  // A shell's completion ends a folder with a slash.
-  const auto bare = [](absl::string_view folder) { return absl::StripSuffix(folder, "/"); };
   std::string known;
   for (const v1::Toolchain& toolchain : setup.toolchains) {
     const Digest fingerprint = *Digest::FromHex(toolchain.fingerprint());
-    if (name.empty() || bare(name) == bare(toolchain.name()) || wanted == fingerprint) {
+    if (NamesToolchain(name, toolchain.name()) || wanted == fingerprint) {
       return ToolchainChoice{fingerprint, &toolchain};
     }
     absl::StrAppend(&known, known.empty() ? "" : ", ", toolchain.name());

@@ -64,6 +64,13 @@ TEST_F(PackCommandTest, CheckFindsDamage) {
   EXPECT_EQ(Check().status, 2);
 }
 
+TEST_F(PackCommandTest, NeverReplacesItsOwnInput) {
+  const std::string text = "#version 450\nvoid main() {}";
+  const std::string source = WriteFile(folder_ / "a.frag", text);
+  EXPECT_THAT(daemon_.Run({"pack", source, "-o", source}).err, HasSubstr("would replace it"));
+  EXPECT_EQ(ReadFile(source), text);
+}
+
 TEST_F(PackCommandTest, OneBadShaderLeavesTheOldPackAlone) {
   WriteFile(pack_, "from the last build");
   const Exit exit = daemon_.Run(
