@@ -41,7 +41,7 @@ void Print(const v1::Stats& stats) {
   const Tally farms(stats.activity(), v1::TRAFFIC_FARM);
   const uint64_t served = engines.hits + engines.misses;
   row("daemon", stats.version(), ", up ",
-      absl::FormatDuration(absl::Seconds(stats.uptime_seconds())));
+      absl::FormatDuration(absl::Seconds(std::max<uint64_t>(1, stats.uptime_seconds()))));
   row("hit rate",
       served == 0 ? "none yet" : absl::StrFormat("%.1f%%", 100.0 * engines.hits / served));
   row("requests", Counted(stats.hits(), "hit", "hits"), ", ",

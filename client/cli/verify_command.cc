@@ -38,9 +38,10 @@ void Print(const v1::Check& check) {
   if (!check.note().empty()) std::cout << "  " << Printable(check.note()) << '\n';
   if (check.trials() == 0) return;
   std::cout << absl::StrFormat(
-      "  %d trials (%d more dropped), %d values matched, %d of %d blocks ran\n  on %s, %s\n",
-      check.trials(), check.dropped_trials(), check.values_compared(), check.blocks_covered(),
-      check.blocks(), Printable(check.device().name()), Printable(check.device().driver()));
+      "  %s (%d more dropped), %d values matched, %d of %d blocks ran\n  on %s, %s\n",
+      Counted(check.trials(), "trial", "trials"), check.dropped_trials(), check.values_compared(),
+      check.blocks_covered(), check.blocks(), Printable(check.device().name()),
+      Printable(check.device().driver()));
 }
 
 }  // namespace
