@@ -87,6 +87,9 @@ rocksdb::Options OptionsFor(const Database::Options& ours) {
   options.max_manifest_file_size = unit / 4;
   options.level_compaction_dynamic_level_bytes = true;
   options.allow_fallocate = false;
+  // A miss asks for several keys that are absent.
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = 0.02;
 
   rocksdb::BlockBasedTableOptions tables;
   tables.block_cache = rocksdb::NewLRUCache(64 * kMiB);
