@@ -42,7 +42,7 @@ struct Config {
   double verify_time_limit = 30;
   uint64_t memory_limit = uint64_t{2} << 30;
   size_t max_queue = 8192;
-  double retry_after = 30;
+  double retry_provisional_after = 30;
   double drain_timeout = 30;
   double idle_timeout = 0;
   size_t max_projects = 50;

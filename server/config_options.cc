@@ -78,7 +78,7 @@ void AddServingOptions(CLI::App& app, Config& config) {
   app.add_option("--max-queue", config.max_queue, "Jobs that may wait for a worker")
       ->type_name("N")
       ->check(CLI::Range(1, 1 << 24).description(""));
-  seconds("--retry-after", config.retry_after, 0,
+  seconds("--retry-provisional-after", config.retry_provisional_after, 0,
           "Quiet time before results that a limit shaped are tried again");
   seconds("--drain-timeout", config.drain_timeout, 0,
           "How long SIGTERM waits for calls in progress");

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "server/access/gatekeeper.h"
+#include "server/background.h"
 #include "server/cache/driver_caches.h"
 #include "server/cache/reverifier.h"
 #include "server/farm/errand_runner.h"
@@ -52,6 +53,7 @@ struct Core {
   const std::unique_ptr<ErrandBoard> board;
   const std::unique_ptr<ErrandRunner> runner;
   Foreman foreman;
+  Loop withdrawal_retries;
 };
 
 }  // namespace shadercache

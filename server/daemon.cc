@@ -61,7 +61,7 @@ absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
                        {"workers", config.workers}});
   const Scheduler::Options scheduling{.workers = config.workers,
                                       .max_queued = config.max_queue,
-                                      .quiet_spell = Millis(config.retry_after),
+                                      .quiet_spell = Millis(config.retry_provisional_after),
                                       .hidden = hidden};
   return std::make_unique<Core>(std::move(setup), std::move(cache), std::move(gatekeeper),
                                 Core::Options{scheduling, config.max_size, config.max_driver_cache,

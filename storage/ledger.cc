@@ -187,12 +187,12 @@ absl::Status Ledger::DiscardBlob(const Digest& digest) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<std::string>> Ledger::ReadLog(uint64_t after, size_t limit) const {
-  std::vector<std::string> lines;
+absl::StatusOr<Ledger::Lines> Ledger::ReadLog(uint64_t after, size_t limit) const {
+  Lines lines;
   // Just past the line numbered `after`, with no sum to overflow.
   const std::string first = kLog + Pack({after}) + '\0';
-  RETURN_IF_ERROR(database_.Scan({kLog}, first, [&](const auto&, const auto& line) {
-    lines.push_back(line);
+  RETURN_IF_ERROR(database_.Scan({kLog}, first, [&](const auto& key, const auto& line) {
+    lines.emplace_back(Unpack(key.substr(1), 0), line);
     return lines.size() < limit;
   }));
   return lines;
@@ -201,6 +201,8 @@ absl::StatusOr<std::vector<std::string>> Ledger::ReadLog(uint64_t after, size_t 
 void Ledger::AppendToLog(const std::string& line) {
   changes_[kLog + Pack({++totals_.log_head})] = line;
 }
+
+void Ledger::EraseFromLog(uint64_t number) { changes_[kLog + Pack({number})] = std::nullopt; }
 
 absl::StatusOr<std::string> Ledger::ReadNote(const std::string& name) const {
   return Get(kNote + name);

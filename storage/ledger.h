@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "storage/database.h"
@@ -103,9 +104,13 @@ class Ledger {
 
   // The log, whose lines are numbered from 1.
 
-  /// The lines after number `after`, at most `limit`.
-  absl::StatusOr<std::vector<std::string>> ReadLog(uint64_t after, size_t limit) const;
+  using Lines = std::vector<std::pair<uint64_t, std::string>>;
+  /// Those after number `after`, at most `limit`.
+  absl::StatusOr<Lines> ReadLog(uint64_t after, size_t limit) const;
   void AppendToLog(const std::string& line);
+  /// Leaves the numbers up to that one unused.
+  void SkipLogTo(uint64_t number) { totals_.log_head = std::max(totals_.log_head, number); }
+  void EraseFromLog(uint64_t number);
 
   // Notes: values by name that count against the cap, and are never evicted.
 

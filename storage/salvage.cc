@@ -67,15 +67,12 @@ class Rescue {
   }
 
   absl::Status CopyLog(uint64_t head) {
-    const auto fill_up_to = [&](uint64_t number) {
-      while (to_->totals().log_head < number) to_->AppendToLog("");
-    };
     RETURN_IF_ERROR(ForEachRow(kLog, [&](std::string_view row, const std::string& line) {
-      fill_up_to(Unpack(row, 0) - 1);
+      to_->SkipLogTo(Unpack(row, 0) - 1);
       to_->AppendToLog(line);
       return absl::OkStatus();
     }));
-    fill_up_to(head);
+    to_->SkipLogTo(head);
     return absl::OkStatus();
   }
 

@@ -12,7 +12,7 @@ using HoldOfNote =
 
 /// Copies into `fresh` all of a damaged ledger that can still be read, and works out anew all that
 /// follows from that. A record goes only whole, with its blobs. The copy has a new identity, since
-/// its log may lack lines, which are left empty up to `log_head`.
+/// its log may lack lines, though it goes on after `log_head`.
 absl::Status Salvage(Database& damaged, Database& fresh, const HoldOfNote& hold_of_note,
                      uint64_t log_head, const std::stop_token& stop);
 

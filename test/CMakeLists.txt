@@ -22,6 +22,10 @@ target_compile_definitions(shadercache_test_programs PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 add_dependencies(shadercache_test_programs shadercache shadercached example_shaders)
 
+shadercache_library(shadercache_test_cluster
+  SOURCES support/cluster_servers.cc
+  PUBLIC shadercache_test_programs shadercache_bucket)
+
 shadercache_library(shadercache_test_shaders
   SOURCES support/shader_runner.cc support/shaders.cc
   PUBLIC shadercache_pipeline shadercache_library_toolchain volk
@@ -89,17 +93,17 @@ add_executable(shadercache-tests
   end_to_end/own_passes_test.cc end_to_end/pack_command_test.cc end_to_end/package_test.cc
   end_to_end/prewarm_test.cc end_to_end/protocol_test.cc end_to_end/sandbox_test.cc
   end_to_end/self_test_test.cc end_to_end/settings_test.cc end_to_end/shared_tier_test.cc
-  end_to_end/source_test.cc end_to_end/upkeep_test.cc end_to_end/worker_faults_test.cc
+  end_to_end/source_test.cc end_to_end/upkeep_test.cc end_to_end/withdrawal_test.cc
+  end_to_end/worker_faults_test.cc
   proto/bundle_test.cc proto/child_process_test.cc proto/identity_test.cc
   server/fair_share_test.cc server/job_book_test.cc server/monitor_test.cc
   server/scheduler_test.cc server/serving_policy_test.cc
   storage/bucket_test.cc storage/cards_test.cc storage/eviction_test.cc storage/faults_test.cc
   storage/fossilize_test.cc storage/local_cache_test.cc storage/memory_tier_test.cc
   storage/pack_test.cc storage/store_test.cc
-  support/cluster_servers.cc support/containers.cc support/fossilize.cc support/passes.cc
-  support/screen.cc)
+  support/containers.cc support/fossilize.cc support/passes.cc support/screen.cc)
 target_link_libraries(shadercache-tests PRIVATE
-  shadercache_test_programs shadercache_test_shaders
+  shadercache_test_cluster shadercache_test_programs shadercache_test_shaders
   shadercache_server_core shadercache_cli_files shadercache_pack_writer shadercache_services
   shadercache_fossilize shadercache_manifest PkgConfig::httplib PkgConfig::rocksdb ZLIB::ZLIB
   PkgConfig::vkd3d_shader PkgConfig::xcb rapidcheck GTest::gmock GTest::gtest_main)
@@ -123,7 +127,7 @@ set_tests_properties(VerifierOnTheSystemDriver PROPERTIES
   ENVIRONMENT_MODIFICATION VK_ADD_DRIVER_FILES=unset:)
 
 add_executable(write-samples compatibility/write_samples.cc)
-target_link_libraries(write-samples PRIVATE shadercache_test_programs)
+target_link_libraries(write-samples PRIVATE shadercache_test_cluster)
 
 add_executable(mutation-bench bench/mutation_bench.cc bench/mutations.cc)
 target_link_libraries(mutation-bench PRIVATE

@@ -15,7 +15,9 @@ uint64_t ParseAge(const std::string& flag, const std::string& text) {
   std::smatch parts;
   if (!std::regex_match(text, parts, std::regex(R"(\s*(\d{1,9}(?:\.\d{1,9})?)\s*([smhdw])\s*)")))
     throw CLI::ValidationError(flag, text + " is not an age such as 90s, 30m, 12h, 14d or 2w");
-  return static_cast<uint64_t>(std::stod(parts[1]) * SecondsByUnit().at(parts[2]));
+  const double seconds = std::stod(parts[1]) * SecondsByUnit().at(parts[2]);
+  if (seconds < 1) throw CLI::ValidationError(flag, "it must be at least a second");
+  return static_cast<uint64_t>(seconds);
 }
 
 CLI::Option* AddAge(CLI::App& command, const std::string& flag,
@@ -114,19 +116,28 @@ CLI::App* AddPurge(CLI::App& app, Arguments& arguments) {
   };
   filters.add_option_function<std::vector<std::string>>("keys,--key", add_keys, "Any of these")
       ->type_name("KEY");
+  // An unset variable in a script must not widen a purge.
+  const auto is_named = [](const std::string& name) {
+    return name.empty() ? "it must not be empty" : "";
+  };
   filters
       .add_option_function<std::string>(
           "--project",
           [&request](const std::string& name) { request.set_project(ValidUtf8(name)); },
           "Used by this project, and by no other")
+      ->check(is_named)
       ->type_name("NAME");
-  // An unset variable in a script must not purge every toolchain.
+  filters
+      .add_flag_callback(
+          "--no-project", [&request] { request.set_project(""); },
+          "Used only by requests that named no project")
+      ->excludes("--project");
   filters
       .add_option_function<std::string>(
           "--toolchain",
           [&request](const std::string& name) { request.set_toolchain(ValidUtf8(name)); },
           "Made by this one, by its name or fingerprint")
-      ->check([](const std::string& name) { return name.empty() ? "it must not be empty" : ""; })
+      ->check(is_named)
       ->type_name("NAME");
   filters
       .add_option_function<std::vector<std::string>>(

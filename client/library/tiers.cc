@@ -83,7 +83,8 @@ absl::Status Tiers::Sync(const Limit& limit) const {
   absl::flat_hash_set<Digest> withdrawn;
   for (const v1::Invalidation& invalidation : log.invalidations())
     withdrawn.insert(Digest::Trusted(invalidation.request_id()));
-  local->Follow(*from, {log.epoch(), log.invalidation_head()}, withdrawn);
+  local->Follow(*from, {log.epoch(), log.invalidation_head()}, withdrawn,
+                /*has_gaps=*/from->number < log.trimmed_through());
   return ReportHits(*daemon, local->TakeHits(), limit);
 }
 

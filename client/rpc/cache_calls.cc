@@ -45,17 +45,17 @@ absl::StatusOr<v1::ListInvalidationsResponse> ListInvalidations(const Connection
                                                                 uint64_t after,
                                                                 const Limit& limit) {
   v1::ListInvalidationsResponse log;
-  bool was_empty = false;
-  for (v1::ListInvalidationsRequest request;;) {
-    request.set_after(after + log.invalidations_size());
+  v1::ListInvalidationsRequest request;
+  for (request.set_after(after);;) {
     ASSIGN_OR_RETURN(const auto page, connection.Ask(kListInvalidations, request, limit));
     if (!log.invalidations().empty() && page.epoch() != log.epoch())
       return absl::UnavailableError("the daemon was replaced while its log was read");
     log.MergeFrom(page);
-    if (after + log.invalidations_size() >= page.invalidation_head()) return log;
-    // The head is read after the lines, so a page may be empty once. A gap would be so for ever.
-    if (page.invalidations().empty() && std::exchange(was_empty, true))
-      return absl::DataLossError("the daemon's log has a gap");
+    if (page.invalidations().empty()) return log;
+    const uint64_t last = page.invalidations().rbegin()->number();
+    if (last <= request.after()) return absl::DataLossError("the daemon's log goes backwards");
+    if (last >= page.invalidation_head()) return log;
+    request.set_after(last);
   }
 }
 

@@ -7,16 +7,15 @@
 #include "proto/size_limits.h"
 #include "proto/status_macros.h"
 #include "server/cache/catalogue.h"
+#include "server/cache/invalidation_log.h"
 #include "server/cache/serving_policy.h"
 #include "server/cache/source_entry.h"
-#include "server/cache/withdrawals.h"
 #include "server/log.h"
 
 namespace shadercache {
 namespace {
 
-constexpr size_t kMaxInvalidationsListed = 4096;
-// So that a full list of them fits in a message.
+// So that a page of invalidations fits in a message.
 constexpr size_t kMaxInvalidationReasonBytes = 600;
 
 bool SameCandidate(const internal::Entry& one, const internal::Entry& other) {
@@ -37,12 +36,7 @@ v1::Invalidation InvalidationOf(const Digest& key, const internal::Entry& entry)
   return invalidation;
 }
 
-}  // namespace
-
-Digest RequestIdOf(const internal::Entry& entry) {
-  return RequestId(NameOf(entry.input()), Encode(FromProto(entry.options()).value_or(Options())));
-}
-
+// What takes back all that was served under `key`, but for the modules of `entry`.
 v1::Invalidation WithdrawalBy(const Digest& key, const internal::Entry& entry) {
   v1::Invalidation invalidation = InvalidationOf(key, entry);
   for (const internal::Variant* variant : {&entry.reference(), &entry.candidate()}) {
@@ -53,6 +47,12 @@ v1::Invalidation WithdrawalBy(const Digest& key, const internal::Entry& entry) {
                               ? "the entry was replaced"
                               : fault);
   return invalidation;
+}
+
+}  // namespace
+
+Digest RequestIdOf(const internal::Entry& entry) {
+  return RequestId(NameOf(entry.input()), Encode(FromProto(entry.options()).value_or(Options())));
 }
 
 EntryCache::EntryCache(uint64_t memory_bytes)
@@ -99,6 +99,13 @@ std::optional<internal::Compiled> EntryCache::FindWhole(const Digest& key) {
 }
 
 std::optional<internal::Entry> EntryCache::Peek(const Digest& key) {
+  const UnrecordedWithdrawals::ByKey unrecorded = unrecorded_.Copy();
+  std::optional<internal::Entry> entry = PeekStored(key);
+  if (entry && BanOn(unrecorded, key, *entry)) return std::nullopt;
+  return entry;
+}
+
+std::optional<internal::Entry> EntryCache::PeekStored(const Digest& key) {
   const absl::StatusOr<Record> record = store_->Get(key);
   LogUnlessAbsent(record.status());
   internal::Entry entry;
@@ -140,14 +147,21 @@ std::optional<v1::Invalidation> EntryCache::InvalidationFor(const Digest& key,
   return withdraws ? std::optional(WithdrawalBy(key, entry)) : std::nullopt;
 }
 
-absl::Status EntryCache::OweFleet(Ledger& ledger, const Digest& key, const internal::Entry& entry,
-                                  const std::optional<v1::Invalidation>& invalidation) const {
-  RETURN_IF_ERROR(outbox_.AddToBacklog(ledger, key));
-  if (!outbox_.is_open() || !invalidation || !entry.fault().found_on_device())
-    return absl::OkStatus();
-  RETURN_IF_ERROR(RememberWithdrawal(ledger, *invalidation));
+absl::Status EntryCache::Vet(const Digest& key, internal::Compiled& compiled) const {
+  std::optional<v1::Invalidation> ban = BanOn(unrecorded_.Copy(), key, compiled.entry());
+  if (!ban) {
+    ASSIGN_OR_RETURN(ban, BanOn(store_->view(), key, compiled.entry()));
+  }
+  if (ban) Enforce(*ban, compiled);
+  return absl::OkStatus();
+}
+
+absl::Status EntryCache::Remember(Ledger& ledger, const v1::Invalidation& withdrawal,
+                                  Maker maker) const {
+  RETURN_IF_ERROR(RememberWithdrawal(ledger, withdrawal));
+  if (maker == Maker::kAnotherDaemon) return absl::OkStatus();
   internal::Directive directive;
-  *directive.mutable_withdrawal() = *invalidation;
+  *directive.mutable_withdrawal() = withdrawal;
   return outbox_.Announce(ledger, directive);
 }
 
@@ -157,6 +171,8 @@ void EntryCache::ReplaceOutdatedCopies(const Digest& key, const internal::Compil
   for (const Digest& copy : *copies) {
     const std::optional<internal::Entry> source = Peek(copy);
     if (!source || SameCandidate(*source, compiled.entry())) continue;
+    // The original has been made anew, and knows less than this copy does.
+    if (source->fault().found_on_device() && !compiled.entry().fault().found_on_device()) continue;
     const std::shared_ptr<const std::string> input = FindBlob(NameOf(source->input()));
     Put(copy, CopyForSource(*source, compiled), input == nullptr ? std::string() : *input,
         {.is_farm = true});
@@ -184,15 +200,22 @@ CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compile
   Store::Circumstances circumstances{asker, invalidation ? invalidation->SerializeAsString() : "",
                                      Digest::FromBytes(entry.original().key()),
                                      catalogue::CardOf(entry)};
-  if (maker == Maker::kThisDaemon)
-    circumstances.also = [&](Ledger& ledger) { return OweFleet(ledger, key, entry, invalidation); };
+  // Another daemon's withdrawals come through the fleet's log.
+  const bool withdraws =
+      maker == Maker::kThisDaemon && invalidation && entry.fault().found_on_device();
+  circumstances.also = [&](Ledger& ledger) {
+    if (maker == Maker::kThisDaemon) RETURN_IF_ERROR(outbox_.AddToBacklog(ledger, key));
+    return withdraws ? Remember(ledger, *invalidation, maker) : absl::OkStatus();
+  };
   std::unique_lock logging(log_mutex_, std::defer_lock);
   if (!circumstances.log_line.empty()) logging.lock();
   const absl::Status stored =
       store_->Put(key, entry.has_refusal() ? RecordKind::kRefusal : RecordKind::kShader,
                   entry.SerializeAsString(), blobs, circumstances);
-  if (!stored.ok())
+  if (!stored.ok()) {
     LogWarning("cannot store", {{"shader", entry.name()}, {"error", stored.message()}});
+    if (withdraws) unrecorded_.Add(*invalidation);
+  }
   auto whole = std::make_shared<const ReadyEntry>(key, compiled, /*with_reference=*/true);
   if (asker.is_farm && stored.ok()) {
     // Pre-warming must not push out what engines use.
@@ -207,17 +230,17 @@ CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compile
   return whole;
 }
 
-absl::Status EntryCache::Withdraw(const v1::Invalidation& withdrawal) {
+absl::Status EntryCache::Withdraw(const v1::Invalidation& withdrawal, Maker maker) {
   const Digest original = Digest::Trusted(withdrawal.key());
   ASSIGN_OR_RETURN(std::vector<Digest> keys, store_->view().CopiesOf(original));
   keys.push_back(original);
   const std::lock_guard logging(log_mutex_);
   RETURN_IF_ERROR(store_->Change([&](Ledger& ledger) -> absl::Status {
-    RETURN_IF_ERROR(RememberWithdrawal(ledger, withdrawal));
+    RETURN_IF_ERROR(Remember(ledger, withdrawal, maker));
     // Clients may have it though this daemon no longer does.
     ledger.AppendToLog(withdrawal.SerializeAsString());
     for (const Digest& key : keys) {
-      const internal::Entry entry = Peek(key).value_or(internal::Entry());
+      const internal::Entry entry = PeekStored(key).value_or(internal::Entry());
       ASSIGN_OR_RETURN(std::optional<v1::Invalidation> ban, BanOn(ledger, key, entry));
       if (!ban) continue;
       RETURN_IF_ERROR(ledger.Erase(key, Fate::kPurged));
@@ -229,6 +252,13 @@ absl::Status EntryCache::Withdraw(const v1::Invalidation& withdrawal) {
   for (const Digest& key : keys) entries_.Erase(key);
   invalidation_head_ = store_->log_head();
   return absl::OkStatus();
+}
+
+void EntryCache::RecordWithdrawals() {
+  for (const auto& [key, withdrawal] : unrecorded_.Copy()) {
+    if (!Withdraw(withdrawal, Maker::kThisDaemon).ok()) return;
+    unrecorded_.Remove(withdrawal);
+  }
 }
 
 absl::Status EntryCache::Purge(std::span<const std::pair<Digest, internal::Entry>> entries,
@@ -246,7 +276,7 @@ absl::Status EntryCache::Purge(std::span<const std::pair<Digest, internal::Entry
   }));
   for (const auto& [key, entry] : entries) entries_.Erase(key);
   invalidation_head_ = store_->log_head();
-  return absl::OkStatus();
+  return TrimInvalidations(*store_);
 }
 
 std::vector<Digest> EntryCache::KeysByLastUse() {
@@ -275,17 +305,14 @@ std::shared_ptr<const std::string> EntryCache::FindBlob(const Digest& digest) {
   return blob.ok() ? std::make_shared<const std::string>(*std::move(blob)) : nullptr;
 }
 
-absl::Status EntryCache::ListInvalidations(uint64_t after,
-                                           v1::ListInvalidationsResponse& response) const {
-  ASSIGN_OR_RETURN(const std::vector<std::string> lines,
-                   store_->view().ReadLog(after, kMaxInvalidationsListed));
-  for (const std::string& line : lines) {
-    v1::Invalidation& invalidation = *response.add_invalidations();
-    if (!invalidation.ParseFromString(line)) return absl::DataLossError("the log is damaged");
-    invalidation.set_number(++after);
-  }
-  response.set_invalidation_head(invalidation_head());
-  return absl::OkStatus();
+absl::StatusOr<v1::ListInvalidationsResponse> EntryCache::ListInvalidations(uint64_t after) const {
+  if (!unrecorded_.Copy().empty())
+    return absl::UnavailableError("the daemon cannot store a withdrawal; is its disk full?");
+  // First, so that an empty page means that there is no more up to there.
+  const uint64_t head = invalidation_head();
+  ASSIGN_OR_RETURN(v1::ListInvalidationsResponse page, ReadInvalidations(*store_, after));
+  page.set_invalidation_head(head);
+  return page;
 }
 
 }  // namespace shadercache

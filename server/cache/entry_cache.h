@@ -5,6 +5,7 @@
 #include "server/cache/outbox.h"
 #include "server/cache/ready_entry.h"
 #include "server/cache/recent_names.h"
+#include "server/cache/withdrawals.h"
 #include "shadercache/v1/cache.pb.h"
 #include "storage/memory_tier.h"
 #include "storage/store.h"
@@ -27,6 +28,9 @@ class EntryCache {
   /// With none of them, and leaving the memory tier alone.
   std::optional<internal::Entry> Peek(const Digest& key);
 
+  /// Leaves a new entry only its reference, if its optimised shader has been withdrawn.
+  absl::Status Vet(const Digest& key, internal::Compiled& compiled) const;
+
   enum class Maker { kThisDaemon, kAnotherDaemon };
   /// Stores an entry and its input, unless that is lost and so empty, and returns it with both
   /// modules. If that replaces an entry whose optimised shader was another, the invalidation log
@@ -34,8 +38,10 @@ class EntryCache {
   /// memory.
   CachedEntry Put(const Digest& key, const internal::Compiled& compiled, const std::string& input,
                   const Asker& asker, Maker maker = Maker::kThisDaemon);
-  /// Takes in a withdrawal of the fleet's, and removes the entries that it bans.
-  absl::Status Withdraw(const v1::Invalidation& withdrawal);
+  /// Records a withdrawal, and removes the entries that it bans.
+  absl::Status Withdraw(const v1::Invalidation& withdrawal, Maker maker = Maker::kAnotherDaemon);
+  /// Tries again those that `Put` could not store. Until then they hide the entries that they ban.
+  void RecordWithdrawals();
   /// Removes entries, given with their keys, and says so in the invalidation log. Those that
   /// somebody has named one by one count as withdrawn.
   absl::Status Purge(std::span<const std::pair<Digest, internal::Entry>> entries, bool were_named);
@@ -50,7 +56,8 @@ class EntryCache {
 
   /// No entry found after this is read is one that the log withdraws up to there.
   uint64_t invalidation_head() const { return invalidation_head_; }
-  absl::Status ListInvalidations(uint64_t after, v1::ListInvalidationsResponse& response) const;
+  /// Returns Unavailable while the log lacks a withdrawal.
+  absl::StatusOr<v1::ListInvalidationsResponse> ListInvalidations(uint64_t after) const;
 
   Store& store() const { return *store_; }
   Outbox& outbox() { return outbox_; }
@@ -59,12 +66,12 @@ class EntryCache {
  private:
   explicit EntryCache(uint64_t memory_bytes);
 
+  std::optional<internal::Entry> PeekStored(const Digest& key);
   std::optional<internal::Compiled> Read(const Digest& key, bool whole);
   void ReplaceOutdatedCopies(const Digest& key, const internal::Compiled& compiled);
   bool HasLargeModules(const internal::Entry& entry);
   std::optional<v1::Invalidation> InvalidationFor(const Digest& key, const internal::Entry& entry);
-  absl::Status OweFleet(Ledger& ledger, const Digest& key, const internal::Entry& entry,
-                        const std::optional<v1::Invalidation>& invalidation) const;
+  absl::Status Remember(Ledger& ledger, const v1::Invalidation& withdrawal, Maker maker) const;
 
   MemoryTier<ReadyEntry> entries_;
   // Artifacts between the answer that names them and their download, whatever the store does.
@@ -72,13 +79,12 @@ class EntryCache {
   std::unique_ptr<Store> store_;
   Outbox outbox_;
   RecentNames names_;
+  UnrecordedWithdrawals unrecorded_;
   // Held from a line's writing until the memory tier agrees with it, and the head moves.
   std::mutex log_mutex_;
   std::atomic<uint64_t> invalidation_head_ = 0;
 };
 
 Digest RequestIdOf(const internal::Entry& entry);
-/// What takes back all that was served under `key`, but for the modules of `entry`.
-v1::Invalidation WithdrawalBy(const Digest& key, const internal::Entry& entry);
 
 }  // namespace shadercache

@@ -181,9 +181,11 @@ Product Producer::Store(const Order& order, CompileOutcome outcome) {
   FleetLog::Pause held;
   if (fleet_ != nullptr) {
     held = fleet_->log.HoldStill();
-    const absl::Status vetted = fleet_->log.Vet(key, outcome.compiled, held);
-    if (!vetted.ok()) return {vetted};
+    fleet_->log.Stamp(entry, held);
   }
+  // A withdrawal that cannot be read is lost to a lone daemon, but a fleet's log still has it.
+  const absl::Status vetted = cache_.Vet(key, outcome.compiled);
+  if (!vetted.ok() && fleet_ != nullptr) return {vetted};
   CachedEntry kept = cache_.Put(key, outcome.compiled, *order.input, request.asker);
   // Otherwise the flight would go round for ever.
   if (!AnswerFrom(setup_, kept, request.policy, outcome.check_failure))

@@ -7,7 +7,7 @@
 namespace shadercache {
 namespace {
 
-constexpr char kFolder[] = "fleet/withdrawn/";
+constexpr char kFolder[] = "withdrawn/";
 
 std::string NoteOf(const std::string& key) { return kFolder + key; }
 
@@ -22,6 +22,17 @@ absl::StatusOr<std::optional<v1::Invalidation>> Read(const Ledger& ledger, const
 
 bool Spares(const v1::Invalidation& withdrawal, const std::string& artifact) {
   return std::ranges::count(withdrawal.still_served(), artifact) > 0;
+}
+
+// The keys whose withdrawals bear on an entry.
+std::vector<std::string> KeysOver(const Digest& key, const internal::Entry& entry) {
+  if (!entry.has_candidate()) return {};
+  if (!entry.has_original()) return {key.bytes()};
+  return {key.bytes(), entry.original().key()};
+}
+
+bool Bans(const v1::Invalidation& withdrawal, const internal::Entry& entry) {
+  return !Spares(withdrawal, entry.candidate().digest().sha256());
 }
 
 }  // namespace
@@ -45,12 +56,48 @@ absl::StatusOr<std::vector<v1::Invalidation>> ListWithdrawals(const Ledger& ledg
 
 absl::StatusOr<std::optional<v1::Invalidation>> BanOn(const Ledger& ledger, const Digest& key,
                                                       const internal::Entry& entry) {
-  if (!entry.has_candidate()) return std::nullopt;
-  for (const std::string& each : {key.bytes(), entry.original().key()}) {
+  for (const std::string& each : KeysOver(key, entry)) {
     ASSIGN_OR_RETURN(auto withdrawal, Read(ledger, each));
-    if (withdrawal && !Spares(*withdrawal, entry.candidate().digest().sha256())) return withdrawal;
+    if (withdrawal && Bans(*withdrawal, entry)) return withdrawal;
   }
   return std::nullopt;
+}
+
+std::optional<v1::Invalidation> BanOn(const UnrecordedWithdrawals::ByKey& withdrawals,
+                                      const Digest& key, const internal::Entry& entry) {
+  for (const std::string& each : KeysOver(key, entry)) {
+    const auto found = withdrawals.find(each);
+    if (found != withdrawals.end() && Bans(found->second, entry)) return found->second;
+  }
+  return std::nullopt;
+}
+
+void Enforce(const v1::Invalidation& ban, internal::Compiled& compiled) {
+  internal::Entry& entry = *compiled.mutable_entry();
+  entry.clear_candidate();
+  compiled.clear_candidate();
+  entry.mutable_report()->clear_checks();
+  entry.mutable_report()->clear_optimised_bytes();
+  entry.mutable_report()->set_unchanged(false);
+  entry.mutable_fault()->set_reason(ban.reason());
+}
+
+void UnrecordedWithdrawals::Add(const v1::Invalidation& withdrawal) {
+  const std::lock_guard lock(mutex_);
+  withdrawals_[withdrawal.key()] = withdrawal;
+}
+
+void UnrecordedWithdrawals::Remove(const v1::Invalidation& withdrawal) {
+  const std::lock_guard lock(mutex_);
+  const auto found = withdrawals_.find(withdrawal.key());
+  if (found != withdrawals_.end() &&
+      found->second.SerializeAsString() == withdrawal.SerializeAsString())
+    withdrawals_.erase(found);
+}
+
+UnrecordedWithdrawals::ByKey UnrecordedWithdrawals::Copy() const {
+  const std::lock_guard lock(mutex_);
+  return withdrawals_;
 }
 
 }  // namespace shadercache

@@ -218,19 +218,9 @@ bool FleetLog::Purges(const internal::PurgeRule& rule, const Digest& key,
                    rule.request());
 }
 
-absl::Status FleetLog::Vet(const Digest& key, internal::Compiled& compiled,
-                           const Pause& /*held*/) const {
-  internal::Entry& entry = *compiled.mutable_entry();
+void FleetLog::Stamp(internal::Entry& entry, const Pause& /*held*/) const {
   // A new check of an old entry must not carry it past a purge.
   if (!entry.has_knew()) *entry.mutable_knew() = place_;
-  ASSIGN_OR_RETURN(const auto ban, BanOn(cache_.store().view(), key, entry));
-  if (!ban) return absl::OkStatus();
-  entry.clear_candidate();
-  compiled.clear_candidate();
-  entry.mutable_report()->clear_checks();
-  entry.mutable_report()->set_unchanged(false);
-  entry.mutable_fault()->set_reason(ban->reason());
-  return absl::OkStatus();
 }
 
 }  // namespace shadercache

@@ -33,8 +33,8 @@ class FleetLog {
   /// Whether one rule, which has its place, takes it.
   bool Purges(const internal::PurgeRule& rule, const Digest& key,
               const internal::Entry& entry) const;
-  /// Stamps an entry that was made here, and leaves it only its reference if it is withdrawn.
-  absl::Status Vet(const Digest& key, internal::Compiled& compiled, const Pause& held) const;
+  /// Notes in an entry that was made here how much of the log was known.
+  void Stamp(internal::Entry& entry, const Pause& held) const;
 
  private:
   std::unique_lock<std::shared_mutex> StopAll();

@@ -12,11 +12,7 @@ constexpr size_t kKeysAtOnce = 1024;
 absl::Status OweEntries(EntryCache& cache, std::span<const Digest> keys) {
   return cache.store().Change([&](Ledger& ledger) {
     for (const Digest& key : keys) {
-      const std::optional<internal::Entry> entry = cache.Peek(key);
-      if (!entry) continue;
-      RETURN_IF_ERROR(cache.outbox().AddToBacklog(ledger, key));
-      if (entry->fault().found_on_device())
-        RETURN_IF_ERROR(RememberWithdrawal(ledger, WithdrawalBy(key, *entry)));
+      if (cache.Peek(key)) RETURN_IF_ERROR(cache.outbox().AddToBacklog(ledger, key));
     }
     return absl::OkStatus();
   });

@@ -73,8 +73,9 @@ void Counters::CountLocalHits(uint64_t count, const Worth& each) {
   unsettled_.set_locally_saved_micros(unsettled_.locally_saved_micros() + count * each.micros);
 }
 
-void Counters::CountTurnedAway() {
+void Counters::CountTurnedAway(const Ask& ask) {
   const std::lock_guard lock(mutex_);
+  if (Row* const row = RowFor(ask)) ++row->misses[v1::MISS_CAUSE_QUEUE_FULL];
   stats_.set_turned_away(stats_.turned_away() + 1);
 }
 

@@ -35,7 +35,8 @@ class Counters {
   bool HasCounted(const Ask& ask);
 
   void CountLocalHits(uint64_t count, const Worth& each);
-  void CountTurnedAway();
+  /// Each try, and the first as a miss.
+  void CountTurnedAway(const Ask& ask);
   void CountCompile();
   void CountSourceCompile();
   void CountCheck(const v1::Check& check);

@@ -103,9 +103,12 @@ grpc::Status CacheService::ListInvalidations(grpc::ServerContext* context,
                                              const v1::ListInvalidationsRequest* request,
                                              v1::ListInvalidationsResponse* response) {
   return Guard(*core_.gatekeeper, *context, Role::kRead, [&](const Grant&) {
-    response->set_epoch(core_.epoch());
-    const absl::Status read = core_.cache->ListInvalidations(request->after(), *response);
-    return read.ok() ? absl::OkStatus() : absl::UnavailableError(read.message());
+    const uint64_t epoch = core_.epoch();
+    auto page = core_.cache->ListInvalidations(request->after());
+    if (!page.ok()) return absl::UnavailableError(page.status().message());
+    *response = *std::move(page);
+    response->set_epoch(epoch);
+    return absl::OkStatus();
   });
 }
 
@@ -122,8 +125,9 @@ void CountAnswer(Core& core, const v1::Item& item, const ShaderRequest& request,
                  const Answer& answer) {
   Counters& counters = core.counters;
   const absl::Status& error = answer.error;
-  if (absl::IsResourceExhausted(error)) counters.CountTurnedAway();
-  if (absl::IsResourceExhausted(error) || absl::IsUnavailable(error) || absl::IsNotFound(error))
+  // A diagnosis would cost more than all the rest of a refusal.
+  if (absl::IsResourceExhausted(error)) return counters.CountTurnedAway(Ask(item));
+  if (absl::IsUnavailable(error) || absl::IsNotFound(error))
     return CountUnmadeMiss(core, item, request);
   if (!error.ok()) return counters.CountError(Ask(item));
   answer.hit ? counters.CountHit(Ask(item), answer.tier, answer.entry->worth())

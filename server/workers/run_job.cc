@@ -65,7 +65,12 @@ absl::StatusOr<CompileOutcome> RunCompile(WorkerProcess& worker, const Setup& se
     return CompileOutcome{*std::move(ending.draft), std::string(status.message())};
   }
   RecordCheck(Autopsy(setup, ending), *ending.draft);
-  if (!absl::IsAborted(status)) *ending.draft->mutable_entry()->mutable_exceeded() = job.limits();
+  if (!absl::IsAborted(status)) {
+    internal::Entry& entry = *ending.draft->mutable_entry();
+    *entry.mutable_exceeded() = job.limits();
+    // A limit is no finding, and must not ban the candidate for good.
+    if (!entry.has_candidate()) entry.mutable_fault()->set_found_on_device(false);
+  }
   return CompileOutcome{*std::move(ending.draft)};
 }
 

@@ -169,22 +169,22 @@ std::optional<LogPosition> Cache::Position() {
 }
 
 void Cache::Follow(const LogPosition& from, const LogPosition& to,
-                   const absl::flat_hash_set<Digest>& withdrawn_request_ids) {
-  const bool is_other_log = to.epoch != from.epoch || to.number < from.number;
-  if (!is_other_log && to.number == from.number) return;
+                   const absl::flat_hash_set<Digest>& withdrawn_request_ids, bool has_gaps) {
+  const bool empties = has_gaps || to.epoch != from.epoch || to.number < from.number;
+  if (!empties && to.number == from.number) return;
   // Without the lock, records are withdrawn all the same, and the next call does it again.
   const WriteLock lock(*this, Clock::time_point::max());
   const std::shared_ptr<const Shelf> shelf = Current();
   if (shelf->empty() || shelf->front().segment->epoch() != from.epoch) return;
-  if (is_other_log && lock) {
+  if (empties && lock) {
     AddSegment(to, {});
     return;
   }
   for (const auto& [number, segment] : *shelf) {
     const uint64_t position = segment->log_position();
-    if (!is_other_log && position >= to.number) continue;
+    if (!empties && position >= to.number) continue;
     const bool withdrew = segment->WithdrawIf([&](const Names& names) {
-      return is_other_log || withdrawn_request_ids.contains(names.request_id);
+      return empties || withdrawn_request_ids.contains(names.request_id);
     });
     if (lock && position >= from.number) segment->SetLogPosition(to.number, withdrew);
   }

@@ -47,9 +47,9 @@ class Cache {
   /// How far the log has been followed. Empty if nothing is stored.
   std::optional<LogPosition> Position();
   /// Applies the log from `from`, which `Position` gave, to its head `to`. A head of another epoch,
-  /// or before `from`, is that of another log, and empties the cache.
+  /// or before `from`, is that of another log, and empties the cache. So do gaps.
   void Follow(const LogPosition& from, const LogPosition& to,
-              const absl::flat_hash_set<Digest>& withdrawn_request_ids);
+              const absl::flat_hash_set<Digest>& withdrawn_request_ids, bool has_gaps = false);
 
   /// This object's hits since the last call, by the daemon's keys. Values among them that would
   /// soon go with their segment move to the newest.

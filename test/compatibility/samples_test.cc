@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "test/support/checks.h"
-#include "test/support/programs.h"
+#include "test/support/cluster_servers.h"
 
 namespace shadercache::testing::samples {
 namespace {
@@ -20,14 +20,7 @@ class SamplesTest : public ::testing::TestWithParam<const char*> {
   std::string Input(const std::string& name) const { return ReadFile(copy_ / "inputs/" + name); }
   std::string Output(const std::string& name) const { return ReadFile(copy_ / "outputs/" + name); }
 
-  void ExpectWhole(const Daemon& daemon) const {
-    const std::vector<nlohmann::json> entries =
-        Exit{.out = ReadFile(copy_ / "entries.jsonl")}.Lines();
-    ASSERT_EQ(entries.size(), 4);
-    for (const nlohmann::json& entry : entries)
-      EXPECT_THAT(daemon.Run({"explain", entry["key"]}).out,
-                  HasSubstr(entry["verdict"].get<std::string>()));
-
+  void ExpectHits(const Daemon& daemon) const {
     // This version's own fingerprint may be another.
     const std::string toolchain = ReadFile(copy_ / "toolchain");
     const shc::Profile profile =
@@ -36,7 +29,18 @@ class SamplesTest : public ::testing::TestWithParam<const char*> {
     for (const std::string& name : kModules)
       EXPECT_EQ(shc::Bytes(client.Get(profile, RequestFor(Input(name)), kAmple)), Output(name));
     EXPECT_EQ(daemon.Stats().compiles(), 0);
+  }
 
+  void ExpectWhole(const Daemon& daemon) const {
+    const std::vector<nlohmann::json> entries =
+        Exit{.out = ReadFile(copy_ / "entries.jsonl")}.Lines();
+    ASSERT_EQ(entries.size(), 4);
+    for (const nlohmann::json& entry : entries)
+      EXPECT_THAT(daemon.Run({"explain", entry["key"]}).out,
+                  HasSubstr(entry["verdict"].get<std::string>()));
+
+    ExpectHits(daemon);
+    const shc::Client client(ClientDesc(daemon.address()));
     EXPECT_EQ(shc::Bytes(client.FetchD3d12Cache(kDriverCache, kAmple)), kDriverCacheBytes);
     EXPECT_EQ(daemon.Json({"pin", "--list"})["shaders"], kModules.size());
     EXPECT_EQ(daemon.Json({"jobs"})["state"], "done");
@@ -60,6 +64,18 @@ TEST_P(SamplesTest, TheStoreOpensWholeAsItIsAndAsABackup) {
     daemon.Start(flags);
     ExpectWhole(daemon);
   }
+}
+
+TEST_P(SamplesTest, AnEmptyDaemonServesTheBucketAndFollowsItsLog) {
+  if (!ClusterServerPrograms()) GTEST_SKIP() << "needs deploy/setup.sh --with-cluster";
+  const ClusterServers servers;
+  ClusterServers::FillBucketFrom(copy_ / "bucket");
+  const Daemon daemon({"--s3", ClusterServers::kBucket, "--device", "none"});
+  Await("the log", [&] { return daemon.Stats().shared_tier().log_head() == kDirectives; });
+  ExpectHits(daemon);
+  // This reads every entry. The pin spares all but a container, a source and that one's SPIR-V.
+  EXPECT_EQ(daemon.Json({"purge", "--all", "--dry-run"})["in_shared_tier"], 3);
+  EXPECT_EQ(daemon.Stats().shared_tier().damaged(), 0);
 }
 
 TEST_P(SamplesTest, TheLocalCacheAnswers) {

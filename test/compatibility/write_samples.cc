@@ -1,10 +1,10 @@
-// Writes a store, a local cache and packs with this version, for every later one to read.
+// Writes a store, a bucket, a local cache and packs with this version, for every later one to read.
 //   build/bin/write-samples test/compatibility/VERSION
 
 #include <iostream>
 
 #include "test/compatibility/samples.h"
-#include "test/support/programs.h"
+#include "test/support/cluster_servers.h"
 
 namespace shadercache::testing::samples {
 namespace {
@@ -29,16 +29,33 @@ void FillLocalCache() {
     throw std::runtime_error(shc_last_error());
 }
 
+std::string Run(const Daemon& daemon, const Words& arguments) {
+  const Exit exit = daemon.Run(arguments);
+  if (exit.status != 0) throw std::runtime_error(exit.err);
+  return exit.out;
+}
+
+// The same shaders as the store's.
+void WriteBucket() {
+  if (!ClusterServerPrograms()) throw std::runtime_error("needs deploy/setup.sh --with-cluster");
+  const ClusterServers servers;
+  const Daemon daemon({"--s3", ClusterServers::kBucket, "--device", "lavapipe"});
+  Run(daemon, {"purge", daemon.Json({"compile", "purged.spv", "-o", "out.spv"})["key"]});
+  Run(daemon, {"compile", "others", "-o", "out"});
+  Run(daemon, {"pin", "1.0", "inputs", "--project", "game"});
+  Await("the uploads", [&] {
+    const v1::SharedTier tier = daemon.Stats().shared_tier();
+    return tier.backlog() == 0 && tier.log_head() >= kDirectives;
+  });
+  ClusterServers::CopyBucketTo("bucket");
+}
+
 void Write(const fs::path& release) {
   // With relative paths, the samples say nothing of the machine that wrote them.
   const TempDir folder;
   fs::current_path(folder.path());
   const Daemon daemon({"--listen", kServer, "--max-driver-cache", "1MiB", "--device", "lavapipe"});
-  const auto run = [&](const Words& arguments) {
-    const Exit exit = daemon.Run(arguments);
-    if (exit.status != 0) throw std::runtime_error(exit.err);
-    return exit.out;
-  };
+  const auto run = [&](const Words& arguments) { return Run(daemon, arguments); };
   WriteInputs();
   run({"purge", daemon.Json({"compile", "purged.spv", "-o", "out.spv"})["key"]});
   WriteFile("entries.jsonl", run({"compile", "inputs", "-o", "outputs", "--json"}) +
@@ -49,9 +66,10 @@ void Write(const fs::path& release) {
   FillLocalCache();
   WriteFile("toolchain", daemon.Stats().toolchains(0).fingerprint());
   run({"backup", "store"});
+  WriteBucket();
   fs::create_directories(release);
-  for (const char* sample : {"compressed.pack", "entries.jsonl", "inputs", "local", "outputs",
-                             "plain.pack", "store", "toolchain"})
+  for (const char* sample : {"bucket", "compressed.pack", "entries.jsonl", "inputs", "local",
+                             "outputs", "plain.pack", "store", "toolchain"})
     fs::copy(sample, release / sample, fs::copy_options::recursive);
 }
 

@@ -10,17 +10,13 @@
 
 #include "test/support/engine.h"
 #include "test/support/farm_test.h"
+#include "test/support/small_disk.h"
 #include "test/support/usage.h"
 
 namespace shadercache::testing {
 namespace {
 
 using FaultsTest = FarmTest;
-
-// On the disk that the daemon alone has mounted.
-std::string FillerOf(const Daemon& daemon) {
-  return absl::StrCat("/proc/", daemon.process().pid(), "/root", daemon.data(), "/filler");
-}
 
 TEST_F(FaultsTest, KillsAtRandomMomentsLoseAndChangeNothingThatAClientReceived) {
   const auto shader = [base = NumberedShader(0)](uint32_t number) {
@@ -65,9 +61,7 @@ TEST_F(FaultsTest, KillsAtRandomMomentsLoseAndChangeNothingThatAClientReceived) 
 
 TEST_F(FaultsTest, OnAFullDiskHitsAndCompilesGoOnAndStoringResumesByItself) {
   daemon_.Stop(SIGTERM);
-  daemon_.Start(
-      Flags({"--memory-tier", "0"}),
-      {"unshare", "-Urm", "sh", "-ec", R"(mount -t tmpfs -o size=8m disk "$2"; exec "$0" "$@")"});
+  daemon_.Start(Flags({"--memory-tier", "0"}), kOnASmallDisk);
   const std::string filler = FillerOf(daemon_);
   const std::string before = Shaders("before", 0, 5);
   Compile(before);

@@ -139,6 +139,7 @@ TEST_F(MonitoringTest, AShaderThatKeepsFindingTheQueueFullIsOneMiss) {
   Process client(daemon_.Command({"compile", Shaders("in", 3, 5), "-o", folder_ / "out"}));
   Await("retries", [&] { return daemon_.Stats().turned_away() >= 15; });
   EXPECT_EQ(daemon_.Stats().misses(), 5);
+  EXPECT_EQ(Misses("queue_full"), 5);
   daemon_.SignalWorker(SIGCONT);
   EXPECT_THAT(client.Wait().out, HasSubstr("5 misses, 0 failed"));
   Await("the others", [&] { return !blocker.running() && !filler.running(); });

@@ -60,6 +60,8 @@ TEST_F(UpkeepTest, AnEntryGoesWithTheLastProjectThatUsesIt) {
   daemon_.Json({"prewarm", Shaders("b", 2, 3), "--project", "b"});
   EXPECT_EQ(Purge({"--project", "a"}), "2/1/0");
   EXPECT_EQ(Purge({"--project", "a"}), "0/0/0");
+  Compile(Shaders("nobody's", 9, 1));
+  EXPECT_EQ(Purge({"--no-project"}), "1/0/0");
   EXPECT_EQ(Purge({"--project", "b"}), "3/0/0");
 }
 
@@ -78,6 +80,7 @@ TEST_F(UpkeepTest, ASlipPurgesNothing) {
   Compile(Shaders("in", 0, 1));
   for (const Words& slip :
        {Words{"purge"}, Words{"purge", "--force"}, Words{"purge", "--toolchain", ""},
+        Words{"purge", "--project", ""}, Words{"purge", "--older-than", "0s"},
         Words{"purge", "--older-than", "30"}, Words{"purge", "abc"}})
     EXPECT_EQ(daemon_.Run(slip).status, 2) << slip.back();
   EXPECT_EQ(daemon_.Run({"purge", "--toolchain", "linkd"}).status, 1);
@@ -93,6 +96,36 @@ TEST_F(UpkeepTest, OnlyAPurgeByKeyFaultsAPack) {
   Purge({KeyOf(shaders + "/1.spv")});
   EXPECT_THAT(daemon_.Run({"pack", "--check", pack}).out,
               ::testing::StartsWith("1.spv: withdrawn: it was purged\n1 of 3"));
+}
+
+TEST_F(UpkeepTest, TheLogKeepsPurgesByKeyAndForgetsOldSweeps) {
+  // Enough for 34 lines.
+  Restart({"--max-size", "256KiB"});
+  const std::string code = NumberedShader(1000);
+  const std::string local = folder_ / "local";
+  shc_client_desc desc = ClientDesc(daemon_.address(), local.c_str());
+  desc.sync_interval_ms = kAmple;
+  const shc::Client engine(desc);
+  engine.Get({}, RequestFor(code), kAmple);
+  ASSERT_EQ(engine.Sync(kAmple), SHC_OK);
+  const std::string shaders = Shaders("in", 0, 20);
+  const std::string key = KeyOf(shaders + "/0.spv");
+  Purge({key});
+  for (int round = 0; round < 4; ++round) {
+    Compile(shaders);
+    Purge({"--all"});
+  }
+
+  const v1::ListInvalidationsResponse log = AdminClient(daemon_.address()).Invalidations().value();
+  EXPECT_EQ(log.invalidation_head(), 82);
+  EXPECT_EQ(log.trimmed_through(), 82 - 34);
+  ASSERT_EQ(log.invalidations_size(), 1 + 34);
+  EXPECT_EQ(Digest::Trusted(log.invalidations(0).key()).hex(), key);
+  // The line of its shader is among those that are gone.
+  ASSERT_EQ(engine.Sync(kAmple), SHC_OK);
+  EXPECT_EQ(engine.Get({}, RequestFor(code), kAmple)->origin, SHC_ORIGIN_COMPILED);
+  ASSERT_EQ(engine.Sync(kAmple), SHC_OK);
+  EXPECT_EQ(engine.Get({}, RequestFor(code), kAmple)->origin, SHC_ORIGIN_LOCAL_CACHE);
 }
 
 TEST_F(UpkeepTest, APinHoldsAgainstAnyPurgeButItsOwnProjects) {

@@ -112,8 +112,8 @@ TEST_F(WorkerFaultsTest, AToolchainReplacedUnderTheDaemonFillsNoKey) {
 
 TEST_F(WorkerFaultsTest, AResultThatATimeLimitShapedIsTriedAgainWhenIdle) {
   if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
-  const Daemon daemon(
-      {"--toolchain", ToolchainThat("sleep 2"), "--time-limit", "1", "--retry-after", "0"});
+  const Daemon daemon({"--toolchain", ToolchainThat("sleep 2"), "--time-limit", "1",
+                       "--retry-provisional-after", "0"});
   const Words compile = Compile(ExamplePath("tone_map.frag"));
   const nlohmann::json first = daemon.Run(compile).Line();
   EXPECT_EQ(first["verdict"], "fallback");

@@ -214,7 +214,9 @@ TEST_F(DamagedStoreTest, ARepairCostsOnlyWhatTheDamageTouches) {
   EXPECT_EQ(ledger.KeysTagged(1, SIZE_MAX)->size(), kKeys - lost);
   EXPECT_EQ(ledger.KeysUnder(kPin, 9).value(), std::vector{KeyOf(7)});
   EXPECT_EQ(ledger.ReadNote("note").value(), "kept");
-  EXPECT_EQ(ledger.ReadLog(0, 99).value(), std::vector<std::string>(12, "line"));
+  Ledger::Lines lines;
+  while (lines.size() < 12) lines.emplace_back(lines.size() + 1, "line");
+  EXPECT_EQ(ledger.ReadLog(0, 99).value(), lines);
   EXPECT_NE(store->identity(), identity_);
   EXPECT_EQ(repairs_, 1);
 }

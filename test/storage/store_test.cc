@@ -133,12 +133,13 @@ TEST_F(StoreTest, NeverReturnsADamagedBlobAndMendsIt) {
 }
 
 TEST_F(StoreTest, NumbersItsLog) {
+  using ::testing::Pair;
   for (const char* line : {"one", "", "two", "three"})
     ASSERT_THAT(Put(*Open(), 0, "data", line), IsOk());
   const auto store = Open();
   EXPECT_EQ(store->log_head(), 3);
-  EXPECT_THAT(store->view().ReadLog(0, 2).value(), ElementsAre("one", "two"));
-  EXPECT_THAT(store->view().ReadLog(2, 2).value(), ElementsAre("three"));
+  EXPECT_THAT(store->view().ReadLog(0, 2).value(), ElementsAre(Pair(1, "one"), Pair(2, "two")));
+  EXPECT_THAT(store->view().ReadLog(2, 2).value(), ElementsAre(Pair(3, "three")));
   EXPECT_THAT(store->view().ReadLog(UINT64_MAX, 2).value(), ElementsAre());
 }
 

@@ -12,6 +12,17 @@ std::string Variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+// Not through `Bucket`, which adds and removes a digest.
+void Transfer(const char* direction, const fs::path& file, const std::string& object) {
+  const BucketAddress address = ClusterServers::Address();
+  const Exit exit =
+      Execute({"curl", "-fsS", "--create-dirs", "--aws-sigv4", "aws:amz:" + address.region + ":s3",
+               "--user", address.access_key + ":" + address.secret_key, "--header",
+               "x-amz-content-sha256: UNSIGNED-PAYLOAD", direction, file,
+               address.url + address.prefix + object});
+  if (exit.status != 0) throw std::runtime_error(object + ": " + exit.err);
+}
+
 }  // namespace
 
 std::optional<fs::path> ClusterServerPrograms() {
@@ -54,6 +65,18 @@ void ClusterServers::StartValkey() {
 
 Words ClusterServers::Flags() const {
   return {"--s3", kBucket, "--valkey", "127.0.0.1:" + std::to_string(valkey_port())};
+}
+
+void ClusterServers::CopyBucketTo(const fs::path& folder) {
+  const std::vector<std::string> names = Bucket(Address()).List("v1/", "").value();
+  for (const std::string& name : names) Transfer("--output", folder / "v1" / name, "v1/" + name);
+}
+
+void ClusterServers::FillBucketFrom(const fs::path& folder) {
+  for (const auto& file : fs::recursive_directory_iterator(folder)) {
+    if (file.is_regular_file())
+      Transfer("--upload-file", file.path(), file.path().lexically_relative(folder));
+  }
 }
 
 BucketAddress ClusterServers::Address(const std::string& name) {

@@ -24,6 +24,10 @@ class ClusterServers {
   static BucketAddress Address(const std::string& name = kBucket);
   int valkey_port() const { return first_port_; }
 
+  /// Between the fleet's objects and files of the same names, byte for byte.
+  static void CopyBucketTo(const fs::path& folder);
+  static void FillBucketFrom(const fs::path& folder);
+
   static constexpr char kBucket[] = "s3://shaders/a/b";
   static constexpr char kValkeyPassword[] = "open sesame";
 

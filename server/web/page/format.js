@@ -80,4 +80,5 @@ export const causes = {
   purged: ["Purged", "It was cached, and taken out."],
   damaged: ["Damaged", "What was stored did not match its digest. Check the disk."],
   unchecked: ["Not yet checked", "It was cached without the check on a GPU that was asked for."],
+  queue_full: ["Queue full", "The daemon was too busy to look for another cause."],
 };
