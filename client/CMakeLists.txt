@@ -29,7 +29,8 @@ shadercache_library(shadercache_manifest
 add_executable(shadercache
   cli/backup_command.cc cli/doctor/daemon_checks.cc cli/doctor/reachability.cc cli/doctor_command.cc
   cli/common_options.cc cli/compile_command.cc cli/compile_files.cc cli/compile_reporter.cc
-  cli/explain_command.cc cli/farm_options.cc cli/local_daemon.cc cli/main.cc cli/pack_command.cc
+  cli/explain_command.cc cli/farm_options.cc cli/local_daemon.cc cli/main.cc
+  cli/pack_check_command.cc cli/pack_command.cc
   cli/prewarm/job_feed.cc cli/prewarm/job_report.cc cli/prewarm/shader_stream.cc
   cli/prewarm_command.cc cli/profile.cc cli/reverify_command.cc cli/selftest_command.cc
   cli/stats_command.cc cli/upkeep_commands.cc cli/verify_command.cc)

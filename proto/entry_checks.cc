@@ -16,6 +16,7 @@ void RecordCheck(v1::Check check, internal::Compiled& compiled) {
   if (check.outcome() == v1::OUTCOME_DIFFERENT) {
     entry.clear_fault();
     entry.mutable_fault()->set_found_on_device(true);
+    *entry.mutable_fault()->mutable_wrong() = entry.candidate().digest();
     entry.mutable_fault()->set_reason("the optimised shader is different: " + check.reason());
     entry.clear_candidate();
     entry.mutable_report()->clear_optimised_bytes();

@@ -155,7 +155,7 @@ CLI::App* AddPurge(CLI::App& app, Arguments& arguments) {
   AddAge(
       filters, "--older-than", [&request](uint64_t age) { request.set_older_than_seconds(age); },
       "Made at least this long ago");
-  filters.add_flag_callback("--all", [&request] { request.set_all(true); }, "Every entry");
+  filters.add_flag_callback("--all", [&request] { request.set_all(true); }, "Every shader");
   command.add_flag_callback("--force", [&request] { request.set_force(true); }, "Pinned ones too");
   command.add_flag_callback(
       "--dry-run", [&request] { request.set_dry_run(true); }, "Only say what would go");

@@ -110,6 +110,11 @@ std::string Result::Encode() const {
   return value;
 }
 
+std::string_view Result::CodeIn(std::string_view value) {
+  if (value.size() < sizeof(Facts)) return {};
+  return value.substr(sizeof(Facts), reinterpret_cast<const Facts*>(value.data())->code_bytes);
+}
+
 bool Result::Decode(local::Cache::Hit hit) {
   const std::string_view value = hit.value;
   if (value.size() < sizeof(Facts)) return false;

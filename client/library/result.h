@@ -25,6 +25,8 @@ struct Result : shc_result {
   /// false for a value that is none.
   std::string Encode() const;
   bool Decode(local::Cache::Hit hit);
+  /// Empty for a value that is none.
+  static std::string_view CodeIn(std::string_view value);
 
   std::shared_ptr<const void> owner;
 };

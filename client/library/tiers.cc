@@ -1,9 +1,11 @@
 #include "client/library/tiers.h"
 
 #include <algorithm>
+#include <map>
 
 #include "client/library/stand_in.h"
 #include "client/rpc/cache_calls.h"
+#include "proto/conversions.h"
 #include "proto/identity/request_id.h"
 
 namespace shadercache::library {
@@ -29,6 +31,24 @@ bool Read(const std::shared_ptr<const pack::Reader>& pack, std::optional<uint32_
 bool IsBehind(local::Cache& cache, const ServedShader& served) {
   const std::optional<local::LogPosition> position = cache.Position();
   return position && position->epoch == served.epoch && position->number > served.invalidation_head;
+}
+
+local::Withdrawn WithdrawnBy(const v1::ListInvalidationsResponse& log, uint64_t after) {
+  local::Withdrawn withdrawn{.all = after < log.trimmed_through()};
+  // By size, so that few shaders need hashing.
+  std::map<uint64_t, absl::flat_hash_set<Digest>> wrong;
+  for (const v1::Invalidation& invalidation : log.invalidations()) {
+    withdrawn.request_ids.insert(Digest::Trusted(invalidation.request_id()));
+    if (invalidation.has_wrong())
+      wrong[invalidation.wrong().size_bytes()].insert(NameOf(invalidation.wrong()));
+  }
+  if (wrong.empty()) return withdrawn;
+  withdrawn.by_value = [wrong = std::move(wrong)](std::string_view value) {
+    const std::string_view code = Result::CodeIn(value);
+    const auto alike = wrong.find(code.size());
+    return alike != wrong.end() && alike->second.contains(Digest::Of(code));
+  };
+  return withdrawn;
 }
 
 }  // namespace
@@ -80,11 +100,7 @@ absl::Status Tiers::Sync(const Limit& limit) const {
   if (!from) return absl::OkStatus();
   ASSIGN_OR_RETURN(const v1::ListInvalidationsResponse log,
                    ListInvalidations(*daemon, from->number, limit));
-  absl::flat_hash_set<Digest> withdrawn;
-  for (const v1::Invalidation& invalidation : log.invalidations())
-    withdrawn.insert(Digest::Trusted(invalidation.request_id()));
-  local->Follow(*from, {log.epoch(), log.invalidation_head()}, withdrawn,
-                /*has_gaps=*/from->number < log.trimmed_through());
+  local->Follow(*from, {log.epoch(), log.invalidation_head()}, WithdrawnBy(log, from->number));
   return ReportHits(*daemon, local->TakeHits(), limit);
 }
 

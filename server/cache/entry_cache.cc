@@ -22,6 +22,12 @@ bool SameCandidate(const internal::Entry& one, const internal::Entry& other) {
   return one.candidate().digest().sha256() == other.candidate().digest().sha256();
 }
 
+// The original has been made anew under a ban, and the copy still has what was salvaged.
+bool HasOutlived(const internal::Entry& copy, const internal::Entry& original) {
+  return !original.has_candidate() && original.fault().has_wrong() &&
+         original.fault().wrong().sha256() == copy.fault().wrong().sha256();
+}
+
 void LogUnlessAbsent(const absl::Status& status) {
   if (!status.ok() && !absl::IsNotFound(status)) {
     LogWarning("cannot read the store", {{"error", status.message()}});
@@ -42,6 +48,7 @@ v1::Invalidation WithdrawalBy(const Digest& key, const internal::Entry& entry) {
   for (const internal::Variant* variant : {&entry.reference(), &entry.candidate()}) {
     if (variant->has_digest()) invalidation.add_still_served(variant->digest().sha256());
   }
+  if (entry.fault().has_wrong()) *invalidation.mutable_wrong() = entry.fault().wrong();
   const std::string& fault = entry.fault().reason();
   invalidation.set_reason(fault.empty() || fault.size() > kMaxInvalidationReasonBytes
                               ? "the entry was replaced"
@@ -99,7 +106,7 @@ std::optional<internal::Compiled> EntryCache::FindWhole(const Digest& key) {
 }
 
 std::optional<internal::Entry> EntryCache::Peek(const Digest& key) {
-  const UnrecordedWithdrawals::ByKey unrecorded = unrecorded_.Copy();
+  const UnrecordedWithdrawals::ByName unrecorded = unrecorded_.Copy();
   std::optional<internal::Entry> entry = PeekStored(key);
   if (entry && BanOn(unrecorded, key, *entry)) return std::nullopt;
   return entry;
@@ -171,8 +178,7 @@ void EntryCache::ReplaceOutdatedCopies(const Digest& key, const internal::Compil
   for (const Digest& copy : *copies) {
     const std::optional<internal::Entry> source = Peek(copy);
     if (!source || SameCandidate(*source, compiled.entry())) continue;
-    // The original has been made anew, and knows less than this copy does.
-    if (source->fault().found_on_device() && !compiled.entry().fault().found_on_device()) continue;
+    if (HasOutlived(*source, compiled.entry())) continue;
     const std::shared_ptr<const std::string> input = FindBlob(NameOf(source->input()));
     Put(copy, CopyForSource(*source, compiled), input == nullptr ? std::string() : *input,
         {.is_farm = true});
@@ -201,8 +207,7 @@ CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compile
                                      Digest::FromBytes(entry.original().key()),
                                      catalogue::CardOf(entry)};
   // Another daemon's withdrawals come through the fleet's log.
-  const bool withdraws =
-      maker == Maker::kThisDaemon && invalidation && entry.fault().found_on_device();
+  const bool withdraws = maker == Maker::kThisDaemon && invalidation && invalidation->has_wrong();
   circumstances.also = [&](Ledger& ledger) {
     if (maker == Maker::kThisDaemon) RETURN_IF_ERROR(outbox_.AddToBacklog(ledger, key));
     return withdraws ? Remember(ledger, *invalidation, maker) : absl::OkStatus();
@@ -217,8 +222,9 @@ CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compile
     if (withdraws) unrecorded_.Add(*invalidation);
   }
   auto whole = std::make_shared<const ReadyEntry>(key, compiled, /*with_reference=*/true);
-  if (asker.is_farm && stored.ok()) {
-    // Pre-warming must not push out what engines use.
+  // Pre-warming must not push out what engines use. And no withdrawal would find a copy that the
+  // store does not list.
+  if (stored.ok() ? asker.is_farm : entry.has_original()) {
     entries_.Erase(key);
   } else {
     const auto lean = MayServeReference(entry) ? whole
@@ -255,9 +261,9 @@ absl::Status EntryCache::Withdraw(const v1::Invalidation& withdrawal, Maker make
 }
 
 void EntryCache::RecordWithdrawals() {
-  for (const auto& [key, withdrawal] : unrecorded_.Copy()) {
+  for (const auto& [name, withdrawal] : unrecorded_.Copy()) {
     if (!Withdraw(withdrawal, Maker::kThisDaemon).ok()) return;
-    unrecorded_.Remove(withdrawal);
+    unrecorded_.Remove(name);
   }
 }
 
@@ -306,12 +312,12 @@ std::shared_ptr<const std::string> EntryCache::FindBlob(const Digest& digest) {
 }
 
 absl::StatusOr<v1::ListInvalidationsResponse> EntryCache::ListInvalidations(uint64_t after) const {
-  if (!unrecorded_.Copy().empty())
-    return absl::UnavailableError("the daemon cannot store a withdrawal; is its disk full?");
+  const bool is_incomplete = !unrecorded_.Copy().empty();
   // First, so that an empty page means that there is no more up to there.
   const uint64_t head = invalidation_head();
   ASSIGN_OR_RETURN(v1::ListInvalidationsResponse page, ReadInvalidations(*store_, after));
   page.set_invalidation_head(head);
+  page.set_incomplete(is_incomplete);
   return page;
 }
 

@@ -35,7 +35,7 @@ class EntryCache {
   /// Stores an entry and its input, unless that is lost and so empty, and returns it with both
   /// modules. If that replaces an entry whose optimised shader was another, the invalidation log
   /// says so, and the sources that copied it are replaced too. If the disk fails, it is kept in
-  /// memory.
+  /// memory, unless it is such a copy.
   CachedEntry Put(const Digest& key, const internal::Compiled& compiled, const std::string& input,
                   const Asker& asker, Maker maker = Maker::kThisDaemon);
   /// Records a withdrawal, and removes the entries that it bans.
@@ -56,7 +56,6 @@ class EntryCache {
 
   /// No entry found after this is read is one that the log withdraws up to there.
   uint64_t invalidation_head() const { return invalidation_head_; }
-  /// Returns Unavailable while the log lacks a withdrawal.
   absl::StatusOr<v1::ListInvalidationsResponse> ListInvalidations(uint64_t after) const;
 
   Store& store() const { return *store_; }

@@ -69,7 +69,7 @@ absl::StatusOr<CompileOutcome> RunCompile(WorkerProcess& worker, const Setup& se
     internal::Entry& entry = *ending.draft->mutable_entry();
     *entry.mutable_exceeded() = job.limits();
     // A limit is no finding, and must not ban the candidate for good.
-    if (!entry.has_candidate()) entry.mutable_fault()->set_found_on_device(false);
+    if (!entry.has_candidate()) entry.mutable_fault()->clear_wrong();
   }
   return CompileOutcome{*std::move(ending.draft)};
 }

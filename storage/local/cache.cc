@@ -168,9 +168,8 @@ std::optional<LogPosition> Cache::Position() {
   return position;
 }
 
-void Cache::Follow(const LogPosition& from, const LogPosition& to,
-                   const absl::flat_hash_set<Digest>& withdrawn_request_ids, bool has_gaps) {
-  const bool empties = has_gaps || to.epoch != from.epoch || to.number < from.number;
+void Cache::Follow(const LogPosition& from, const LogPosition& to, const Withdrawn& withdrawn) {
+  const bool empties = withdrawn.all || to.epoch != from.epoch || to.number < from.number;
   if (!empties && to.number == from.number) return;
   // Without the lock, records are withdrawn all the same, and the next call does it again.
   const WriteLock lock(*this, Clock::time_point::max());
@@ -183,8 +182,9 @@ void Cache::Follow(const LogPosition& from, const LogPosition& to,
   for (const auto& [number, segment] : *shelf) {
     const uint64_t position = segment->log_position();
     if (!empties && position >= to.number) continue;
-    const bool withdrew = segment->WithdrawIf([&](const Names& names) {
-      return empties || withdrawn_request_ids.contains(names.request_id);
+    const bool withdrew = segment->WithdrawIf([&](const Segment::Record& record) {
+      return empties || withdrawn.request_ids.contains(record.names->request_id) ||
+             withdrawn.by_value(record.value);
     });
     if (lock && position >= from.number) segment->SetLogPosition(to.number, withdrew);
   }

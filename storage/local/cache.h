@@ -16,6 +16,14 @@ struct LogPosition {
   uint64_t number = 0;
 };
 
+/// What a stretch of that log takes back.
+struct Withdrawn {
+  absl::flat_hash_set<Digest> request_ids;
+  /// It may be given a damaged one.
+  std::function<bool(std::string_view value)> by_value = [](std::string_view) { return false; };
+  bool all = false;
+};
+
 /// Values by key in a folder that processes share, under a size cap. New ones go into the newest of
 /// a few segments, and the oldest segment goes whole. Whatever is damaged or cannot be read counts
 /// as absent, and a later write replaces it. Reading never waits, and writing only for a moment.
@@ -47,9 +55,8 @@ class Cache {
   /// How far the log has been followed. Empty if nothing is stored.
   std::optional<LogPosition> Position();
   /// Applies the log from `from`, which `Position` gave, to its head `to`. A head of another epoch,
-  /// or before `from`, is that of another log, and empties the cache. So do gaps.
-  void Follow(const LogPosition& from, const LogPosition& to,
-              const absl::flat_hash_set<Digest>& withdrawn_request_ids, bool has_gaps = false);
+  /// or before `from`, is that of another log, and empties the cache.
+  void Follow(const LogPosition& from, const LogPosition& to, const Withdrawn& withdrawn);
 
   /// This object's hits since the last call, by the daemon's keys. Values among them that would
   /// soon go with their segment move to the newest.

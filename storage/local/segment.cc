@@ -197,12 +197,12 @@ Segment::Appended Segment::Append(const Names& names, std::string_view value) {
 
 void Segment::Withdraw(const Record& record) { Slot(record.slot).store(kWithdrawn); }
 
-bool Segment::WithdrawIf(const std::function<bool(const Names&)>& matches) {
+bool Segment::WithdrawIf(const std::function<bool(const Record&)>& matches) {
   bool withdrew = false;
   for (uint32_t number = 0; number < slots_; ++number) {
     if (Slot(number).load(std::memory_order_relaxed) <= kWithdrawn) continue;
     // After a power cut a slot can point past the end, at a record that must not come back.
-    if (const std::optional<Record> record = RecordAt(number); record && !matches(*record->names))
+    if (const std::optional<Record> record = RecordAt(number); record && !matches(*record))
       continue;
     Slot(number).store(kWithdrawn);
     withdrew = true;

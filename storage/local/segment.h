@@ -62,7 +62,7 @@ class Segment {
   Appended Append(const Names& names, std::string_view value);
   void Withdraw(const Record& record);
   /// Returns whether it withdrew any.
-  bool WithdrawIf(const std::function<bool(const Names&)>& matches);
+  bool WithdrawIf(const std::function<bool(const Record&)>& matches);
 
   /// These count for this object alone.
   void CountHit(const Record& record);

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "test/support/checks.h"
+#include "test/support/engine.h"
 #include "test/support/shaders.h"
 #include "test/support/small_disk.h"
 
@@ -22,10 +23,20 @@ class WithdrawalTest : public ::testing::Test {
     EXPECT_EQ(daemon_.Run({"pack", path, "-o", pack, "--verify", policy}).status, 0);
     return pack;
   }
+  void FillDisk() const {
+    std::ofstream(FillerOf(daemon_)) << std::string(8 << 20, 'x');
+    // These use up the last page of the write-ahead log.
+    daemon_.Run({"compile", WriteNumberedShaders(folder_ / "in", 0, 20), "-o", folder_ / "others",
+                 "--verify", "off"});
+    ASSERT_THAT(daemon_.process().err(), HasSubstr("No space left"));
+  }
   int Check(const std::string& pack) const { return daemon_.Run({"pack", "--check", pack}).status; }
 
   const std::string shader_ = CasePath("ssa-lost-update");
   const TempDir folder_;
+  // Both become the same SPIR-V.
+  const std::string source_ = SOURCE_DIR "/client/examples/shaders/record_scan.comp";
+  const std::string edited_ = WriteFile(folder_ / "edited.comp", ReadFile(source_) + "// Edited.");
   Daemon daemon_;
 };
 
@@ -40,17 +51,15 @@ TEST_F(WithdrawalTest, OutlastsAPurgeAndStillLetsTheRightShaderBeMade) {
 }
 
 TEST_F(WithdrawalTest, AnotherSourceOfTheSameSpirvLeavesACheckedOneAlone) {
-  const std::string text = ReadFile(SOURCE_DIR "/client/examples/shaders/record_scan.comp");
-  const std::string source = WriteFile(folder_ / "a.comp", text);
-  const std::string wrong = Served(source, "off");
-  const std::string bad_pack = Pack(source, "off");
-  daemon_.Json({"pin", "1.0", source});
-  const std::string right = Served(source, "required");
-  const std::string good_pack = Pack(source, "required");
+  const std::string wrong = Served(source_, "off");
+  const std::string bad_pack = Pack(source_, "off");
+  daemon_.Json({"pin", "1.0", source_});
+  const std::string right = Served(source_, "required");
+  const std::string good_pack = Pack(source_, "required");
   daemon_.Json({"purge", "--all"});
 
-  EXPECT_NE(Served(WriteFile(folder_ / "b.comp", text + "// Edited."), "off"), wrong);
-  EXPECT_EQ(Served(source, "off"), right);
+  EXPECT_NE(Served(edited_, "off"), wrong);
+  EXPECT_EQ(Served(source_, "off"), right);
   EXPECT_EQ(Check(bad_pack), 1);
   EXPECT_EQ(Check(good_pack), 0);
 }
@@ -60,11 +69,7 @@ TEST_F(WithdrawalTest, OneFoundOnAFullDiskHoldsMeanwhileAndIsStoredLater) {
   daemon_.Start({"--memory-tier", "0"}, kOnASmallDisk);
   const std::string wrong = Served(shader_, "off");
   const std::string pack = Pack(shader_, "off");
-  std::ofstream(FillerOf(daemon_)) << std::string(8 << 20, 'x');
-  // These use up the last page of the write-ahead log.
-  daemon_.Run({"compile", WriteNumberedShaders(folder_ / "in", 0, 20), "-o", folder_ / "others",
-               "--verify", "off"});
-  ASSERT_THAT(daemon_.process().err(), HasSubstr("No space left"));
+  FillDisk();
 
   EXPECT_NE(Served(shader_, "required"), wrong);
   EXPECT_NE(Served(shader_, "off"), wrong);
@@ -73,6 +78,49 @@ TEST_F(WithdrawalTest, OneFoundOnAFullDiskHoldsMeanwhileAndIsStoredLater) {
   Await("the log", [&] { return Check(pack) != 2; });
   EXPECT_EQ(Check(pack), 1);
   EXPECT_NE(Served(shader_, "off"), wrong);
+}
+
+TEST_F(WithdrawalTest, ReachesASourceThatAFullDiskKeptOutOfTheStore) {
+  daemon_.Stop(SIGTERM);
+  daemon_.Start({}, kOnASmallDisk);
+  FillDisk();
+  const std::string wrong = Served(source_, "off");
+  ASSERT_NE(Served(edited_, "required"), wrong);
+  EXPECT_NE(Served(source_, "off"), wrong);
+}
+
+TEST_F(WithdrawalTest, ReachesPacksAndLocalCachesThatHoldAnEvictedSource) {
+  daemon_.Stop(SIGTERM);
+  daemon_.Start({"--max-size", "64KiB"});
+  const std::string local = folder_ / "local";
+  shc_client_desc desc = ClientDesc(daemon_.address(), local.c_str());
+  desc.sync_interval_ms = kAmple;
+  const shc::Client engine(desc);
+  const shc::Source source =
+      shc::ReadSource({.struct_size = sizeof(shc_source_desc), .path = source_.c_str()});
+  const auto get = [&] {
+    return engine.Get(ProfileWith({.verify = SHC_VERIFY_OFF}), shc::Request(source), kAmple);
+  };
+  const std::string wrong(shc::Bytes(get()));
+  const std::string pack = Pack(source_, "off");
+  daemon_.Run({"compile", WriteNumberedShaders(folder_ / "in", 0, 60), "-o", folder_ / "others",
+               "--verify", "off"});
+  ASSERT_EQ(daemon_.CountCached(source_, {"--verify", "off"}), 0);
+  ASSERT_EQ(get()->origin, SHC_ORIGIN_LOCAL_CACHE);
+
+  Served(edited_, "required");
+  EXPECT_EQ(Check(pack), 1);
+  ASSERT_EQ(engine.Sync(kAmple), SHC_OK);
+  EXPECT_NE(shc::Bytes(get()), wrong);
+  EXPECT_EQ(Check(pack), 1);
+}
+
+TEST_F(WithdrawalTest, SparesAShaderForWhichTheSameCodeIsRight) {
+  const std::string other = WriteFile(folder_ / "other.spv", Served(shader_, "off"));
+  const std::string pack = folder_ / "other.pack";
+  ASSERT_EQ(daemon_.Run({"pack", other, "-O0", "-o", pack}).status, 0);
+  Served(shader_, "required");
+  EXPECT_EQ(Check(pack), 0);
 }
 
 }  // namespace

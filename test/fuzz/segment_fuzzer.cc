@@ -18,7 +18,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (segment == nullptr) return 0;
 
   std::vector<local::Key> keys;
-  segment->WithdrawIf([&](const local::Names& names) {
+  segment->WithdrawIf([&](const local::Segment::Record& record) {
+    const local::Names& names = *record.names;
     keys.push_back(names.key);
     return keys.size() % 4 == 0;
   });

@@ -68,7 +68,7 @@ TEST_F(LocalCacheTest, OthersSeeWhatOnePutsAndWithdraws) {
   EXPECT_FALSE(Has(other_, 1));
   ASSERT_TRUE(Put(cache_, 1) && Put(cache_, 2));
   EXPECT_TRUE(Has(other_, 1));
-  cache_.Follow({kEpoch, 0}, {kEpoch, 3}, {NamesOf(1).request_id});
+  cache_.Follow({kEpoch, 0}, {kEpoch, 3}, {{NamesOf(1).request_id}});
   EXPECT_FALSE(Has(other_, 1));
   EXPECT_TRUE(Has(other_, 2));
   EXPECT_EQ(other_.Position()->number, 3);
@@ -76,7 +76,7 @@ TEST_F(LocalCacheTest, OthersSeeWhatOnePutsAndWithdraws) {
 
 TEST_F(LocalCacheTest, RefusesAnAnswerThatIsOlderThanTheLogItHasFollowed) {
   ASSERT_TRUE(Put(cache_, 1, 2));
-  cache_.Follow({kEpoch, 2}, {kEpoch, 3}, {NamesOf(2).request_id});
+  cache_.Follow({kEpoch, 2}, {kEpoch, 3}, {{NamesOf(2).request_id}});
   EXPECT_FALSE(Put(other_, 2, 2));
   EXPECT_FALSE(Has(cache_, 2));
   EXPECT_TRUE(Put(other_, 2, 3));
@@ -125,7 +125,7 @@ TEST_F(LocalCacheTest, AStoppedWriterHoldsUpNeitherReadingNorWithdrawing) {
   platform::FileLock lock;
   ASSERT_EQ(lock.TryAcquire(path_ + "/lock"), platform::FileLock::Outcome::kHeld);
   EXPECT_FALSE(Put(other_, 3));
-  other_.Follow({kEpoch, 0}, {kEpoch, 1}, {NamesOf(1).request_id});
+  other_.Follow({kEpoch, 0}, {kEpoch, 1}, {{NamesOf(1).request_id}});
   EXPECT_FALSE(Has(cache_, 1));
   EXPECT_TRUE(Has(other_, 2));
   EXPECT_EQ(other_.Position()->number, 0);
@@ -160,7 +160,7 @@ TEST_F(LocalCacheTest, NeverServesAWithdrawnValueWhateverTheOrder) {
       if (choice == 2 && from) {
         absl::flat_hash_set<Digest> ids;
         for (size_t i = from->number; i < log.size(); ++i) ids.insert(NamesOf(log[i]).request_id);
-        cache.Follow(*from, {kEpoch, log.size()}, ids);
+        cache.Follow(*from, {kEpoch, log.size()}, {ids});
         RC_ASSERT(cache.Position()->number == log.size());
       }
       const std::optional<Cache::Hit> hit = cache.Find(NamesOf(number).key);

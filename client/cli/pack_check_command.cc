@@ -1,0 +1,118 @@
+#include <algorithm>
+#include <iostream>
+#include <map>
+
+#include <absl/strings/str_format.h>
+
+#include "client/cli/commands.h"
+#include "client/cli/fail.h"
+#include "client/cli/text.h"
+#include "proto/json.h"
+#include "proto/status_macros.h"
+#include "storage/pack/reader.h"
+
+namespace shadercache::cli {
+namespace {
+
+// Why each entry must no longer be shipped, by its number.
+using Faults = std::map<uint32_t, std::string>;
+
+Faults WithdrawnByRequest(const v1::ListInvalidationsResponse& log, const pack::Reader& reader) {
+  Faults faults;
+  std::string buffer;
+  for (const v1::Invalidation& invalidation : log.invalidations()) {
+    const std::optional<uint32_t> entry = reader.FindById(invalidation.request_id());
+    if (!entry || invalidation.swept() || invalidation.fingerprint() != reader.fingerprint())
+      continue;
+    const std::string packed = Digest::Of(reader.Read(*entry, buffer).value_or("")).bytes();
+    // The latest word on an artifact stands.
+    if (std::ranges::count(invalidation.still_served(), packed) > 0) {
+      faults.erase(*entry);
+    } else if (!invalidation.has_wrong() || invalidation.wrong().sha256() == packed) {
+      faults[*entry] = "withdrawn: " + invalidation.reason();
+    }
+  }
+  return faults;
+}
+
+absl::StatusOr<Faults> FindFaults(const AdminClient& client, const pack::Reader& reader) {
+  ASSIGN_OR_RETURN(const v1::ListInvalidationsResponse log, client.Invalidations());
+  if (log.incomplete()) {
+    return absl::UnavailableError(
+        "cannot tell: the daemon cannot store a withdrawal; is its disk full?");
+  }
+  std::map<std::string, std::string> reason_by_code;
+  for (const v1::Invalidation& invalidation : log.invalidations()) {
+    if (invalidation.has_wrong())
+      reason_by_code[invalidation.wrong().sha256()] = invalidation.reason();
+  }
+  Faults faults = WithdrawnByRequest(log, reader);
+  std::string buffer;
+  for (uint32_t entry = 0; entry < reader.size(); ++entry) {
+    const std::optional<std::string_view> code = reader.Read(entry, buffer);
+    if (!code) faults[entry] = "damaged in the pack";
+    if (faults.contains(entry)) continue;
+    // The log names no source that was gone when its SPIR-V was found wrong.
+    const auto wrong = reason_by_code.find(Digest::Of(*code).bytes());
+    if (wrong == reason_by_code.end()) continue;
+    // The same code can be right for another shader, which then keeps it in the store.
+    ASSIGN_OR_RETURN(const bool is_kept, client.HasArtifact(*code));
+    if (!is_kept) faults[entry] = "withdrawn: " + wrong->second;
+  }
+  return faults;
+}
+
+// The log of a daemon that never had a pack's shaders says nothing about them.
+absl::Status CheckIsKnown(const AdminClient& client, const pack::Reader& reader) {
+  constexpr uint32_t kSamples = 256;
+  std::string buffer;
+  for (uint32_t entry = 0; entry < std::min(reader.size(), kSamples); ++entry) {
+    ASSIGN_OR_RETURN(const bool known, client.HasArtifact(reader.Read(entry, buffer).value_or("")));
+    if (known) return absl::OkStatus();
+  }
+  return absl::NotFoundError(
+      "cannot tell: the daemon does not have this pack's shaders; ask the one that made it, or "
+      "pack again");
+}
+
+// Returns whether the pack is fit to ship.
+absl::StatusOr<bool> CheckPack(const AdminClient& client, const Arguments& arguments) {
+  const auto opened = pack::Reader::Open(arguments.check);
+  const auto unusable = [&](pack::OpenError error) {
+    return absl::DataLossError(arguments.check + ": " + Describe(error));
+  };
+  if (const auto* error = std::get_if<pack::OpenError>(&opened)) return unusable(*error);
+  const pack::Reader& reader = *std::get<0>(opened);
+  const auto names = reader.Names();
+  if (!names) return unusable(pack::OpenError::kDamaged);
+
+  ASSIGN_OR_RETURN(const auto faults, FindFaults(client, reader));
+  if (faults.empty()) RETURN_IF_ERROR(CheckIsKnown(client, reader));
+  size_t unfit = 0;
+  for (const auto& [name, entry] : *names) {
+    const auto fault = faults.find(entry);
+    unfit += fault != faults.end() ? 1 : 0;
+    if (arguments.json) {
+      PrintJson(fault == faults.end()
+                    ? nlohmann::ordered_json{{"name", name}}
+                    : nlohmann::ordered_json{{"name", name}, {"problem", fault->second}});
+    } else if (fault != faults.end()) {
+      std::cout << Printable(name + ": " + fault->second) << '\n';
+    }
+  }
+  if (!arguments.json)
+    std::cout << absl::StrFormat("%d of %d shaders are withdrawn or damaged\n", unfit,
+                                 names->size());
+  return unfit == 0;
+}
+
+}  // namespace
+
+int RunPackCheck(const AdminClient& client, const Arguments& arguments) {
+  const absl::StatusOr<bool> fit = CheckPack(client, arguments);
+  if (fit.ok()) return *fit ? 0 : kExitFailure;
+  // As with `verify`, trouble must not pass for a finding.
+  return Fail(fit.status(), kExitUsage);
+}
+
+}  // namespace shadercache::cli
