@@ -155,6 +155,22 @@ TEST_F(FaultsTest, ALostDeviceCostsAFallbackThatIsNotKept) {
   EXPECT_EQ(daemon_.Stats().worker_restarts(), 2);
 }
 
+TEST_F(FaultsTest, ADriverThatHangsOnTheCandidateDoesNotBanIt) {
+  const std::string sign = folder_ / "hang";
+  daemon_.Stop(SIGTERM);
+  daemon_.Start({"--workers", "1", "--verify-time-limit", "3"},
+                {"env", "LD_LIBRARY_PATH=" BUILD_DIR "/test/fickle_loader", "HANG_WHILE=" + sign});
+  const Words compile = {"compile", Shaders("in", 0, 1), "-o", folder_ / "out"};
+  Compile(folder_ / "in", {"--verify", "off"});
+  WriteFile(sign, "");
+  const nlohmann::json hung = daemon_.Json(compile);
+  EXPECT_EQ(hung["verdict"], "fallback");
+  EXPECT_THAT(hung["reason"], HasSubstr("while the driver had the candidate"));
+  daemon_.Stop(SIGTERM);
+  daemon_.Start({"--workers", "1", "--retry-provisional-after", "0"});
+  Await("the second try", [&] { return daemon_.Json(compile)["verdict"] == "verified"; });
+}
+
 TEST_F(FaultsTest, ClientsThatFreezeOrVanishHoldUpNobody) {
   const auto descriptors = [&] { return DescriptorsOf(daemon_.process().pid()); };
   Compile(Shaders("first", 200, 1));

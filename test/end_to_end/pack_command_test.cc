@@ -33,6 +33,18 @@ TEST_F(PackCommandTest, HoldsWhatCompileServesAndIsTheSameFromAnyDaemon) {
   EXPECT_EQ(ReadFile(folder_ / "again.pack"), ReadFile(pack_));
 }
 
+TEST_F(PackCommandTest, TakesAToolchainAsAShellCompletesIt) {
+  if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
+  const std::string tools = NewerTools()->string();
+  const Daemon daemon({"--device", "none", "--toolchain", "linked", "--toolchain", tools});
+  const auto pack = [&](const std::string& toolchain) {
+    EXPECT_EQ(daemon.Run({"pack", examples_, "-o", pack_, "--toolchain", toolchain}).status, 0);
+    return ReadFile(pack_);
+  };
+  EXPECT_EQ(pack(tools + "/"), pack(tools));
+  EXPECT_NE(pack(tools + "/"), pack("linked"));
+}
+
 TEST_F(PackCommandTest, CheckNamesAShaderThatHasSinceBeenWithdrawn) {
   ASSERT_EQ(Pack("off").status, 0);
   EXPECT_EQ(Check().out, "0 of 4 shaders are withdrawn or damaged\n");
