@@ -9,19 +9,24 @@ bool SameSetting(const v1::Check& a, const v1::Check& b) {
          a.device().driver() == b.device().driver();
 }
 
+void RejectCandidate(const std::string& reason, internal::Compiled& compiled) {
+  internal::Entry& entry = *compiled.mutable_entry();
+  entry.clear_fault();
+  internal::Fault& fault = *entry.mutable_fault();
+  fault.set_found_on_device(true);
+  *fault.mutable_wrong() = entry.candidate().digest();
+  fault.set_reason(reason);
+  entry.clear_candidate();
+  entry.mutable_report()->clear_optimised_bytes();
+  compiled.clear_candidate();
+}
+
 void RecordCheck(v1::Check check, internal::Compiled& compiled) {
   internal::Entry& entry = *compiled.mutable_entry();
   // Without a fault, only an earlier check can have run into a limit.
   if (!entry.has_fault()) entry.clear_exceeded();
-  if (check.outcome() == v1::OUTCOME_DIFFERENT) {
-    entry.clear_fault();
-    entry.mutable_fault()->set_found_on_device(true);
-    *entry.mutable_fault()->mutable_wrong() = entry.candidate().digest();
-    entry.mutable_fault()->set_reason("the optimised shader is different: " + check.reason());
-    entry.clear_candidate();
-    entry.mutable_report()->clear_optimised_bytes();
-    compiled.clear_candidate();
-  }
+  if (check.outcome() == v1::OUTCOME_DIFFERENT)
+    RejectCandidate("the optimised shader is different: " + check.reason(), compiled);
   auto& checks = *entry.mutable_report()->mutable_checks();
   const auto replaced = [&](const v1::Check& earlier) { return SameSetting(earlier, check); };
   checks.erase(std::remove_if(checks.begin(), checks.end(), replaced), checks.end());

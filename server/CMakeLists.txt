@@ -8,9 +8,9 @@ pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 shadercache_library(shadercache_server_core
   SOURCES background.cc core.cc log.cc
           access/access_file.cc access/gatekeeper.cc access/grant.cc
-          cache/catalogue.cc cache/dispatcher.cc cache/driver_caches.cc cache/entry_cache.cc
-          cache/explanation.cc cache/fleet_search.cc cache/invalidation_log.cc
-          cache/miss_diagnosis.cc cache/outbox.cc
+          cache/ban_sweeper.cc cache/catalogue.cc cache/dispatcher.cc cache/driver_caches.cc
+          cache/entry_cache.cc cache/explanation.cc cache/fleet_search.cc
+          cache/invalidation_log.cc cache/miss_diagnosis.cc cache/outbox.cc
           cache/pins.cc cache/producer.cc cache/purge.cc cache/ready_entry.cc cache/recent_names.cc
           cache/reverifier.cc cache/serving_policy.cc cache/shader_request.cc cache/source_entry.cc
           cache/withdrawals.cc

@@ -28,15 +28,10 @@ Core::Core(Setup probed, std::unique_ptr<EntryCache> opened, std::unique_ptr<Gat
       runner(board ? std::make_unique<ErrandRunner>(setup, dispatcher, *fleet,
                                                     4 * options.scheduling.workers)
                    : nullptr),
-      foreman(setup, *cache, dispatcher, jobs, board.get(), 4 * options.scheduling.workers) {
-  withdrawal_retries.Start([this] {
-    cache->RecordWithdrawals();
-    return std::chrono::seconds(1);
-  });
-}
+      foreman(setup, *cache, dispatcher, jobs, board.get(), 4 * options.scheduling.workers) {}
 
 void Core::Stop() {
-  withdrawal_retries.Stop();
+  ban_sweeper.Stop();
   foreman.Stop();
   if (board != nullptr) board->Stop();
   if (runner != nullptr) runner->Stop();

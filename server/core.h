@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "server/access/gatekeeper.h"
-#include "server/background.h"
+#include "server/cache/ban_sweeper.h"
 #include "server/cache/driver_caches.h"
 #include "server/cache/reverifier.h"
 #include "server/farm/errand_runner.h"
@@ -53,7 +53,7 @@ struct Core {
   const std::unique_ptr<ErrandBoard> board;
   const std::unique_ptr<ErrandRunner> runner;
   Foreman foreman;
-  Loop withdrawal_retries;
+  BanSweeper ban_sweeper{*cache};
 };
 
 }  // namespace shadercache

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -55,6 +56,18 @@ class MemoryTier {
     const std::lock_guard lock(shard.mutex);
     ++shard.generation;
     Remove(shard, key);
+  }
+
+  /// Looks at every value, so it is for rare events.
+  void EraseIf(const std::function<bool(const Value&)>& matches) {
+    for (Shard& shard : shards_) {
+      const std::lock_guard lock(shard.mutex);
+      ++shard.generation;
+      for (auto next = shard.by_use.begin(); next != shard.by_use.end();) {
+        const Slot& slot = *next++;
+        if (matches(*slot.value)) Remove(shard, Digest(slot.key));
+      }
+    }
   }
 
  private:

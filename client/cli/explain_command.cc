@@ -110,10 +110,7 @@ void Print(const v1::Explanation& entry) {
   for (const v1::Check& check : report.checks()) {
     PrintRow("check", absl::StrCat(Name(check.outcome()), " on ", check.device().name(), ", ",
                                    check.device().driver()));
-    PrintRow("", absl::StrFormat("%s (%d more dropped), %d values matched, %d of %d blocks ran, %s",
-                                 Counted(check.trials(), "trial", "trials"), check.dropped_trials(),
-                                 check.values_compared(), check.blocks_covered(), check.blocks(),
-                                 Millis(check.micros())));
+    PrintRow("", absl::StrCat(Trials(check), ", ", Millis(check.micros())));
     if (!check.note().empty()) PrintRow("", check.note());
   }
 }

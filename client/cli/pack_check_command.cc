@@ -17,42 +17,61 @@ namespace {
 // Why each entry must no longer be shipped, by its number.
 using Faults = std::map<uint32_t, std::string>;
 
-Faults WithdrawnByRequest(const v1::ListInvalidationsResponse& log, const pack::Reader& reader) {
-  Faults faults;
+// The latest word against each entry, but that it is wrong outlasts any purge.
+std::map<uint32_t, v1::Invalidation> NamedInLog(const v1::ListInvalidationsResponse& log,
+                                                const pack::Reader& reader) {
+  std::map<uint32_t, v1::Invalidation> named;
   std::string buffer;
   for (const v1::Invalidation& invalidation : log.invalidations()) {
     const std::optional<uint32_t> entry = reader.FindById(invalidation.request_id());
     if (!entry || invalidation.swept() || invalidation.fingerprint() != reader.fingerprint())
       continue;
     const std::string packed = Digest::Of(reader.Read(*entry, buffer).value_or("")).bytes();
-    // The latest word on an artifact stands.
     if (std::ranges::count(invalidation.still_served(), packed) > 0) {
-      faults.erase(*entry);
-    } else if (!invalidation.has_wrong() || invalidation.wrong().sha256() == packed) {
-      faults[*entry] = "withdrawn: " + invalidation.reason();
+      named.erase(*entry);
+    } else if (invalidation.has_wrong() ? invalidation.wrong().sha256() == packed
+                                        : !named[*entry].has_wrong()) {
+      named[*entry] = invalidation;
     }
   }
-  return faults;
+  return named;
+}
+
+// Otherwise no pack of a shader that was once purged by its key could ever pass.
+absl::StatusOr<bool> WasMadeAgain(const AdminClient& client, const v1::Invalidation& invalidation,
+                                  std::string_view code) {
+  const bool is_purge = invalidation.still_served().empty();
+  if (!is_purge) return false;
+  const absl::StatusOr<v1::Explanation> now = client.Explain(Digest::Trusted(invalidation.key()));
+  if (!absl::IsNotFound(now.status())) RETURN_IF_ERROR(now.status());
+  if (!now.ok() || !now->cached()) return false;
+  return client.HasArtifact(code);
 }
 
 absl::StatusOr<Faults> FindFaults(const AdminClient& client, const pack::Reader& reader) {
   ASSIGN_OR_RETURN(const v1::ListInvalidationsResponse log, client.Invalidations());
   if (log.incomplete()) {
     return absl::UnavailableError(
-        "cannot tell: the daemon cannot store a withdrawal; is its disk full?");
+        "cannot tell: the daemon is behind with withdrawals; try again, and if it stays so, see "
+        "whether its disk is full or its bucket away");
   }
   std::map<std::string, std::string> reason_by_code;
   for (const v1::Invalidation& invalidation : log.invalidations()) {
     if (invalidation.has_wrong())
       reason_by_code[invalidation.wrong().sha256()] = invalidation.reason();
   }
-  Faults faults = WithdrawnByRequest(log, reader);
+  Faults faults;
   std::string buffer;
+  for (const auto& [entry, invalidation] : NamedInLog(log, reader)) {
+    ASSIGN_OR_RETURN(const bool is_back,
+                     WasMadeAgain(client, invalidation, reader.Read(entry, buffer).value_or("")));
+    if (!is_back) faults[entry] = "withdrawn: " + invalidation.reason();
+  }
   for (uint32_t entry = 0; entry < reader.size(); ++entry) {
     const std::optional<std::string_view> code = reader.Read(entry, buffer);
     if (!code) faults[entry] = "damaged in the pack";
-    if (faults.contains(entry)) continue;
-    // The log names no source that was gone when its SPIR-V was found wrong.
+    if (faults.contains(entry) || reason_by_code.empty()) continue;
+    // The log names only the request that was checked, and others may have had the same code.
     const auto wrong = reason_by_code.find(Digest::Of(*code).bytes());
     if (wrong == reason_by_code.end()) continue;
     // The same code can be right for another shader, which then keeps it in the store.

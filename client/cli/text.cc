@@ -25,6 +25,12 @@ std::string Counted(size_t count, const char* one, const char* many) {
   return absl::StrFormat("%d %s", count, count == 1 ? one : many);
 }
 
+std::string Trials(const v1::Check& check) {
+  return absl::StrFormat("%s (%d more dropped), %d values matched, %d of %d blocks ran",
+                         Counted(check.trials(), "trial", "trials"), check.dropped_trials(),
+                         check.values_compared(), check.blocks_covered(), check.blocks());
+}
+
 std::string Date(uint64_t unix_seconds) {
   return absl::FormatTime("%F %R", absl::FromUnixSeconds(unix_seconds), absl::LocalTimeZone());
 }

@@ -7,6 +7,8 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "shadercache/v1/report.pb.h"
+
 namespace shadercache::cli {
 
 /// "1.5 MiB".
@@ -23,6 +25,9 @@ std::string ListCounts(const Counts& counts) {
     text += (text.empty() ? "" : ", ") + std::to_string(count) + " " + name;
   return text;
 }
+
+/// What a check's trials came to, on one line.
+std::string Trials(const v1::Check& check);
 
 /// In local time, to the minute.
 std::string Date(uint64_t unix_seconds);

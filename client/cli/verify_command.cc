@@ -37,11 +37,9 @@ void Print(const v1::Check& check) {
             << Printable(check.reason()) << '\n';
   if (!check.note().empty()) std::cout << "  " << Printable(check.note()) << '\n';
   if (check.trials() == 0) return;
-  std::cout << absl::StrFormat(
-      "  %s (%d more dropped), %d values matched, %d of %d blocks ran\n  on %s, %s\n",
-      Counted(check.trials(), "trial", "trials"), check.dropped_trials(), check.values_compared(),
-      check.blocks_covered(), check.blocks(), Printable(check.device().name()),
-      Printable(check.device().driver()));
+  std::cout << absl::StrFormat("  %s\n  on %s, %s\n", Trials(check),
+                               Printable(check.device().name()),
+                               Printable(check.device().driver()));
 }
 
 }  // namespace

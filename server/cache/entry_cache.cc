@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "proto/conversions.h"
+#include "proto/entry_checks.h"
 #include "proto/identity/request_id.h"
 #include "proto/size_limits.h"
 #include "proto/status_macros.h"
@@ -48,7 +49,10 @@ v1::Invalidation WithdrawalBy(const Digest& key, const internal::Entry& entry) {
   for (const internal::Variant* variant : {&entry.reference(), &entry.candidate()}) {
     if (variant->has_digest()) invalidation.add_still_served(variant->digest().sha256());
   }
-  if (entry.fault().has_wrong()) *invalidation.mutable_wrong() = entry.fault().wrong();
+  if (entry.fault().has_wrong()) {
+    *invalidation.mutable_wrong() = entry.fault().wrong();
+    invalidation.set_reference(entry.reference().digest().sha256());
+  }
   const std::string& fault = entry.fault().reason();
   invalidation.set_reason(fault.empty() || fault.size() > kMaxInvalidationReasonBytes
                               ? "the entry was replaced"
@@ -77,6 +81,7 @@ absl::StatusOr<std::unique_ptr<EntryCache>> EntryCache::Open(Store::Options opti
   };
   ASSIGN_OR_RETURN(cache->store_, Store::Open(std::move(options)));
   cache->invalidation_head_ = cache->store_->log_head();
+  cache->RetryWithdrawals();
   return cache;
 }
 
@@ -106,9 +111,8 @@ std::optional<internal::Compiled> EntryCache::FindWhole(const Digest& key) {
 }
 
 std::optional<internal::Entry> EntryCache::Peek(const Digest& key) {
-  const UnrecordedWithdrawals::ByName unrecorded = unrecorded_.Copy();
   std::optional<internal::Entry> entry = PeekStored(key);
-  if (entry && BanOn(unrecorded, key, *entry)) return std::nullopt;
+  if (entry && bans_.Cover(*entry)) return std::nullopt;
   return entry;
 }
 
@@ -147,20 +151,25 @@ std::optional<internal::Compiled> EntryCache::Read(const Digest& key, bool whole
 
 std::optional<v1::Invalidation> EntryCache::InvalidationFor(const Digest& key,
                                                             const internal::Entry& entry) {
-  const std::optional<internal::Entry> earlier = Peek(key);
+  const std::optional<internal::Entry> earlier = PeekStored(key);
   // With no record to compare, the faulty shader may still have been served before an eviction.
-  const bool withdraws =
-      earlier ? !SameCandidate(*earlier, entry) : entry.fault().found_on_device();
+  const bool withdraws = bans_.LackFindingOf(entry) || (earlier ? !SameCandidate(*earlier, entry)
+                                                                : entry.fault().found_on_device());
   return withdraws ? std::optional(WithdrawalBy(key, entry)) : std::nullopt;
 }
 
-absl::Status EntryCache::Vet(const Digest& key, internal::Compiled& compiled) const {
-  std::optional<v1::Invalidation> ban = BanOn(unrecorded_.Copy(), key, compiled.entry());
-  if (!ban) {
-    ASSIGN_OR_RETURN(ban, BanOn(store_->view(), key, compiled.entry()));
-  }
-  if (ban) Enforce(*ban, compiled);
-  return absl::OkStatus();
+void EntryCache::Vet(internal::Compiled& compiled) const {
+  const std::optional<std::string> reason = bans_.ReasonAgainst(compiled.entry());
+  if (!reason) return;
+  // What was salvaged can be banned, while the finding that led to it has yet to be recorded.
+  const internal::Fault finding = compiled.entry().fault();
+  const bool is_news = bans_.LackFindingOf(compiled.entry());
+  RejectCandidate(*reason, compiled);
+  if (is_news) *compiled.mutable_entry()->mutable_fault() = finding;
+  // They were of the candidate.
+  v1::Report& report = *compiled.mutable_entry()->mutable_report();
+  report.clear_checks();
+  report.clear_unchanged();
 }
 
 absl::Status EntryCache::Remember(Ledger& ledger, const v1::Invalidation& withdrawal,
@@ -176,7 +185,7 @@ void EntryCache::ReplaceOutdatedCopies(const Digest& key, const internal::Compil
   const absl::StatusOr<std::vector<Digest>> copies = store_->view().CopiesOf(key);
   if (!copies.ok()) return LogUnlessAbsent(copies.status());
   for (const Digest& copy : *copies) {
-    const std::optional<internal::Entry> source = Peek(copy);
+    const std::optional<internal::Entry> source = PeekStored(copy);
     if (!source || SameCandidate(*source, compiled.entry())) continue;
     if (HasOutlived(*source, compiled.entry())) continue;
     const std::shared_ptr<const std::string> input = FindBlob(NameOf(source->input()));
@@ -187,9 +196,11 @@ void EntryCache::ReplaceOutdatedCopies(const Digest& key, const internal::Compil
 
 CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compiled,
                             const std::string& input, const Asker& asker, Maker maker) {
+  const internal::Entry& entry = compiled.entry();
+  const std::optional<v1::Invalidation> invalidation = InvalidationFor(key, entry);
+  const bool is_new_ban = invalidation && invalidation->has_wrong() && Hide(*invalidation);
   // First, so that a crash cannot leave a withdrawn shader in a copy that nothing checks again.
   ReplaceOutdatedCopies(key, compiled);
-  const internal::Entry& entry = compiled.entry();
   std::vector<Store::Blob> blobs;
   const auto keep = [&](const internal::Variant& variant, const std::string& bytes) {
     if (!variant.has_digest()) return;
@@ -202,7 +213,6 @@ CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compile
   keep(entry.reference(), compiled.reference());
   keep(entry.candidate(), compiled.candidate());
 
-  const std::optional<v1::Invalidation> invalidation = InvalidationFor(key, entry);
   Store::Circumstances circumstances{asker, invalidation ? invalidation->SerializeAsString() : "",
                                      Digest::FromBytes(entry.original().key()),
                                      catalogue::CardOf(entry)};
@@ -221,22 +231,52 @@ CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compile
     LogWarning("cannot store", {{"shader", entry.name()}, {"error", stored.message()}});
     if (withdraws) unrecorded_.Add(*invalidation);
   }
+  // Only now, or the sweep could remove this entry and its copies before they were replaced.
+  if (is_new_ban) SweepFor(invalidation->wrong());
+  // Another request's check may have banned it since it was vetted.
+  if (bans_.Cover(entry)) SweepFor(entry.candidate().digest());
   auto whole = std::make_shared<const ReadyEntry>(key, compiled, /*with_reference=*/true);
-  // Pre-warming must not push out what engines use. And no withdrawal would find a copy that the
-  // store does not list.
+  // Pre-warming must not push out what engines use. And a copy that the store does not list would
+  // not be replaced with its original.
   if (stored.ok() ? asker.is_farm : entry.has_original()) {
     entries_.Erase(key);
   } else {
-    const auto lean = MayServeReference(entry) ? whole
-                                               : std::make_shared<const ReadyEntry>(
-                                                     key, compiled, /*with_reference=*/false);
-    entries_.Put(key, lean, lean->Footprint());
+    KeepInMemory(MayServeReference(entry)
+                     ? whole
+                     : std::make_shared<const ReadyEntry>(key, compiled, /*with_reference=*/false));
   }
   if (logging) invalidation_head_ = store_->log_head();
   return whole;
 }
 
+void EntryCache::KeepInMemory(const CachedEntry& ready) {
+  const std::lock_guard lock(ban_mutex_);
+  if (bans_.Cover(ready->entry())) return entries_.Erase(ready->key());
+  entries_.Put(ready->key(), ready, ready->Footprint());
+}
+
+void EntryCache::Ban(const v1::Invalidation& withdrawal) {
+  if (Hide(withdrawal)) SweepFor(withdrawal.wrong());
+}
+
+bool EntryCache::Hide(const v1::Invalidation& withdrawal) {
+  const std::lock_guard lock(ban_mutex_);
+  const bool is_new = bans_.Add(withdrawal);
+  if (is_new) ForgetBanned();
+  return is_new;
+}
+
+void EntryCache::SweepFor(const v1::Digest& artifact) {
+  large_modules_.Erase(NameOf(artifact));
+  bans_.NoteUnswept(NameOf(artifact));
+}
+
+void EntryCache::ForgetBanned() {
+  entries_.EraseIf([&](const ReadyEntry& ready) { return bans_.Cover(ready.entry()); });
+}
+
 absl::Status EntryCache::Withdraw(const v1::Invalidation& withdrawal, Maker maker) {
+  Ban(withdrawal);
   const Digest original = Digest::Trusted(withdrawal.key());
   ASSIGN_OR_RETURN(std::vector<Digest> keys, store_->view().CopiesOf(original));
   keys.push_back(original);
@@ -245,26 +285,43 @@ absl::Status EntryCache::Withdraw(const v1::Invalidation& withdrawal, Maker make
     RETURN_IF_ERROR(Remember(ledger, withdrawal, maker));
     // Clients may have it though this daemon no longer does.
     ledger.AppendToLog(withdrawal.SerializeAsString());
-    for (const Digest& key : keys) {
-      const internal::Entry entry = PeekStored(key).value_or(internal::Entry());
-      ASSIGN_OR_RETURN(std::optional<v1::Invalidation> ban, BanOn(ledger, key, entry));
-      if (!ban) continue;
-      RETURN_IF_ERROR(ledger.Erase(key, Fate::kPurged));
-      ban->MergeFrom(InvalidationOf(key, entry));
-      if (key != original) ledger.AppendToLog(ban->SerializeAsString());
-    }
-    return absl::OkStatus();
+    return EraseBanned(ledger, keys);
   }));
-  for (const Digest& key : keys) entries_.Erase(key);
   invalidation_head_ = store_->log_head();
   return absl::OkStatus();
 }
 
-void EntryCache::RecordWithdrawals() {
+void EntryCache::RetryWithdrawals() {
+  if (!knows_all_bans_ && bans_.Load(store_->view()).ok()) {
+    const std::lock_guard lock(ban_mutex_);
+    ForgetBanned();
+    knows_all_bans_ = true;
+  }
   for (const auto& [name, withdrawal] : unrecorded_.Copy()) {
     if (!Withdraw(withdrawal, Maker::kThisDaemon).ok()) return;
     unrecorded_.Remove(name);
   }
+}
+
+bool EntryCache::IsBanned(const Digest& key) {
+  const std::optional<internal::Entry> entry = PeekStored(key);
+  return entry && bans_.Cover(*entry);
+}
+
+absl::Status EntryCache::EraseBanned(Ledger& ledger, std::span<const Digest> keys) {
+  for (const Digest& key : keys) {
+    if (IsBanned(key)) RETURN_IF_ERROR(ledger.Erase(key, Fate::kPurged));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status EntryCache::EraseBanned(std::span<const Digest> keys) {
+  // Found first, so that writers do not wait for all that reading.
+  std::vector<Digest> banned;
+  std::ranges::copy_if(keys, std::back_inserter(banned),
+                       [&](const Digest& key) { return IsBanned(key); });
+  if (banned.empty()) return absl::OkStatus();
+  return store_->Change([&](Ledger& ledger) { return EraseBanned(ledger, banned); });
 }
 
 absl::Status EntryCache::Purge(std::span<const std::pair<Digest, internal::Entry>> entries,
@@ -304,6 +361,10 @@ absl::Status EntryCache::PutUpload(const Digest& digest, const std::string& data
                      {&blob, 1}, {});
 }
 
+bool EntryCache::HasAnyBlob(std::span<const Digest> digests) const {
+  return std::ranges::any_of(digests, [&](const Digest& digest) { return HasBlob(digest); });
+}
+
 std::shared_ptr<const std::string> EntryCache::FindBlob(const Digest& digest) {
   if (auto recent = large_modules_.Get(digest).value) return recent;
   absl::StatusOr<std::string> blob = store_->GetBlob(digest);
@@ -312,7 +373,8 @@ std::shared_ptr<const std::string> EntryCache::FindBlob(const Digest& digest) {
 }
 
 absl::StatusOr<v1::ListInvalidationsResponse> EntryCache::ListInvalidations(uint64_t after) const {
-  const bool is_incomplete = !unrecorded_.Copy().empty();
+  const bool is_incomplete =
+      !knows_all_bans_ || !unrecorded_.Copy().empty() || HasAnyBlob(bans_.Unswept());
   // First, so that an empty page means that there is no more up to there.
   const uint64_t head = invalidation_head();
   ASSIGN_OR_RETURN(v1::ListInvalidationsResponse page, ReadInvalidations(*store_, after));

@@ -29,7 +29,9 @@ class EntryCache {
   std::optional<internal::Entry> Peek(const Digest& key);
 
   /// Leaves a new entry only its reference, if its optimised shader has been withdrawn.
-  absl::Status Vet(const Digest& key, internal::Compiled& compiled) const;
+  void Vet(internal::Compiled& compiled) const;
+  /// False while those in the store cannot be read.
+  bool knows_all_bans() const { return knows_all_bans_; }
 
   enum class Maker { kThisDaemon, kAnotherDaemon };
   /// Stores an entry and its input, unless that is lost and so empty, and returns it with both
@@ -38,10 +40,13 @@ class EntryCache {
   /// memory, unless it is such a copy.
   CachedEntry Put(const Digest& key, const internal::Compiled& compiled, const std::string& input,
                   const Asker& asker, Maker maker = Maker::kThisDaemon);
-  /// Records a withdrawal, and removes the entries that it bans.
+  /// Hides the entries that a withdrawal bans, under any key, until the daemon stops.
+  void Ban(const v1::Invalidation& withdrawal);
+  /// Also records it, and removes the entry that it names, with its copies.
   absl::Status Withdraw(const v1::Invalidation& withdrawal, Maker maker = Maker::kAnotherDaemon);
-  /// Tries again those that `Put` could not store. Until then they hide the entries that they ban.
-  void RecordWithdrawals();
+  /// Tries again to read the stored ones, and to record those that `Put` could not.
+  void RetryWithdrawals();
+  absl::Status EraseBanned(std::span<const Digest> keys);
   /// Removes entries, given with their keys, and says so in the invalidation log. Those that
   /// somebody has named one by one count as withdrawn.
   absl::Status Purge(std::span<const std::pair<Digest, internal::Entry>> entries, bool were_named);
@@ -51,6 +56,7 @@ class EntryCache {
 
   absl::Status PutUpload(const Digest& digest, const std::string& data);
   bool HasBlob(const Digest& digest) const { return store_->HasBlob(digest); }
+  bool HasAnyBlob(std::span<const Digest> digests) const;
   /// Null if it is absent.
   std::shared_ptr<const std::string> FindBlob(const Digest& digest);
 
@@ -59,6 +65,7 @@ class EntryCache {
   absl::StatusOr<v1::ListInvalidationsResponse> ListInvalidations(uint64_t after) const;
 
   Store& store() const { return *store_; }
+  Bans& bans() { return bans_; }
   Outbox& outbox() { return outbox_; }
   RecentNames& names() { return names_; }
 
@@ -68,6 +75,13 @@ class EntryCache {
   std::optional<internal::Entry> PeekStored(const Digest& key);
   std::optional<internal::Compiled> Read(const Digest& key, bool whole);
   void ReplaceOutdatedCopies(const Digest& key, const internal::Compiled& compiled);
+  void KeepInMemory(const CachedEntry& ready);
+  /// Returns whether the ban is new.
+  bool Hide(const v1::Invalidation& withdrawal);
+  void SweepFor(const v1::Digest& artifact);
+  void ForgetBanned();
+  bool IsBanned(const Digest& key);
+  absl::Status EraseBanned(Ledger& ledger, std::span<const Digest> keys);
   bool HasLargeModules(const internal::Entry& entry);
   std::optional<v1::Invalidation> InvalidationFor(const Digest& key, const internal::Entry& entry);
   absl::Status Remember(Ledger& ledger, const v1::Invalidation& withdrawal, Maker maker) const;
@@ -78,6 +92,10 @@ class EntryCache {
   std::unique_ptr<Store> store_;
   Outbox outbox_;
   RecentNames names_;
+  Bans bans_;
+  std::atomic<bool> knows_all_bans_ = false;
+  // Keeps an entry from slipping into memory between its ban and the search for it there.
+  std::mutex ban_mutex_;
   UnrecordedWithdrawals unrecorded_;
   // Held from a line's writing until the memory tier agrees with it, and the head moves.
   std::mutex log_mutex_;

@@ -39,11 +39,10 @@ absl::StatusOr<v1::ListInvalidationsResponse> ReadInvalidations(const Store& sto
 absl::Status TrimInvalidations(Store& store) {
   const uint64_t head = store.log_head();
   const uint64_t last = head - std::min(head, store.LiveBytesAllowed() / kLiveBytesPerLineKept);
-  for (bool more = true; more;) {
+  for (;;) {
+    ASSIGN_OR_RETURN(const uint64_t trimmed, TrimmedThrough(store.view()));
+    if (trimmed >= last) return absl::OkStatus();
     RETURN_IF_ERROR(store.Change([&](Ledger& ledger) -> absl::Status {
-      ASSIGN_OR_RETURN(const uint64_t trimmed, TrimmedThrough(ledger));
-      more = trimmed < last;
-      if (!more) return absl::OkStatus();
       const uint64_t through = std::min(last, trimmed + kLinesAtOnce);
       ASSIGN_OR_RETURN(const Ledger::Lines lines, ledger.ReadLog(trimmed, through - trimmed));
       for (v1::Invalidation invalidation; const auto& [number, line] : lines) {
@@ -53,7 +52,6 @@ absl::Status TrimInvalidations(Store& store) {
       return ledger.SetNote(kTrimmed, std::to_string(through));
     }));
   }
-  return absl::OkStatus();
 }
 
 }  // namespace shadercache

@@ -184,8 +184,9 @@ Product Producer::Store(const Order& order, CompileOutcome outcome) {
     fleet_->log.Stamp(entry, held);
   }
   // A withdrawal that cannot be read is lost to a lone daemon, but a fleet's log still has it.
-  const absl::Status vetted = cache_.Vet(key, outcome.compiled);
-  if (!vetted.ok() && fleet_ != nullptr) return {vetted};
+  if (fleet_ != nullptr && !cache_.knows_all_bans())
+    return {absl::UnavailableError("the daemon cannot read which shaders were withdrawn")};
+  cache_.Vet(outcome.compiled);
   CachedEntry kept = cache_.Put(key, outcome.compiled, *order.input, request.asker);
   // Otherwise the flight would go round for ever.
   if (!AnswerFrom(setup_, kept, request.policy, outcome.check_failure))

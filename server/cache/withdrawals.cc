@@ -1,5 +1,6 @@
 #include "server/cache/withdrawals.h"
 
+#include "proto/conversions.h"
 #include "proto/status_macros.h"
 
 namespace shadercache {
@@ -7,22 +8,15 @@ namespace {
 
 constexpr char kFolder[] = "withdrawn/";
 
-std::string NameOf(const v1::Invalidation& withdrawal) {
-  return withdrawal.key() + withdrawal.wrong().sha256();
-}
-
-// The names of the withdrawals that would ban the entry.
-std::vector<std::string> NamesOver(const Digest& key, const internal::Entry& entry) {
-  if (!entry.has_candidate()) return {};
-  const std::string& artifact = entry.candidate().digest().sha256();
-  if (!entry.has_original()) return {key.bytes() + artifact};
-  return {key.bytes() + artifact, entry.original().key() + artifact};
+std::string NameOfBan(const v1::Digest& wrong, const std::string& reference) {
+  return wrong.sha256() + reference;
 }
 
 }  // namespace
 
 absl::Status RememberWithdrawal(Ledger& ledger, const v1::Invalidation& withdrawal) {
-  return ledger.SetNote(kFolder + NameOf(withdrawal), withdrawal.SerializeAsString());
+  return ledger.SetNote(kFolder + NameOfBan(withdrawal.wrong(), withdrawal.reference()),
+                        withdrawal.SerializeAsString());
 }
 
 absl::StatusOr<std::vector<v1::Invalidation>> ListWithdrawals(const Ledger& ledger) {
@@ -32,44 +26,55 @@ absl::StatusOr<std::vector<v1::Invalidation>> ListWithdrawals(const Ledger& ledg
   return withdrawals;
 }
 
-absl::StatusOr<std::optional<v1::Invalidation>> BanOn(const Ledger& ledger, const Digest& key,
-                                                      const internal::Entry& entry) {
-  for (const std::string& name : NamesOver(key, entry)) {
-    ASSIGN_OR_RETURN(const std::string note, ledger.ReadNote(kFolder + name));
-    if (note.empty()) continue;
-    // One that is damaged still bans.
-    v1::Invalidation withdrawal;
-    withdrawal.ParseFromString(note);
-    return withdrawal;
+absl::Status Bans::Load(const Ledger& ledger) {
+  ASSIGN_OR_RETURN(const std::vector<v1::Invalidation> withdrawals, ListWithdrawals(ledger));
+  for (const v1::Invalidation& withdrawal : withdrawals) {
+    if (Add(withdrawal)) NoteUnswept(NameOf(withdrawal.wrong()));
   }
-  return std::nullopt;
+  return absl::OkStatus();
 }
 
-std::optional<v1::Invalidation> BanOn(const UnrecordedWithdrawals::ByName& withdrawals,
-                                      const Digest& key, const internal::Entry& entry) {
-  for (const std::string& name : NamesOver(key, entry)) {
-    if (const auto found = withdrawals.find(name); found != withdrawals.end()) return found->second;
-  }
-  return std::nullopt;
+bool Bans::Add(const v1::Invalidation& withdrawal) {
+  if (!Digest::FromBytes(withdrawal.wrong().sha256())) return false;
+  const std::string name = NameOfBan(withdrawal.wrong(), withdrawal.reference());
+  const std::lock_guard lock(mutex_);
+  return reasons_.try_emplace(name, withdrawal.reason()).second;
 }
 
-void Enforce(const v1::Invalidation& ban, internal::Compiled& compiled) {
-  internal::Entry& entry = *compiled.mutable_entry();
-  entry.clear_fault();
-  internal::Fault& fault = *entry.mutable_fault();
-  fault.set_reason(ban.reason());
-  fault.set_found_on_device(true);
-  *fault.mutable_wrong() = entry.candidate().digest();
-  entry.clear_candidate();
-  compiled.clear_candidate();
-  entry.mutable_report()->clear_checks();
-  entry.mutable_report()->clear_optimised_bytes();
-  entry.mutable_report()->set_unchanged(false);
+bool Bans::LackFindingOf(const internal::Entry& entry) const {
+  if (!entry.fault().has_wrong()) return false;
+  const std::shared_lock lock(mutex_);
+  return !reasons_.contains(NameOfBan(entry.fault().wrong(), entry.reference().digest().sha256()));
+}
+
+bool Bans::Cover(const internal::Entry& entry) const { return ReasonAgainst(entry).has_value(); }
+
+std::optional<std::string> Bans::ReasonAgainst(const internal::Entry& entry) const {
+  if (!entry.has_candidate()) return std::nullopt;
+  const std::shared_lock lock(mutex_);
+  const auto ban =
+      reasons_.find(NameOfBan(entry.candidate().digest(), entry.reference().digest().sha256()));
+  return ban == reasons_.end() ? std::nullopt : std::optional(ban->second);
+}
+
+std::vector<Digest> Bans::Unswept() const {
+  const std::shared_lock lock(mutex_);
+  return unswept_;
+}
+
+void Bans::NoteUnswept(const Digest& artifact) {
+  const std::lock_guard lock(mutex_);
+  unswept_.push_back(artifact);
+}
+
+void Bans::NoteSwept(size_t count) {
+  const std::lock_guard lock(mutex_);
+  unswept_.erase(unswept_.begin(), unswept_.begin() + count);
 }
 
 void UnrecordedWithdrawals::Add(const v1::Invalidation& withdrawal) {
   const std::lock_guard lock(mutex_);
-  withdrawals_[NameOf(withdrawal)] = withdrawal;
+  withdrawals_[NameOfBan(withdrawal.wrong(), withdrawal.reference())] = withdrawal;
 }
 
 void UnrecordedWithdrawals::Remove(const std::string& name) {

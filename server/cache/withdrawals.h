@@ -2,13 +2,20 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <vector>
 
+#include <absl/container/flat_hash_map.h>
+
+#include "proto/identity/digest.h"
 #include "shadercache/internal/entry.pb.h"
 #include "shadercache/v1/cache.pb.h"
 #include "storage/ledger.h"
 
-// A daemon remembers for good which optimised shader was found wrong under which key. Otherwise a
-// request for no check, or a daemon with another device, could bring that shader back.
+// A daemon remembers for good which optimised shader was found to differ from which reference.
+// Otherwise a request for no check, or a daemon with another device, could bring that shader back.
+// No key is part of this, since other options or another toolchain can make the same two modules.
 
 namespace shadercache {
 
@@ -16,12 +23,31 @@ absl::Status RememberWithdrawal(Ledger& ledger, const v1::Invalidation& withdraw
 
 absl::StatusOr<std::vector<v1::Invalidation>> ListWithdrawals(const Ledger& ledger);
 
-/// The withdrawal that bans the entry's optimised shader, under its own key or its original's.
-absl::StatusOr<std::optional<v1::Invalidation>> BanOn(const Ledger& ledger, const Digest& key,
-                                                      const internal::Entry& entry);
+/// What withdrawals forbid. It is in memory, so that it holds whatever the disk does. Thread-safe.
+class Bans {
+ public:
+  /// Adds those that the store remembers, as unswept.
+  absl::Status Load(const Ledger& ledger);
+  /// Returns whether it is new.
+  bool Add(const v1::Invalidation& withdrawal);
 
-/// Leaves the entry only its reference.
-void Enforce(const v1::Invalidation& ban, internal::Compiled& compiled);
+  /// Whether the entry's fault names a wrong shader that has none yet.
+  bool LackFindingOf(const internal::Entry& entry) const;
+  /// Whether there is one on the entry's optimised shader, and why.
+  bool Cover(const internal::Entry& entry) const;
+  std::optional<std::string> ReasonAgainst(const internal::Entry& entry) const;
+
+  /// The artifacts that banned entries in the store may still hold, oldest first.
+  std::vector<Digest> Unswept() const;
+  void NoteUnswept(const Digest& artifact);
+  /// Forgets that many of the oldest.
+  void NoteSwept(size_t count);
+
+ private:
+  mutable std::shared_mutex mutex_;
+  absl::flat_hash_map<std::string, std::string> reasons_;
+  std::vector<Digest> unswept_;
+};
 
 /// The withdrawals that the store could not take, as on a full disk. Thread-safe.
 class UnrecordedWithdrawals {
@@ -30,15 +56,11 @@ class UnrecordedWithdrawals {
 
   void Add(const v1::Invalidation& withdrawal);
   void Remove(const std::string& name);
-  /// Take this before reading the store, so that one which moves there meanwhile is not missed.
   ByName Copy() const;
 
  private:
   mutable std::mutex mutex_;
   ByName withdrawals_;
 };
-
-std::optional<v1::Invalidation> BanOn(const UnrecordedWithdrawals::ByName& withdrawals,
-                                      const Digest& key, const internal::Entry& entry);
 
 }  // namespace shadercache

@@ -9,7 +9,6 @@
 #include "proto/status_macros.h"
 #include "server/cache/pins.h"
 #include "server/cache/purge.h"
-#include "server/cache/withdrawals.h"
 #include "server/fleet/joining.h"
 #include "server/fleet/pin_history.h"
 #include "storage/random_identity.h"
@@ -136,22 +135,41 @@ absl::Status FleetLog::StartOver(uint64_t identity) {
     const auto lock = StopAll();
     rules_.clear();
   }
+  seen_ahead_ = 0;
   internal::LogPlace start;
   start.set_log(identity);
   return MoveTo(start);
 }
 
+absl::StatusOr<internal::Directive> FleetLog::ReadLine(uint64_t number) {
+  ASSIGN_OR_RETURN(const std::string line, bucket_.Get(LineNumbered(number)));
+  internal::Directive directive;
+  if (!directive.ParseFromString(line)) return absl::DataLossError("its log is damaged");
+  return directive;
+}
+
 absl::Status FleetLog::CatchUp() {
   for (internal::LogPlace next = place_;;) {
     next.set_number(next.number() + 1);
-    const absl::StatusOr<std::string> line = bucket_.Get(LineNumbered(next.number()));
-    if (absl::IsNotFound(line.status())) return absl::OkStatus();
+    const absl::StatusOr<internal::Directive> directive = ReadLine(next.number());
+    if (absl::IsNotFound(directive.status())) return absl::OkStatus();
     // To pass over a line could be to serve what it withdraws.
-    RETURN_IF_ERROR(line.status());
-    internal::Directive directive;
-    if (!directive.ParseFromString(*line)) return absl::DataLossError("its log is damaged");
-    RETURN_IF_ERROR(Apply(directive, next));
-    RETURN_IF_ERROR(MoveTo(next));
+    RETURN_IF_ERROR(directive.status());
+    absl::Status applied = Apply(*directive, next);
+    if (applied.ok()) applied = MoveTo(next);
+    if (!applied.ok()) {
+      BanAhead(next.number());
+      return applied;
+    }
+  }
+}
+
+// A line that cannot be applied, as on a full disk, must not keep later withdrawals from holding.
+void FleetLog::BanAhead(uint64_t stuck_at) {
+  for (seen_ahead_ = std::max(seen_ahead_, stuck_at);; ++seen_ahead_) {
+    const absl::StatusOr<internal::Directive> directive = ReadLine(seen_ahead_ + 1);
+    if (!directive.ok()) return;
+    if (directive->has_withdrawal()) cache_.Ban(directive->withdrawal());
   }
 }
 
@@ -206,8 +224,7 @@ absl::Status FleetLog::MoveTo(const internal::LogPlace& place) {
 
 bool FleetLog::IsVoid(const Digest& key, const internal::Entry& entry,
                       const Pause& /*held*/) const {
-  const auto ban = BanOn(cache_.store().view(), key, entry);
-  return !ban.ok() || ban->has_value() ||
+  return !cache_.knows_all_bans() || cache_.bans().Cover(entry) ||
          std::ranges::any_of(rules_, [&](const auto& rule) { return Purges(rule, key, entry); });
 }
 

@@ -42,7 +42,9 @@ class FleetLog {
   absl::Status CheckForGap();
   absl::Status Join();
   absl::Status StartOver(uint64_t identity);
+  absl::StatusOr<internal::Directive> ReadLine(uint64_t number);
   absl::Status CatchUp();
+  void BanAhead(uint64_t stuck_at);
   absl::Status Apply(const internal::Directive& directive, const internal::LogPlace& place);
   absl::Status ApplyPurge(internal::PurgeRule rule, const internal::LogPlace& place);
   absl::Status MoveTo(const internal::LogPlace& place);
@@ -53,6 +55,7 @@ class FleetLog {
   LinkState& link_;
 
   std::mutex sync_mutex_;
+  uint64_t seen_ahead_ = 0;
   // Taken on the way to the next, whose readers would otherwise keep a writer out for ever.
   mutable std::mutex gate_;
   mutable std::shared_mutex directives_mutex_;

@@ -108,6 +108,7 @@ grpc::Status CacheService::ListInvalidations(grpc::ServerContext* context,
     if (!page.ok()) return absl::UnavailableError(page.status().message());
     *response = *std::move(page);
     response->set_epoch(epoch);
+    if (core_.fleet != nullptr && !core_.fleet->link.is_up()) response->set_incomplete(true);
     return absl::OkStatus();
   });
 }

@@ -6,6 +6,7 @@
 #include "storage/use.h"
 #include "test/support/cluster_test.h"
 #include "test/support/engine.h"
+#include "test/support/small_disk.h"
 
 namespace shadercache::testing {
 namespace {
@@ -206,6 +207,44 @@ TEST_F(SharedTierTest, AShaderThatOneDeviceFoundWrongIsServedByNoDaemonAgain) {
   EXPECT_EQ(Compile(blind, shader)["verdict"], "fallback");
   EXPECT_EQ(blind.Stats().compiles(), 1);
   EXPECT_NE(ReadFile(out), wrong);
+}
+
+TEST_F(SharedTierTest, ADaemonWithAFullDiskDoesNotFetchBackWhatItFoundWrong) {
+  const std::string source = SOURCE_DIR "/client/examples/shaders/record_scan.comp";
+  const std::string edited = WriteFile(folder_ / "edited.comp", ReadFile(source) + "// Edited.");
+  const std::string out = folder_ / "out/record_scan.comp.spv";
+  Daemon& daemon = AddDaemon();
+  daemon.Stop(SIGTERM);
+  daemon.Start(Flags(0, /*has_device=*/true), kOnASmallDisk);
+  Compile(daemon, source, {"--verify", "off"});
+  const std::string wrong = ReadFile(out);
+  AwaitUploads(daemon);
+  FillDisk(daemon);
+  ASSERT_EQ(Compile(daemon, edited)["verdict"], "fallback");
+  Compile(daemon, source, {"--verify", "off"});
+  EXPECT_NE(ReadFile(out), wrong);
+}
+
+TEST_F(SharedTierTest, ADaemonWithAFullDiskStillHeedsWithdrawalsAndPassesNoPack) {
+  const std::string shader = CasePath("ssa-lost-update");
+  const std::string pack = folder_ / "game.pack";
+  Daemon& full = AddDaemon();
+  full.Stop(SIGTERM);
+  full.Start(Flags(0), kOnASmallDisk);
+  ASSERT_EQ(full.Run({"pack", shader, "-o", pack}).status, 0);
+  AwaitUploads(full);
+  FillDisk(full);
+  const Daemon& sighted = AddDaemon(/*has_device=*/true);
+  // It cannot get past this line of the log.
+  sighted.Json({"purge", "--project", "another"});
+  Compile(sighted, shader);
+
+  Await("the withdrawal", [&] { return Compile(full, shader)["verdict"] == "fallback"; });
+  const auto check = [&] { return full.Run({"pack", "--check", pack}).status; };
+  EXPECT_EQ(check(), 2);
+  fs::remove(FillerOf(full));
+  Await("its log", [&] { return check() != 2; });
+  EXPECT_EQ(check(), 1);
 }
 
 TEST_F(SharedTierTest, WorkersGetNoSecrets) {

@@ -87,7 +87,7 @@ TEST_F(UpkeepTest, ASlipPurgesNothing) {
   EXPECT_EQ(daemon_.Stats().entries(), 1);
 }
 
-TEST_F(UpkeepTest, OnlyAPurgeByKeyFaultsAPack) {
+TEST_F(UpkeepTest, OnlyAPurgeByKeyFaultsAPackAndUntilItIsMadeAgain) {
   const std::string shaders = Shaders("in", 0, 3);
   const std::string pack = folder_ / "game.pack";
   Compile(shaders + "/0.spv", {"--project", "old"});
@@ -96,6 +96,8 @@ TEST_F(UpkeepTest, OnlyAPurgeByKeyFaultsAPack) {
   Purge({KeyOf(shaders + "/1.spv")});
   EXPECT_THAT(daemon_.Run({"pack", "--check", pack}).out,
               ::testing::StartsWith("1.spv: withdrawn: it was purged\n1 of 3"));
+  Compile(shaders);
+  EXPECT_EQ(daemon_.Run({"pack", "--check", pack}).status, 0);
 }
 
 TEST_F(UpkeepTest, TheLogKeepsPurgesByKeyAndForgetsOldSweeps) {

@@ -1,7 +1,6 @@
 // A miscompile that a daemon has caught must stay caught, whatever becomes of its entry.
 
 #include <csignal>
-#include <fstream>
 
 #include "test/support/checks.h"
 #include "test/support/engine.h"
@@ -13,9 +12,10 @@ namespace {
 
 class WithdrawalTest : public ::testing::Test {
  protected:
-  std::string Served(const std::string& path, const char* policy) const {
+  std::string Served(const std::string& path, const char* policy, Words flags = {}) const {
     const std::string out = folder_ / "out.spv";
-    EXPECT_EQ(daemon_.Run({"compile", path, "-o", out, "--verify", policy}).status, 0);
+    flags.insert(flags.begin(), {"compile", path, "-o", out, "--verify", policy});
+    EXPECT_EQ(daemon_.Run(flags).status, 0);
     return ReadFile(out);
   }
   std::string Pack(const std::string& path, const char* policy) const {
@@ -23,14 +23,11 @@ class WithdrawalTest : public ::testing::Test {
     EXPECT_EQ(daemon_.Run({"pack", path, "-o", pack, "--verify", policy}).status, 0);
     return pack;
   }
-  void FillDisk() const {
-    std::ofstream(FillerOf(daemon_)) << std::string(8 << 20, 'x');
-    // These use up the last page of the write-ahead log.
-    daemon_.Run({"compile", WriteNumberedShaders(folder_ / "in", 0, 20), "-o", folder_ / "others",
-                 "--verify", "off"});
-    ASSERT_THAT(daemon_.process().err(), HasSubstr("No space left"));
-  }
   int Check(const std::string& pack) const { return daemon_.Run({"pack", "--check", pack}).status; }
+  int CheckOnceItCanTell(const std::string& pack) const {
+    Await("the daemon", [&] { return Check(pack) != 2; });
+    return Check(pack);
+  }
 
   const std::string shader_ = CasePath("ssa-lost-update");
   const TempDir folder_;
@@ -48,6 +45,57 @@ TEST_F(WithdrawalTest, OutlastsAPurgeAndStillLetsTheRightShaderBeMade) {
   EXPECT_EQ(Served(shader_, "off"), ReadFile(shader_));
   daemon_.Json({"purge", "--all"});
   EXPECT_EQ(Served(shader_, "required"), right);
+}
+
+TEST_F(WithdrawalTest, ReachesTheSameCodeUnderOtherOptionsMadeBeforeOrAfter) {
+  const std::string wrong = Served(shader_, "off", {"-DBEFORE"});
+  const std::string pack = folder_ / "before.pack";
+  ASSERT_EQ(daemon_.Run({"pack", shader_, "-o", pack, "--verify", "off", "-DBEFORE"}).status, 0);
+  ASSERT_EQ(Served(shader_, "off", {"-DUNASKED"}), wrong);
+
+  Served(shader_, "required");
+  EXPECT_NE(Served(shader_, "off", {"-DBEFORE"}), wrong);
+  EXPECT_EQ(CheckOnceItCanTell(pack), 1);
+  daemon_.Stop(SIGKILL);
+  daemon_.Start({"--device", "none"});
+  EXPECT_NE(Served(shader_, "off", {"-DUNASKED"}), wrong);
+  EXPECT_NE(Served(shader_, "off", {"--target-env", "vulkan1.1"}), wrong);
+}
+
+TEST_F(WithdrawalTest, OutlastsAChangeOfToolchain) {
+  if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
+  const auto upgrade = [&](const char* version) {
+    daemon_.Stop(SIGTERM);
+    daemon_.Start({"--toolchain", WrapNewerTools(folder_ / "tools", "spirv-opt", version)});
+  };
+  upgrade(": 1");
+  const std::string wrong = Served(shader_, "off");
+  ASSERT_NE(Served(shader_, "required"), wrong);
+  upgrade(": 2");
+  EXPECT_NE(Served(shader_, "off"), wrong);
+  EXPECT_EQ(daemon_.Stats().compiles(), 1);
+}
+
+TEST_F(WithdrawalTest, OneFoundInASecondTryIsRemembered) {
+  if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
+  const std::string input = WriteFile(folder_ / "in.spv", NumberedShader(1));
+  const std::string other = WriteFile(folder_ / "other.spv", NumberedShader(2));
+  const std::string slow = WriteFile(folder_ / "slow", "");
+  const std::string tools =
+      WrapNewerTools(folder_ / "tools", "spirv-opt",
+                     "if [[ $* == *' -o '* ]]; then [[ -e " + slow + " ]] && sleep 600; cp " +
+                         other + " \"${*: -1}\"; exit; fi");
+  daemon_.Stop(SIGTERM);
+  daemon_.Start({"--toolchain", tools, "--time-limit", "1"});
+  ASSERT_EQ(daemon_.Json({"compile", input, "-o", folder_ / "out.spv"})["provisional"], true);
+  daemon_.Stop(SIGTERM);
+  fs::remove(slow);
+  daemon_.Start({"--toolchain", tools, "--retry-provisional-after", "0"});
+  Await("the second try", [&] {
+    return !daemon_.Json({"compile", input, "-o", folder_ / "out.spv"}).value("provisional", false);
+  });
+  daemon_.Json({"purge", "--all"});
+  EXPECT_EQ(Served(input, "off"), NumberedShader(1));
 }
 
 TEST_F(WithdrawalTest, AnotherSourceOfTheSameSpirvLeavesACheckedOneAlone) {
@@ -69,21 +117,20 @@ TEST_F(WithdrawalTest, OneFoundOnAFullDiskHoldsMeanwhileAndIsStoredLater) {
   daemon_.Start({"--memory-tier", "0"}, kOnASmallDisk);
   const std::string wrong = Served(shader_, "off");
   const std::string pack = Pack(shader_, "off");
-  FillDisk();
+  FillDisk(daemon_);
 
   EXPECT_NE(Served(shader_, "required"), wrong);
   EXPECT_NE(Served(shader_, "off"), wrong);
   EXPECT_EQ(Check(pack), 2);
   fs::remove(FillerOf(daemon_));
-  Await("the log", [&] { return Check(pack) != 2; });
-  EXPECT_EQ(Check(pack), 1);
+  EXPECT_EQ(CheckOnceItCanTell(pack), 1);
   EXPECT_NE(Served(shader_, "off"), wrong);
 }
 
 TEST_F(WithdrawalTest, ReachesASourceThatAFullDiskKeptOutOfTheStore) {
   daemon_.Stop(SIGTERM);
   daemon_.Start({}, kOnASmallDisk);
-  FillDisk();
+  FillDisk(daemon_);
   const std::string wrong = Served(source_, "off");
   ASSERT_NE(Served(edited_, "required"), wrong);
   EXPECT_NE(Served(source_, "off"), wrong);
@@ -120,7 +167,8 @@ TEST_F(WithdrawalTest, SparesAShaderForWhichTheSameCodeIsRight) {
   const std::string pack = folder_ / "other.pack";
   ASSERT_EQ(daemon_.Run({"pack", other, "-O0", "-o", pack}).status, 0);
   Served(shader_, "required");
-  EXPECT_EQ(Check(pack), 0);
+  EXPECT_EQ(CheckOnceItCanTell(pack), 0);
+  EXPECT_EQ(daemon_.CountCached(other, {"-O0"}), 1);
 }
 
 }  // namespace
