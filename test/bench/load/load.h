@@ -22,6 +22,7 @@ class Variants {
 };
 
 void BenchChurn(const fs::path& corpus);
+void BenchLongSoak(const fs::path& corpus);
 void BenchMillion(const fs::path& corpus);
 void BenchOverload(const fs::path& corpus);
 void BenchSoak(const fs::path& corpus);

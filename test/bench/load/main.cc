@@ -1,4 +1,4 @@
-// The daemon at its limits, on loopback: load-bench overload|million|churn|soak
+// The daemon at its limits, on loopback: load-bench overload|million|churn|soak|long-soak
 
 #include <map>
 
@@ -9,11 +9,12 @@ int main(int argc, char** argv) {
   using namespace shadercache::testing;
   return BenchMain([&](const fs::path& corpus) {
     const std::map<std::string, void (*)(const fs::path&)> benches = {{"churn", BenchChurn},
+                                                                      {"long-soak", BenchLongSoak},
                                                                       {"million", BenchMillion},
                                                                       {"overload", BenchOverload},
                                                                       {"soak", BenchSoak}};
     if (argc != 2 || !benches.contains(argv[1]))
-      throw std::runtime_error("usage: load-bench overload|million|churn|soak");
+      throw std::runtime_error("usage: load-bench overload|million|churn|soak|long-soak");
     benches.at(argv[1])(corpus);
   });
 }

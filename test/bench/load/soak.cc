@@ -1,5 +1,5 @@
-// Fifteen minutes of all kinds of traffic. The caps are small, so that all that may fill up does so
-// in the first third, and the other two can be compared.
+// All kinds of traffic, for a long time. The caps are small, so that the daemon fills up in the
+// first third, and the other two can be compared.
 
 #include <httplib.h>
 
@@ -11,8 +11,6 @@ namespace shadercache::testing {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-constexpr std::chrono::minutes kThird(5);
 
 struct Samples {
   std::vector<double> daemon_mib;
@@ -56,15 +54,13 @@ void Visit(const Daemon& daemon, const Variants& variants, uint32_t& next) {
   if (!metrics || metrics->status != 200) throw std::runtime_error("there are no metrics");
 }
 
-}  // namespace
-
-void BenchSoak(const fs::path& corpus) {
+void Soak(const fs::path& corpus, std::chrono::minutes third) {
   const Variants variants(corpus, ServeCorpus(Daemon({"--device", "none"}), corpus));
   const Daemon daemon({"--max-size", "16MiB", "--memory-tier", "8MiB"});
   std::array<Samples, 3> thirds;
   uint32_t next = 0;
   for (Samples& samples : thirds) {
-    for (const Clock::time_point end = Clock::now() + kThird; Clock::now() < end;) {
+    for (const Clock::time_point end = Clock::now() + third; Clock::now() < end;) {
       const Clock::time_point start = Clock::now();
       Visit(daemon, variants, next);
       samples.Take(daemon.process().pid());
@@ -89,5 +85,13 @@ void BenchSoak(const fs::path& corpus) {
   print("The workers' memory, in MiB", &Samples::workers_mib);
   print("Their descriptors", &Samples::workers_descriptors);
 }
+
+}  // namespace
+
+void BenchSoak(const fs::path& corpus) { Soak(corpus, std::chrono::minutes(5)); }
+
+// Long enough to verify every shader in the first third, and so to tell a leak from a high-water
+// mark.
+void BenchLongSoak(const fs::path& corpus) { Soak(corpus, std::chrono::minutes(15)); }
 
 }  // namespace shadercache::testing
