@@ -96,7 +96,8 @@ add_executable(shadercache-tests
   end_to_end/source_test.cc end_to_end/upkeep_test.cc end_to_end/withdrawal_test.cc
   end_to_end/worker_faults_test.cc
   proto/bundle_test.cc proto/child_process_test.cc proto/identity_test.cc
-  server/entry_cache_test.cc server/fair_share_test.cc server/job_book_test.cc server/monitor_test.cc
+  server/dispatcher_test.cc server/entry_cache_test.cc server/fair_share_test.cc
+  server/job_book_test.cc server/monitor_test.cc
   server/scheduler_test.cc server/serving_policy_test.cc
   storage/bucket_test.cc storage/cards_test.cc storage/eviction_test.cc storage/faults_test.cc
   storage/fossilize_test.cc storage/local_cache_test.cc storage/memory_tier_test.cc

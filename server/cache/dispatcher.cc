@@ -155,6 +155,8 @@ void Dispatcher::Land(const Digest& key, const Product& product, bool is_hit) {
     const auto flight = flights_.find(key);
     // It was abandoned during its search.
     if (flight == flights_.end()) return;
+    // Under the lock, since a waiter who joined after the ban would never hear of it. All go round.
+    if (product.entry != nullptr && cache_.bans().Cover(product.entry->entry())) return;
     first_asker = flight->second.order.request.asker;
     std::erase_if(flight->second.waiters, [&](const Waiter& waiter) {
       std::optional<Answer> answer =
