@@ -152,9 +152,8 @@ std::optional<internal::Compiled> EntryCache::Read(const Digest& key, bool whole
 std::optional<v1::Invalidation> EntryCache::InvalidationFor(const Digest& key,
                                                             const internal::Entry& entry) {
   const std::optional<internal::Entry> earlier = PeekStored(key);
-  // With no record to compare, the faulty shader may still have been served before an eviction.
-  const bool withdraws = bans_.LackFindingOf(entry) || (earlier ? !SameCandidate(*earlier, entry)
-                                                                : entry.fault().found_on_device());
+  // A wrong shader may have been served under any key, so one line takes it back from them all.
+  const bool withdraws = bans_.LackFindingOf(entry) || (earlier && !SameCandidate(*earlier, entry));
   return withdraws ? std::optional(WithdrawalBy(key, entry)) : std::nullopt;
 }
 
@@ -216,8 +215,7 @@ CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compile
   Store::Circumstances circumstances{asker, invalidation ? invalidation->SerializeAsString() : "",
                                      Digest::FromBytes(entry.original().key()),
                                      catalogue::CardOf(entry)};
-  // Another daemon's withdrawals come through the fleet's log.
-  const bool withdraws = maker == Maker::kThisDaemon && invalidation && invalidation->has_wrong();
+  const bool withdraws = invalidation && invalidation->has_wrong();
   circumstances.also = [&](Ledger& ledger) {
     if (maker == Maker::kThisDaemon) RETURN_IF_ERROR(outbox_.AddToBacklog(ledger, key));
     return withdraws ? Remember(ledger, *invalidation, maker) : absl::OkStatus();
@@ -229,7 +227,8 @@ CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compile
                   entry.SerializeAsString(), blobs, circumstances);
   if (!stored.ok()) {
     LogWarning("cannot store", {{"shader", entry.name()}, {"error", stored.message()}});
-    if (withdraws) unrecorded_.Add(*invalidation);
+    // Another daemon's comes again through the fleet's log.
+    if (withdraws && maker == Maker::kThisDaemon) unrecorded_.Add(*invalidation);
   }
   // Only now, or the sweep could remove this entry and its copies before they were replaced.
   if (is_new_ban) SweepFor(invalidation->wrong());

@@ -62,6 +62,19 @@ TEST_F(WithdrawalTest, ReachesTheSameCodeUnderOtherOptionsMadeBeforeOrAfter) {
   EXPECT_NE(Served(shader_, "off", {"--target-env", "vulkan1.1"}), wrong);
 }
 
+TEST_F(WithdrawalTest, IsLoggedOnceHoweverManyKeysMeetIt) {
+  Served(shader_, "required");
+  Served(source_, "required");
+  const AdminClient admin(daemon_.address());
+  const auto lines = [&] { return admin.Invalidations().value().invalidations_size(); };
+  const int before = lines();
+  ASSERT_GT(before, 0);
+  Served(shader_, "required", {"-DANOTHER"});
+  Served(shader_, "off", {"-DYET_ANOTHER"});
+  Served(edited_, "required");
+  EXPECT_EQ(lines(), before);
+}
+
 TEST_F(WithdrawalTest, OutlastsAChangeOfToolchain) {
   if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
   const auto upgrade = [&](const char* version) {
