@@ -47,6 +47,16 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/shadercache)
 install(SCRIPT package/unlink_sources.cmake)
 
+install(SCRIPT package/notices.cmake ALL_COMPONENTS)
+# These are compiled in, or copied.
+install(CODE [[copy_notices_of_packages(directx-headers-dev glslang-dev libcli11-dev libjs-chart.js
+  libvulkan-dev libvulkan-volk-dev libxxhash-dev nlohmann-json3-dev spirv-headers spirv-tools)]])
+install(CODE [[
+  file(GLOB_RECURSE carried "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/shadercache/*")
+  copy_notices_of_libraries(${carried})]] COMPONENT bundled)
+install(FILES ${PROJECT_SOURCE_DIR}/.tools/vkd3d/AUTHORS ${PROJECT_SOURCE_DIR}/.tools/vkd3d/COPYING
+  DESTINATION share/doc/shadercache/third-party/vkd3d COMPONENT bundled OPTIONAL)
+
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(shadercacheConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES package/shadercacheConfig.cmake package/shadercacheShaders.cmake

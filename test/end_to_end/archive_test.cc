@@ -9,7 +9,9 @@ namespace {
 TEST(ArchiveTest, RunsFromAnyFolderOnItsOwnLibraries) {
   const TempDir folder;
   const std::string config = BUILD_DIR "/CPackConfig.cmake";
-  ASSERT_EQ(Execute({"cpack", "--config", config, "-B", folder / "made"}).status, 0);
+  const Exit packed = Execute({"cpack", "--config", config, "-B", folder / "made"});
+  ASSERT_EQ(packed.status, 0);
+  EXPECT_THAT(packed.err, ::testing::Not(HasSubstr("No licence")));
   const std::string root = folder / "some where";
   fs::create_directory(root);
   ASSERT_EQ(Execute({"sh", "-c", R"(tar -xf "$0"/*.tar.gz -C "$1" --strip-components 1)",
@@ -28,6 +30,10 @@ TEST(ArchiveTest, RunsFromAnyFolderOnItsOwnLibraries) {
     }
   }
   EXPECT_TRUE(fs::exists(root + "/lib/shadercache/runtime/libstdc++.so.6"));
+  const std::string notices = root + "/share/doc/shadercache/third-party/";
+  EXPECT_THAT(ReadFile(notices + "libseccomp2.txt"), HasSubstr("LGPL-2.1"));
+  EXPECT_THAT(ReadFile(notices + "common-licenses/LGPL-2.1"), HasSubstr("LESSER"));
+  EXPECT_THAT(ReadFile(notices + "glslang-dev.txt"), HasSubstr("Copyright"));
 
   Process daemon({root + "/bin/shadercached", "--data", folder / "data", "--listen",
                   "unix:" + folder / "socket"});

@@ -1,0 +1,32 @@
+# Run while installing. Other people's code goes out with its licences, as Debian words them.
+
+set(notices "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/share/doc/shadercache/third-party")
+
+function(copy_notices_of_packages)
+  file(MAKE_DIRECTORY "${notices}")
+  foreach(package IN LISTS ARGN)
+    file(COPY_FILE /usr/share/doc/${package}/copyright "${notices}/${package}.txt" RESULT failure)
+    if(failure)
+      message(WARNING "No licence of ${package} was found. Add it before you pass this build on.")
+    endif()
+  endforeach()
+endfunction()
+
+function(copy_notices_of_libraries)
+  foreach(library IN LISTS ARGN)
+    if(IS_SYMLINK "${library}")
+      continue()
+    endif()
+    cmake_path(GET library FILENAME name)
+    execute_process(COMMAND dpkg-query --search "*-linux-gnu*/${name}" OUTPUT_VARIABLE owner ERROR_QUIET)
+    string(REGEX MATCH "^[^:]+" package "${owner}")
+    if(package)
+      copy_notices_of_packages(${package})
+    else()
+      message(WARNING "No licence of ${name} was found. Add it before you pass this build on.")
+    endif()
+  endforeach()
+  # The notices refer to these.
+  file(GLOB common /usr/share/common-licenses)
+  file(COPY ${common} DESTINATION "${notices}")
+endfunction()
