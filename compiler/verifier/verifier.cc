@@ -89,6 +89,7 @@ absl::StatusOr<v1::Check> Verifier::Compare(Toolchain& toolchain, const spirv::M
     check.set_reason(ValidUtf8(verifier::AboutEntryPoint(reference_index, entry, finding->reason)));
     if (finding->outcome == v1::OUTCOME_DIFFERENT) break;
   }
+  parts_->progress(internal::SUBJECT_NONE);
   check.set_micros(absl::ToInt64Microseconds(absl::Now() - start));
   Sign(check);
   return check;

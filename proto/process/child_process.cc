@@ -132,7 +132,10 @@ Channel::Watch ChildProcess::Watch(const ProcessLimits& limits) const {
     }
     const nanoseconds used = CpuTime(pid);
     if (!first) first = used;
-    if (std::exchange(latest, used) != used) last_progress = Clock::now();
+    if (used - latest > limits.ticking) {
+      latest = used;
+      last_progress = Clock::now();
+    }
     const double seconds = std::chrono::duration<double>(limits.cpu).count();
     if (used - *first > limits.cpu) {
       return absl::DeadlineExceededError(absl::StrFormat("ran out of time (%g s of CPU)", seconds));

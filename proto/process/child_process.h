@@ -25,6 +25,8 @@ struct ProcessLimits {
   uint64_t memory_bytes = uint64_t{2} << 30;
   /// If set, another thread can end the call.
   const std::atomic<bool>* interrupted = nullptr;
+  /// So much CPU time counts as none, for a child whose timers go on ticking when it has hung.
+  std::chrono::milliseconds ticking{0};
 };
 
 /// A supervised child in a process group of its own. It dies with this object, and with the thread

@@ -32,7 +32,11 @@ VkResult Create(VkDevice device, VkPipelineCache cache, uint32_t count,
                 const VkComputePipelineCreateInfo* infos, const VkAllocationCallbacks* allocator,
                 VkPipeline* pipelines) {
   static int made = 0;
-  if (IsSignUp("HANG_WHILE") && ++made == 2) pause();
+  const bool hangs = IsSignUp("HANG_WHILE") && ++made == 2;
+  // A real driver's timers go on ticking.
+  if (hangs) {
+    for (;;) usleep(250'000);
+  }
   return real_create(device, cache, count, infos, allocator, pipelines);
 }
 
