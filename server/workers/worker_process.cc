@@ -12,6 +12,9 @@ namespace shadercache {
 
 namespace {
 
+// A hung driver's timers use less than this share of a core.
+constexpr double kTickingShare = 0.005;
+
 bool NeedsDevice(const internal::Job& job) {
   return job.device() != "none" && (job.compile().verify() || job.has_compare());
 }
@@ -76,10 +79,11 @@ absl::StatusOr<internal::WorkerMessage> WorkerProcess::Converse(const internal::
   ProcessLimits limits{std::chrono::milliseconds(job.driver_limits().cpu_millis()),
                        job.driver_limits().memory_bytes(), &interrupted};
   RETURN_IF_ERROR(child_->Send(job, limits));
+  const auto ticking = std::chrono::round<std::chrono::milliseconds>(limits.cpu * kTickingShare);
   for (internal::WorkerMessage message;;) {
     // At other times it may be waiting for its optimiser, which takes as little as ticking.
     const bool is_in_driver = job.has_open_device() || ending.subject != internal::SUBJECT_NONE;
-    limits.ticking = is_in_driver ? limits.cpu / 200 : std::chrono::milliseconds(0);
+    limits.ticking = is_in_driver ? ticking : std::chrono::milliseconds(0);
     RETURN_IF_ERROR(child_->Receive(message, limits));
     if (message.end_case() != internal::WorkerMessage::END_NOT_SET) return message;
     if (message.has_draft()) ending.draft = std::move(*message.mutable_draft());

@@ -207,6 +207,12 @@ TEST_F(SharedTierTest, AShaderThatOneDeviceFoundWrongIsServedByNoDaemonAgain) {
   EXPECT_EQ(Compile(blind, shader)["verdict"], "fallback");
   EXPECT_EQ(blind.Stats().compiles(), 1);
   EXPECT_NE(ReadFile(out), wrong);
+  // Nor once it has left the fleet, whose log would remind it.
+  blind.Json({"purge", "--all"});
+  blind.Stop(SIGKILL);
+  blind.Start({"--device", "none"});
+  EXPECT_EQ(Compile(blind, shader)["verdict"], "fallback");
+  EXPECT_NE(ReadFile(out), wrong);
 }
 
 TEST_F(SharedTierTest, ADaemonWithAFullDiskDoesNotFetchBackWhatItFoundWrong) {

@@ -83,6 +83,21 @@ TEST_F(WorkerFaultsTest, EveryFailureOfTheOptimiserServesTheReference) {
   }
 }
 
+TEST_F(WorkerFaultsTest, WaitingForTheOptimiserAfterACheckIsNoHang) {
+  if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
+  const std::string other = WriteFile(folder_ / "other.spv", NumberedShader(2));
+  // Its first answer is wrong, and its next takes longer than the driver may.
+  const std::string wrong_then_slow = "mkdir '" + (folder_ / "first") + "' && cp '" + other +
+                                      "' \"${*: -1}\" && exit 0; mkdir '" + (folder_ / "second") +
+                                      "' && sleep 5";
+  const Daemon daemon({"--toolchain", ToolchainThat(wrong_then_slow), "--verify-time-limit", "3"});
+  const nlohmann::json line =
+      daemon.Run(Compile(WriteFile(folder_ / "in.spv", NumberedShader(1)))).Line();
+  EXPECT_THAT(line["reason"], HasSubstr("is different"));
+  EXPECT_TRUE(fs::exists(folder_ / "second"));
+  EXPECT_EQ(daemon.Stats().worker_restarts(), 0);
+}
+
 TEST_F(WorkerFaultsTest, APassingFaultIsNotCached) {
   if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
   for (const auto& [fault, message] :

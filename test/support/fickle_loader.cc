@@ -32,9 +32,8 @@ VkResult Create(VkDevice device, VkPipelineCache cache, uint32_t count,
                 const VkComputePipelineCreateInfo* infos, const VkAllocationCallbacks* allocator,
                 VkPipeline* pipelines) {
   static int made = 0;
-  const bool hangs = IsSignUp("HANG_WHILE") && ++made == 2;
-  // A real driver's timers go on ticking.
-  if (hangs) {
+  if (IsSignUp("HANG_WHILE") && ++made == 2) {
+    // A real driver's timers go on ticking.
     for (;;) usleep(250'000);
   }
   return real_create(device, cache, count, infos, allocator, pipelines);
