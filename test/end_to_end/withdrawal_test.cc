@@ -177,11 +177,23 @@ TEST_F(WithdrawalTest, ReachesPacksAndLocalCachesThatHoldAnEvictedSource) {
 
 TEST_F(WithdrawalTest, SparesAShaderForWhichTheSameCodeIsRight) {
   const std::string other = WriteFile(folder_ / "other.spv", Served(shader_, "off"));
-  const std::string pack = folder_ / "other.pack";
-  ASSERT_EQ(daemon_.Run({"pack", other, "-O0", "-o", pack}).status, 0);
+  Served(other, "best-effort", {"-O0"});
+  const std::string pack = Pack(ExamplePath("blur.frag"), "off");
   Served(shader_, "required");
   EXPECT_EQ(CheckOnceItCanTell(pack), 0);
   EXPECT_EQ(daemon_.CountCached(other, {"-O0"}), 1);
+}
+
+TEST_F(WithdrawalTest, APackDoesNotPassBecauseItsWrongCodeCameBackAsAnInput) {
+  const std::string pack = Pack(shader_, "off");
+  const std::string wrong = WriteFile(folder_ / "wrong.spv", Served(shader_, "off"));
+  Served(shader_, "required", {"-DANOTHER_KEY"});
+  EXPECT_EQ(CheckOnceItCanTell(pack), 1);
+  Served(wrong, "off");
+  const Exit doubt = daemon_.Run({"pack", "--check", pack});
+  EXPECT_EQ(doubt.status, 2);
+  EXPECT_THAT(doubt.err, HasSubstr("the code of original.spv was found wrong"));
+  EXPECT_EQ(Check(Pack(shader_, "off")), 0);
 }
 
 }  // namespace
