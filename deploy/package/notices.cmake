@@ -2,13 +2,21 @@
 
 set(notices "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/share/doc/shadercache/third-party")
 
+function(warn_of_missing_licence name)
+  message(WARNING "No licence of ${name} was found. Add it before you pass this build on.")
+endfunction()
+
 function(copy_notices_of_packages)
-  file(MAKE_DIRECTORY "${notices}")
   foreach(package IN LISTS ARGN)
-    file(COPY_FILE /usr/share/doc/${package}/copyright "${notices}/${package}.txt" RESULT failure)
-    if(failure)
-      message(WARNING "No licence of ${package} was found. Add it before you pass this build on.")
+    if(NOT EXISTS /usr/share/doc/${package}/copyright)
+      warn_of_missing_licence(${package})
+      continue()
     endif()
+    # The LGPL entitles whoever gets a library to the source of that very version.
+    execute_process(COMMAND dpkg-query --show [[--showformat=${source:Package} ${source:Version}\n]]
+      ${package} OUTPUT_VARIABLE source)
+    file(READ /usr/share/doc/${package}/copyright licence)
+    file(WRITE "${notices}/${package}.txt" "Debian's source package: ${source}\n${licence}")
   endforeach()
 endfunction()
 
@@ -23,7 +31,7 @@ function(copy_notices_of_libraries)
     if(package)
       copy_notices_of_packages(${package})
     else()
-      message(WARNING "No licence of ${name} was found. Add it before you pass this build on.")
+      warn_of_missing_licence(${name})
     endif()
   endforeach()
   # The notices refer to these.

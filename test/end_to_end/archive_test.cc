@@ -32,6 +32,7 @@ TEST(ArchiveTest, RunsFromAnyFolderOnItsOwnLibraries) {
   EXPECT_TRUE(fs::exists(root + "/lib/shadercache/runtime/libstdc++.so.6"));
   const std::string notices = root + "/share/doc/shadercache/third-party/";
   EXPECT_THAT(ReadFile(notices + "libseccomp2.txt"), HasSubstr("LGPL-2.1"));
+  EXPECT_THAT(ReadFile(notices + "libseccomp2.txt"), HasSubstr("source package: libseccomp 2."));
   EXPECT_THAT(ReadFile(notices + "common-licenses/LGPL-2.1"), HasSubstr("LESSER"));
   EXPECT_THAT(ReadFile(notices + "glslang-dev.txt"), HasSubstr("Copyright"));
 
