@@ -34,9 +34,13 @@ v1::Toolchain Describe(const std::string& name, const Toolchain& toolchain) {
 }  // namespace
 
 void Worker::Serve() {
+  WorkerMessage waiting;
+  waiting.set_waiting(true);
   Job job;
   while (channel_.Receive(job).ok()) {
-    limits_ = {std::chrono::milliseconds(job.limits().cpu_millis()), job.limits().memory_bytes()};
+    limits_ = {.cpu = std::chrono::milliseconds(job.limits().cpu_millis()),
+               .memory_bytes = job.limits().memory_bytes(),
+               .on_waiting = [&] { channel_.Send(waiting).IgnoreError(); }};
     absl::StatusOr<WorkerMessage> answer = Do(job);
     if (!answer.ok()) {
       const v1::Error error = ToProto(answer.status());

@@ -25,6 +25,10 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using std::chrono::nanoseconds;
 
+// Within the shortest time limit, and yet with room between reports for the parent to look at its
+// own.
+constexpr std::chrono::milliseconds kWaitingReportInterval(50);
+
 nanoseconds CpuTime(pid_t pid) {
   clockid_t clock{};
   timespec time{};
@@ -126,9 +130,13 @@ bool ChildProcess::alive() const {
 Channel::Watch ChildProcess::Watch(const ProcessLimits& limits) const {
   // Counting starts at the first look, so that the many quick calls cost nothing.
   return [pid = pid_, limits, first = std::optional<nanoseconds>(), latest = nanoseconds(),
-          last_progress = Clock::now()]() mutable -> absl::Status {
+          last_progress = Clock::now(), last_report = Clock::now()]() mutable -> absl::Status {
     if (limits.interrupted != nullptr && *limits.interrupted) {
       return absl::CancelledError("was interrupted");
+    }
+    if (limits.on_waiting && Clock::now() - last_report > kWaitingReportInterval) {
+      limits.on_waiting();
+      last_report = Clock::now();
     }
     const nanoseconds used = CpuTime(pid);
     if (!first) first = used;

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,6 +28,8 @@ struct ProcessLimits {
   const std::atomic<bool>* interrupted = nullptr;
   /// So much CPU time counts as none, for a child whose timers go on ticking when it has hung.
   std::chrono::milliseconds ticking{0};
+  /// If set, it is called many times a second during a long call, for a parent that is watched too.
+  std::function<void()> on_waiting = nullptr;
 };
 
 /// A supervised child in a process group of its own. It dies with this object, and with the thread

@@ -78,7 +78,12 @@ absl::StatusOr<v1::Check> RunCompare(WorkerProcess& worker, const Setup& setup,
                                      const internal::Job& job) {
   Ending ending = worker.Run(job);
   if (DeservesRetry(ending)) ending = worker.Run(job);
-  if (DiedInDriver(ending)) return Autopsy(setup, ending);
+  if (DiedInDriver(ending)) {
+    v1::Check check = Autopsy(setup, ending);
+    // Only a crash is a finding.
+    if (!absl::IsAborted(StatusOf(ending))) check.set_outcome(v1::OUTCOME_INCONCLUSIVE);
+    return check;
+  }
   if (const absl::Status status = StatusOf(ending); !status.ok()) return ForClient(status);
   return ending.answer->check();
 }

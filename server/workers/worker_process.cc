@@ -76,16 +76,17 @@ absl::StatusOr<internal::WorkerMessage> WorkerProcess::Converse(const internal::
                                                                 Ending& ending) {
   RETURN_IF_ERROR(Start());
   if (!has_device_ && NeedsDevice(job)) RETURN_IF_ERROR(OpenDevice(job));
-  ProcessLimits limits{std::chrono::milliseconds(job.driver_limits().cpu_millis()),
-                       job.driver_limits().memory_bytes(), &interrupted};
+  const std::chrono::milliseconds cpu(job.driver_limits().cpu_millis());
+  const ProcessLimits limits{
+      .cpu = cpu,
+      .memory_bytes = job.driver_limits().memory_bytes(),
+      .interrupted = &interrupted,
+      .ticking = std::chrono::round<std::chrono::milliseconds>(cpu * kTickingShare)};
   RETURN_IF_ERROR(child_->Send(job, limits));
-  const auto ticking = std::chrono::round<std::chrono::milliseconds>(limits.cpu * kTickingShare);
   for (internal::WorkerMessage message;;) {
-    // At other times it may be waiting for its optimiser, which takes as little as ticking.
-    const bool is_in_driver = job.has_open_device() || ending.subject != internal::SUBJECT_NONE;
-    limits.ticking = is_in_driver ? ticking : std::chrono::milliseconds(0);
     RETURN_IF_ERROR(child_->Receive(message, limits));
     if (message.end_case() != internal::WorkerMessage::END_NOT_SET) return message;
+    if (message.has_waiting()) continue;
     if (message.has_draft()) ending.draft = std::move(*message.mutable_draft());
     ending.subject = message.subject();
   }

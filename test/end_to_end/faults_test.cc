@@ -171,6 +171,33 @@ TEST_F(FaultsTest, ADriverThatHangsOnTheCandidateDoesNotBanIt) {
   Await("the second try", [&] { return daemon_.Json(compile)["verdict"] == "verified"; });
 }
 
+TEST_F(FaultsTest, ADriverThatHangsInVerifyProvesNoDifference) {
+  const std::string sign = folder_ / "hang";
+  daemon_.Stop(SIGTERM);
+  daemon_.Start({"--workers", "1", "--verify-time-limit", "3"},
+                {"env", "LD_LIBRARY_PATH=" BUILD_DIR "/test/fickle_loader", "HANG_WHILE=" + sign});
+  const std::string input = WriteFile(folder_ / "in.spv", NumberedShader(1));
+  const std::string optimised = folder_ / "out.spv";
+  daemon_.Run({"compile", input, "-o", optimised, "--verify", "off"});
+  WriteFile(sign, "");
+  const Exit exit = daemon_.Run({"verify", input, optimised});
+  EXPECT_THAT(exit.out, HasSubstr("while the driver had the candidate"));
+  EXPECT_EQ(exit.status, 3);
+}
+
+TEST_F(FaultsTest, ADriverThatHangsWhileItOpensHoldsNoWorker) {
+  const std::string sign = folder_ / "hang";
+  daemon_.Stop(SIGTERM);
+  daemon_.Start(
+      {"--workers", "1", "--verify-time-limit", "3"},
+      {"env", "LD_LIBRARY_PATH=" BUILD_DIR "/test/fickle_loader", "NEVER_OPEN_WHILE=" + sign});
+  const Words compile = {"compile", Shaders("in", 0, 1), "-o", folder_ / "out"};
+  WriteFile(sign, "");
+  EXPECT_THAT(daemon_.Json(compile)["reason"], HasSubstr("hung"));
+  fs::remove(sign);
+  EXPECT_EQ(daemon_.Json(compile)["verdict"], "verified");
+}
+
 TEST_F(FaultsTest, ClientsThatFreezeOrVanishHoldUpNobody) {
   const auto descriptors = [&] { return DescriptorsOf(daemon_.process().pid()); };
   Compile(Shaders("first", 200, 1));

@@ -1,6 +1,7 @@
 // Stands in for the Vulkan loader. While the file that LOSE_DEVICE_WHILE names is there, a wait for
 // the device loses it, and as with a real one, for good. While that of HANG_WHILE is, a process's
-// second compute pipeline is never made: that is the candidate's.
+// second compute pipeline is never made: that is the candidate's. While that of NEVER_OPEN_WHILE
+// is, no instance is.
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -22,6 +23,11 @@ bool IsSignUp(const char* variable) {
   return sign != nullptr && access(sign, F_OK) == 0;
 }
 
+// A real driver's timers go on ticking.
+[[noreturn]] void Hang() {
+  for (;;) usleep(250'000);
+}
+
 VkResult Wait(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all, uint64_t time) {
   const VkResult result = real_wait(device, count, fences, all, time);
   if (IsSignUp("LOSE_DEVICE_WHILE")) lost = device;
@@ -32,10 +38,7 @@ VkResult Create(VkDevice device, VkPipelineCache cache, uint32_t count,
                 const VkComputePipelineCreateInfo* infos, const VkAllocationCallbacks* allocator,
                 VkPipeline* pipelines) {
   static int made = 0;
-  if (IsSignUp("HANG_WHILE") && ++made == 2) {
-    // A real driver's timers go on ticking.
-    for (;;) usleep(250'000);
-  }
+  if (IsSignUp("HANG_WHILE") && ++made == 2) Hang();
   return real_create(device, cache, count, infos, allocator, pipelines);
 }
 
@@ -57,6 +60,7 @@ PFN_vkVoidFunction DeviceFunction(VkDevice device, const char* name) {
 PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char* pName) {
   static const auto real = reinterpret_cast<PFN_vkGetInstanceProcAddr>(
       dlsym(dlopen(REAL_LOADER, RTLD_NOW), "vkGetInstanceProcAddr"));
+  if (std::string_view(pName) == "vkCreateInstance" && IsSignUp("NEVER_OPEN_WHILE")) Hang();
   if (std::string_view(pName) != "vkGetDeviceProcAddr") return real(instance, pName);
   real_device_function = reinterpret_cast<PFN_vkGetDeviceProcAddr>(real(instance, pName));
   return reinterpret_cast<PFN_vkVoidFunction>(DeviceFunction);
