@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <iostream>
 #include <map>
-#include <set>
 
 #include <absl/strings/str_format.h>
 
@@ -15,13 +14,13 @@
 namespace shadercache::cli {
 namespace {
 
-struct Findings {
-  // Why each entry must no longer be shipped, by its number.
-  std::map<uint32_t, std::string> faults;
-  // Those whose code is wrong for one shader and right for another. A pack does not say whose it
-  // has.
-  std::set<uint32_t> doubts;
-};
+// A pack does not say which shader its code was made of.
+constexpr char kDoubt[] =
+    "cannot tell: this code is wrong for one shader and right for another; in a pack made since it "
+    "was found wrong, it is right";
+
+// Why each entry must no longer be shipped, or `kDoubt`, by its number.
+using Faults = std::map<uint32_t, std::string>;
 
 // The latest word against each entry, but that it is wrong outlasts any purge.
 std::map<uint32_t, v1::Invalidation> NamedInLog(const v1::ListInvalidationsResponse& log,
@@ -54,7 +53,7 @@ absl::StatusOr<bool> WasMadeAgain(const AdminClient& client, const v1::Invalidat
   return client.HasArtifact(code);
 }
 
-absl::StatusOr<Findings> Examine(const AdminClient& client, const pack::Reader& reader) {
+absl::StatusOr<Faults> FindFaults(const AdminClient& client, const pack::Reader& reader) {
   ASSIGN_OR_RETURN(const v1::ListInvalidationsResponse log, client.Invalidations());
   if (log.incomplete()) {
     return absl::UnavailableError(
@@ -66,8 +65,7 @@ absl::StatusOr<Findings> Examine(const AdminClient& client, const pack::Reader& 
     if (invalidation.has_wrong())
       reason_by_code[invalidation.wrong().sha256()] = invalidation.reason();
   }
-  Findings findings;
-  auto& faults = findings.faults;
+  Faults faults;
   std::string buffer;
   for (const auto& [entry, invalidation] : NamedInLog(log, reader)) {
     ASSIGN_OR_RETURN(const bool is_back,
@@ -83,24 +81,9 @@ absl::StatusOr<Findings> Examine(const AdminClient& client, const pack::Reader& 
     if (wrong == reason_by_code.end()) continue;
     // The same code can be right for another shader, which then keeps it in the store.
     ASSIGN_OR_RETURN(const bool is_kept, client.HasArtifact(*code));
-    if (is_kept) {
-      findings.doubts.insert(entry);
-    } else {
-      faults[entry] = "withdrawn: " + wrong->second;
-    }
+    faults[entry] = is_kept ? kDoubt : "withdrawn: " + wrong->second;
   }
-  return findings;
-}
-
-absl::Status CheckIsBeyondDoubt(const std::map<std::string, uint32_t>& names,
-                                const std::set<uint32_t>& doubts) {
-  const auto doubted =
-      std::ranges::find_if(names, [&](const auto& named) { return doubts.contains(named.second); });
-  if (doubted == names.end()) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      "cannot tell: the code of " + doubted->first +
-      " was found wrong for one shader, and the daemon holds it for another; pack again, since a "
-      "new pack has only what is right");
+  return faults;
 }
 
 // The log of a daemon that never had a pack's shaders says nothing about them.
@@ -127,16 +110,12 @@ absl::StatusOr<bool> CheckPack(const AdminClient& client, const Arguments& argum
   const auto names = reader.Names();
   if (!names) return unusable(pack::OpenError::kDamaged);
 
-  ASSIGN_OR_RETURN(const Findings findings, Examine(client, reader));
-  const auto& faults = findings.faults;
-  if (faults.empty()) {
-    RETURN_IF_ERROR(CheckIsBeyondDoubt(*names, findings.doubts));
-    RETURN_IF_ERROR(CheckIsKnown(client, reader));
-  }
+  ASSIGN_OR_RETURN(const auto faults, FindFaults(client, reader));
+  if (faults.empty()) RETURN_IF_ERROR(CheckIsKnown(client, reader));
   size_t unfit = 0;
   for (const auto& [name, entry] : *names) {
     const auto fault = faults.find(entry);
-    unfit += fault != faults.end() ? 1 : 0;
+    unfit += fault != faults.end() && fault->second != kDoubt ? 1 : 0;
     if (arguments.json) {
       PrintJson(fault == faults.end()
                     ? nlohmann::ordered_json{{"name", name}}
@@ -145,6 +124,8 @@ absl::StatusOr<bool> CheckPack(const AdminClient& client, const Arguments& argum
       std::cout << Printable(name + ": " + fault->second) << '\n';
     }
   }
+  if (unfit == 0 && !faults.empty())
+    return absl::FailedPreconditionError("cannot tell whether the pack is fit to ship");
   if (!arguments.json)
     std::cout << absl::StrFormat("%d of %d shaders are withdrawn or damaged\n", unfit,
                                  names->size());

@@ -177,10 +177,12 @@ TEST_F(WithdrawalTest, ReachesPacksAndLocalCachesThatHoldAnEvictedSource) {
 
 TEST_F(WithdrawalTest, SparesAShaderForWhichTheSameCodeIsRight) {
   const std::string other = WriteFile(folder_ / "other.spv", Served(shader_, "off"));
-  Served(other, "best-effort", {"-O0"});
-  const std::string pack = Pack(ExamplePath("blur.frag"), "off");
+  const std::string pack = folder_ / "other.pack";
+  ASSERT_EQ(daemon_.Run({"pack", other, "-O0", "-o", pack}).status, 0);
   Served(shader_, "required");
-  EXPECT_EQ(CheckOnceItCanTell(pack), 0);
+  // Only once the daemon has swept its store does the check get as far as naming a shader.
+  Await("the sweep", [&] { return !daemon_.Run({"pack", "--check", pack}).out.empty(); });
+  EXPECT_EQ(Check(pack), 2);
   EXPECT_EQ(daemon_.CountCached(other, {"-O0"}), 1);
 }
 
@@ -192,7 +194,7 @@ TEST_F(WithdrawalTest, APackDoesNotPassBecauseItsWrongCodeCameBackAsAnInput) {
   Served(wrong, "off");
   const Exit doubt = daemon_.Run({"pack", "--check", pack});
   EXPECT_EQ(doubt.status, 2);
-  EXPECT_THAT(doubt.err, HasSubstr("the code of original.spv was found wrong"));
+  EXPECT_THAT(doubt.out, HasSubstr("original.spv: cannot tell"));
   EXPECT_EQ(Check(Pack(shader_, "off")), 0);
 }
 
