@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # Sends the corpus's SPIR-V through an empty daemon with verification on, and prints the verdicts and the
-# rate. Arguments go to the daemon. If LINES_TO names a file, each shader's JSON line is kept there.
+# rate. Arguments go to the daemon, and the words of COMPILE_WITH to `shadercache compile`.
+# If LINES_TO names a file, each shader's JSON line is kept there.
 # With WARM=1 the workers open their devices before the clock starts, as in a daemon that has been up.
 set -euo pipefail
 # shellcheck source=test/bench/common.sh
 source "$(dirname "$0")/common.sh"
 lines=${LINES_TO:-$work/lines}
+read -ra options <<<"${COMPILE_WITH:-}"
 
 start_daemon "$@"
 if [[ ${WARM:-} == 1 ]]; then
@@ -13,7 +15,9 @@ if [[ ${WARM:-} == 1 ]]; then
   seq $((2 * $(nproc))) | xargs -P 0 -I {} shadercache verify "$module" "$module" >/dev/null || true
 fi
 mapfile -d '' modules < <(find "$corpus" -name '*.spv' -print0)
-compile() { shadercache compile "${modules[@]}" -o "$work/out" --json --details >"$lines" || (($? == 1)); }
+compile() {
+  shadercache compile "${modules[@]}" "${options[@]}" -o "$work/out" --json --details >"$lines" || (($? == 1))
+}
 timed compile
 shadercache stats | grep -E '^(device|toolchain|workers)'
 shadercache stats --json | grep -o '"validation_messages":[0-9]*'
