@@ -21,6 +21,9 @@ class AdminClient {
                        Deadline deadline = Deadline::max())
       : connection_(address, credentials), limit_{deadline} {}
 
+  /// No call is repeated, so a program asks for this before its first.
+  void AwaitDaemon() const { connection_.roster().AwaitSole(limit_.deadline); }
+
   /// Of `settings`, only the toolchain and the options for a front end count.
   absl::StatusOr<v1::Check> Verify(const std::string& reference, const std::string& candidate,
                                    bool ignore_interface,

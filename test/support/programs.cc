@@ -114,7 +114,8 @@ Words Daemon::Command(const Words& arguments) const {
 nlohmann::json Daemon::Json(Words arguments) const {
   arguments.emplace_back("--json");
   const Exit exit = Run(arguments);
-  if (exit.out.empty()) throw std::runtime_error(exit.err);
+  if (exit.out.empty())
+    throw std::runtime_error(exit.err + "the daemon logged:\n" + process_->err());
   return exit.Lines().back();
 }
 
