@@ -41,6 +41,7 @@ struct Run {
   const Deliver& deliver;
   CompileReporter& reporter;
   std::atomic<size_t> next = 0;
+  std::atomic<bool> daemon_is_away = false;
 };
 
 struct File {
@@ -73,9 +74,18 @@ std::vector<File> ReadBatch(Run& run) {
   return files;
 }
 
-// Takes batches off the list until none are left.
+// One shader can be unavailable too, if its workers keep being killed.
+bool DaemonIsAway(const Arguments& arguments) {
+  const AdminClient client(arguments.server, arguments.credentials,
+                           {.deadline = arguments.deadline, .patience = {}});
+  return absl::IsUnavailable(client.Identify().status());
+}
+
+// Takes batches off the list until none are left, or until each would only wait for the daemon
+// anew.
 void RunLane(Run& run) {
-  while (run.next < run.work.jobs.size()) {
+  const auto goes_on = [&] { return run.next < run.work.jobs.size() && !run.daemon_is_away; };
+  while (goes_on()) {
     const std::vector<File> files = ReadBatch(run);
     std::vector<shc_request> requests;
     for (const File& file : files) {
@@ -83,7 +93,9 @@ void RunLane(Run& run) {
                                       file.job->input.c_str()));
       requests.back().digest = &file.digest;
     }
+    bool unavailable = false;
     const auto take = [&](size_t i, const shc::Result& result) {
+      unavailable = unavailable || result->status == SHC_UNAVAILABLE;
       const FileJob& job = *files[i].job;
       const Input& input = files[i].input;
       if (result->status != SHC_OK) return run.reporter.Failed(job, input.Locate(result->message));
@@ -93,6 +105,7 @@ void RunLane(Run& run) {
                      : run.reporter.Failed(job, std::string(delivered.message()));
     };
     run.client.GetMany(run.profile, requests, MillisUntil(run.arguments.deadline), take);
+    if (unavailable && goes_on() && DaemonIsAway(run.arguments)) run.daemon_is_away = true;
   }
 }
 
@@ -136,6 +149,7 @@ bool CompileFiles(const Arguments& arguments, const std::filesystem::path& out,
     std::vector<std::jthread> lanes(std::min(kLanes, work.jobs.size() / kBatchFiles + 1));
     for (std::jthread& lane : lanes) lane = std::jthread([&] { RunLane(run); });
   }
+  if (run.next < work.jobs.size()) reporter.Untried(std::span(work.jobs).subspan(run.next));
   return reporter.Finish();
 }
 

@@ -129,6 +129,17 @@ void CompileReporter::Failed(const FileJob& job, const std::vector<std::string>&
   DrawBar();
 }
 
+void CompileReporter::Untried(std::span<const FileJob> jobs) {
+  const std::string why = "not tried, since no daemon answers at " + arguments_.server;
+  if (arguments_.json) {
+    for (const FileJob& job : jobs) Failed(job, why);
+    return;
+  }
+  const std::lock_guard lock(mutex_);
+  failures_ += jobs.size();
+  Print(Counted(jobs.size(), "more shader was ", "more shaders were ") + why);
+}
+
 bool CompileReporter::Finish() {
   const std::lock_guard lock(mutex_);
   EraseBar();

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <span>
 
 #include "client/cli/commands.h"
 #include "client/cli/work_list.h"
@@ -22,6 +23,8 @@ class CompileReporter {
   void Failed(const FileJob& job, const std::string& why);
   /// With lines that say themselves which file they are about.
   void Failed(const FileJob& job, const std::vector<std::string>& lines);
+  /// Those that were left when the daemon went away. They count as failed.
+  void Untried(std::span<const FileJob> jobs);
   /// Prints the summary, and returns whether every file was served.
   bool Finish();
 

@@ -46,8 +46,10 @@ bool Examine(const std::string& server, const Credentials& credentials,
   const Deadline deadline = arguments.deadline == Deadline::max()
                                 ? Deadline::clock::now() + kPatience
                                 : arguments.deadline;
-  return Report(CheckDaemon(AdminClient(server, credentials, deadline), arguments.settings), server,
-                arguments.json);
+  return Report(
+      CheckDaemon(AdminClient(server, credentials, {.deadline = deadline, .patience = {}}),
+                  arguments.settings),
+      server, arguments.json);
 }
 
 }  // namespace

@@ -147,8 +147,9 @@ CLI::App* AddBackup(CLI::App& app, Arguments& arguments) {
 int Stop(const std::string& server, const Credentials& credentials) {
   const absl::StatusOr<std::string> address = server.empty() ? FindLocalDaemon() : server;
   if (absl::IsNotFound(address.status())) return 0;
-  const absl::Status status =
-      address.ok() ? AdminClient(*address, credentials).Shutdown() : address.status();
+  const absl::Status status = address.ok()
+                                  ? AdminClient(*address, credentials, {.patience = {}}).Shutdown()
+                                  : address.status();
   return status.ok() ? 0 : Fail(status);
 }
 
@@ -200,15 +201,12 @@ int Main(int argc, char** argv) {
                 verify->parsed() || !arguments.check.empty() ? kExitUsage : kExitFailure);
   arguments.server = *address;
   if (compile->parsed()) return RunCompile(arguments);
-  if (jobs->parsed()) return RunJobs(arguments);
-  const bool adds_pin = pin->parsed() && !arguments.farm.list_pins && !arguments.farm.unpin;
-  if (prewarm->parsed() || adds_pin) return RunPrewarm(arguments);
-
-  const AdminClient client(*address, *credentials, arguments.deadline);
-  client.AwaitDaemon();
+  const AdminClient client(*address, *credentials, {.deadline = arguments.deadline});
   if (pack->parsed()) return (arguments.check.empty() ? RunPack : RunPackCheck)(client, arguments);
   if (arguments.farm.list_pins) return RunListPins(client, arguments);
   if (arguments.farm.unpin) return RunUnpin(client, arguments);
+  if (prewarm->parsed() || pin->parsed()) return RunPrewarm(arguments);
+  if (jobs->parsed()) return RunJobs(arguments);
   if (purge->parsed()) return RunPurge(client, arguments);
   if (backup->parsed()) return RunBackup(client, arguments);
   if (explain->parsed()) return RunExplain(client, arguments);

@@ -13,6 +13,7 @@
 #include "client/cli/prewarm/job_feed.h"
 #include "client/cli/prewarm/job_report.h"
 #include "client/cli/text.h"
+#include "client/rpc/retry.h"
 #include "client/rpc/roster.h"
 #include "proto/valid_utf8.h"
 
@@ -164,10 +165,14 @@ int RunJobs(const Arguments& arguments) {
     return kExitUsage;
   }
   int status = 0;
+  size_t left = servers.size();
   for (const std::string& server : servers) {
     if (servers.size() > 1 && !arguments.json)
       std::cout << Printable(server) << ":\n" << std::flush;
-    const absl::StatusOr<int> outcome = JobCommand(arguments, server).Jobs();
+    // One that is down must leave the others their time.
+    Arguments share = arguments;
+    share.deadline = EndOfShare(arguments.deadline, left--);
+    const absl::StatusOr<int> outcome = JobCommand(share, server).Jobs();
     status = std::max(status, ExitStatusOf(outcome));
   }
   return status;

@@ -1,6 +1,7 @@
 #include "client/rpc/admin_client.h"
 
 #include "client/rpc/cache_calls.h"
+#include "client/rpc/retry.h"
 #include "proto/conversions.h"
 #include "proto/valid_utf8.h"
 
@@ -26,9 +27,20 @@ constexpr Method<v1::UnpinRequest, v1::Pin> kUnpin{"/shadercache.v1.Upkeep/Unpin
 
 }  // namespace
 
+const Connection& AdminClient::Reach() const {
+  // The call needs time too, if only to say why it fails.
+  Limit waiting = limit_;
+  waiting.deadline = EndOfShare(limit_.deadline, 2);
+  Retry retry(connection_, waiting);
+  while (!connection_.roster().IsUp() && retry.Bears() && retry.Pause()) {
+  }
+  return connection_;
+}
+
 absl::StatusOr<v1::Check> AdminClient::Verify(const std::string& reference,
                                               const std::string& candidate, bool ignore_interface,
                                               const RequestSettings& settings) const {
+  const Connection& connection = Reach();
   v1::VerifyRequest request;
   request.set_ignore_interface(ignore_interface);
   request.set_toolchain(settings.toolchain);
@@ -36,31 +48,29 @@ absl::StatusOr<v1::Check> AdminClient::Verify(const std::string& reference,
   for (const auto& [bytes, blob] : {std::pair(&reference, request.mutable_reference()),
                                     std::pair(&candidate, request.mutable_candidate())}) {
     *blob->mutable_digest() = DigestProtoOf(*bytes);
-    RETURN_IF_ERROR(Attach(connection_, *bytes, *blob, limit_));
+    RETURN_IF_ERROR(Attach(connection, *bytes, *blob, limit_));
   }
-  ASSIGN_OR_RETURN(const v1::VerifyResponse response, connection_.Ask(kVerify, request, limit_));
+  ASSIGN_OR_RETURN(const v1::VerifyResponse response, connection.Ask(kVerify, request, limit_));
   return response.check();
 }
 
 absl::StatusOr<v1::ListInvalidationsResponse> AdminClient::Invalidations() const {
-  return ListInvalidations(connection_, /*after=*/0, limit_);
+  return ListInvalidations(Reach(), /*after=*/0, limit_);
 }
 
 absl::StatusOr<bool> AdminClient::HasArtifact(std::string_view bytes) const {
   v1::Blob blob;
   *blob.mutable_digest() = DigestProtoOf(bytes);
-  const absl::Status found = Complete(connection_, blob, limit_);
+  const absl::Status found = Complete(Reach(), blob, limit_);
   if (!absl::IsNotFound(found)) RETURN_IF_ERROR(found);
   return found.ok();
 }
 
 absl::StatusOr<v1::Identity> AdminClient::Identify() const {
-  return connection_.Ask(kIdentify, {}, limit_);
+  return Reach().Ask(kIdentify, {}, limit_);
 }
 
-absl::StatusOr<v1::Stats> AdminClient::Stats() const {
-  return connection_.Ask(kGetStats, {}, limit_);
-}
+absl::StatusOr<v1::Stats> AdminClient::Stats() const { return Reach().Ask(kGetStats, {}, limit_); }
 
 absl::StatusOr<v1::Explanation> AdminClient::Explain(const std::string& input,
                                                      const std::string& name,
@@ -74,13 +84,13 @@ absl::StatusOr<v1::Explanation> AdminClient::Explain(const std::string& input,
   *item.mutable_input()->mutable_digest() = DigestProtoOf(input);
   item.set_name(ShortName(name));
   item.set_project(ValidUtf8(settings.project));
-  return connection_.Ask(kExplain, request, limit_);
+  return Reach().Ask(kExplain, request, limit_);
 }
 
 absl::StatusOr<v1::Explanation> AdminClient::Explain(const Digest& key) const {
   v1::ExplainRequest request;
   request.set_key(key.bytes());
-  return connection_.Ask(kExplain, request, limit_);
+  return Reach().Ask(kExplain, request, limit_);
 }
 
 absl::StatusOr<std::map<std::string, std::string>> AdminClient::Reproduce(const Digest& key) const {
@@ -91,12 +101,12 @@ absl::StatusOr<std::map<std::string, std::string>> AdminClient::Reproduce(const 
     files[part.name()] += part.chunk();
     return true;
   };
-  RETURN_IF_ERROR(connection_.Stream(kReproduce, request, limit_, take));
+  RETURN_IF_ERROR(Reach().Stream(kReproduce, request, limit_, take));
   return files;
 }
 
 absl::StatusOr<v1::Reverification> AdminClient::Reverify() const {
-  return connection_.Ask(kReverify, {}, limit_);
+  return Reach().Ask(kReverify, {}, limit_);
 }
 
 absl::Status AdminClient::SelfTest(
@@ -107,12 +117,12 @@ absl::Status AdminClient::SelfTest(
     on_row(row);
     return true;
   };
-  return connection_.Stream(kSelfTest, request, limit_, take);
+  return Reach().Stream(kSelfTest, request, limit_, take);
 }
 
 absl::StatusOr<v1::PurgeCounts> AdminClient::Purge(const v1::PurgeRequest& request) const {
   v1::PurgeCounts latest;
-  RETURN_IF_ERROR(connection_.Stream(kPurge, request, limit_, [&](const v1::PurgeCounts& counts) {
+  RETURN_IF_ERROR(Reach().Stream(kPurge, request, limit_, [&](const v1::PurgeCounts& counts) {
     latest = counts;
     return true;
   }));
@@ -120,7 +130,7 @@ absl::StatusOr<v1::PurgeCounts> AdminClient::Purge(const v1::PurgeRequest& reque
 }
 
 absl::StatusOr<v1::ListPinsResponse> AdminClient::Pins() const {
-  return connection_.Ask(kListPins, {}, limit_);
+  return Reach().Ask(kListPins, {}, limit_);
 }
 
 absl::StatusOr<v1::Pin> AdminClient::Unpin(const std::string& project,
@@ -128,19 +138,17 @@ absl::StatusOr<v1::Pin> AdminClient::Unpin(const std::string& project,
   v1::UnpinRequest request;
   request.set_project(project);
   request.set_name(name);
-  return connection_.Ask(kUnpin, request, limit_);
+  return Reach().Ask(kUnpin, request, limit_);
 }
 
 absl::Status AdminClient::BackUp(
     const std::function<absl::Status(const v1::FilePart&)>& take) const {
   absl::Status taken;
-  const absl::Status streamed = connection_.Stream(
+  const absl::Status streamed = Reach().Stream(
       kBackUp, {}, limit_, [&](const v1::FilePart& part) { return (taken = take(part)).ok(); });
   return taken.ok() ? streamed : taken;
 }
 
-absl::Status AdminClient::Shutdown() const {
-  return connection_.Ask(kShutdown, {}, limit_).status();
-}
+absl::Status AdminClient::Shutdown() const { return Reach().Ask(kShutdown, {}, limit_).status(); }
 
 }  // namespace shadercache

@@ -16,13 +16,11 @@ namespace shadercache {
 /// The calls that people make and engines do not, which are no part of the C API. Thread-safe.
 class AdminClient {
  public:
-  /// `address` is as for `Roster`. `deadline` holds for every call.
+  /// `address` is as for `Roster`. `limit` holds for every call. Its patience is spent on
+  /// connecting: a call that has begun is never repeated, since it may have had its effect.
   explicit AdminClient(const std::string& address, const Credentials& credentials = {},
-                       Deadline deadline = Deadline::max())
-      : connection_(address, credentials), limit_{deadline} {}
-
-  /// No call is repeated, so a program asks for this before its first.
-  void AwaitDaemon() const { connection_.roster().AwaitSole(limit_.deadline); }
+                       Limit limit = {})
+      : connection_(address, credentials), limit_(std::move(limit)) {}
 
   /// Of `settings`, only the toolchain and the options for a front end count.
   absl::StatusOr<v1::Check> Verify(const std::string& reference, const std::string& candidate,
@@ -52,6 +50,9 @@ class AdminClient {
   absl::Status Shutdown() const;
 
  private:
+  // The connection, once a daemon is up or the patience is spent.
+  const Connection& Reach() const;
+
   const Connection connection_;
   const Limit limit_;
 };

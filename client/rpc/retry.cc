@@ -20,6 +20,12 @@ void SleepUntil(Deadline end, const std::stop_token& stop) {
   std::condition_variable_any().wait_until(lock, stop, end, [] { return false; });
 }
 
+Deadline EndOfShare(Deadline deadline, size_t shares) {
+  if (deadline == Deadline::max()) return deadline;
+  const Deadline now = Deadline::clock::now();
+  return now + (deadline - now) / static_cast<Deadline::rep>(shares);
+}
+
 bool Retry::Bears() {
   const auto now = std::chrono::steady_clock::now();
   if (!failing_since_) failing_since_ = now;

@@ -12,6 +12,10 @@ uint64_t RandomBits();
 
 void SleepUntil(Deadline end, const std::stop_token& stop);
 
+/// When the first of `shares` equal parts of the time until `deadline` ends. No deadline stays
+/// none.
+Deadline EndOfShare(Deadline deadline, size_t shares);
+
 /// Paces the attempts of one call. The arguments must outlive it.
 class Retry {
  public:

@@ -78,13 +78,6 @@ const Roster::Daemon& Roster::Choose(Deadline deadline) const {
   return found == daemons_.end() ? daemons_.front() : *found;
 }
 
-void Roster::AwaitSole(Deadline deadline) const {
-  if (daemons_.size() != 1) return;
-  const Deadline now = Deadline::clock::now();
-  // The call needs time too, if only to say why it fails.
-  AwaitUp(now + std::min<Deadline::duration>(kPatience, (deadline - now) / 2));
-}
-
 bool Roster::IsUp() const {
   return std::ranges::any_of(daemons_, [](const Daemon& each) {
     return each.channel->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY;

@@ -35,9 +35,6 @@ class Roster {
   /// The first that is up, or else the first. It waits up to a second for one that is not known to
   /// be down, and goes back to an earlier one when that is up again.
   const Daemon& Choose(Deadline deadline) const;
-  /// For a caller that makes each call once: waits up to a second for a daemon that has no spare,
-  /// so that one failed attempt to connect does not fail the call.
-  void AwaitSole(Deadline deadline) const;
   bool IsUp() const;
   /// Returns whether any is up by then.
   bool AwaitUp(Deadline deadline) const;

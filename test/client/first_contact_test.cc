@@ -1,9 +1,6 @@
-// A command whose first attempt to connect fails, though the daemon is up.
+// Commands that do not reach a daemon at their first attempt.
 
-#include <sys/socket.h>
-#include <sys/un.h>
-
-#include "proto/process/unique_fd.h"
+#include "proto/process/unix_socket.h"
 #include "test/support/checks.h"
 #include "test/support/programs.h"
 #include "test/support/shaders.h"
@@ -12,8 +9,7 @@ namespace shadercache::testing {
 namespace {
 
 UniqueFd ListenAt(const std::string& path) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, sizeof(address.sun_path) - 1);
+  const sockaddr_un address = UnixAddress(path);
   UniqueFd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0 ||
       listen(listener.get(), 1) != 0)
@@ -21,26 +17,67 @@ UniqueFd ListenAt(const std::string& path) {
   return listener;
 }
 
-TEST(FirstContactTest, ADroppedConnectionFailsNoCommand) {
-  const TempDir folder;
-  const std::string real = folder / "real";
-  const std::string door = folder / "door";
-  const Daemon daemon({"--device", "none", "--listen", "unix:" + real});
-  const std::string shader = ExamplePath("blur.frag");
-  for (Words words : {Words{"stats"}, Words{"purge", "--all"}, Words{"jobs"},
-                      Words{"prewarm", shader}, Words{"compile", shader, "-o", folder / "out"}}) {
-    const UniqueFd listener = ListenAt(door);
-    words.insert(words.begin(), {kCommand, "--server", "unix:" + door});
+class FirstContactTest : public ::testing::Test {
+ protected:
+  // Runs a command against `servers`, among which `door_` drops one connection and then leads to
+  // the daemon.
+  Exit RunThroughDoor(const std::string& servers, Words words) const {
+    fs::remove(door_);
+    const UniqueFd listener = ListenAt(door_);
+    words.insert(words.begin(), {kCommand, "--server", servers});
     Process command(words);
     {
       const UniqueFd dropped(accept(listener.get(), nullptr, nullptr));
-      fs::remove(door);
-      fs::create_symlink(real, door);
+      fs::remove(door_);
+      fs::create_symlink(folder_ / "real", door_);
     }
-    const Exit exit = command.Wait();
-    EXPECT_EQ(exit.status, 0) << exit.err;
-    fs::remove(door);
+    return command.Wait();
   }
+
+  const TempDir folder_;
+  const std::string door_ = folder_ / "door";
+  const std::string nobody_ = "unix:" + folder_ / "nobody";
+  const std::string shader_ = ExamplePath("blur.frag");
+  const Daemon daemon_{{"--device", "none", "--listen", "unix:" + folder_ / "real"}};
+};
+
+TEST_F(FirstContactTest, ADroppedConnectionFailsNoCommand) {
+  for (const std::string& servers : {"unix:" + door_, "unix:" + door_ + "," + nobody_}) {
+    for (const Words& words : {Words{"stats"}, Words{"purge", "--all"}, Words{"prewarm", shader_},
+                               Words{"compile", shader_, "-o", folder_ / "out"},
+                               Words{"pack", shader_, "-o", folder_ / "pack"}}) {
+      const Exit exit = RunThroughDoor(servers, words);
+      EXPECT_EQ(exit.status, 0) << words.front() << " at " << servers << ": " << exit.err;
+    }
+  }
+  EXPECT_EQ(RunThroughDoor("unix:" + door_, {"jobs"}).status, 0);
+}
+
+TEST_F(FirstContactTest, ADaemonThatIsDownLeavesTheOthersTimeToListTheirJobs) {
+  ASSERT_EQ(daemon_.Run({"prewarm", shader_}).status, 0);
+  // Less than a command would wait for the first.
+  const Exit exit = Execute({kCommand, "--server", nobody_ + "," + daemon_.address(), "jobs",
+                             "--json", "--timeout", "2.9"});
+  EXPECT_EQ(exit.status, 1);
+  EXPECT_THAT(exit.err, HasSubstr("cannot reach a daemon at " + nobody_));
+  EXPECT_EQ(exit.Lines().size(), 1) << exit.err;
+}
+
+TEST_F(FirstContactTest, ALargeCompileWaitsOnceForAnAbsentDaemonAndAccountsForEveryFile) {
+  const std::string code = ReadFile(shader_);
+  for (int i = 0; i < 600; ++i) WriteFile(folder_ / ("in/" + std::to_string(i) + ".spv"), code);
+  Words words = {kCommand, "--server", nobody_, "compile", folder_ / "in", "-o", folder_ / "out"};
+  Process plain(words);
+  words.emplace_back("--json");
+  const Exit json = Execute(words);
+  EXPECT_EQ(json.status, 1);
+  ASSERT_EQ(json.Lines().size(), 600);
+  EXPECT_THAT(json.Lines().back().value("error", ""), HasSubstr("not tried"));
+
+  const Exit exit = plain.Wait();
+  EXPECT_EQ(exit.status, 1);
+  EXPECT_THAT(exit.err, HasSubstr("more shaders were not tried, since no daemon answers at"));
+  EXPECT_THAT(exit.out, HasSubstr("600 failed"));
 }
 
 }  // namespace
