@@ -76,9 +76,11 @@ std::vector<File> ReadBatch(Run& run) {
 
 // One shader can be unavailable too, if its workers keep being killed.
 bool DaemonIsAway(const Arguments& arguments) {
+  const Deadline soon = Deadline::clock::now() + Limit().patience;
   const AdminClient client(arguments.server, arguments.credentials,
-                           {.deadline = arguments.deadline, .patience = {}});
-  return absl::IsUnavailable(client.Identify().status());
+                           {.deadline = std::min(arguments.deadline, soon), .patience = {}});
+  const absl::Status status = client.Identify().status();
+  return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
 }
 
 // Takes batches off the list until none are left, or until each would only wait for the daemon

@@ -40,16 +40,12 @@ bool Report(const Findings& findings, const std::string& server, bool json) {
   return std::ranges::count(findings, kProblem, &Finding::level) == 0;
 }
 
-bool Examine(const std::string& server, const Credentials& credentials,
+bool Examine(const std::string& server, const Credentials& credentials, Deadline::duration time,
              const Arguments& arguments) {
   if (!Report(CheckReachability(server, credentials), server, arguments.json)) return false;
-  const Deadline deadline = arguments.deadline == Deadline::max()
-                                ? Deadline::clock::now() + kPatience
-                                : arguments.deadline;
-  return Report(
-      CheckDaemon(AdminClient(server, credentials, {.deadline = deadline, .patience = {}}),
-                  arguments.settings),
-      server, arguments.json);
+  const AdminClient client(server, credentials,
+                           {.deadline = Deadline::clock::now() + time, .patience = {}});
+  return Report(CheckDaemon(client, arguments.settings), server, arguments.json);
 }
 
 }  // namespace
@@ -66,9 +62,15 @@ int RunDoctor(const Arguments& arguments) {
   const absl::StatusOr<std::string> servers =
       arguments.server.empty() ? EnsureLocalDaemon() : arguments.server;
   if (!servers.ok()) return give_up("daemon", servers.status());
+  const std::vector<std::string> each = SplitAddresses(*servers);
+  // A daemon must not be blamed for time that another has used up.
+  const Deadline::duration time =
+      arguments.deadline == Deadline::max()
+          ? kPatience
+          : (arguments.deadline - Deadline::clock::now()) / std::ssize(each);
   bool is_well = true;
-  for (const std::string& server : SplitAddresses(*servers))
-    is_well = Examine(server, *credentials, arguments) && is_well;
+  for (const std::string& server : each)
+    is_well = Examine(server, *credentials, time, arguments) && is_well;
   return is_well ? 0 : kExitFailure;
 }
 

@@ -1,5 +1,7 @@
 #include "client/rpc/admin_client.h"
 
+#include <algorithm>
+
 #include "client/rpc/cache_calls.h"
 #include "client/rpc/retry.h"
 #include "proto/conversions.h"
@@ -29,8 +31,9 @@ constexpr Method<v1::UnpinRequest, v1::Pin> kUnpin{"/shadercache.v1.Upkeep/Unpin
 
 const Connection& AdminClient::Reach() const {
   // The call needs time too, if only to say why it fails.
+  constexpr std::chrono::milliseconds kForTheCall(250);
   Limit waiting = limit_;
-  waiting.deadline = EndOfShare(limit_.deadline, 2);
+  waiting.deadline = std::max(EndOfShare(limit_.deadline, 2), limit_.deadline - kForTheCall);
   Retry retry(connection_, waiting);
   while (!connection_.roster().IsUp() && retry.Bears() && retry.Pause()) {
   }

@@ -1,5 +1,7 @@
 // Commands that do not reach a daemon at their first attempt.
 
+#include <set>
+
 #include "proto/process/unix_socket.h"
 #include "test/support/checks.h"
 #include "test/support/programs.h"
@@ -61,6 +63,18 @@ TEST_F(FirstContactTest, ADaemonThatIsDownLeavesTheOthersTimeToListTheirJobs) {
   EXPECT_EQ(exit.status, 1);
   EXPECT_THAT(exit.err, HasSubstr("cannot reach a daemon at " + nobody_));
   EXPECT_EQ(exit.Lines().size(), 1) << exit.err;
+}
+
+TEST_F(FirstContactTest, TheDoctorBlamesNoDaemonForAnothersSilence) {
+  const UniqueFd silent = ListenAt(door_);
+  const Exit exit = Execute({kCommand, "--server", "unix:" + door_ + "," + daemon_.address(),
+                             "doctor", "--json", "--timeout", "6"});
+  EXPECT_EQ(exit.status, 1);
+  std::set<std::string> examined;
+  for (const nlohmann::json& finding : exit.Lines()) {
+    if (finding.at("server") == daemon_.address()) examined.insert(finding.at("subject"));
+  }
+  EXPECT_THAT(examined, ::testing::Contains("toolchain")) << exit.out;
 }
 
 TEST_F(FirstContactTest, ALargeCompileWaitsOnceForAnAbsentDaemonAndAccountsForEveryFile) {
