@@ -71,6 +71,28 @@ uint64_t BytesOfFiles(const std::filesystem::path& directory, std::string_view e
   return bytes;
 }
 
+// The write-ahead log, the manifest, a compaction's output and all that awaits compaction count
+// against the cap, so each gets a share of it.
+void FitWithin(uint64_t max_bytes, rocksdb::Options& options) {
+  const uint64_t share = std::max<uint64_t>(max_bytes / 256, 64 << 10);
+  const uint64_t file_bytes = std::min<uint64_t>(share, 32 * kMiB);
+  options.write_buffer_size = file_bytes;
+  options.target_file_size_base = file_bytes;
+  options.max_bytes_for_level_base = 4 * file_bytes;
+  options.max_compaction_bytes = std::min(12 * share, 25 * file_bytes);
+  options.max_manifest_file_size = std::clamp<uint64_t>(max_bytes / 128, 16 << 10, 8 * kMiB);
+  options.level_compaction_dynamic_level_bytes = true;
+  options.allow_fallocate = false;
+
+  // Writers that outrun compaction wait for it. Its backlog is counted in bytes to rewrite, which
+  // is over ten times the room that it takes.
+  options.level0_stop_writes_trigger = std::min<uint64_t>(6 * share / file_bytes, 20);
+  options.hard_pending_compaction_bytes_limit = 128 * share;
+  // Slowing them down first would only start the wait sooner.
+  options.level0_slowdown_writes_trigger = options.level0_stop_writes_trigger;
+  options.soft_pending_compaction_bytes_limit = options.hard_pending_compaction_bytes_limit;
+}
+
 rocksdb::Options OptionsFor(const Database::Options& ours) {
   rocksdb::Options options;
   if (ours.env != nullptr) options.env = ours.env;
@@ -79,14 +101,7 @@ rocksdb::Options OptionsFor(const Database::Options& ours) {
   // It would write the host's name into every table, and so into backups.
   options.db_host_id = "";
   options.max_open_files = 512;
-  // The write-ahead log, the manifest and a compaction's output all count against the cap.
-  const uint64_t unit = std::clamp<uint64_t>(ours.max_bytes / 32, 64 << 10, 32 * kMiB);
-  options.write_buffer_size = unit;
-  options.target_file_size_base = unit;
-  options.max_bytes_for_level_base = 4 * unit;
-  options.max_manifest_file_size = unit / 4;
-  options.level_compaction_dynamic_level_bytes = true;
-  options.allow_fallocate = false;
+  FitWithin(ours.max_bytes, options);
   // A miss asks for several keys that are absent.
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;

@@ -1,11 +1,14 @@
 #include "storage/store.h"
 
+#include <future>
 #include <map>
-#include <random>
+
+#include <rocksdb/env.h>
 
 #include "storage/compression.h"
 #include "storage/database.h"
 #include "test/support/checks.h"
+#include "test/support/noise.h"
 #include "test/support/programs.h"
 
 namespace shadercache::testing {
@@ -14,14 +17,6 @@ namespace {
 using absl::StatusCode;
 
 Digest KeyOf(size_t number) { return Digest::Of(std::to_string(number)); }
-
-// Incompressible.
-std::string Noise(size_t seed, size_t size) {
-  std::mt19937 random(seed);
-  std::string bytes(size, '\0');
-  for (char& byte : bytes) byte = static_cast<char>(random());
-  return bytes;
-}
 
 absl::Status Put(Store& store, size_t number, const std::string& data,
                  const std::string& log_line = "") {
@@ -108,6 +103,31 @@ TEST_F(StoreTest, ItsFilesComeBackUnderTheCap) {
   EXPECT_THAT(Put(*store, 0, Noise(0, kCap)),
               FailsWith(StatusCode::kResourceExhausted, "--max-size"));
   EXPECT_THAT(store->Get(KeyOf(1999)), IsOk());
+}
+
+TEST_F(StoreTest, WritersWaitForACompactionThatIsBehindAndReadersDoNot) {
+  constexpr uint64_t kCap = 32 << 20;
+  constexpr size_t kBlobBytes = kCap / 1000;
+  const auto store = Open(kCap);
+  ASSERT_THAT(Put(*store, 0, "early"), IsOk());
+  rocksdb::Env& env = *rocksdb::Env::Default();
+  const int compactors = env.GetBackgroundThreads(rocksdb::Env::LOW);
+  env.SetBackgroundThreads(0, rocksdb::Env::LOW);
+
+  std::atomic<size_t> written = 0;
+  const auto writer = std::async(std::launch::async, [&] {
+    for (size_t i = 1; i <= 100; ++i, ++written)
+      EXPECT_THAT(Put(*store, i, Noise(i, kBlobBytes)), IsOk());
+  });
+  Await("the writer to start", [&] { return written > 0; });
+  for (size_t before = 0; std::exchange(before, written) != written;)
+    writer.wait_for(std::chrono::seconds(1));
+  EXPECT_LT(written * kBlobBytes, kCap / 20);
+  EXPECT_EQ(store->GetBlob(Digest::Of("early")).value_or(""), "early");
+
+  env.SetBackgroundThreads(compactors, rocksdb::Env::LOW);
+  writer.wait();
+  EXPECT_EQ(store->usage().totals.records[0], 101);
 }
 
 TEST_F(StoreTest, AUseWritesNothingAtOnce) {
