@@ -52,8 +52,7 @@ v1::Stats Core::Stats() {
   stats.set_running(load.running);
   stats.set_workers(load.workers);
   stats.set_worker_restarts(load.restarts);
-  for (const v1::Job& job : jobs.ListBusy())
-    stats.set_farm_backlog(stats.farm_backlog() + job.waiting());
+  stats.set_farm_backlog(jobs.backlog());
   if (fleet != nullptr) *stats.mutable_shared_tier() = fleet->tier.Describe();
   if (board != nullptr) *stats.mutable_valkey() = fleet->valkey->link().Describe();
   if (setup.setting) *stats.mutable_device() = setup.setting->device();

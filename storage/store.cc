@@ -104,7 +104,7 @@ absl::Status Store::Change(const std::function<absl::Status(Ledger&)>& change) {
 
 Store::Usage Store::usage() const {
   const uint64_t file_bytes = database_->FileBytes();
-  const std::lock_guard lock(write_mutex_);
+  const std::lock_guard lock(totals_mutex_);
   return {totals_, file_bytes, evictions_};
 }
 
@@ -124,10 +124,15 @@ absl::Status Store::Transact(const std::function<absl::Status(Ledger&)>& change)
   RETURN_IF_ERROR(change(ledger));
   RETURN_IF_ERROR(ledger.ForgetFatesBeyond(LiveBytesAllowed() / kFatesShare));
   RETURN_IF_ERROR(ledger.Commit());
-  totals_ = ledger.totals();
+  SetTotals(ledger.totals());
   log_head_ = totals_.log_head;
   written_lately_ = true;
   return absl::OkStatus();
+}
+
+void Store::SetTotals(const Totals& totals) {
+  const std::lock_guard lock(totals_mutex_);
+  totals_ = totals;
 }
 
 absl::Status Store::WriteTouches() {

@@ -21,7 +21,7 @@ namespace shadercache {
 /// Records by key and blobs by digest, on disk, under a size cap. A blob is stored once,
 /// compressed, for as long as any record holds it. Room is made first by records that have gone
 /// out of use, then by pre-warmed ones that nobody has asked for, then by the least recently used,
-/// and never by pinned ones. Thread-safe.
+/// and never by pinned ones. Writers that outrun compaction wait for it. Thread-safe.
 ///
 /// Damage to its files is repaired when it is met, at the cost of the records that it touches.
 /// Reading goes on meanwhile. Writing waits for the first ten seconds of that, and then fails.
@@ -97,6 +97,7 @@ class Store {
   /// The log's lines are numbered from 1.
   uint64_t log_head() const { return log_head_; }
 
+  /// It waits for no writer.
   Usage usage() const;
   uint64_t LiveBytesAllowed() const;
 
@@ -115,6 +116,7 @@ class Store {
                                 const std::function<absl::Status()>& reopen);
   bool AwaitsRepair() const;
   absl::Status Transact(const std::function<absl::Status(Ledger&)>& change);
+  void SetTotals(const Totals& totals);
   absl::Status WriteTouches();
   absl::StatusOr<std::vector<Ledger::Place>> NextToEvict(const Ledger& ledger) const;
   absl::Status MakeRoom();
@@ -126,12 +128,14 @@ class Store {
   const std::unique_ptr<Database> database_;
   std::atomic<uint64_t> identity_;
 
-  mutable std::mutex write_mutex_;
+  std::mutex write_mutex_;
+  mutable std::mutex totals_mutex_;
+  // Changed under both of those, and read under either.
   Totals totals_;
   // Neither line has a place before these, so a search can skip what was deleted.
   uint64_t first_asked_ = 0;
   uint64_t first_prewarmed_ = 0;
-  uint64_t evictions_ = 0;
+  std::atomic<uint64_t> evictions_ = 0;
   std::atomic<uint64_t> log_head_;
   std::atomic<bool> written_lately_ = true;
   std::condition_variable repaired_;

@@ -100,7 +100,7 @@ absl::Status Store::WhileWritersWait(std::unique_lock<std::mutex>& lock,
   absl::Status status = reopen();
   lock.lock();
   // Even a write that failed may be there now.
-  totals_ = Ledger::ReadTotals(*database_).value_or(totals_);
+  SetTotals(Ledger::ReadTotals(*database_).value_or(totals_));
   identity_ = totals_.identity;
   first_asked_ = first_prewarmed_ = 0;
   repair_started_.reset();

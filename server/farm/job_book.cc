@@ -79,6 +79,8 @@ uint64_t WriteOffWaiting(v1::Job& job) {
   return lost;
 }
 
+uint64_t BacklogOf(const v1::Job& job) { return IsUnfinished(job) ? job.waiting() : 0; }
+
 }  // namespace
 
 bool IsUnfinished(const v1::Job& job) {
@@ -101,7 +103,7 @@ JobBook::JobBook(Store& store, const Outbox& outbox, Counters& counters)
       LogWarning("a job's record is damaged");
       continue;
     }
-    jobs_[job.number()] = job;
+    Keep(job);
     // The daemon ended in the middle of cancelling it.
     if (job.state() == v1::JOB_STATE_CANCELLED) DropChores(job).IgnoreError();
   }
@@ -113,6 +115,12 @@ absl::StatusOr<v1::Job> JobBook::Find(uint64_t number) const {
   return found->second;
 }
 
+void JobBook::Keep(const v1::Job& job) {
+  v1::Job& kept = jobs_[job.number()];
+  backlog_ = backlog_ - BacklogOf(kept) + BacklogOf(job);
+  kept = job;
+}
+
 absl::StatusOr<v1::Job> JobBook::Change(
     v1::Job job, const std::function<absl::Status(v1::Job&, Ledger&)>& change) {
   RETURN_IF_ERROR(store_.Change([&](Ledger& ledger) {
@@ -122,7 +130,8 @@ absl::StatusOr<v1::Job> JobBook::Change(
     job.set_changed_at(UnixSeconds());
     return ledger.SetNote(kJobs + Digits(job.number()), job.SerializeAsString());
   }));
-  return jobs_[job.number()] = job;
+  Keep(job);
+  return job;
 }
 
 absl::StatusOr<v1::Job> JobBook::Start(const v1::JobSpec& spec, bool afresh) {
@@ -270,7 +279,7 @@ std::vector<v1::Job> JobBook::ListBusy() const {
   const std::lock_guard lock(mutex_);
   std::vector<v1::Job> jobs;
   for (const auto& [number, job] : jobs_) {
-    if (IsUnfinished(job) && job.waiting() > 0) jobs.push_back(job);
+    if (BacklogOf(job) > 0) jobs.push_back(job);
   }
   return jobs;
 }

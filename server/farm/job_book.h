@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -60,6 +61,8 @@ class JobBook {
   std::vector<v1::Job> List() const;
   /// Those with shaders that wait.
   std::vector<v1::Job> ListBusy() const;
+  /// How many shaders wait in those. It is not held up by a store that is slow to write.
+  uint64_t backlog() const { return backlog_; }
   absl::StatusOr<std::vector<v1::Finding>> Findings(uint64_t number) const;
 
   /// Up to `limit` of those that wait after place `after`. Places start at 1.
@@ -73,6 +76,7 @@ class JobBook {
  private:
   // These need `mutex_`.
   absl::StatusOr<v1::Job> Find(uint64_t number) const;
+  void Keep(const v1::Job& job);
   absl::StatusOr<v1::Job> Change(v1::Job job,
                                  const std::function<absl::Status(v1::Job&, Ledger&)>& change);
   absl::StatusOr<v1::Job> DropChores(v1::Job job);
@@ -85,6 +89,7 @@ class JobBook {
   Counters& counters_;
   mutable std::mutex mutex_;
   std::map<uint64_t, v1::Job> jobs_;
+  std::atomic<uint64_t> backlog_ = 0;
 };
 
 bool IsUnfinished(const v1::Job& job);

@@ -3,6 +3,7 @@
 #include <future>
 #include <map>
 
+#include <absl/cleanup/cleanup.h>
 #include <rocksdb/env.h>
 
 #include "storage/compression.h"
@@ -119,13 +120,18 @@ TEST_F(StoreTest, WritersWaitForACompactionThatIsBehindAndReadersDoNot) {
     for (size_t i = 1; i <= 100; ++i, ++written)
       EXPECT_THAT(Put(*store, i, Noise(i, kBlobBytes)), IsOk());
   });
+  absl::Cleanup resume = [&] { env.SetBackgroundThreads(compactors, rocksdb::Env::LOW); };
   Await("the writer to start", [&] { return written > 0; });
   for (size_t before = 0; std::exchange(before, written) != written;)
     writer.wait_for(std::chrono::seconds(1));
-  EXPECT_LT(written * kBlobBytes, kCap / 20);
-  EXPECT_EQ(store->GetBlob(Digest::Of("early")).value_or(""), "early");
+  auto reader = std::async(std::launch::async, [&] {
+    EXPECT_EQ(store->GetBlob(Digest::Of("early")).value_or(""), "early");
+    store->Touch(KeyOf(0));
+    EXPECT_LT(store->usage().file_bytes, kCap / 20);
+  });
+  EXPECT_EQ(reader.wait_for(std::chrono::minutes(1)), std::future_status::ready);
 
-  env.SetBackgroundThreads(compactors, rocksdb::Env::LOW);
+  std::move(resume).Invoke();
   writer.wait();
   EXPECT_EQ(store->usage().totals.records[0], 101);
 }
