@@ -17,7 +17,9 @@ done < <(find "$corpus" -name '*.spv' -size -17k -print0)
 stop_daemon
 
 prewarm() { /usr/bin/time -f %M -o "$work/peak" shadercache prewarm "$work/in" --verify off 2>/dev/null; }
-for count in 10000 100000; do
+# The smaller job is short, so it runs on both sides of the larger, to show the machine's own drift.
+for count in 10000 100000 10000; do
+  rm -rf "$work/in"
   "$(dirname "$0")/vary_constants.py" "$work/modules" "$work/in" "$count"
   start_daemon --device none "$@"
   for run in first second; do
