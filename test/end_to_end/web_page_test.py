@@ -1,6 +1,7 @@
 """The daemon's page, in a browser. It leaves pictures in build/screenshots."""
 
 import hashlib
+import signal
 import unittest
 import urllib.request
 
@@ -162,6 +163,23 @@ class WebPageTest(ProgramsTest):
         self.start_daemon("--device", "none", "--access", "a.toml")
         self.browser.get(f"http://me:{token}@{self.http}/")
         self.assertIn("The last hour", self.shown("Farm jobs"))
+
+    def test_refreshes_do_not_pile_up_on_a_slow_daemon(self):
+        self.start_daemon("--device", "none")
+        self.visit("", "Farm jobs")
+        self.browser.execute_script("""
+            const real = fetch;
+            window.asked = 0;
+            window.fetch = url => (++asked, real(url))""")
+        refresh = """(document.dispatchEvent(new Event('visibilitychange')),
+            asked)"""
+        self.daemon.send_signal(signal.SIGSTOP)
+        try:
+            counts = [self.evaluate(refresh) for _ in range(3)]
+        finally:
+            self.daemon.send_signal(signal.SIGCONT)
+        self.assertLessEqual(max(counts), 1)
+        wait_for("another refresh", lambda: self.evaluate(refresh) > 1)
 
     def test_it_says_when_its_figures_are_old(self):
         self.start_daemon("--device", "none")

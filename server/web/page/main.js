@@ -10,6 +10,7 @@ const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const trouble = /** @type {HTMLElement} */ (document.getElementById("trouble"));
 const searchBox = /** @type {HTMLInputElement} */ (document.querySelector("input"));
 let latest = 0;
+let isLoading = false;
 
 /** @typedef {{title: string, parts: HTMLElement[]}} View */
 
@@ -64,8 +65,10 @@ async function load() {
 /** @param {boolean} isRefresh then a failure leaves the last figures standing */
 async function show(isRefresh) {
   const turn = ++latest;
+  isLoading = true;
   const view = await load().catch((/** @type {Error} */ error) => error);
   if (turn !== latest) return;
+  isLoading = false;
   trouble.hidden = !(view instanceof Error);
   if (view instanceof Error) {
     trouble.textContent = `${isRefresh ? "These figures are old" : "Nothing to show"}: ${view.message}.`;
@@ -78,6 +81,8 @@ async function show(isRefresh) {
 
 // Not while somebody is selecting text, or moving through the links by keyboard.
 function refresh() {
+  // Each request that a slow daemon has not answered holds one of its threads.
+  if (isLoading) return;
   const { key, query } = place();
   const isInUse = getSelection()?.type === "Range" || main.querySelector(":focus-visible") !== null;
   if (!key && !query && !document.hidden && !isInUse) show(true);
