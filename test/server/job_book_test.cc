@@ -1,5 +1,7 @@
 #include "server/farm/job_book.h"
 
+#include <future>
+
 #include "storage/compression.h"
 #include "test/support/checks.h"
 #include "test/support/files.h"
@@ -56,6 +58,31 @@ TEST_F(LostChoresTest, CancellingLeavesThemUndone) {
   EXPECT_EQ(job.left_undone(), 3);
   EXPECT_EQ(job.waiting(), 0);
   EXPECT_EQ(job.waiting_bytes(), 0);
+}
+
+TEST_F(LostChoresTest, TheyCountInTheBacklogUntilTheyAreWrittenOff) {
+  EXPECT_EQ(book_.backlog(), 3);
+  ASSERT_THAT(book_.Settle(number_, {{1, Ending{.verdict = v1::VERDICT_VERIFIED}}}), IsOk());
+  EXPECT_EQ(book_.backlog(), 2);
+  EXPECT_EQ(JobBook(*store_, outbox_, counters_).backlog(), 2);
+  ASSERT_THAT(book_.FailLostChores(number_), IsOk());
+  EXPECT_EQ(book_.backlog(), 0);
+}
+
+TEST_F(LostChoresTest, TheBacklogCanBeReadWhileAChangeWaitsForTheStore) {
+  std::future<absl::StatusOr<v1::Job>> cancelling;
+  std::future<uint64_t> reading;
+  const absl::Status held = store_->Change([&](Ledger&) {
+    cancelling = std::async(std::launch::async, [&] { return book_.Cancel(number_); });
+    EXPECT_EQ(cancelling.wait_for(std::chrono::milliseconds(200)), std::future_status::timeout);
+    reading = std::async(std::launch::async, [&] { return book_.backlog(); });
+    EXPECT_EQ(reading.wait_for(std::chrono::minutes(1)), std::future_status::ready);
+    return absl::OkStatus();
+  });
+  ASSERT_THAT(held, IsOk());
+  EXPECT_EQ(reading.get(), 3);
+  EXPECT_THAT(cancelling.get(), IsOk());
+  EXPECT_EQ(book_.backlog(), 0);
 }
 
 }  // namespace
