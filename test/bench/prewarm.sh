@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Pre-warms 10,000 and then 100,000 distinct shaders into an empty store, with verification off, and
-# then again. Needs GNU time. Arguments go to the daemon.
+# Pre-warms 10,000, 100,000 and again 10,000 distinct shaders, with verification off. Each job runs
+# into an empty store, and then a second time. Needs GNU time. Arguments go to the daemon.
 set -euo pipefail
 # shellcheck source=test/bench/common.sh
 source "$(dirname "$0")/common.sh"
