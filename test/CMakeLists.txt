@@ -44,8 +44,11 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   target_link_libraries(shadercache-front-end PRIVATE no_leak_check)
 endif()
 
+add_library(fork_ordering OBJECT support/fork_ordering.cc)
 add_library(queue_ordering OBJECT support/queue_ordering.cc)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  target_sources(shadercache_process PRIVATE $<TARGET_OBJECTS:fork_ordering>)
+  target_compile_definitions(shadercache_process PRIVATE vfork=ForkIntoOwnGroup)
   target_link_libraries(shadercached PRIVATE queue_ordering)
 endif()
 

@@ -2,6 +2,7 @@
 
 #include "shadercache/v1/shader.pb.h"
 #include "test/support/checks.h"
+#include "test/support/files.h"
 
 namespace shadercache::testing {
 namespace {
@@ -32,6 +33,15 @@ TEST(ChildProcessTest, EnforcesItsLimits) {
   const std::atomic<bool> interrupted = true;
   EXPECT_THAT(Shell("sleep 600")->Wait({.interrupted = &interrupted}),
               FailsWith(StatusCode::kCancelled, ""));
+}
+
+TEST(ChildProcessTest, EndsAChildThatHasOnlyJustStarted) {
+  const TempDir folder;
+  const std::string mark = folder / "outlived";
+  for (int i = 0; i < 100; ++i) {
+    ASSERT_THAT(ChildProcess::Start({"/bin/sh", "-c", R"(sleep 30; : >"$0")", mark}), IsOk());
+    ASSERT_FALSE(fs::exists(mark));
+  }
 }
 
 TEST(ChildProcessTest, CarriesMessagesAndNoticesALoss) {
