@@ -122,7 +122,7 @@ class DamagedStoreTest : public ::testing::Test {
   static constexpr PinId kPin{1, 2};
 
   // Each record has an older version beneath it, which must never come back.
-  DamagedStoreTest() {
+  explicit DamagedStoreTest(uint64_t cap = 16 * kCap) : cap_(cap) {
     for (const size_t version : {0, 1}) {
       const auto store = Open(original_);
       for (size_t key = 0; key < kKeys; ++key)
@@ -139,9 +139,11 @@ class DamagedStoreTest : public ::testing::Test {
 
   std::unique_ptr<Store> Open(const TempDir& folder) {
     return Store::Open({.directory = folder.path(),
-                        .max_bytes = 16 * kCap,
+                        .max_bytes = cap_,
                         .on_repair =
                             [this](const absl::Status& status) {
+                              // Compaction can meet the damage just before the store is closed.
+                              if (absl::IsCancelled(status)) return;
                               EXPECT_THAT(status, IsOk());
                               ++repairs_;
                             }})
@@ -158,10 +160,11 @@ class DamagedStoreTest : public ::testing::Test {
 
   static void Flip(const fs::path& file, size_t at) {
     std::string bytes = ReadFile(file);
-    bytes[at % bytes.size()] ^= 0x10;
+    bytes.at(at) ^= 0x10;
     WriteFile(file, bytes);
   }
 
+  const uint64_t cap_;
   TempDir original_;
   uint64_t identity_ = 0;
   std::atomic<int> repairs_ = 0;
@@ -190,12 +193,21 @@ TEST_F(DamagedStoreTest, AFlippedByteInAnyFileIsNeverServedAndWritingAgainHeals)
   EXPECT_GT(repairs_, 5);
 }
 
-TEST_F(DamagedStoreTest, ARepairCostsOnlyWhatTheDamageTouches) {
+// Tables are sized by the cap. Under this one each version is one table, whatever the timing of
+// compaction, so that a test can aim at the blobs.
+class DamagedTableTest : public DamagedStoreTest {
+ protected:
+  DamagedTableTest() : DamagedStoreTest(256 * kCap) {}
+
+  fs::path CopyAndFindNewerTable(const TempDir& copy) const {
+    const std::vector<fs::path> files = CopyInto(copy);
+    return *std::ranges::find(files.rbegin(), files.rend(), ".sst", &fs::path::extension);
+  }
+};
+
+TEST_F(DamagedTableTest, ARepairCostsOnlyWhatTheDamageTouches) {
   const TempDir copy;
-  const std::vector<fs::path> files = CopyInto(copy);
-  // Within the blobs, of the newer table.
-  const fs::path table =
-      *std::ranges::find(files.rbegin(), files.rend(), ".sst", &fs::path::extension);
+  const fs::path table = CopyAndFindNewerTable(copy);
   for (const size_t at : {100'000, 200'000}) Flip(table, at);
   const auto store = Open(copy);
   const auto count_lost = [&] {
@@ -221,9 +233,9 @@ TEST_F(DamagedStoreTest, ARepairCostsOnlyWhatTheDamageTouches) {
   EXPECT_EQ(repairs_, 1);
 }
 
-TEST_F(DamagedStoreTest, AScanPassesOverJustTheDamagedBlocks) {
+TEST_F(DamagedTableTest, AScanPassesOverJustTheDamagedBlocks) {
   const TempDir copy;
-  const std::vector<fs::path> files = CopyInto(copy);
+  const fs::path table = CopyAndFindNewerTable(copy);
   const auto count = [&] {
     size_t rows = 0;
     EXPECT_THAT(Database::OpenDamaged(copy / "rocksdb", {})
@@ -233,8 +245,6 @@ TEST_F(DamagedStoreTest, AScanPassesOverJustTheDamagedBlocks) {
     return rows;
   };
   ASSERT_EQ(count(), kKeys);
-  const fs::path table =
-      *std::ranges::find(files.rbegin(), files.rend(), ".sst", &fs::path::extension);
   for (const size_t at : {50'000, 150'000, 250'000}) Flip(table, at);
   EXPECT_THAT(count(), ::testing::AllOf(::testing::Ge(kKeys - 15), ::testing::Lt(kKeys)));
 }
