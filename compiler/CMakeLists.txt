@@ -20,6 +20,10 @@ shadercache_library(shadercache_passes
           passes/shield_plain_variables.cc passes/strip_local_layouts.cc
   PUBLIC shadercache_spirv)
 
+shadercache_library(shadercache_prover
+  SOURCES prover/prover.cc
+  PUBLIC shadercache_spirv)
+
 shadercache_library(shadercache_toolchain
   SOURCES toolchain/linked_toolchain.cc toolchain/program_toolchain.cc toolchain/recipes.cc
           toolchain/toolchain.cc
@@ -95,10 +99,11 @@ shadercache_precompile(shadercache_verifier)
 
 shadercache_library(shadercache_pipeline
   SOURCES pipeline/candidate.cc pipeline/compare.cc pipeline/compile.cc pipeline/container.cc
-          pipeline/culprit_search.cc pipeline/guards.cc pipeline/legalize.cc pipeline/reference.cc
+          pipeline/culprit_search.cc pipeline/device_checks.cc pipeline/guards.cc
+          pipeline/legalize.cc pipeline/prove.cc pipeline/reference.cc
           pipeline/repair.cc pipeline/reproduce.cc pipeline/rules.cc pipeline/run_passes.cc
           pipeline/self_test.cc pipeline/source.cc
-  PUBLIC shadercache_d3d shadercache_front_ends shadercache_verifier)
+  PUBLIC shadercache_d3d shadercache_front_ends shadercache_prover shadercache_verifier)
 
 add_executable(shadercache-worker worker/main.cc worker/worker.cc)
 target_link_libraries(shadercache-worker PRIVATE shadercache_pipeline shadercache_sandbox)

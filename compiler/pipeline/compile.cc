@@ -7,9 +7,9 @@
 
 #include "compiler/pipeline/candidate.h"
 #include "compiler/pipeline/culprit_search.h"
+#include "compiler/pipeline/prove.h"
 #include "compiler/spirv/parse.h"
 #include "proto/conversions.h"
-#include "proto/entry_checks.h"
 #include "proto/status_macros.h"
 
 namespace shadercache {
@@ -127,29 +127,32 @@ absl::StatusOr<internal::Compiled> Compile(Toolchain& toolchain, const std::stri
   return compiled;
 }
 
-absl::Status CheckOnDevice(Toolchain& toolchain, Verifier& verifier, const Options& options,
-                           internal::Compiled& compiled,
-                           const std::function<void()>& on_difference) {
+absl::Status ProveEntry(Toolchain& toolchain, const Options& options,
+                        internal::Compiled& compiled) {
+  internal::Entry& entry = *compiled.mutable_entry();
+  v1::Proof& proof = *entry.mutable_report()->mutable_proof();
+  if (compiled.candidate() == compiled.reference()) {
+    proof.set_outcome(v1::PROOF_OUTCOME_PROVED);
+    return absl::OkStatus();
+  }
   ASSIGN_OR_RETURN(const Reference reference, ReferenceOf(compiled));
-  // By module, since many passes change nothing.
-  std::map<std::string, v1::Check> checks;
   ASSIGN_OR_RETURN(const spirv::Module candidate, spirv::Parse(compiled.candidate()));
-  v1::Check& first = checks[compiled.candidate()];
-  ASSIGN_OR_RETURN(first, verifier.Compare(toolchain, reference.module, candidate));
-  RecordCheck(first, compiled);
-  if (first.outcome() != v1::OUTCOME_DIFFERENT) return absl::OkStatus();
-  on_difference();
+  proof = Prove(reference.module, candidate);
+  if (proof.outcome() != v1::PROOF_OUTCOME_NOT_PROVED) return absl::OkStatus();
 
-  const Judge is_verified = [&](const Candidate& other) -> absl::StatusOr<bool> {
-    if (other.bytes == reference.bytes) return true;
-    if (!checks.contains(other.bytes)) {
-      ASSIGN_OR_RETURN(checks[other.bytes],
-                       verifier.Compare(toolchain, reference.module, other.module));
-    }
-    return checks[other.bytes].outcome() == v1::OUTCOME_VERIFIED;
+  entry.clear_candidate();
+  entry.mutable_report()->clear_optimised_bytes();
+  compiled.clear_candidate();
+  entry.mutable_fault()->set_not_proved(true);
+  entry.mutable_fault()->set_reason("the optimised shader is not proved: " + proof.reason());
+  const Judge is_proved = [&](const Candidate& other) {
+    return Prove(reference.module, other.module).outcome() == v1::PROOF_OUTCOME_PROVED;
   };
-  RETURN_IF_ERROR(Salvage(toolchain, reference, options, kMaxSteps, is_verified, compiled));
-  if (compiled.entry().has_candidate()) RecordCheck(checks[compiled.candidate()], compiled);
+  RETURN_IF_ERROR(Salvage(toolchain, reference, options, kMaxSteps, is_proved, compiled));
+  if (entry.has_candidate()) {
+    proof.set_outcome(v1::PROOF_OUTCOME_PROVED);
+    proof.clear_reason();
+  }
   return absl::OkStatus();
 }
 

@@ -5,6 +5,7 @@
 #include "compiler/pipeline/compare.h"
 #include "compiler/pipeline/compile.h"
 #include "compiler/pipeline/container.h"
+#include "compiler/pipeline/device_checks.h"
 #include "compiler/pipeline/reproduce.h"
 #include "compiler/pipeline/self_test.h"
 #include "compiler/pipeline/source.h"
@@ -19,7 +20,7 @@ using internal::Job;
 using internal::WorkerMessage;
 
 // Raise this with any change to the pipeline that can change an artifact's bytes or a refusal.
-constexpr int kPipelineRevision = 2;
+constexpr int kPipelineRevision = 3;
 
 v1::Toolchain Describe(const std::string& name, const Toolchain& toolchain) {
   v1::Toolchain described;
@@ -80,9 +81,14 @@ absl::StatusOr<WorkerMessage> Worker::Do(Job& job) {
   }
   if (job.has_compile()) {
     ASSIGN_OR_RETURN(*answer.mutable_compiled(), DoCompile(*toolchain, job));
+  } else if (job.has_check()) {
+    ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
+    ASSIGN_OR_RETURN(
+        *answer.mutable_compiled(),
+        CheckOnDevice(*toolchain, front_ends_, *verifier, std::move(*job.mutable_check())));
   } else if (job.has_compare()) {
     ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
-    ASSIGN_OR_RETURN(*answer.mutable_check(),
+    ASSIGN_OR_RETURN(*answer.mutable_comparison()->mutable_check(),
                      CompareModules(*toolchain, front_ends_, verifier, job.compare()));
   } else if (job.has_reproduce()) {
     ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
@@ -102,8 +108,7 @@ absl::StatusOr<WorkerMessage> Worker::Do(Job& job) {
 
 absl::StatusOr<internal::Compiled> Worker::DoCompile(Toolchain& toolchain, Job& job) {
   internal::CompileJob& compile = *job.mutable_compile();
-  WorkerMessage draft;
-  internal::Compiled& compiled = *draft.mutable_draft();
+  internal::Compiled compiled;
   ASSIGN_OR_RETURN(const Options options, FromProto(compile.options()));
   if (compile.has_stored()) {
     compiled = std::move(*compile.mutable_stored());
@@ -113,16 +118,9 @@ absl::StatusOr<internal::Compiled> Worker::DoCompile(Toolchain& toolchain, Job& 
   } else {
     ASSIGN_OR_RETURN(compiled, Compile(toolchain, compile.input(), options, limits_));
   }
-  if (compile.verify() && compiled.entry().has_candidate()) {
-    // If the daemon has gone, the last send finds out.
-    const auto send_draft = [&] { channel_.Send(draft).IgnoreError(); };
-    send_draft();
-    ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
-    RETURN_IF_ERROR(KindOf(compiled.candidate()) == InputKind::kContainer
-                        ? SmokeTestContainer(toolchain, front_ends_, *verifier, compiled)
-                        : CheckOnDevice(toolchain, *verifier, options, compiled, send_draft));
-  }
-  return std::move(compiled);
+  if (compile.verify() && compiled.entry().has_candidate())
+    RETURN_IF_ERROR(ProveEntry(toolchain, options, compiled));
+  return compiled;
 }
 
 absl::StatusOr<internal::DeviceDescription> Worker::DescribeDevice(Toolchain& toolchain,

@@ -85,7 +85,7 @@ absl::StatusOr<v1::Check> RunCompare(WorkerProcess& worker, const Setup& setup,
     return check;
   }
   if (const absl::Status status = StatusOf(ending); !status.ok()) return ForClient(status);
-  return ending.answer->check();
+  return ending.answer->comparison().check();
 }
 
 absl::StatusOr<internal::WorkerMessage> RunWithRetry(WorkerProcess& worker,

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include "compiler/front_end/front_ends.h"
+#include "compiler/toolchain/toolchain.h"
+#include "compiler/verifier/verifier.h"
+#include "shadercache/internal/worker.pb.h"
+
+namespace shadercache {
+
+/// Does what the job asks for, and returns its entry with what was found.
+/// Returns Unavailable for a passing fault.
+absl::StatusOr<internal::Compiled> CheckOnDevice(Toolchain& toolchain, FrontEnds& front_ends,
+                                                 Verifier& verifier, internal::CheckJob job);
+
+}  // namespace shadercache
