@@ -133,6 +133,16 @@ absl::Status FromProto(const v1::Error& error) {
 
 std::string Name(v1::Verdict verdict) { return WithoutPrefix(v1::Verdict_Name(verdict)); }
 std::string Name(v1::Outcome outcome) { return WithoutPrefix(v1::Outcome_Name(outcome)); }
+std::string Name(v1::ProofOutcome outcome) {
+  return absl::AsciiStrToLower(absl::StripPrefix(v1::ProofOutcome_Name(outcome), "PROOF_OUTCOME_"));
+}
+std::string Name(v1::SmokeTest state) {
+  return absl::AsciiStrToLower(absl::StripPrefix(v1::SmokeTest_Name(state), "SMOKE_TEST_"));
+}
+std::string NameOfRun(v1::Outcome outcome) {
+  if (outcome == v1::OUTCOME_UNSPECIFIED) return "not_run";
+  return outcome == v1::OUTCOME_VERIFIED ? "agreed" : Name(outcome);
+}
 std::string Name(v1::MissCause cause) {
   return absl::AsciiStrToLower(absl::StripPrefix(v1::MissCause_Name(cause), "MISS_CAUSE_"));
 }

@@ -39,6 +39,12 @@ absl::Status FromProto(const v1::Error& error);
 /// "verified", "fallback" and so on.
 std::string Name(v1::Verdict verdict);
 std::string Name(v1::Outcome outcome);
+/// "proved", "over_budget" and so on.
+std::string Name(v1::ProofOutcome outcome);
+/// "pending", "no_device" and so on.
+std::string Name(v1::SmokeTest state);
+/// Of a side-by-side run: "agreed", "different" and so on, or "not_run" for an unspecified one.
+std::string NameOfRun(v1::Outcome outcome);
 /// "new_shader", "evicted" and so on.
 std::string Name(v1::MissCause cause);
 /// "vertex", "closest hit" and so on.

@@ -47,31 +47,12 @@ absl::Status ForClient(const absl::Status& status) {
 
 }  // namespace
 
-absl::StatusOr<CompileOutcome> RunCompile(WorkerProcess& worker, const Setup& setup,
+absl::StatusOr<CompileOutcome> RunCompile(WorkerProcess& worker, const Setup& /*setup*/,
                                           internal::Job job) {
   Ending ending = worker.Run(job);
-  if (DeservesRetry(ending)) {
-    std::optional<internal::Compiled> draft = std::move(ending.draft);
-    if (draft) *job.mutable_compile()->mutable_stored() = *draft;
-    ending = worker.Run(job);
-    if (!ending.draft) ending.draft = std::move(draft);
-  }
-  const absl::Status status = StatusOf(ending);
-  if (status.ok()) return CompileOutcome{std::move(*ending.answer->mutable_compiled())};
-  if (!ending.draft || absl::IsCancelled(status)) return ForClient(status);
-  // The candidate had already been found out, and only the search for its culprit was lost.
-  if (!ending.draft->entry().has_candidate()) return CompileOutcome{*std::move(ending.draft)};
-  if (!DiedInDriver(ending)) {
-    return CompileOutcome{*std::move(ending.draft), std::string(status.message())};
-  }
-  RecordCheck(Autopsy(setup, ending), *ending.draft);
-  if (!absl::IsAborted(status)) {
-    internal::Entry& entry = *ending.draft->mutable_entry();
-    *entry.mutable_exceeded() = job.limits();
-    // A limit is no finding, and must not ban the candidate for good.
-    if (!entry.has_candidate()) entry.mutable_fault()->clear_wrong();
-  }
-  return CompileOutcome{*std::move(ending.draft)};
+  if (DeservesRetry(ending)) ending = worker.Run(job);
+  if (const absl::Status status = StatusOf(ending); !status.ok()) return ForClient(status);
+  return CompileOutcome{std::move(*ending.answer->mutable_compiled())};
 }
 
 absl::StatusOr<v1::Check> RunCompare(WorkerProcess& worker, const Setup& setup,

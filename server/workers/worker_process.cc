@@ -87,7 +87,6 @@ absl::StatusOr<internal::WorkerMessage> WorkerProcess::Converse(const internal::
     RETURN_IF_ERROR(child_->Receive(message, limits));
     if (message.end_case() != internal::WorkerMessage::END_NOT_SET) return message;
     if (message.has_waiting()) continue;
-    if (message.has_draft()) ending.draft = std::move(*message.mutable_draft());
     ending.subject = message.subject();
   }
 }

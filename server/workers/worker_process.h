@@ -17,7 +17,6 @@ class WorkerProcess {
     /// The worker's answer, which may be an error, or how it was lost, as `ChildProcess` says.
     absl::StatusOr<internal::WorkerMessage> answer;
     /// How far it got.
-    std::optional<internal::Compiled> draft;
     internal::Subject subject = internal::SUBJECT_NONE;
   };
 
