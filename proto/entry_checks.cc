@@ -9,6 +9,13 @@ bool SameSetting(const v1::Check& a, const v1::Check& b) {
          a.device().driver() == b.device().driver();
 }
 
+const v1::Check* FindCheck(const v1::Report& report, const v1::Check& setting, v1::CheckKind kind) {
+  for (const v1::Check& check : report.checks()) {
+    if (check.kind() == kind && SameSetting(check, setting)) return &check;
+  }
+  return nullptr;
+}
+
 void RejectCandidate(const std::string& reason, internal::Compiled& compiled) {
   internal::Entry& entry = *compiled.mutable_entry();
   entry.clear_fault();
@@ -25,10 +32,18 @@ void RecordCheck(v1::Check check, internal::Compiled& compiled) {
   internal::Entry& entry = *compiled.mutable_entry();
   // Without a fault, only an earlier check can have run into a limit.
   if (!entry.has_fault()) entry.clear_exceeded();
-  if (check.outcome() == v1::OUTCOME_DIFFERENT)
-    RejectCandidate("the optimised shader is different: " + check.reason(), compiled);
+  const bool can_withdraw = check.kind() != v1::CHECK_KIND_COUNTEREXAMPLE_SEARCH &&
+                            entry.has_candidate() && !entry.report().unchanged();
+  if (check.outcome() == v1::OUTCOME_DIFFERENT && can_withdraw) {
+    const char* const lead = check.kind() == v1::CHECK_KIND_SMOKE_TEST
+                                 ? "the optimised shader failed its smoke test: "
+                                 : "the optimised shader is different: ";
+    RejectCandidate(lead + check.reason(), compiled);
+  }
   auto& checks = *entry.mutable_report()->mutable_checks();
-  const auto replaced = [&](const v1::Check& earlier) { return SameSetting(earlier, check); };
+  const auto replaced = [&](const v1::Check& earlier) {
+    return earlier.kind() == check.kind() && SameSetting(earlier, check);
+  };
   checks.erase(std::remove_if(checks.begin(), checks.end(), replaced), checks.end());
   *checks.Add() = std::move(check);
 }
