@@ -17,7 +17,7 @@ shadercache_library(shadercache_passes
   SOURCES passes/clamp_fetches.cc passes/drop_overwritten_outputs.cc passes/drop_unused_bindings.cc
           passes/guard_bindless.cc passes/hide_source_language.cc passes/hoist_samples.cc
           passes/mark_patch_levels.cc passes/raise_version.cc passes/repair_phis.cc
-          passes/shield_plain_variables.cc passes/strip_local_layouts.cc
+          passes/shield_floats.cc passes/shield_plain_variables.cc passes/strip_local_layouts.cc
   PUBLIC shadercache_spirv)
 
 shadercache_library(shadercache_prover

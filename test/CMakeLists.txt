@@ -81,7 +81,7 @@ add_executable(shadercache-tests
   compiler/passes/repair_phis_test.cc compiler/passes/shield_plain_variables_test.cc
   compiler/passes/strip_local_layouts_test.cc
   compiler/pipeline/compile_test.cc compiler/pipeline/culprit_search_test.cc
-  compiler/pipeline/dead_samples_test.cc
+  compiler/pipeline/dead_samples_test.cc compiler/pipeline/exact_floats_test.cc
   compiler/spirv/parse_test.cc compiler/spirv/reflect_test.cc
   compiler/verifier/comparison_test.cc compiler/verifier/features_test.cc
   compiler/verifier/inputs_test.cc

@@ -18,6 +18,7 @@ std::string ShellWord(const std::string& word) {
              : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
 }
 
+// All but the names of its files.
 std::string CommandFor(const Toolchain& toolchain, TargetEnv env, const Passes& passes) {
   std::string command =
       absl::StrCat("spirv-opt --target-env=", Name(env),
@@ -25,7 +26,30 @@ std::string CommandFor(const Toolchain& toolchain, TargetEnv env, const Passes& 
   // The program of the oldest library that we link lacks it.
   if (toolchain.description().is_programs()) command += " --preserve-interface";
   for (const std::string& pass : passes) absl::StrAppend(&command, " ", ShellWord("--" + pass));
-  return command + " reference.spv -o candidate.spv\n";
+  return command;
+}
+
+// Adds the command, with its input if that is not the reference, and returns what it makes. A
+// report is clearer on the reference itself, so that is used wherever it gives the same result.
+absl::StatusOr<std::string> Replay(Toolchain& toolchain, const spirv::Module& reference,
+                                   const Passes& passes,
+                                   std::map<std::string, std::string>& files) {
+  const StockRun run(reference, passes);
+  absl::StatusOr<std::string> output = toolchain.Optimise(run.input(), run.env(), passes);
+  if (output.ok()) {
+    if (const auto module = run.Read(*output); module.ok()) output = Serialize(*module);
+  }
+  std::string& command = files["command.sh"] = CommandFor(toolchain, run.env(), passes);
+  if (toolchain.Optimise(files["reference.spv"], run.env(), passes) == output) {
+    command += " reference.spv -o candidate.spv\n";
+    return output;
+  }
+  command += " input.spv -o output.spv\n";
+  files["input.spv"] = run.input();
+  files["README.txt"] +=
+      "input.spv is reference.spv with declarations that keep spirv-opt from changing its float\n"
+      "arithmetic and push constants. candidate.spv is output.spv without them.\n";
+  return output;
 }
 
 }  // namespace
@@ -46,16 +70,14 @@ absl::StatusOr<std::map<std::string, std::string>> Reproduce(Toolchain& toolchai
                      "and the options"));
   }
   ASSIGN_OR_RETURN(const spirv::Module reference, spirv::Parse(compiled.reference()));
-  const TargetEnv env = LowestEnv(reference.version);
-  std::map<std::string, std::string> files = {{"reference.spv", compiled.reference()},
-                                              {"command.sh", CommandFor(toolchain, env, passes)}};
+  std::map<std::string, std::string> files = {{"reference.spv", compiled.reference()}};
   std::string& summary = files["README.txt"] = absl::StrCat(
       toolchain.description().version(), "\nFault: ", entry.fault().reason(), "\nPass: ",
       entry.fault().culprit().empty() ? "not found"
                                       : entry.fault().culprit() + ", the last in command.sh",
       "\n");
 
-  const absl::StatusOr<std::string> output = toolchain.Optimise(compiled.reference(), env, passes);
+  const absl::StatusOr<std::string> output = Replay(toolchain, reference, passes, files);
   if (absl::IsUnavailable(output.status())) return output.status();
   if (!output.ok()) {
     absl::StrAppend(&summary, "There is no candidate.spv: ", output.status().message(), "\n");

@@ -17,13 +17,11 @@ namespace {
 
 // spirv-opt has no way to preserve an unused push constant block, but it does preserve whatever
 // has a binding. So each block has one for as long as the passes run.
-std::string WithPinnedPushConstants(const spirv::Module& module) {
+void PinPushConstants(spirv::Module& module) {
   const std::vector<spirv::Id> blocks = FindVariables(module, spv::StorageClassPushConstant);
-  if (blocks.empty()) return Serialize(module);
-  spirv::Module pinned = module;
-  spirv::Builder builder(pinned);
+  if (blocks.empty()) return;
+  spirv::Builder builder(module);
   for (const spirv::Id block : blocks) builder.Decorate(block, spv::DecorationBinding, {0});
-  return Serialize(pinned);
 }
 
 void UnpinPushConstants(spirv::Module& module) {
@@ -35,22 +33,39 @@ void UnpinPushConstants(spirv::Module& module) {
   }
 }
 
-absl::StatusOr<spirv::Module> RunStockPasses(Toolchain& toolchain, const spirv::Module& module,
+// These fold no floats. The first two could take the shield away from the passes after them, and
+// the others must see every instruction that it hides.
+bool RunsUnshielded(const std::string& pass) {
+  return pass == "trim-capabilities" || pass == "remove-duplicates" || pass == "relax-float-ops" ||
+         pass == "convert-relaxed-to-half";
+}
+
+absl::StatusOr<spirv::Module> RunStockPasses(Toolchain& toolchain, spirv::Module module,
                                              const Passes& passes) {
-  if (passes.empty()) return module;
-  // Given any higher environment, a pass may emit what the module's own version lacks.
-  ASSIGN_OR_RETURN(const std::string output, toolchain.Optimise(WithPinnedPushConstants(module),
-                                                                LowestEnv(module.version), passes));
+  const StockRun run(std::move(module), passes);
+  ASSIGN_OR_RETURN(const std::string output, toolchain.Optimise(run.input(), run.env(), passes));
+  return run.Read(output);
+}
+
+}  // namespace
+
+// Given any higher environment, a pass may emit what the module's own version lacks.
+StockRun::StockRun(spirv::Module module, const Passes& passes) : env_(LowestEnv(module.version)) {
+  PinPushConstants(module);
+  if (!std::ranges::all_of(passes, RunsUnshielded)) shield_ = passes::ShieldFloats(module);
+  input_ = Serialize(module);
+}
+
+absl::StatusOr<spirv::Module> StockRun::Read(const std::string& output) const {
   absl::StatusOr<spirv::Module> result = spirv::Parse(output);
   if (!result.ok()) {
     return absl::AbortedError(
         absl::StrCat("the optimiser's output is invalid: ", result.status().message()));
   }
   UnpinPushConstants(*result);
+  passes::UnshieldFloats(*result, shield_);
   return result;
 }
-
-}  // namespace
 
 bool IsOwnPass(const std::string& pass) {
   return pass == kHoistSamples || pass == kDropOverwrittenOutputs;
@@ -58,16 +73,24 @@ bool IsOwnPass(const std::string& pass) {
 
 absl::StatusOr<spirv::Module> RunPasses(Toolchain& toolchain, const spirv::Module& module,
                                         const Passes& passes) {
-  const auto own = std::ranges::find_if(passes, IsOwnPass);
-  absl::StatusOr<spirv::Module> result = RunStockPasses(toolchain, module, {passes.begin(), own});
-  if (!result.ok() || own == passes.end()) return result;
-  Passes rest(own + 1, passes.end());
-  if (*own == kHoistSamples) {
-    passes::HoistSamples(*result);
-  } else if (passes::DropOverwrittenOutputs(*result)) {
-    rest.insert(rest.begin(), kDeadCode);
+  spirv::Module result = module;
+  Passes rest = passes;
+  while (!rest.empty()) {
+    if (rest.front() == kHoistSamples) {
+      passes::HoistSamples(result);
+      rest.erase(rest.begin());
+    } else if (rest.front() == kDropOverwrittenOutputs) {
+      rest.erase(rest.begin());
+      if (passes::DropOverwrittenOutputs(result)) rest.insert(rest.begin(), kDeadCode);
+    } else {
+      const auto end = std::ranges::find_if(rest, [&](const std::string& pass) {
+        return IsOwnPass(pass) || RunsUnshielded(pass) != RunsUnshielded(rest.front());
+      });
+      ASSIGN_OR_RETURN(result, RunStockPasses(toolchain, std::move(result), {rest.begin(), end}));
+      rest.erase(rest.begin(), end);
+    }
   }
-  return rest.empty() ? std::move(result) : RunPasses(toolchain, *result, rest);
+  return result;
 }
 
 Passes Without(Passes passes, const Passes& names) {

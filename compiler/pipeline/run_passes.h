@@ -2,6 +2,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "compiler/passes/shield_floats.h"
 #include "compiler/spirv/module.h"
 #include "compiler/toolchain/toolchain.h"
 
@@ -14,9 +15,26 @@ inline constexpr char kDropOverwrittenOutputs[] = "drop-overwritten-outputs";
 /// Whether a name in a list of passes is one of ours, which no toolchain knows.
 bool IsOwnPass(const std::string& pass);
 
-/// Runs passes, the toolchain's and ours, on `module`, keeping its whole interface, and reads the
-/// result back without validating it. Fails as `Toolchain::Optimise` does, and with Aborted for
-/// output that is not SPIR-V.
+/// A module as spirv-opt must be given it, so that `passes` keep its push constants and leave its
+/// float arithmetic alone.
+class StockRun {
+ public:
+  StockRun(spirv::Module module, const Passes& passes);
+
+  const std::string& input() const { return input_; }
+  TargetEnv env() const { return env_; }
+  /// What spirv-opt made of `input`, less what was added for it. Aborted if that is not SPIR-V.
+  absl::StatusOr<spirv::Module> Read(const std::string& output) const;
+
+ private:
+  TargetEnv env_;
+  passes::FloatShield shield_;
+  std::string input_;
+};
+
+/// Runs passes, the toolchain's and ours, on `module`, keeping its whole interface and its exact
+/// float arithmetic, and reads the result back without validating it. Fails as
+/// `Toolchain::Optimise` does, and with Aborted for output that is not SPIR-V.
 absl::StatusOr<spirv::Module> RunPasses(Toolchain& toolchain, const spirv::Module& module,
                                         const Passes& passes);
 
