@@ -15,9 +15,11 @@ shadercache_library(shadercache_spirv
 
 shadercache_library(shadercache_passes
   SOURCES passes/clamp_fetches.cc passes/drop_overwritten_outputs.cc passes/drop_unused_bindings.cc
-          passes/guard_bindless.cc passes/hide_source_language.cc passes/hoist_samples.cc
-          passes/mark_patch_levels.cc passes/raise_version.cc passes/repair_phis.cc
+          passes/guard_bindless.cc passes/hide_extensions.cc passes/hide_source_language.cc
+          passes/hoist_samples.cc passes/mark_patch_levels.cc passes/merge_interlocks.cc
+          passes/raise_version.cc passes/repair_phis.cc
           passes/shield_floats.cc passes/shield_plain_variables.cc passes/strip_local_layouts.cc
+          passes/trim_capabilities.cc
   PUBLIC shadercache_spirv)
 
 shadercache_library(shadercache_prover
@@ -31,7 +33,8 @@ shadercache_library(shadercache_toolchain
 
 shadercache_library(shadercache_library_toolchain
   SOURCES toolchain/library_toolchain.cc
-  PUBLIC shadercache_toolchain SPIRV-Tools-opt)
+  PUBLIC shadercache_toolchain SPIRV-Tools-opt
+  PRIVATE SPIRV-Headers::SPIRV-Headers)
 
 add_executable(shadercache-optimiser toolchain/optimiser_main.cc)
 target_link_libraries(shadercache-optimiser PRIVATE

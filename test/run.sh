@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs the tests. Arguments go to ctest: -R Store, say.
-# Tests that need SHADERCACHE_CORPUS or the newer tools skip without them; under CI that fails.
+# Tests that need the newer tools, or one of the folders below, skip without them; under CI that fails.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-[[ -z ${SHADERCACHE_CORPUS:-} ]] || SHADERCACHE_CORPUS=$(cd "$OLDPWD" && realpath "$SHADERCACHE_CORPUS")
+for folder in SHADERCACHE_CORPUS SHADERCACHE_DXC SHADERCACHE_GAME_SIZE; do
+  [[ -z ${!folder:-} ]] || printf -v "$folder" %s "$(cd "$OLDPWD" && realpath "${!folder}")"
+done
 deploy/setup.sh --with-tests
 # shellcheck source=deploy/env.sh
 source deploy/env.sh

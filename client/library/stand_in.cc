@@ -14,7 +14,8 @@ namespace {
 
 constexpr size_t kHeaderWords = 5;
 
-// The rules of compiler/spirv/legality.cc, on bare words: a client links no compiler.
+// The rules of compiler/spirv/legality.cc and of `DeclaresOnSpeculation`, on bare words: a client
+// links no compiler.
 class LegalityScan {
  public:
   // `words` is an instruction without its first. A missing operand reads as 0, which is no id.
@@ -28,7 +29,12 @@ class LegalityScan {
             at(0) == spv::CapabilityVariablePointersStorageBuffer) {
           variable_.insert(spv::StorageClassStorageBuffer);
         }
-        return true;
+        capabilities_.insert(at(0));
+        return !Declares({spv::CapabilityFragmentShaderPixelInterlockEXT,
+                          spv::CapabilityFragmentShaderSampleInterlockEXT,
+                          spv::CapabilityFragmentShaderShadingRateInterlockEXT}) &&
+               !Declares({spv::CapabilityMinLod, spv::CapabilityStorageImageReadWithoutFormat,
+                          spv::CapabilityStorageImageWriteWithoutFormat});
       case spv::OpTypeImage:
       case spv::OpTypeSampler:
       case spv::OpTypeSampledImage:
@@ -59,6 +65,11 @@ class LegalityScan {
   }
 
  private:
+  bool Declares(std::initializer_list<uint32_t> all) const {
+    return std::ranges::all_of(all, [&](uint32_t one) { return capabilities_.contains(one); });
+  }
+
+  absl::flat_hash_set<uint32_t> capabilities_;
   absl::flat_hash_set<uint32_t> handles_;
   absl::flat_hash_set<uint32_t> pointers_to_handles_;
   // Storage classes whose pointers may be values.

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "compiler/passes/hide_source_language.h"
+#include "compiler/passes/trim_capabilities.h"
 #include "compiler/pipeline/guards.h"
 #include "compiler/pipeline/legalize.h"
 #include "compiler/pipeline/repair.h"
@@ -30,6 +31,10 @@ absl::Status Admit(Toolchain& toolchain, const Options& options, Reference& refe
     reference.passes.emplace_back("hide-source-language");
     rules = validate(looks_illegal);
   }
+  if (absl::IsUnimplemented(rules.status()) && RepairCapabilities(reference)) {
+    reference.bytes = Serialize(reference.module);
+    rules = validate(looks_illegal);
+  }
   if (absl::IsInvalidArgument(rules.status()) && !looks_illegal) {
     // The validator knows kinds of illegal code that our own check does not.
     absl::StatusOr<Rules> relaxed = validate(true);
@@ -40,7 +45,9 @@ absl::Status Admit(Toolchain& toolchain, const Options& options, Reference& refe
 }
 
 absl::Status RepairAndAdmit(Toolchain& toolchain, const Options& options, Reference& reference) {
-  if (RepairLayouts(reference)) reference.bytes = Serialize(reference.module);
+  const bool is_raw_dxc =
+      passes::DeclaresOnSpeculation(reference.module) && RepairCapabilities(reference);
+  if (RepairLayouts(reference) || is_raw_dxc) reference.bytes = Serialize(reference.module);
   absl::Status admitted = Admit(toolchain, options, reference);
   for (int round = 0; round < kRoundsOfRepair; ++round) {
     // To a validator that is held to an early target, a later capability is an unknown word.
@@ -51,7 +58,11 @@ absl::Status RepairAndAdmit(Toolchain& toolchain, const Options& options, Refere
     reference.bytes = Serialize(reference.module);
     admitted = Admit(toolchain, options, reference);
   }
-  return admitted;
+  if (!admitted.ok() || !is_raw_dxc) return admitted;
+  ASSIGN_OR_RETURN(const bool finished, FinishForDxc(toolchain, reference));
+  if (!finished) return absl::OkStatus();
+  reference.bytes = Serialize(reference.module);
+  return CheckStillValid(toolchain, "repairing", reference.bytes, reference.rules);
 }
 
 // Takes the result of a step that must not fail, and must not touch the interface.

@@ -1,24 +1,44 @@
 #include "compiler/pipeline/repair.h"
 
+#include <algorithm>
+
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "compiler/passes/mark_patch_levels.h"
+#include "compiler/passes/merge_interlocks.h"
 #include "compiler/passes/raise_version.h"
 #include "compiler/passes/repair_phis.h"
 #include "compiler/passes/strip_local_layouts.h"
+#include "compiler/passes/trim_capabilities.h"
 #include "compiler/pipeline/rules.h"
+#include "compiler/pipeline/run_passes.h"
 #include "proto/status_macros.h"
 #include "proto/valid_utf8.h"
 
 namespace shadercache {
 namespace {
 
-void Note(const char* pass, const std::string& fault, Reference& reference) {
+void Note(const char* pass, Reference& reference) {
   reference.passes.emplace_back(pass);
-  reference.warnings.push_back(ValidUtf8(absl::StrCat("repaired by ", pass, ": ", fault)));
   reference.legalized = true;
   reference.input_can_stand_in = false;
+}
+
+void Note(const char* pass, const std::string& fault, Reference& reference) {
+  Note(pass, reference);
+  reference.warnings.push_back(ValidUtf8(absl::StrCat("repaired by ", pass, ": ", fault)));
+}
+
+// Built-ins that can change while an invocation runs, in some stages.
+bool MayNeedVolatile(const spirv::Instruction& global) {
+  if (global.op != spv::OpDecorate || global[1] != spv::DecorationBuiltIn) return false;
+  const uint32_t built_in = global[2];
+  return built_in == spv::BuiltInHelperInvocation || built_in == spv::BuiltInRayTmaxKHR ||
+         built_in == spv::BuiltInSubgroupSize ||
+         built_in == spv::BuiltInSubgroupLocalInvocationId || built_in == spv::BuiltInSMIDNV ||
+         built_in == spv::BuiltInWarpIDNV ||
+         (built_in >= spv::BuiltInSubgroupEqMask && built_in <= spv::BuiltInSubgroupLtMask);
 }
 
 absl::StatusOr<bool> RepairVersion(TargetEnv target, Reference& reference) {
@@ -64,6 +84,24 @@ bool RepairLayouts(Reference& reference) {
        absl::StrCat(types, types == 1 ? " type" : " types",
                     " in Function, Private or Workgroup storage had an explicit layout"),
        reference);
+  return true;
+}
+
+bool RepairCapabilities(Reference& reference) {
+  if (!passes::TrimCapabilities(reference.module)) return false;
+  Note(kDropUnusedCapabilities, reference);
+  return true;
+}
+
+absl::StatusOr<bool> FinishForDxc(Toolchain& toolchain, Reference& reference) {
+  const bool merged = passes::MergeInterlocks(reference.module);
+  if (merged) Note("merge-interlocks", reference);
+  if (std::ranges::none_of(reference.module.globals, MayNeedVolatile)) return merged;
+  constexpr char kSpread[] = "spread-volatile-semantics";
+  ASSIGN_OR_RETURN(spirv::Module marked, RunPasses(toolchain, reference.module, {kSpread}));
+  if (Serialize(marked) == Serialize(reference.module)) return merged;
+  reference.module = std::move(marked);
+  Note(kSpread, reference);
   return true;
 }
 

@@ -25,11 +25,26 @@ bool NamesUnknownWord(const std::string& message) {
          (message.starts_with("Invalid ") && absl::StrContains(message, " operand: "));
 }
 
-absl::Status Explain(const Toolchain& toolchain, const absl::Status& failure,
-                     const Options& options) {
+// An extension that another vendor or Khronos has taken up has the old words under a new name, and
+// may allow them in more places.
+bool MissesNewerExtension(const std::string& message, const std::string& module) {
+  if (absl::StrContains(message, "Fragment or GLCompute execution model"))
+    return absl::StrContains(module, "SPV_KHR_compute_shader_derivatives");
+  constexpr absl::string_view kWanted = "requires one of these extensions: SPV_";
+  const size_t wanted = message.find(kWanted.data());
+  if (wanted == std::string::npos) return false;
+  const size_t vendor_end = message.find('_', wanted + kWanted.size());
+  if (vendor_end == std::string::npos) return false;
+  const std::string rest = message.substr(vendor_end, message.find(' ', vendor_end) - vendor_end);
+  return absl::StrContains(module, "SPV_KHR" + rest + '\0') ||
+         absl::StrContains(module, "SPV_EXT" + rest + '\0');
+}
+
+absl::Status Explain(const Toolchain& toolchain, const std::string& module,
+                     const absl::Status& failure, const Options& options) {
   if (!absl::IsInvalidArgument(failure)) return failure;
   const std::string message = OneLine(failure);
-  if (NamesUnknownWord(message)) {
+  if (NamesUnknownWord(message) || MissesNewerExtension(message, module)) {
     return absl::UnimplementedError(
         absl::StrCat("the module is newer than the toolchain (", toolchain.description().version(),
                      "), or damaged: ", message, "; ", kUseNewerToolchain));
@@ -99,7 +114,7 @@ absl::StatusOr<Rules> FindRules(Toolchain& toolchain, const std::string& module,
   absl::Status status = toolchain.Validate(module, strictest);
   if (status.ok()) return strictest;
   if (absl::IsInvalidArgument(status)) status = toolchain.Validate(module, loosest);
-  if (!status.ok()) return Explain(toolchain, status, options);
+  if (!status.ok()) return Explain(toolchain, module, status, options);
 
   // It lies somewhere between. Tighten one setting, then the other.
   Rules rules = loosest;

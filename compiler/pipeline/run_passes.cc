@@ -6,6 +6,7 @@
 
 #include "compiler/passes/drop_overwritten_outputs.h"
 #include "compiler/passes/hoist_samples.h"
+#include "compiler/passes/trim_capabilities.h"
 #include "compiler/pipeline/rules.h"
 #include "compiler/spirv/builder.h"
 #include "compiler/spirv/parse.h"
@@ -52,7 +53,10 @@ absl::StatusOr<spirv::Module> RunStockPasses(Toolchain& toolchain, spirv::Module
 // Given any higher environment, a pass may emit what the module's own version lacks.
 StockRun::StockRun(spirv::Module module, const Passes& passes) : env_(LowestEnv(module.version)) {
   PinPushConstants(module);
-  if (!std::ranges::all_of(passes, RunsUnshielded)) shield_ = passes::ShieldFloats(module);
+  if (!std::ranges::all_of(passes, RunsUnshielded)) {
+    shield_ = passes::ShieldFloats(module);
+    hidden_ = passes::HideExtensions(module);
+  }
   input_ = Serialize(module);
 }
 
@@ -64,11 +68,13 @@ absl::StatusOr<spirv::Module> StockRun::Read(const std::string& output) const {
   }
   UnpinPushConstants(*result);
   passes::UnshieldFloats(*result, shield_);
+  passes::RestoreExtensions(*result, hidden_);
   return result;
 }
 
 bool IsOwnPass(const std::string& pass) {
-  return pass == kHoistSamples || pass == kDropOverwrittenOutputs;
+  return pass == kHoistSamples || pass == kDropOverwrittenOutputs ||
+         pass == kDropUnusedCapabilities;
 }
 
 absl::StatusOr<spirv::Module> RunPasses(Toolchain& toolchain, const spirv::Module& module,
@@ -78,6 +84,9 @@ absl::StatusOr<spirv::Module> RunPasses(Toolchain& toolchain, const spirv::Modul
   while (!rest.empty()) {
     if (rest.front() == kHoistSamples) {
       passes::HoistSamples(result);
+      rest.erase(rest.begin());
+    } else if (rest.front() == kDropUnusedCapabilities) {
+      passes::TrimCapabilities(result);
       rest.erase(rest.begin());
     } else if (rest.front() == kDropOverwrittenOutputs) {
       rest.erase(rest.begin());

@@ -2,6 +2,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "compiler/passes/hide_extensions.h"
 #include "compiler/passes/shield_floats.h"
 #include "compiler/spirv/module.h"
 #include "compiler/toolchain/toolchain.h"
@@ -11,12 +12,14 @@ namespace shadercache {
 inline constexpr char kDeadCode[] = "eliminate-dead-code-aggressive";
 /// One of ours. If it changes anything, dead code is removed after it.
 inline constexpr char kDropOverwrittenOutputs[] = "drop-overwritten-outputs";
+/// Ours too. spirv-opt's trim-capabilities is missing from older versions, and keeps more.
+inline constexpr char kDropUnusedCapabilities[] = "drop-unused-capabilities";
 
 /// Whether a name in a list of passes is one of ours, which no toolchain knows.
 bool IsOwnPass(const std::string& pass);
 
-/// A module as spirv-opt must be given it, so that `passes` keep its push constants and leave its
-/// float arithmetic alone.
+/// A module as spirv-opt must be given it, so that `passes` keep its push constants, leave its
+/// float arithmetic alone, and do not shy from its extensions.
 class StockRun {
  public:
   StockRun(spirv::Module module, const Passes& passes);
@@ -29,6 +32,7 @@ class StockRun {
  private:
   TargetEnv env_;
   passes::FloatShield shield_;
+  passes::HiddenExtensions hidden_;
   std::string input_;
 };
 

@@ -66,6 +66,30 @@ absl::Status CheckHeader(std::span<const uint32_t> words) {
   return absl::OkStatus();
 }
 
+// An entry point names a function, so only a module that has none can be whole without one.
+absl::Status WithoutFunction(const Module& module) {
+  constexpr uint32_t kOpGraphEndArm = 4186;
+  const auto has = [&](uint32_t op) {
+    return std::ranges::any_of(module.globals, [&](const auto& each) { return each.op == op; });
+  };
+  if (has(kOpGraphEndArm)) {
+    return absl::UnimplementedError(
+        "the module is an ARM data graph (SPV_ARM_graph), with no shader to optimise; give it to "
+        "the driver as it is");
+  }
+  constexpr uint32_t kOpGraphEntryPointArm = 4182;
+  if (has(kOpGraphEntryPointArm)) return CutOff("before the end of its graph");
+  const bool is_library = std::ranges::any_of(module.globals, [](const Instruction& each) {
+    return each.op == spv::OpCapability && each[0] == spv::CapabilityLinkage;
+  });
+  if (has(spv::OpEntryPoint) || !has(spv::OpMemoryModel) ||
+      (!is_library && module.globals.back().op == spv::OpMemoryModel)) {
+    return CutOff("before its first function");
+  }
+  return Refuse("the module has no entry point and no function, only declarations; ",
+                is_library ? "link it into a shader first" : "compile it with an entry point");
+}
+
 absl::StatusOr<Instruction> Decode(std::span<const uint32_t> words, Id bound) {
   Instruction instruction{.op = static_cast<spv::Op>(words[0] & spv::OpCodeMask)};
   bool has_id = false;
@@ -110,7 +134,7 @@ absl::StatusOr<Module> Split(const std::string& bytes, bool swapped) {
                      Decode(std::span(words).subspan(at, count), module.bound));
     module.Append(std::move(instruction));
   }
-  if (module.functions.empty()) return CutOff("before its first function");
+  if (module.functions.empty()) return WithoutFunction(module);
   if (module.functions.back().trailer.empty()) return CutOff("inside a function");
   if (const size_t extra = bytes.size() % sizeof(uint32_t); extra != 0) {
     return Refuse("the module is followed by ", extra,

@@ -15,7 +15,7 @@ inline constexpr Id kMaxIdBound = 4'194'303;
 /// bytes. Every result id of the module is below its bound.
 ///
 /// Returns InvalidArgument, with the likely cause and its cure, for bytes that are not a whole
-/// module, and Unimplemented for a version above 1.6.
+/// module with a function, and Unimplemented for a version above 1.6 or a graph.
 absl::StatusOr<Module> Parse(const std::string& bytes);
 
 }  // namespace shadercache::spirv

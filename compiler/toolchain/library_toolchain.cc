@@ -6,6 +6,7 @@
 #include <absl/strings/str_cat.h>
 #include <spirv-tools/libspirv.hpp>
 #include <spirv-tools/optimizer.hpp>
+#include <spirv/unified1/spirv.hpp>
 
 #include "compiler/toolchain/recipes.h"
 #include "compiler/toolchain/toolchain.h"
@@ -23,6 +24,31 @@ std::vector<uint32_t> ToWords(const std::string& bytes) {
   std::vector<uint32_t> words(bytes.size() / sizeof(uint32_t));
   std::memcpy(words.data(), bytes.data(), words.size() * sizeof(uint32_t));
   return words;
+}
+
+// Older validators know these extensions' capabilities only by the vendor's name for them.
+void DeclareFormerNames(std::vector<uint32_t>& words) {
+  constexpr std::pair<std::string_view, std::string_view> kFormerNames[] = {
+      {"SPV_KHR_compute_shader_derivatives", "SPV_NV_compute_shader_derivatives"},
+      {"SPV_EXT_shader_subgroup_partitioned", "SPV_NV_shader_subgroup_partitioned"}};
+  constexpr size_t kHeaderWords = 5;
+  for (size_t at = kHeaderWords, count = 0; at < words.size(); at += count) {
+    const uint32_t op = words[at] & spv::OpCodeMask;
+    count = words[at] >> spv::WordCountShift;
+    if ((op != spv::OpCapability && op != spv::OpExtension) || count < 2 ||
+        count > words.size() - at) {
+      return;
+    }
+    const auto* text = reinterpret_cast<const char*>(&words[at + 1]);
+    const std::string name(text, strnlen(text, (count - 1) * sizeof(uint32_t)));
+    for (const auto& [present, former] : kFormerNames) {
+      if (op != spv::OpExtension || name != present) continue;
+      std::vector<uint32_t> added(former.size() / sizeof(uint32_t) + 2);
+      added[0] = added.size() << spv::WordCountShift | spv::OpExtension;
+      std::memcpy(&added[1], former.data(), former.size());
+      words.insert(words.begin() + at + count, added.begin(), added.end());
+    }
+  }
 }
 
 spvtools::MessageConsumer KeepFirstError(std::string& error) {
@@ -67,7 +93,8 @@ class LibraryToolchain final : public Toolchain {
     options.SetRelaxBlockLayout(rules.layout >= BlockLayout::kRelaxed);
     options.SetUniformBufferStandardLayout(rules.layout >= BlockLayout::kStd430);
     options.SetScalarBlockLayout(rules.layout >= BlockLayout::kScalar);
-    const std::vector<uint32_t> words = ToWords(module);
+    std::vector<uint32_t> words = ToWords(module);
+    DeclareFormerNames(words);
     // Names cost a parse of their own, and only a message needs them.
     for (const bool with_names : {false, true}) {
       error.clear();

@@ -60,6 +60,10 @@ std::optional<fs::path> Corpus() {
   return folder && fs::exists(*folder / "corpus") ? *folder / "corpus" : folder;
 }
 
+std::optional<fs::path> DxcOutput() { return FolderIn("SHADERCACHE_DXC"); }
+
+std::optional<fs::path> GameSizeModules() { return FolderIn("SHADERCACHE_GAME_SIZE"); }
+
 std::optional<fs::path> NewerTools() { return FolderIn("SHADERCACHE_NEWER_TOOLS"); }
 
 std::string WrapNewerTools(const fs::path& folder, const std::string& program,

@@ -43,6 +43,10 @@ inline std::string WithGenerator(std::string module, uint32_t id) {
 
 /// SHADERCACHE_CORPUS: a folder of other people's shaders, with their box-blur case beside it.
 std::optional<fs::path> Corpus();
+/// SHADERCACHE_DXC: a folder of DXC's unlegalized output.
+std::optional<fs::path> DxcOutput();
+/// SHADERCACHE_GAME_SIZE: a folder of large unoptimised modules.
+std::optional<fs::path> GameSizeModules();
 /// SHADERCACHE_NEWER_TOOLS: the folder of the current spirv-opt, spirv-val and grpcurl.
 std::optional<fs::path> NewerTools();
 /// Makes a toolchain of those in `folder`, whose `program` first runs the Bash lines `prelude`.

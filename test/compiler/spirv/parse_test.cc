@@ -40,6 +40,24 @@ TEST(ParseTest, AModuleCutOffAnywhereIsCalledThat) {
   }
 }
 
+TEST(ParseTest, AWholeModuleWithNoFunctionIsNotCalledCutOff) {
+  const std::string types = "OpMemoryModel Logical GLSL450\n%int = OpTypeInt 32 0";
+  EXPECT_THAT(spirv::Parse(Assemble("OpCapability Shader\nOpCapability Linkage\n" + types)),
+              FailsWith(StatusCode::kInvalidArgument, "link it into a shader"));
+  const std::string declarations = Assemble("OpCapability Shader\n" + types);
+  EXPECT_THAT(spirv::Parse(declarations),
+              FailsWith(StatusCode::kInvalidArgument, "no entry point"));
+
+  const auto bare = [](uint32_t op) {
+    const uint32_t word = 1U << spv::WordCountShift | op;
+    return std::string(reinterpret_cast<const char*>(&word), sizeof(word));
+  };
+  const std::string graph = declarations + bare(/*OpGraphEntryPointARM*/ 4182);
+  EXPECT_THAT(spirv::Parse(graph), FailsWith(StatusCode::kInvalidArgument, "cut off"));
+  EXPECT_THAT(spirv::Parse(graph + bare(/*OpGraphEndARM*/ 4186)),
+              FailsWith(StatusCode::kUnimplemented, "SPV_ARM_graph"));
+}
+
 TEST(ParseTest, NamesWhatElseAFileIs) {
   const std::string module = NumberedShader(0);
   const auto with_word = [&](size_t position, const std::string& word) {
