@@ -81,6 +81,7 @@ add_executable(shadercache-tests
   compiler/passes/repair_phis_test.cc compiler/passes/shield_plain_variables_test.cc
   compiler/passes/merge_interlocks_test.cc compiler/passes/strip_local_layouts_test.cc
   compiler/passes/trim_capabilities_test.cc compiler/pipeline/dxc_test.cc
+  compiler/pipeline/game_size_test.cc
   compiler/pipeline/compile_test.cc compiler/pipeline/culprit_search_test.cc
   compiler/pipeline/dead_samples_test.cc compiler/pipeline/exact_floats_test.cc
   compiler/spirv/parse_test.cc compiler/spirv/reflect_test.cc

@@ -113,7 +113,8 @@ absl::StatusOr<Rules> FindRules(Toolchain& toolchain, const std::string& module,
 
   absl::Status status = toolchain.Validate(module, strictest);
   if (status.ok()) return strictest;
-  if (absl::IsInvalidArgument(status)) status = toolchain.Validate(module, loosest);
+  const bool has_leeway = loosest.env != strictest.env || loosest.layout != strictest.layout;
+  if (absl::IsInvalidArgument(status) && has_leeway) status = toolchain.Validate(module, loosest);
   if (!status.ok()) return Explain(toolchain, module, status, options);
 
   // It lies somewhere between. Tighten one setting, then the other.
@@ -121,6 +122,7 @@ absl::StatusOr<Rules> FindRules(Toolchain& toolchain, const std::string& module,
   const auto tighten = [&](auto Rules::* setting) {
     for (rules.*setting = strictest.*setting; rules.*setting != loosest.*setting;
          rules.*setting = Next(rules.*setting)) {
+      if (rules.env == strictest.env && rules.layout == strictest.layout) continue;
       absl::Status attempt = toolchain.Validate(module, rules);
       if (!absl::IsInvalidArgument(attempt)) return attempt;
     }

@@ -76,7 +76,8 @@ class LibraryToolchain final : public Toolchain {
                                                                  : v1::TARGET_ENV_VULKAN_1_3);
     SetRecipe(StockNames([](auto& optimizer) { optimizer.RegisterLegalizationPasses(); }),
               *description_.mutable_legalization());
-    SetRecipe(StockNames([](auto& optimizer) { optimizer.RegisterPerformancePasses(); }),
+    SetRecipe(WithFewerCleanups(
+                  StockNames([](auto& optimizer) { optimizer.RegisterPerformancePasses(); })),
               *description_.mutable_performance());
     SetRecipe(StockNames([](auto& optimizer) { optimizer.RegisterSizePasses(); }),
               *description_.mutable_size());

@@ -90,7 +90,8 @@ class ProgramToolchain final : public Toolchain {
                                     ? v1::TARGET_ENV_VULKAN_1_4
                                     : v1::TARGET_ENV_VULKAN_1_3);
     SetRecipe(RecipeInHelp(help.printed, "--legalize-hlsl"), *description_.mutable_legalization());
-    SetRecipe(RecipeInHelp(help.printed, "-O"), *description_.mutable_performance());
+    SetRecipe(WithFewerCleanups(RecipeInHelp(help.printed, "-O")),
+              *description_.mutable_performance());
     SetRecipe(RecipeInHelp(help.printed, "-Os"), *description_.mutable_size());
     if (description_.legalization().empty() || description_.performance().empty() ||
         description_.size().empty()) {
