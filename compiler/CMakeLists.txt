@@ -73,7 +73,8 @@ target_include_directories(volk SYSTEM PUBLIC ${VOLK_DIR})
 target_link_libraries(volk PUBLIC Vulkan::Headers ${CMAKE_DL_LIBS})
 
 shadercache_library(shadercache_verifier
-  SOURCES verifier/device_runner.cc verifier/entry_point_check.cc verifier/verifier.cc
+  SOURCES verifier/device_runner.cc verifier/entry_point_check.cc verifier/smoke_test.cc
+          verifier/verifier.cc
           verifier/gpu/descriptors.cc verifier/gpu/device.cc verifier/gpu/features.cc
           verifier/gpu/images.cc verifier/gpu/instance.cc verifier/gpu/locations.cc verifier/gpu/memory.cc
           verifier/gpu/operation_needs.cc
@@ -86,22 +87,23 @@ shadercache_library(shadercache_verifier
           verifier/instrument/loop_budgets.cc verifier/instrument/perturb_arithmetic.cc
           verifier/instrument/privatize.cc verifier/instrument/rehost.cc
           verifier/instrument/replace_stage_calls.cc verifier/instrument/specialize.cc
+          verifier/instrument/trace_derivatives.cc
           verifier/instrument/unwind_calls.cc verifier/instrument/wrap_entry_point.cc
           verifier/plan/data_flow.cc verifier/plan/descriptor_paths.cc verifier/plan/fields.cc
           verifier/plan/hints.cc verifier/plan/image_shapes.cc verifier/plan/plan.cc
           verifier/plan/sources.cc verifier/plan/stage_calls.cc verifier/plan/stage_variables.cc
           verifier/plan/state_layout.cc verifier/plan/steering.cc
-          verifier/promises/promises.cc verifier/promises/static_checks.cc
           verifier/sampling/device_check.cc verifier/sampling/matrix.cc verifier/sampling/model.cc
           verifier/sampling/operands.cc verifier/sampling/shader.cc
           verifier/trials/campaign.cc verifier/trials/comparison.cc verifier/trials/evidence.cc
-          verifier/trials/inputs.cc verifier/trials/investigation.cc
+          verifier/trials/inputs.cc verifier/trials/investigation.cc verifier/trials/quads.cc
   PUBLIC shadercache_passes shadercache_toolchain
   PRIVATE volk PNG::PNG)
 shadercache_precompile(shadercache_verifier)
 
 shadercache_library(shadercache_pipeline
   SOURCES pipeline/candidate.cc pipeline/compare.cc pipeline/compile.cc pipeline/container.cc
+          pipeline/counterexample.cc
           pipeline/culprit_search.cc pipeline/device_checks.cc pipeline/guards.cc
           pipeline/legalize.cc pipeline/prove.cc pipeline/reference.cc
           pipeline/repair.cc pipeline/reproduce.cc pipeline/rules.cc pipeline/run_passes.cc

@@ -83,12 +83,13 @@ add_executable(shadercache-tests
   compiler/passes/trim_capabilities_test.cc compiler/pipeline/dxc_test.cc
   compiler/pipeline/game_size_test.cc
   compiler/pipeline/compile_test.cc compiler/pipeline/culprit_search_test.cc
+  compiler/pipeline/compare_test.cc compiler/pipeline/device_checks_test.cc
   compiler/pipeline/dead_samples_test.cc compiler/pipeline/exact_floats_test.cc
   compiler/spirv/parse_test.cc compiler/spirv/reflect_test.cc
   compiler/verifier/comparison_test.cc compiler/verifier/features_test.cc
   compiler/verifier/inputs_test.cc
   compiler/verifier/safety_test.cc compiler/verifier/sampling_test.cc
-  compiler/verifier/stages_test.cc compiler/verifier/static_checks_test.cc
+  compiler/verifier/stages_test.cc
   compiler/verifier/verifier_test.cc
   end_to_end/access_test.cc end_to_end/archive_test.cc end_to_end/backup_test.cc
   end_to_end/bad_input_test.cc end_to_end/command_test.cc end_to_end/container_corpus_test.cc

@@ -8,7 +8,6 @@
 #include "compiler/spirv/interface_check.h"
 #include "compiler/spirv/legality.h"
 #include "compiler/spirv/reflect.h"
-#include "compiler/verifier/promises/static_checks.h"
 #include "proto/status_macros.h"
 
 namespace shadercache {
@@ -81,9 +80,6 @@ absl::StatusOr<Candidate> MakeCandidate(Toolchain& toolchain, const Reference& r
       .dropped_bindings = options.drop_unused_bindings};
   if (const auto change = spirv::InterfaceChange(reference.reflection, *reflection, leeway)) {
     return absl::AbortedError("the optimiser changed the interface: " + *change);
-  }
-  if (const auto loss = verifier::FindLostPromise(spirv::Index(reference.module), index)) {
-    return absl::AbortedError("the optimised shader is different: " + *loss);
   }
   if (dropped) candidate.reflection = WithBindingsOf(*reflection, reference.reflection);
   return candidate;

@@ -2,10 +2,10 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "compiler/pipeline/prove.h"
 #include "compiler/pipeline/reference.h"
 #include "compiler/spirv/interface_check.h"
 #include "compiler/spirv/parse.h"
-#include "compiler/verifier/promises/static_checks.h"
 #include "proto/conversions.h"
 #include "proto/identity/input_kind.h"
 #include "proto/status_macros.h"
@@ -13,11 +13,13 @@
 namespace shadercache {
 namespace {
 
-v1::Check Finding(v1::Outcome outcome, const std::string& reason) {
-  v1::Check check;
-  check.set_outcome(outcome);
-  check.set_reason(reason);
-  return check;
+// For a difference that takes no run to see.
+void SetDifferent(const std::string& reason, internal::Comparison& comparison) {
+  comparison.mutable_check()->set_outcome(v1::OUTCOME_DIFFERENT);
+  comparison.mutable_check()->set_reason(reason);
+  if (!comparison.proof().reason().empty()) return;
+  comparison.mutable_proof()->set_outcome(v1::PROOF_OUTCOME_NOT_PROVED);
+  comparison.mutable_proof()->set_reason(reason);
 }
 
 absl::StatusOr<Reference> ReferenceOf(Toolchain& toolchain, FrontEnds& front_ends,
@@ -31,8 +33,10 @@ absl::StatusOr<Reference> ReferenceOf(Toolchain& toolchain, FrontEnds& front_end
 
 }  // namespace
 
-absl::StatusOr<v1::Check> CompareModules(Toolchain& toolchain, FrontEnds& front_ends,
-                                         Verifier* verifier, const internal::CompareJob& job) {
+absl::StatusOr<internal::Comparison> CompareModules(
+    Toolchain& toolchain, FrontEnds& front_ends,
+    absl::FunctionRef<absl::StatusOr<Verifier*>()> open_device, const internal::CompareJob& job) {
+  internal::Comparison comparison;
   ASSIGN_OR_RETURN(const Options options, FromProto(job.options()));
   const absl::StatusOr<Reference> reference =
       ReferenceOf(toolchain, front_ends, job.reference(), options);
@@ -42,27 +46,30 @@ absl::StatusOr<v1::Check> CompareModules(Toolchain& toolchain, FrontEnds& front_
   // A candidate is judged as a driver would get it, so one that could be repaired is invalid too.
   const absl::Status& flaw = candidate.ok() ? candidate->invalid_input : candidate.status();
   if (absl::IsInvalidArgument(flaw) && spirv::Parse(job.candidate()).ok()) {
-    return Finding(v1::OUTCOME_DIFFERENT, "the candidate: " + ToProto(flaw).message());
+    SetDifferent("the candidate: " + ToProto(flaw).message(), comparison);
+    return comparison;
   }
   RETURN_IF_ERROR(Blame("candidate:", candidate.status()));
 
-  if (const auto loss = verifier::FindLostPromise(spirv::Index(reference->module),
-                                                  spirv::Index(candidate->module))) {
-    return Finding(v1::OUTCOME_DIFFERENT, *loss);
-  }
-  v1::Check check = Finding(v1::OUTCOME_UNSUPPORTED, "the daemon has no Vulkan device");
-  if (verifier != nullptr) {
-    ASSIGN_OR_RETURN(check, verifier->Compare(toolchain, reference->module, candidate->module));
+  *comparison.mutable_proof() = Prove(reference->module, candidate->module);
+  if (comparison.proof().outcome() != v1::PROOF_OUTCOME_PROVED) {
+    ASSIGN_OR_RETURN(Verifier* const verifier, open_device());
+    v1::Check& check = *comparison.mutable_check();
+    check.set_outcome(v1::OUTCOME_UNSUPPORTED);
+    check.set_reason("the daemon has no Vulkan device");
+    if (verifier != nullptr) {
+      ASSIGN_OR_RETURN(check, verifier->Compare(toolchain, reference->module, candidate->module));
+    }
   }
   const auto change = spirv::InterfaceChange(reference->reflection, candidate->reflection,
                                              {.names = true, .spirv_version = true});
   if (change && !job.ignore_interface()) {
-    const char* lead =
-        check.outcome() == v1::OUTCOME_VERIFIED ? "the outputs agree, but" : "; also";
-    check.set_reason(absl::StrCat(check.reason(), lead, " the interface differs: ", *change));
-    check.set_outcome(v1::OUTCOME_DIFFERENT);
+    const std::string& ran = comparison.check().reason();
+    SetDifferent(absl::StrCat(ran, ran.empty() ? "the outputs agree, but" : "; also",
+                              " the interface differs: ", *change),
+                 comparison);
   }
-  return check;
+  return comparison;
 }
 
 }  // namespace shadercache

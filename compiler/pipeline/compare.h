@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "compiler/front_end/front_ends.h"
@@ -9,9 +10,10 @@
 
 namespace shadercache {
 
-/// Answers the Verify call for two inputs as a user sent them. `verifier` is null if there is no
-/// device. Fails as cache.proto says.
-absl::StatusOr<v1::Check> CompareModules(Toolchain& toolchain, FrontEnds& front_ends,
-                                         Verifier* verifier, const internal::CompareJob& job);
+/// Answers the Verify call for two inputs as a user sent them. Only if they cannot be proved alike
+/// does it call `open_device`, which gives null if there is none. Fails as cache.proto says.
+absl::StatusOr<internal::Comparison> CompareModules(
+    Toolchain& toolchain, FrontEnds& front_ends,
+    absl::FunctionRef<absl::StatusOr<Verifier*>()> open_device, const internal::CompareJob& job);
 
 }  // namespace shadercache

@@ -7,7 +7,6 @@
 #include "compiler/pipeline/compile.h"
 #include "compiler/pipeline/reference.h"
 #include "proto/conversions.h"
-#include "proto/entry_checks.h"
 #include "proto/status_macros.h"
 
 namespace shadercache {
@@ -141,25 +140,16 @@ absl::StatusOr<internal::Compiled> CompileContainer(Toolchain& toolchain, FrontE
   return compiled;
 }
 
-absl::Status SmokeTestContainer(Toolchain& toolchain, FrontEnds& front_ends, Verifier& verifier,
-                                internal::Compiled& compiled) {
-  const absl::StatusOr<Reference> translation =
-      TranslateToRun(toolchain, front_ends, compiled.candidate());
+absl::StatusOr<v1::Check> SmokeTestContainer(Toolchain& toolchain, FrontEnds& front_ends,
+                                             Verifier& verifier, const std::string& container) {
+  const absl::StatusOr<Reference> translation = TranslateToRun(toolchain, front_ends, container);
   if (absl::IsUnavailable(translation.status())) return translation.status();
-  v1::Check check;
-  if (translation.ok()) {
-    ASSIGN_OR_RETURN(check, verifier.Compare(toolchain, translation->module, translation->module));
-    check.set_note(
-        absl::StrCat("the smoke test went through vkd3d: it ran the shader's translation",
-                     check.note().empty() ? "" : "; ", check.note()));
-  } else {
-    *check.mutable_device() = verifier.device();
-    check.set_verifier_version(kVerifierVersion);
-    check.set_outcome(v1::OUTCOME_UNSUPPORTED);
-    check.set_reason(ToProto(translation.status()).message());
-  }
-  RecordCheck(std::move(check), compiled);
-  return absl::OkStatus();
+  if (!translation.ok()) return verifier.NotRun(ToProto(translation.status()).message());
+  ASSIGN_OR_RETURN(v1::Check check,
+                   verifier.SmokeTest(toolchain, translation->module, internal::SUBJECT_REFERENCE));
+  check.set_note(absl::StrCat("the smoke test went through vkd3d: it ran the shader's translation",
+                              check.note().empty() ? "" : "; ", check.note()));
+  return check;
 }
 
 }  // namespace shadercache

@@ -18,9 +18,8 @@ absl::StatusOr<internal::Compiled> CompileContainer(Toolchain& toolchain, FrontE
                                                     const std::string& input,
                                                     const Options& options, ProcessLimits& limits);
 
-/// Runs the translation of an entry whose candidate is a container, and records the check.
-/// Returns Unavailable for a passing fault.
-absl::Status SmokeTestContainer(Toolchain& toolchain, FrontEnds& front_ends, Verifier& verifier,
-                                internal::Compiled& compiled);
+/// `Verifier::SmokeTest` of a container's translation. Returns Unavailable for a passing fault.
+absl::StatusOr<v1::Check> SmokeTestContainer(Toolchain& toolchain, FrontEnds& front_ends,
+                                             Verifier& verifier, const std::string& container);
 
 }  // namespace shadercache

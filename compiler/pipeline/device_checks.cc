@@ -1,38 +1,98 @@
 #include "compiler/pipeline/device_checks.h"
 
 #include "compiler/pipeline/container.h"
+#include "compiler/pipeline/counterexample.h"
 #include "compiler/spirv/parse.h"
+#include "proto/conversions.h"
 #include "proto/entry_checks.h"
 #include "proto/identity/input_kind.h"
 #include "proto/status_macros.h"
 
 namespace shadercache {
+namespace {
+
+bool HasOptimisedShader(const internal::Compiled& compiled) {
+  return compiled.entry().has_candidate() && compiled.candidate() != compiled.reference();
+}
+
+class DeviceChecks {
+ public:
+  DeviceChecks(Toolchain& toolchain, FrontEnds& front_ends, Verifier& verifier,
+               const internal::Compiled& compiled)
+      : toolchain_(toolchain), front_ends_(front_ends), verifier_(verifier), compiled_(compiled) {}
+
+  absl::StatusOr<v1::Check> SmokeTest(bool reference_first) {
+    if (!HasOptimisedShader(compiled_) ||
+        compiled_.entry().report().proof().outcome() != v1::PROOF_OUTCOME_PROVED) {
+      return SmokeTestReference();
+    }
+    std::optional<v1::Check> of_reference;
+    if (reference_first) {
+      ASSIGN_OR_RETURN(of_reference, SmokeTestReference());
+      if (of_reference->outcome() != v1::OUTCOME_VERIFIED) return *of_reference;
+    }
+    ASSIGN_OR_RETURN(const spirv::Module candidate, spirv::Parse(compiled_.candidate()));
+    ASSIGN_OR_RETURN(v1::Check check,
+                     verifier_.SmokeTest(toolchain_, candidate, internal::SUBJECT_CANDIDATE));
+    if (check.outcome() != v1::OUTCOME_DIFFERENT) return check;
+    if (!of_reference) {
+      ASSIGN_OR_RETURN(of_reference, SmokeTestReference());
+    }
+    if (of_reference->outcome() != v1::OUTCOME_VERIFIED) return *of_reference;
+    check.set_reason("the driver takes the reference, but not the candidate: " + check.reason());
+    return check;
+  }
+
+  absl::StatusOr<v1::Check> Audit() {
+    if (!HasOptimisedShader(compiled_))
+      return verifier_.NotRun("there is no optimised shader to run beside the reference");
+    ASSIGN_OR_RETURN(const spirv::Module reference, spirv::Parse(compiled_.reference()));
+    ASSIGN_OR_RETURN(const spirv::Module candidate, spirv::Parse(compiled_.candidate()));
+    return verifier_.Compare(toolchain_, reference, candidate);
+  }
+
+ private:
+  absl::StatusOr<v1::Check> SmokeTestReference() {
+    v1::Check check;
+    if (KindOf(compiled_.reference()) == InputKind::kContainer) {
+      ASSIGN_OR_RETURN(
+          check, SmokeTestContainer(toolchain_, front_ends_, verifier_, compiled_.reference()));
+    } else {
+      ASSIGN_OR_RETURN(const spirv::Module reference, spirv::Parse(compiled_.reference()));
+      ASSIGN_OR_RETURN(check,
+                       verifier_.SmokeTest(toolchain_, reference, internal::SUBJECT_REFERENCE));
+    }
+    // A driver that refuses what the user sent lacks something, and nothing better can be served.
+    if (check.outcome() == v1::OUTCOME_DIFFERENT) check.set_outcome(v1::OUTCOME_UNSUPPORTED);
+    return check;
+  }
+
+  Toolchain& toolchain_;
+  FrontEnds& front_ends_;
+  Verifier& verifier_;
+  const internal::Compiled& compiled_;
+};
+
+}  // namespace
 
 absl::StatusOr<internal::Compiled> CheckOnDevice(Toolchain& toolchain, FrontEnds& front_ends,
                                                  Verifier& verifier, internal::CheckJob job) {
   internal::Compiled& compiled = *job.mutable_stored();
-  if (KindOf(compiled.reference()) == InputKind::kContainer) {
-    RETURN_IF_ERROR(SmokeTestContainer(toolchain, front_ends, verifier, compiled));
-    return std::move(compiled);
-  }
-  ASSIGN_OR_RETURN(const spirv::Module reference, spirv::Parse(compiled.reference()));
-  const auto run = [&](v1::CheckKind kind, const std::string& bytes) -> absl::Status {
-    ASSIGN_OR_RETURN(const spirv::Module module, spirv::Parse(bytes));
-    const bool alone = kind == v1::CHECK_KIND_SMOKE_TEST;
-    ASSIGN_OR_RETURN(v1::Check check,
-                     verifier.Compare(toolchain, alone ? module : reference, module));
-    check.set_kind(kind);
-    RecordCheck(std::move(check), compiled);
+  DeviceChecks checks(toolchain, front_ends, verifier, compiled);
+  const auto record = [&](v1::CheckKind kind, absl::StatusOr<v1::Check> check) {
+    if (!check.ok()) return check.status();
+    check->set_kind(kind);
+    RecordCheck(*std::move(check), compiled);
     return absl::OkStatus();
   };
-  if (job.smoke_test()) {
-    const bool proved = compiled.entry().has_candidate() &&
-                        compiled.entry().report().proof().outcome() == v1::PROOF_OUTCOME_PROVED;
-    RETURN_IF_ERROR(
-        run(v1::CHECK_KIND_SMOKE_TEST, proved ? compiled.candidate() : compiled.reference()));
+  if (job.smoke_test())
+    RETURN_IF_ERROR(record(v1::CHECK_KIND_SMOKE_TEST, checks.SmokeTest(job.reference_first())));
+  if (job.side_by_side()) RETURN_IF_ERROR(record(v1::CHECK_KIND_SIDE_BY_SIDE, checks.Audit()));
+  // A withdrawal just above replaces the fault.
+  if (job.seek_counterexample() && compiled.entry().fault().not_proved()) {
+    ASSIGN_OR_RETURN(const Options options, FromProto(job.options()));
+    RETURN_IF_ERROR(SeekCounterexample(toolchain, verifier, options, compiled));
   }
-  if (job.side_by_side() && compiled.entry().has_candidate())
-    RETURN_IF_ERROR(run(v1::CHECK_KIND_SIDE_BY_SIDE, compiled.candidate()));
   return std::move(compiled);
 }
 

@@ -3,9 +3,12 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
+#include "compiler/pipeline/counterexample.h"
+#include "compiler/pipeline/prove.h"
 #include "compiler/pipeline/rules.h"
 #include "compiler/pipeline/run_passes.h"
 #include "compiler/spirv/parse.h"
+#include "proto/conversions.h"
 #include "proto/status_macros.h"
 
 namespace shadercache {
@@ -52,15 +55,20 @@ absl::StatusOr<std::string> Replay(Toolchain& toolchain, const spirv::Module& re
   return output;
 }
 
+std::string Describe(const v1::Check& check) {
+  if (check.outcome() == v1::OUTCOME_DIFFERENT) return check.reason();
+  return absl::StrCat("no difference shows, so the pass may be right",
+                      check.reason().empty() ? "" : "; ", check.reason());
+}
+
 }  // namespace
 
 absl::StatusOr<std::map<std::string, std::string>> Reproduce(Toolchain& toolchain,
                                                              Verifier* verifier,
                                                              const internal::Compiled& compiled) {
   const internal::Entry& entry = compiled.entry();
-  const auto& failing =
-      entry.fault().passes().empty() ? entry.report().passes() : entry.fault().passes();
-  Passes passes(failing.begin(), failing.end());
+  ASSIGN_OR_RETURN(const Options options, FromProto(entry.options()));
+  ASSIGN_OR_RETURN(Passes passes, FailingPasses(toolchain, options, compiled));
   // Ours come last, so they matter only if the search has led to one.
   if (entry.fault().passes().empty()) std::erase_if(passes, IsOwnPass);
   if (const auto own = std::ranges::find_if(passes, IsOwnPass); own != passes.end()) {
@@ -84,16 +92,19 @@ absl::StatusOr<std::map<std::string, std::string>> Reproduce(Toolchain& toolchai
     return files;
   }
   files["candidate.spv"] = *output;
-  if (verifier == nullptr || !entry.fault().found_on_device() ||
+  const internal::Fault& fault = entry.fault();
+  if (!(fault.found_on_device() || fault.not_proved()) ||
       !toolchain.Validate(*output, LoosestRules(toolchain)).ok()) {
     return files;
   }
   ASSIGN_OR_RETURN(const spirv::Module candidate, spirv::Parse(*output));
-  ASSIGN_OR_RETURN(const v1::Check check,
-                   verifier->Compare(toolchain, reference, candidate, &files));
+  if (const std::string stop = Prove(reference, candidate).reason(); !stop.empty())
+    absl::StrAppend(&summary, "The proof stops: ", stop, "\n");
+  if (verifier == nullptr) return files;
+  ASSIGN_OR_RETURN(const v1::Check check, verifier->Compare(toolchain, reference, candidate, &files,
+                                                            internal::SUBJECT_UNPROVED));
   absl::StrAppend(&summary, "On ", check.device().name(), ", ", check.device().driver(), ": ",
-                  check.outcome() == v1::OUTCOME_DIFFERENT ? check.reason() : "no difference shows",
-                  "\n");
+                  Describe(check), "\n");
   return files;
 }
 

@@ -3,23 +3,22 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
+#include "compiler/verifier/trials/quads.h"
 #include "proto/status_macros.h"
 
 namespace shadercache::verifier {
 
 absl::StatusOr<std::vector<State>> DeviceRunner::Run(Copy copy, std::span<const Trial> trials) {
-  // The other copies of the reference run only to excuse a mismatch, which stands if that fails.
-  const bool on_reference = copy == Copy::kReference;
-  bench_.progress(on_reference ? internal::SUBJECT_REFERENCE : internal::SUBJECT_CANDIDATE);
+  bench_.progress(IsOfCandidate(copy) ? bench_.candidate : internal::SUBJECT_REFERENCE);
   if (!programs_.contains(copy)) {
-    const absl::StatusOr<Rig::Program> program = Build(copy);
-    if (!on_reference && absl::IsUnimplemented(program.status())) {
-      return absl::AbortedError(
-          absl::StrCat("the reference runs, but not the candidate: ", program.status().message()));
-    }
-    ASSIGN_OR_RETURN(programs_[copy], program);
+    ASSIGN_OR_RETURN(const Rig::Program program, Build(copy));
+    programs_[copy] = program;
   }
-  return rig_.Run(programs_[copy], trials);
+  ASSIGN_OR_RETURN(std::vector<State> results, rig_.Run(programs_[copy], trials));
+  if (plan_.host == Host::kFragment) {
+    for (State& each : results) MarkSplitQuads(plan_, copy, each);
+  }
+  return results;
 }
 
 absl::StatusOr<Rig::Program> DeviceRunner::Build(Copy copy) {
@@ -36,6 +35,8 @@ absl::StatusOr<Rig::Program> DeviceRunner::Build(Copy copy) {
   const absl::Time start = absl::Now();
   absl::StatusOr<Rig::Program> program = rig_.Load(module);
   driver_time_ += absl::Now() - start;
+  if (IsOfCandidate(copy) && absl::IsUnimplemented(program.status()))
+    return absl::AbortedError(program.status().message());
   return program;
 }
 

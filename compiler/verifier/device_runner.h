@@ -16,6 +16,13 @@ struct Bench {
   const Verifier::Progress& progress;
   /// May be null.
   Files* evidence = nullptr;
+  /// What `progress` is told that the candidate is.
+  internal::Subject candidate = internal::SUBJECT_CANDIDATE;
+};
+
+struct Shader {
+  const spirv::Index& index;
+  const spirv::EntryPoint& entry;
 };
 
 /// Runs the instrumented copies of two modules from `IsolateEntryPoint`, and builds each only when
@@ -27,7 +34,8 @@ class DeviceRunner final : public Runner {
       : bench_(bench), rig_(rig), plan_(plan), reference_(reference), candidate_(candidate) {}
 
   uint64_t heap_address() const override { return rig_.heap_address(); }
-  /// Returns Unimplemented if the reference cannot be run, and Aborted if another copy cannot.
+  /// Returns Aborted if the driver refuses a copy of the candidate, and Unimplemented if a copy
+  /// cannot be run for any other reason.
   absl::StatusOr<std::vector<State>> Run(Copy copy, std::span<const Trial> trials) override;
 
   /// How long the driver has spent compiling.

@@ -3,11 +3,8 @@
 #include <set>
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
-#include "compiler/passes/hide_source_language.h"
-#include "compiler/verifier/instrument/instrument.h"
 #include "compiler/verifier/instrument/isolate.h"
 #include "compiler/verifier/instrument/specialize.h"
 #include "proto/identity/digest.h"
@@ -18,30 +15,10 @@ namespace {
 // Besides the defaults. More follow while blocks remain that have not run.
 constexpr uint32_t kSpecializationsAlwaysTried = 2;
 
-// Has the driver compile a shader's code just as it is.
-absl::Status Offer(Rig& rig, const Plan& plan, const Shader& shader) {
-  spirv::Module module = shader.index.module();
-  Rebind(shader.index, plan, module);
-  // Validation layers lag behind the languages too.
-  passes::HideSourceLanguage(module);
-  return rig.Offer(spirv::Index(module), shader.entry);
-}
-
-absl::Status OfferCandidate(const Bench& bench, Rig& rig, const Plan& plan, const Shader& reference,
-                            const Shader& candidate) {
-  absl::Status taken = Offer(rig, plan, candidate);
-  if (!absl::IsUnimplemented(taken)) return taken;
-  bench.progress(internal::SUBJECT_REFERENCE);
-  RETURN_IF_ERROR(Offer(rig, plan, reference));
-  return absl::AbortedError(
-      absl::StrCat("the driver takes the reference, but not the candidate: ", taken.message()));
-}
-
 // One set of values for the specialization constants.
-absl::StatusOr<Finding> CheckIsolated(
-    const Bench& bench, const spirv::Module& reference, const spirv::Module& candidate,
-    const CampaignSettings& settings, Tally& tally,
-    const std::function<absl::Status(Rig&, const Plan&)>& if_not_different) {
+absl::StatusOr<Finding> CheckIsolated(const Bench& bench, const spirv::Module& reference,
+                                      const spirv::Module& candidate,
+                                      const CampaignSettings& settings, Tally& tally) {
   const spirv::Index reference_index(reference);
   const spirv::Index candidate_index(candidate);
   ASSIGN_OR_RETURN(Plan plan, MakePlan(reference_index, candidate_index));
@@ -49,13 +26,7 @@ absl::StatusOr<Finding> CheckIsolated(
   ASSIGN_OR_RETURN(const std::unique_ptr<Rig> rig, Rig::Create(bench.device, bench.memory, plan));
   DeviceRunner runner(bench, *rig, plan, reference_index, candidate_index);
   const absl::Cleanup count_time = [&] { tally.driver_time += runner.driver_time(); };
-  ASSIGN_OR_RETURN(Finding finding, RunCampaign(plan, runner, settings, tally));
-  if (finding.outcome != v1::OUTCOME_DIFFERENT && if_not_different) {
-    const absl::Time start = absl::Now();
-    RETURN_IF_ERROR(if_not_different(*rig, plan));
-    tally.driver_time += absl::Now() - start;
-  }
-  return finding;
+  return RunCampaign(plan, runner, settings, tally);
 }
 
 void Add(const Tally& tally, v1::Check& totals) {
@@ -74,24 +45,13 @@ absl::StatusOr<Finding> CheckEntryPoint(const Bench& bench, const Shader& refere
   const std::string reference_bytes = Serialize(reference.index.module());
   const CampaignSettings settings{
       .seed = Read<uint64_t>(Digest::Of(reference_bytes).bytes().data()),
-      .smoke_test = reference_bytes == Serialize(candidate.index.module()),
       .evidence = bench.evidence};
-  const auto offer = [&](Rig& rig, const Plan& plan) {
-    // A stage that the device lacks can still have run in its wrapper.
-    if (const absl::Status allowed = bench.device.features().Allow(candidate.index.module());
-        !allowed.ok()) {
-      totals.set_note(absl::StrCat("its real pipeline was not made: ", allowed.message()));
-      return absl::OkStatus();
-    }
-    bench.progress(settings.smoke_test ? internal::SUBJECT_REFERENCE : internal::SUBJECT_CANDIDATE);
-    return OfferCandidate(bench, rig, plan, reference, candidate);
-  };
   const spirv::Module isolated_reference = IsolateEntryPoint(reference.index, reference.entry);
   const spirv::Module isolated_candidate = IsolateEntryPoint(candidate.index, candidate.entry);
   Tally tally;
   const absl::Cleanup report = [&] { Add(tally, totals); };
-  ASSIGN_OR_RETURN(Finding finding, CheckIsolated(bench, isolated_reference, isolated_candidate,
-                                                  settings, tally, offer));
+  ASSIGN_OR_RETURN(Finding finding,
+                   CheckIsolated(bench, isolated_reference, isolated_candidate, settings, tally));
   std::set<std::string> tried = {Serialize(isolated_reference)};
   const bool has_constants =
       std::ranges::any_of(isolated_reference.globals, [](const spirv::Instruction& global) {
@@ -102,14 +62,14 @@ absl::StatusOr<Finding> CheckEntryPoint(const Bench& bench, const Shader& refere
        ++number) {
     const bool all_seen =
         number > kSpecializationsAlwaysTried && tally.covered() == tally.runs.size();
-    if (finding.outcome == v1::OUTCOME_VERIFIED && (settings.smoke_test || all_seen)) break;
+    if (finding.outcome == v1::OUTCOME_VERIFIED && all_seen) break;
     spirv::Module other_reference = isolated_reference;
     spirv::Module other_candidate = isolated_candidate;
     if (!Specialize(other_reference, other_candidate, number) ||
         !tried.insert(Serialize(other_reference)).second)
       continue;
     absl::StatusOr<Finding> other =
-        CheckIsolated(bench, other_reference, other_candidate, settings, tally, nullptr);
+        CheckIsolated(bench, other_reference, other_candidate, settings, tally);
     // A larger workgroup may not fit the device.
     if (absl::IsUnimplemented(other.status())) continue;
     ASSIGN_OR_RETURN(finding, std::move(other));

@@ -4,14 +4,9 @@
 
 namespace shadercache::verifier {
 
-struct Shader {
-  const spirv::Index& index;
-  const spirv::EntryPoint& entry;
-};
-
 /// Takes one pair of entry points from SPIR-V to a finding, and adds its figures to `totals`.
-/// Returns Unimplemented, with the reason, if they cannot be run, and Aborted if only the
-/// candidate cannot.
+/// Returns Unimplemented, with the reason, if they cannot be run, and Aborted if the
+/// driver takes only the reference.
 absl::StatusOr<Finding> CheckEntryPoint(const Bench& bench, const Shader& reference,
                                         const Shader& candidate, v1::Check& totals);
 

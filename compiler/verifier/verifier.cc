@@ -5,10 +5,10 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
-#include "compiler/verifier/counterpart.h"
 #include "compiler/verifier/entry_point_check.h"
 #include "compiler/verifier/gpu/instance.h"
 #include "compiler/verifier/sampling/device_check.h"
+#include "compiler/verifier/smoke_test.h"
 #include "proto/conversions.h"
 #include "proto/valid_utf8.h"
 
@@ -29,6 +29,25 @@ int Severity(v1::Outcome outcome) {
                                     v1::OUTCOME_INCONCLUSIVE, v1::OUTCOME_UNSUPPORTED,
                                     v1::OUTCOME_DIFFERENT};
   return std::ranges::find(kOrder, outcome) - std::begin(kOrder);
+}
+
+// The entry point of `other` that stands for `entry`: by name, unless its stage has only one.
+const spirv::EntryPoint* Counterpart(const spirv::EntryPoint& entry, const spirv::Index& other) {
+  const spirv::EntryPoint* same_stage = nullptr;
+  int count = 0;
+  for (const spirv::EntryPoint& each : other.entry_points()) {
+    if (each.model != entry.model) continue;
+    if (each.name == entry.name) return &each;
+    same_stage = &each;
+    ++count;
+  }
+  return count == 1 ? same_stage : nullptr;
+}
+
+std::string AboutEntryPoint(const spirv::Index& index, const spirv::EntryPoint& entry,
+                            const std::string& finding) {
+  if (index.entry_points().size() < 2 || finding.empty()) return finding;
+  return Name(spirv::StageOf(entry.model)) + " entry point " + entry.name + ": " + finding;
 }
 
 }  // namespace
@@ -61,38 +80,68 @@ const v1::Device& Verifier::device() const { return parts_->description; }
 
 bool Verifier::lost() const { return parts_->device->lost(); }
 
-absl::StatusOr<v1::Check> Verifier::Compare(Toolchain& toolchain, const spirv::Module& reference,
-                                            const spirv::Module& candidate,
-                                            verifier::Files* evidence) {
+template <typename Examine>
+absl::StatusOr<v1::Check> Verifier::CheckEach(const spirv::Module& module, Examine examine) {
   const absl::Time start = absl::Now();
-  const verifier::Bench bench{*parts_->device, *parts_->memory, toolchain, parts_->progress,
-                              evidence};
-  const spirv::Index reference_index(reference);
-  const spirv::Index candidate_index(candidate);
+  const spirv::Index index(module);
   v1::Check check;
-  for (const spirv::EntryPoint& entry : reference_index.entry_points()) {
-    absl::StatusOr<verifier::Finding> finding = verifier::Finding{
-        v1::OUTCOME_DIFFERENT,
-        absl::StrCat("the candidate has no such ", Name(spirv::StageOf(entry.model)), " shader")};
-    if (const spirv::EntryPoint* other = verifier::Counterpart(entry, candidate_index)) {
-      finding = CheckEntryPoint(bench, {reference_index, entry}, {candidate_index, *other}, check);
-    }
-    if (const absl::Status status = finding.status();
-        absl::IsUnimplemented(status) || absl::IsAborted(status)) {
-      finding = verifier::Finding{
-          absl::IsAborted(status) ? v1::OUTCOME_DIFFERENT : v1::OUTCOME_UNSUPPORTED,
-          std::string(status.message())};
-    }
+  for (const spirv::EntryPoint& entry : index.entry_points()) {
+    absl::StatusOr<verifier::Finding> finding = examine(verifier::Shader{index, entry}, check);
+    const absl::Status status = finding.status();
+    if (absl::IsUnimplemented(status))
+      finding = verifier::Finding{v1::OUTCOME_UNSUPPORTED, std::string(status.message())};
     if (!finding.ok()) return absl::UnavailableError(finding.status().message());
     if (Severity(finding->outcome) <= Severity(check.outcome())) continue;
     check.set_outcome(finding->outcome);
-    check.set_reason(ValidUtf8(verifier::AboutEntryPoint(reference_index, entry, finding->reason)));
+    check.set_reason(ValidUtf8(AboutEntryPoint(index, entry, finding->reason)));
     if (finding->outcome == v1::OUTCOME_DIFFERENT) break;
   }
   parts_->progress(internal::SUBJECT_NONE);
   check.set_micros(absl::ToInt64Microseconds(absl::Now() - start));
   Sign(check);
   return check;
+}
+
+absl::StatusOr<v1::Check> Verifier::Compare(Toolchain& toolchain, const spirv::Module& reference,
+                                            const spirv::Module& candidate,
+                                            verifier::Files* evidence, internal::Subject subject) {
+  const verifier::Bench bench{*parts_->device,  *parts_->memory, toolchain,
+                              parts_->progress, evidence,        subject};
+  const spirv::Index index(candidate);
+  return CheckEach(
+      reference,
+      [&](const verifier::Shader& shader, v1::Check& totals) -> absl::StatusOr<verifier::Finding> {
+        const spirv::EntryPoint* other = Counterpart(shader.entry, index);
+        if (other == nullptr) {
+          return verifier::Finding{
+              v1::OUTCOME_DIFFERENT,
+              absl::StrCat("the candidate has no such ", Name(spirv::StageOf(shader.entry.model)),
+                           " shader")};
+        }
+        absl::StatusOr<verifier::Finding> finding =
+            CheckEntryPoint(bench, shader, {index, *other}, totals);
+        if (!absl::IsAborted(finding.status())) return finding;
+        return verifier::Finding{
+            v1::OUTCOME_DIFFERENT,
+            absl::StrCat("the driver takes the reference, but not the candidate: ",
+                         finding.status().message())};
+      });
+}
+
+absl::StatusOr<v1::Check> Verifier::SmokeTest(Toolchain& toolchain, const spirv::Module& module,
+                                              internal::Subject subject) {
+  const verifier::Bench bench{*parts_->device,  *parts_->memory, toolchain,
+                              parts_->progress, nullptr,         subject};
+  return CheckEach(
+      module,
+      [&](const verifier::Shader& shader, v1::Check& totals) -> absl::StatusOr<verifier::Finding> {
+        totals.set_kind(v1::CHECK_KIND_SMOKE_TEST);
+        const absl::Status ran = SmokeTestEntryPoint(bench, shader, totals);
+        if (absl::IsAborted(ran))
+          return verifier::Finding{v1::OUTCOME_DIFFERENT, std::string(ran.message())};
+        RETURN_IF_ERROR(ran);
+        return verifier::Finding{v1::OUTCOME_VERIFIED, ""};
+      });
 }
 
 absl::StatusOr<v1::Check> Verifier::CheckSampling(Toolchain& toolchain,
@@ -106,6 +155,14 @@ absl::StatusOr<v1::Check> Verifier::CheckSampling(Toolchain& toolchain,
   v1::Check check;
   check.set_outcome(finding.outcome);
   check.set_reason(ValidUtf8(finding.reason));
+  Sign(check);
+  return check;
+}
+
+v1::Check Verifier::NotRun(const std::string& reason) {
+  v1::Check check;
+  check.set_outcome(v1::OUTCOME_UNSUPPORTED);
+  check.set_reason(ValidUtf8(reason));
   Sign(check);
   return check;
 }

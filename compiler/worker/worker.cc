@@ -83,13 +83,13 @@ absl::StatusOr<WorkerMessage> Worker::Do(Job& job) {
     ASSIGN_OR_RETURN(*answer.mutable_compiled(), DoCompile(*toolchain, job));
   } else if (job.has_check()) {
     ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
-    ASSIGN_OR_RETURN(
-        *answer.mutable_compiled(),
-        CheckOnDevice(*toolchain, front_ends_, *verifier, std::move(*job.mutable_check())));
+    if (verifier == nullptr) return absl::FailedPreconditionError("a check needs a device");
+    ASSIGN_OR_RETURN(*answer.mutable_compiled(), CheckOnDevice(*toolchain, front_ends_, *verifier,
+                                                               std::move(*job.mutable_check())));
   } else if (job.has_compare()) {
-    ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
-    ASSIGN_OR_RETURN(*answer.mutable_comparison()->mutable_check(),
-                     CompareModules(*toolchain, front_ends_, verifier, job.compare()));
+    const auto open_device = [&] { return OpenVerifier(job); };
+    ASSIGN_OR_RETURN(*answer.mutable_comparison(),
+                     CompareModules(*toolchain, front_ends_, open_device, job.compare()));
   } else if (job.has_reproduce()) {
     ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
     ASSIGN_OR_RETURN(const auto files, Reproduce(*toolchain, verifier, job.reproduce()));

@@ -1,5 +1,5 @@
-// All that reads a valid module: reflection, our passes, which must leave it valid, and the
-// verifier up to where it needs a device.
+// All that reads a valid module: reflection, our passes, which must leave it valid, the prover,
+// and the verifier up to where it needs a device.
 
 #include <cstdlib>
 #include <iostream>
@@ -11,9 +11,9 @@
 #include "compiler/passes/hoist_samples.h"
 #include "compiler/passes/shield_plain_variables.h"
 #include "compiler/pipeline/reference.h"
+#include "compiler/prover/prover.h"
 #include "compiler/verifier/instrument/instrument.h"
 #include "compiler/verifier/instrument/isolate.h"
-#include "compiler/verifier/promises/static_checks.h"
 #include "compiler/verifier/trials/inputs.h"
 
 namespace shadercache {
@@ -37,7 +37,7 @@ void RequireValidAfter(const char* name, const Reference& reference,
     std::cerr << name << " made it invalid: " << valid.message() << '\n';
     std::abort();
   }
-  verifier::FindLostPromise(spirv::Index(reference.module), spirv::Index(module));
+  prover::Prove(reference.module, module);
 }
 
 void RunOurPasses(const Reference& reference) {
@@ -63,7 +63,7 @@ void PrepareTrials(const spirv::Module& module, uint32_t seed) {
     const absl::StatusOr<verifier::Plan> plan = verifier::MakePlan(index, index);
     if (!plan.ok()) continue;
     if (plan->state_bytes > verifier::kMaxStateBytes) std::abort();
-    constexpr uint32_t kCopies = static_cast<uint32_t>(verifier::Copy::kUnfusedCandidate) + 1;
+    constexpr uint32_t kCopies = static_cast<uint32_t>(verifier::Copy::kAlone) + 1;
     Instrument(index, *plan, static_cast<verifier::Copy>(seed % kCopies)).IgnoreError();
     MakeState(*plan, seed, seed % (2 * verifier::kThemedTrials), /*heap_address=*/1 << 20);
   }

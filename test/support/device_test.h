@@ -17,6 +17,13 @@ class DeviceTest : public ::testing::Test {
     return check;
   }
 
+  v1::Check SmokeTest(const std::string& module) {
+    const v1::Check check =
+        verifier_->SmokeTest(*toolchain_, ModuleOf(module), internal::SUBJECT_CANDIDATE).value();
+    EXPECT_EQ(check.validation_messages(), 0);
+    return check;
+  }
+
   std::string Optimised(const std::string& module) {
     const auto& recipe = toolchain_->description().performance();
     return toolchain_->Optimise(module, TargetEnv::kVulkan13, {recipe.begin(), recipe.end()})
@@ -33,12 +40,13 @@ class DeviceTest : public ::testing::Test {
     std::string to;
   };
 
-  /// The optimised shader is verified, and each fault planted in its source is noticed.
+  /// The optimised shader passes both checks, and each fault planted in its source is noticed.
   void ExpectTellsApart(const std::string& stage, const std::string& source,
                         const std::vector<Fault>& faults,
                         uint32_t spirv_version = spirv::Version(1, 3)) {
     const std::string reference = Glsl(stage, source, spirv_version);
     ExpectOutcome(Compare(reference, Optimised(reference)), v1::OUTCOME_VERIFIED);
+    ExpectOutcome(SmokeTest(Optimised(reference)), v1::OUTCOME_VERIFIED);
     for (const Fault& fault : faults) {
       SCOPED_TRACE(fault.from + " -> " + fault.to);
       const v1::Check check =

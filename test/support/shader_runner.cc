@@ -37,7 +37,7 @@ ShaderRunner::ShaderRunner(Gpu& gpu, const spirv::Module& module,
 verifier::Rig::Program ShaderRunner::Load(const spirv::Module& module) {
   const spirv::Module isolated = Isolated(module);
   const spirv::Module instrumented =
-      Instrument(spirv::Index(isolated), plan_, verifier::Copy::kCandidate).value();
+      Instrument(spirv::Index(isolated), plan_, verifier::Copy::kAlone).value();
   const absl::Status valid = MakeLibraryToolchain()->Validate(
       Serialize(instrumented), {TargetEnv::kVulkan13, BlockLayout::kScalar});
   if (!valid.ok()) throw absl::BadStatusOrAccess(valid);

@@ -135,7 +135,7 @@ class Confiner {
 // Made-up inputs break a shader's promise that an index is uniform, and drivers crash on that.
 void AllowDivergentDescriptors(const spirv::Index& index, spirv::Builder& builder) {
   std::set<Id> undecorated;
-  for (const auto& [id, path] : FindDescriptorPaths(index)) {
+  for (const Id id : FindDescriptorPaths(index)) {
     if (!index.Has(id, spv::DecorationNonUniform)) undecorated.insert(id);
   }
   if (undecorated.empty()) return;

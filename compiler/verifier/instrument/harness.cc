@@ -30,6 +30,14 @@ void Harness::StoreCell(Emitter& code, Id cell, Id value) {
   code.Do(spv::OpStore, {CellPointer(code, cell), value});
 }
 
+Id Harness::Derivatives() {
+  if (derivatives_ == 0) {
+    derivatives_ =
+        builder_.Variable(spv::StorageClassPrivate, builder_.Uint(), builder_.UintConstant(0));
+  }
+  return derivatives_;
+}
+
 void Harness::Prepare(Emitter& code, Id slot) {
   code.Do(spv::OpStore, {slot_, slot});
   code.Do(spv::OpStore, {control_, LoadCell(code, builder_.UintConstant(kControlCell))});

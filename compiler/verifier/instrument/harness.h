@@ -29,6 +29,9 @@ class Harness {
   /// Adds the invocation's marks to the state's. Write it after every `Mark` has been written.
   void PublishMarks(spirv::Emitter& code);
 
+  /// The variable for `FragmentEnd::derivatives`.
+  spirv::Id Derivatives();
+
   /// Keeps the invocation's number, and the control cell so that loops read no memory for it.
   void Prepare(spirv::Emitter& code, spirv::Id slot);
   spirv::Id Slot(spirv::Emitter& code) { return code.Value(spv::OpLoad, builder_.Uint(), {slot_}); }
@@ -48,6 +51,7 @@ class Harness {
   spirv::Builder::Buffer state_;
   spirv::Id control_ = 0;
   spirv::Id slot_ = 0;
+  spirv::Id derivatives_ = 0;
   // Private variables of 32 marks each, by number.
   std::map<uint32_t, spirv::Id> mark_words_;
 };

@@ -10,6 +10,7 @@
 #include "compiler/verifier/instrument/loop_budgets.h"
 #include "compiler/verifier/instrument/perturb_arithmetic.h"
 #include "compiler/verifier/instrument/replace_stage_calls.h"
+#include "compiler/verifier/instrument/trace_derivatives.h"
 #include "compiler/verifier/instrument/wrap_entry_point.h"
 #include "proto/status_macros.h"
 
@@ -45,14 +46,15 @@ absl::StatusOr<spirv::Module> Instrument(const spirv::Index& index, const Plan& 
   // With zeros in the candidate too, a lost `x = 0` would go unseen.
   DefineUndefined(index, builder,
                   copy == Copy::kPoisonedReference || IsOfCandidate(copy) ? kPoison : 0);
+  if (plan.host == Host::kFragment && copy != Copy::kAlone) {
+    TraceDerivatives(index, harness, IsOfCandidate(copy) ? Tracing::kPlaces : Tracing::kPaths);
+  }
   EmulateResidency(index, harness);
   EmulateSamples(index, builder);
   if (copy == Copy::kReference) MarkBlocks(harness);
-  if (copy == Copy::kPoisonedReference || copy == Copy::kFiniteCandidate) {
-    ReplaceNonFinite(index, harness);
-  }
+  if (copy == Copy::kPoisonedReference) ReplaceNonFinite(index, harness);
   if (copy == Copy::kJitteredReference) JitterRounding(index, harness);
-  if (copy == Copy::kUnfusedReference || copy == Copy::kUnfusedCandidate) Unfuse(index, builder);
+  if (copy != Copy::kAlone) ForbidContraction(index, builder);
   ReplaceStageCalls(index, harness);
   WrapEntryPoint(index, harness);
   return module;

@@ -14,13 +14,11 @@ enum class Copy {
   kPoisonedReference,
   /// The reference with its arithmetic rounded in other ways.
   kJitteredReference,
-  /// The reference with no multiplication and addition fused into one.
-  kUnfusedReference,
   /// Has a larger loop budget, so that it runs out only if it truly loops for longer.
   kCandidate,
-  /// The candidate with numbers in place of its NaNs and infinities.
-  kFiniteCandidate,
-  kUnfusedCandidate,
+  /// The candidate with nothing but what makes it safe to run. Unlike the others it leaves the
+  /// driver free to fuse and reorder arithmetic.
+  kAlone,
 };
 
 inline bool IsOfCandidate(Copy copy) { return copy >= Copy::kCandidate; }

@@ -4,6 +4,7 @@
 
 #include <spirv/unified1/GLSL.std.450.h>
 
+#include "compiler/verifier/plan/data_flow.h"
 #include "compiler/verifier/plan/fields.h"
 
 namespace shadercache::verifier {
@@ -19,15 +20,26 @@ bool IsExactFunction(uint32_t function) {
          function == GLSLstd450Step || function >= GLSLstd450NMin;
 }
 
+bool IsArithmetic(const spirv::Index& index, const Instruction& instruction) {
+  const bool is_function =
+      instruction.op == spv::OpExtInst && index[instruction[0]].StringAt(0) == "GLSL.std.450";
+  const Id column = index[instruction.type].op == spv::OpTypeMatrix
+                        ? index.Element(instruction.type)
+                        : instruction.type;
+  return ComponentOf(index, column).op == spv::OpTypeFloat &&
+         (is_function || (instruction.op >= spv::OpFAdd && instruction.op <= spv::OpDot));
+}
+
 bool MayRound(const spirv::Index& index, const Instruction& instruction) {
-  const Instruction& component = ComponentOf(index, instruction.type);
-  if (component.op != spv::OpTypeFloat || component[0] != 32 ||
-      index.Has(instruction.id, spv::DecorationNoContraction)) {
-    return false;
-  }
-  return instruction.op == spv::OpExtInst
-             ? !IsExactFunction(instruction[1])
-             : instruction.op >= spv::OpFAdd && instruction.op <= spv::OpDot;
+  return IsArithmetic(index, instruction) && !IsExact(index, instruction) &&
+         index[instruction.type].op != spv::OpTypeMatrix &&
+         (instruction.op != spv::OpExtInst || !IsExactFunction(instruction[1]));
+}
+
+// Relative to a value near 1. Vulkan asks no more of a double's functions than of a float's.
+float LastPlace(uint32_t width, spv::Op op) {
+  if (width == 16) return 0x1p-10F;
+  return width == 64 && IsCorrectlyRounded(op) ? 0x1p-52F : 0x1p-23F;
 }
 
 // Has `replace(code, result, raw)` write the instruction that defines each such result anew.
@@ -44,13 +56,20 @@ void ReplaceRoundedResults(const spirv::Index& index, Harness& harness, Replace 
 
 void JitterRounding(const spirv::Index& index, Harness& harness) {
   ReplaceRoundedResults(index, harness, [&](Emitter& code, const Instruction& result, Id raw) {
-    // Three bits that differ by instruction and by run pick one of the eight floats nearest to 1.
+    spirv::Builder& builder = code.builder();
+    const Instruction& scalar = ComponentOf(index, result.type);
+    const auto convert = [&](Id value) {
+      return scalar[0] == 32 ? value : code.Value(spv::OpFConvert, scalar.id, {value});
+    };
+    // Three bits that differ by instruction and by run pick from -4 to 3 units in the last place.
     const Id hash =
         code.WithConstant(spv::OpIMul, harness.Variation(code), result.id * 0x9e3779b9U | 1);
-    const Id bits =
-        code.WithConstant(spv::OpIAdd, code.WithConstant(spv::OpShiftRightLogical, hash, 29),
-                          std::bit_cast<uint32_t>(1.F) - 4);
-    const Id factor = code.Value(spv::OpBitcast, code.builder().Float(), {bits});
+    const Id units = code.Value(spv::OpConvertSToF, builder.Float(),
+                                {code.WithConstant(spv::OpShiftRightArithmetic, hash, 29)});
+    const Id change = code.Value(spv::OpFMul, builder.Float(),
+                                 {units, builder.FloatConstant(LastPlace(scalar[0], result.op))});
+    const Id one = convert(builder.FloatConstant(1));
+    const Id factor = code.Value(spv::OpFAdd, scalar.id, {one, convert(change)});
     const bool is_vector = index[result.type].op == spv::OpTypeVector;
     code.Add({is_vector ? spv::OpVectorTimesScalar : spv::OpFMul,
               result.type,
@@ -59,29 +78,20 @@ void JitterRounding(const spirv::Index& index, Harness& harness) {
   });
 }
 
-void Unfuse(const spirv::Index& index, spirv::Builder& builder) {
-  RewriteInstructions(builder, [&](Instruction& instruction, Emitter& code) {
-    if (index[instruction.id].op == spv::OpNop ||
-        index.Has(instruction.id, spv::DecorationNoContraction))
-      return false;
-    if (instruction.op == spv::OpExtInst && instruction[1] == GLSLstd450Fma &&
-        index[instruction[0]].StringAt(0) == "GLSL.std.450") {
-      const Id product =
-          code.Value(spv::OpFMul, instruction.type, {instruction[2], instruction[3]});
-      builder.Decorate(product, spv::DecorationNoContraction);
-      instruction = {spv::OpFAdd, instruction.type, instruction.id, {product, instruction[4]}};
-    }
-    if (instruction.op == spv::OpFAdd || instruction.op == spv::OpFSub ||
-        instruction.op == spv::OpFMul || instruction.op == spv::OpVectorTimesScalar) {
+void ForbidContraction(const spirv::Index& index, spirv::Builder& builder) {
+  ForEachInBlocks(builder.module(), [&](const Instruction& instruction) {
+    if ((IsArithmetic(index, instruction) || instruction.op == spv::OpFConvert) &&
+        !index.Has(instruction.id, spv::DecorationNoContraction)) {
       builder.Decorate(instruction.id, spv::DecorationNoContraction);
     }
-    return false;
   });
 }
 
 void ReplaceNonFinite(const spirv::Index& index, Harness& harness) {
   spirv::Builder& builder = harness.builder();
   ReplaceRoundedResults(index, harness, [&](Emitter& code, const Instruction& result, Id raw) {
+    if (ComponentOf(index, result.type)[0] != 32)
+      return code.Add({spv::OpCopyObject, result.type, result.id, {raw}});
     const uint32_t size = index.Length(result.type);
     const auto shaped = [&](Id scalar) {
       return size == 0 ? scalar : builder.Vector(scalar, size);

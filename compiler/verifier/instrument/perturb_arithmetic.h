@@ -15,8 +15,8 @@ void JitterRounding(const spirv::Index& index, Harness& harness);
 /// Replaces each NaN and infinity, which a compiler may assume never occur, by a number.
 void ReplaceNonFinite(const spirv::Index& index, Harness& harness);
 
-/// Rounds between every multiplication and addition, in Fma too, and forbids the driver to fuse
-/// them.
-void Unfuse(const spirv::Index& index, spirv::Builder& builder);
+/// Forbids the driver to fuse or reorder any arithmetic, which it might do to each of two modules
+/// in its own way.
+void ForbidContraction(const spirv::Index& index, spirv::Builder& builder);
 
 }  // namespace shadercache::verifier

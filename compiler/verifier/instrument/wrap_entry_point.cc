@@ -175,10 +175,13 @@ class Wrapper {
     TransferShared(code, position, /*filling=*/false);
     Transfer(code, position.slot, /*shared=*/false, /*filling=*/false);
     if (plan_.finished.size != 0) {
-      const Id one = builder_.UintConstant(1);
+      const Id zero = builder_.UintConstant(0);
+      const Id derivatives = code.Value(spv::OpLoad, builder_.Uint(), {harness_.Derivatives()});
+      const Id end = code.Value(spv::OpCompositeConstruct, harness_.cell_type(),
+                                {builder_.UintConstant(1), derivatives, zero, zero});
       harness_.StoreCell(
           code, code.WithConstant(spv::OpIAdd, position.slot, plan_.finished.offset / kCellBytes),
-          builder_.Declare(spv::OpConstantComposite, harness_.cell_type(), {one, one, one, one}));
+          end);
     }
     harness_.PublishMarks(code);
     code.Do(spv::OpReturn);

@@ -44,7 +44,25 @@ uint32_t FloatWidth(const spirv::Index& index, Id type) {
 
 bool HoldsFloats(const spirv::Index& index, Id type) { return FloatWidth(index, type) != 0; }
 
+// Vulkan holds only some instructions to SignedZeroInfNanPreserve. Of those, a sum of products is
+// left out here, since the order of its terms is open.
+bool KeepsZeroSign(spv::Op op) {
+  if (op == spv::OpImageFetch || op == spv::OpImageRead) return false;
+  return OnlyMoves(op) || IsCorrectlyRounded(op) || op == spv::OpFDiv;
+}
+
 }  // namespace
+
+bool IsCorrectlyRounded(spv::Op op) {
+  return op == spv::OpFAdd || op == spv::OpFSub || op == spv::OpFMul ||
+         op == spv::OpVectorTimesScalar || op == spv::OpMatrixTimesScalar ||
+         op == spv::OpOuterProduct;
+}
+
+bool IsExact(const spirv::Index& index, const Instruction& instruction) {
+  return IsCorrectlyRounded(instruction.op) &&
+         index.Has(instruction.id, spv::DecorationNoContraction);
+}
 
 DataFlow::DataFlow(const spirv::Index& index)
     : index_(index), parent_(index.module().bound), usage_(index.module().bound) {
@@ -137,8 +155,7 @@ void DataFlow::Flow(Precision from, Id to) {
   precision.half |= from.half;
   precision.single |= from.single;
   precision.float_bits |= from.float_bits;
-  precision.precise |= from.precise;
-  precision.contractible |= from.contractible;
+  precision.loses_zero_sign |= from.loses_zero_sign;
   changed_ = changed_ || precision != before;
 }
 
@@ -160,17 +177,18 @@ void DataFlow::Propagate(const spirv::Function& function, const Instruction& ins
     default:
       break;
   }
-  const bool precise = index_.Has(instruction.id, spv::DecorationNoContraction);
+  const uint32_t width = FloatWidth(index_, instruction.type);
   const bool computes_floats =
-      HoldsFloats(index_, instruction.type) && !OnlyMoves(instruction.op) && !precise;
-  if (precise) Flow({.precise = true}, instruction.id);
+      width != 0 && !OnlyMoves(instruction.op) && !IsExact(index_, instruction);
+  if (width != 0 && !KeepsZeroSign(instruction.op)) Flow({.loses_zero_sign = true}, instruction.id);
   if (computes_floats) {
-    const bool is_arithmetic = instruction.op >= spv::OpFAdd && instruction.op <= spv::OpDot;
-    const uint32_t width = FloatWidth(index_, instruction.type);
-    Flow({.rounded = true,
-          .half = width == 16,
-          .single = width == 32,
-          .contractible = is_arithmetic},
+    // Vulkan asks no more of a double's quotient, root or other function than of a float's.
+    const bool is_sum_of_products =
+        instruction.op >= spv::OpVectorTimesMatrix && instruction.op <= spv::OpDot;
+    const bool is_full_double =
+        width == 64 && (IsCorrectlyRounded(instruction.op) || is_sum_of_products ||
+                        instruction.op == spv::OpFConvert);
+    Flow({.rounded = true, .half = width == 16, .single = width != 16 && !is_full_double},
          instruction.id);
   }
   for (const Id operand : IdOperands(instruction)) {

@@ -18,6 +18,11 @@ struct Usage {
   bool atomic = false;
 };
 
+/// Whether an instruction only adds, subtracts or multiplies, which Vulkan has correctly rounded.
+bool IsCorrectlyRounded(spv::Op op);
+/// Whether it is that, and the driver may not fuse or reorder it either.
+bool IsExact(const spirv::Index& index, const spirv::Instruction& instruction);
+
 /// Follows values and handles through a module, without regard to the order of instructions.
 class DataFlow {
  public:

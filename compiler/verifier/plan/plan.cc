@@ -84,6 +84,10 @@ void NoteConstants(const Index& index, Plan& plan) {
   std::set<float> floats;
   for (const spirv::Instruction& global : index.module().globals) {
     if (global.op == spv::OpTypeFloat && global[0] == 16) plan.half_precision = true;
+    if (global.op == spv::OpExecutionMode &&
+        global[1] == spv::ExecutionModeSignedZeroInfNanPreserve) {
+      plan.signed_zero_sizes.push_back(global[2] / 8);
+    }
     if (global.op != spv::OpConstant && global.op != spv::OpSpecConstant) continue;
     const spirv::Instruction& type = index[global.type];
     const auto as_float = std::bit_cast<float>(global[0]);

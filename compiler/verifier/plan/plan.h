@@ -53,16 +53,15 @@ struct Field {
 
 /// How closely two results must agree.
 struct Precision {
-  /// Floats came through arithmetic that a compiler may rearrange.
+  /// Floats came through arithmetic whose rounding is the driver's choice.
   bool rounded = false;
-  /// Some of that arithmetic had 16 bits, and some 32.
+  /// Some of that arithmetic is only as precise as 16-bit floats, and some as 32-bit ones.
   bool half = false;
   bool single = false;
   /// Integers may hold the bits of such floats.
   bool float_bits = false;
-  /// Some arithmetic on the way was marked NoContraction, and some could have been and was not.
-  bool precise = false;
-  bool contractible = false;
+  /// Floats came through an instruction that may ignore the sign of a zero in any execution mode.
+  bool loses_zero_sign = false;
 
   friend bool operator==(const Precision&, const Precision&) = default;
 };
@@ -81,8 +80,18 @@ enum class Role : uint8_t {
   kOutput,
   /// What went out with each call to the pipeline. Starts as `kUnwritten`.
   kRecord,
-  /// Starts as 0, and is 1 for an invocation that was not discarded.
+  /// Starts as zeros, and holds a `FragmentEnd`.
   kFinished,
+};
+
+/// How a fragment's invocation ended.
+struct FragmentEnd {
+  /// 1 if it was not discarded.
+  uint32_t kept;
+  /// A hash of the derivatives that it took.
+  uint32_t derivatives;
+  /// 1 if its quad did not take them together. The host works this out.
+  uint32_t split_quad;
 };
 
 /// A tiny float, so that adding to an output which was never set does no harm.
@@ -207,6 +216,8 @@ struct Plan {
 
   /// The reference has 16-bit floats.
   bool half_precision = false;
+  /// The sizes in bytes of the floats for which it has SignedZeroInfNanPreserve.
+  std::vector<uint32_t> signed_zero_sizes;
   /// The reference's own constants, which its branches are likely to test for.
   std::vector<uint32_t> int_constants;
   std::vector<float> float_constants;

@@ -20,7 +20,7 @@ bool IsMask(spv::Op op) {
 
 }  // namespace
 
-Sources::Sources(const spirv::Index& index, Masks masks) : index_(index), masks_(masks) {
+Sources::Sources(const spirv::Index& index) : index_(index) {
   do {
     changed_ = false;
     for (const spirv::Function& function : index.module().functions) {
@@ -115,8 +115,7 @@ void Sources::Visit(const spirv::Function& function, const Instruction& instruct
   const Cell result = {instruction.id, kWhole};
   if (op == spv::OpStore || op == spv::OpCopyMemory) return Store(instruction[0], instruction[1]);
   if (op == spv::OpReturnValue) return Add({function.id(), kWhole}, Read({instruction[0], kWhole}));
-  if (instruction.id == 0 || (masks_ == Masks::kStop && IsMask(op) && index_.Value(instruction[1])))
-    return;
+  if (instruction.id == 0 || (IsMask(op) && index_.Value(instruction[1]))) return;
 
   const bool narrows = spirv::IsAccessChain(op) || op == spv::OpCompositeExtract;
   if (std::optional<Origin> origin = OriginOf(instruction[0]);

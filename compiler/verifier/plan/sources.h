@@ -21,13 +21,11 @@ struct Source {
 };
 
 /// What each value of a module from `IsolateEntryPoint` is computed from, without regard to the
-/// order of instructions or to branches. A value with no sources follows from constants.
+/// order of instructions or to branches. A value that a mask or a remainder has made small has
+/// none.
 class Sources {
  public:
-  /// Whether a value that a mask or a remainder has made small still has its operands' sources.
-  enum class Masks { kFollow, kStop };
-
-  explicit Sources(const spirv::Index& index, Masks masks = Masks::kFollow);
+  explicit Sources(const spirv::Index& index);
 
   std::vector<Source> Of(spirv::Id value) const;
 
@@ -51,7 +49,6 @@ class Sources {
   void Visit(const spirv::Function& function, const spirv::Instruction& instruction);
 
   const spirv::Index& index_;
-  const Masks masks_;
   std::map<Source, size_t> numbers_;
   // For pointers into what is filled from outside, and for structures that were loaded from there.
   absl::flat_hash_map<spirv::Id, Origin> origins_;

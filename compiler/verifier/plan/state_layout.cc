@@ -82,12 +82,13 @@ class Planner {
     plan_.marks = Allocate((plan_.blocks / 32 / 4 + 1) * kCellBytes + kCellBytes);
     plan_.results_offset = plan_.marks.offset;
     if (plan_.host != Host::kFragment) return;
-    plan_.finished = AddRegion({.name = "the fragment's survival",
-                                .role = Role::kFinished,
-                                .stride = kCellBytes,
-                                .count = kInvocations,
-                                .fields = {{}},
-                                .row = kSide});
+    plan_.finished =
+        AddRegion({.name = "the fragment's survival",
+                   .role = Role::kFinished,
+                   .stride = kCellBytes,
+                   .count = kInvocations,
+                   .fields = {{offsetof(FragmentEnd, kept)}, {offsetof(FragmentEnd, split_quad)}},
+                   .row = kSide});
   }
 
   absl::Status Finish() {
@@ -257,7 +258,10 @@ class Planner {
     return AddCells(index, call.key, call.RecordTypes(index),
                     {.name = call.name,
                      .role = Role::kRecord,
-                     .precision = {.rounded = true, .half = plan_.half_precision, .single = true},
+                     .precision = {.rounded = true,
+                                   .half = plan_.half_precision,
+                                   .single = true,
+                                   .loses_zero_sign = true},
                      .stride = kCellBytes,
                      .count = plan_.invocations * StageCall::kRecords,
                      .fields = {{}},

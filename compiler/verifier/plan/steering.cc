@@ -27,7 +27,7 @@ std::vector<Source> FindSteeringSources(const spirv::Index& index) {
     }
   });
   if (values.empty()) return {};
-  const Sources sources(index, Sources::Masks::kStop);
+  const Sources sources(index);
   std::set<Source> steering;
   for (const spirv::Id value : values) {
     for (const Source& source : sources.Of(value)) steering.insert(source);

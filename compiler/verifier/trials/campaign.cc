@@ -45,18 +45,18 @@ class Campaign {
 
   absl::StatusOr<Finding> Run() {
     RETURN_IF_ERROR(Explore());
-    if (!settings_.smoke_test) {
-      RETURN_IF_ERROR(RevisitRareBlocks());
-      RETURN_IF_ERROR(TryWildDataTamely());
-      RETURN_IF_ERROR(TryLongerLoops());
-    }
+    RETURN_IF_ERROR(RevisitRareBlocks());
+    RETURN_IF_ERROR(TryWildDataTamely());
+    RETURN_IF_ERROR(TryLongerLoops());
     if (!difference_.empty()) return Finding{v1::OUTCOME_DIFFERENT, difference_};
-    if (tally_.evidence > 0) return Finding{v1::OUTCOME_VERIFIED, ""};
+    if (tally_.evidence > 0 && !tally_.jumped) return Finding{v1::OUTCOME_VERIFIED, ""};
     return Finding{v1::OUTCOME_INCONCLUSIVE, WhyInconclusive()};
   }
 
  private:
   std::string WhyInconclusive() const {
+    if (tally_.jumped)
+      return "they differ only where rounding, which Vulkan leaves open, makes a result jump";
     if (racy_) return "the reference disagrees with itself from one run to the next";
     if (tally_.compared == 0) return "a loop ran out of its budget in every trial";
     return "the reference wrote nothing to compare";
@@ -64,16 +64,14 @@ class Campaign {
 
   absl::Status Explore() {
     const uint32_t least_rounds =
-        settings_.smoke_test
-            ? 1
-            : std::min(1 + plan_.instructions / kInstructionsPerRound, kMaxRoundsForSize);
+        std::min(1 + plan_.instructions / kInstructionsPerRound, kMaxRoundsForSize);
     for (uint32_t round = 0, barren = 0;
          round < kMaxRounds && (barren < kPatience || round < least_rounds); ++round) {
       const uint32_t covered_before = tally_.covered();
       const uint32_t dropped_before = tally_.dropped;
       RETURN_IF_ERROR(RunTrials(MakeRound(round)));
-      const bool done = tally_.evidence > 0 && round + 1 >= least_rounds &&
-                        (tally_.covered() == plan_.blocks || settings_.smoke_test);
+      const bool done =
+          tally_.evidence > 0 && round + 1 >= least_rounds && tally_.covered() == plan_.blocks;
       if (done || !difference_.empty()) break;
       barren = tally_.covered() > covered_before || tally_.evidence == 0 ? 0 : barren + 1;
       if (tally_.dropped - dropped_before <= kTrialsInRound * 3 / 4) continue;
@@ -158,8 +156,7 @@ class Campaign {
       expected.erase(expected.begin() + i);
       ++tally_.dropped;
     }
-    ASSIGN_OR_RETURN(std::vector<State> actual,
-                     settings_.smoke_test ? expected : runner_.Run(Copy::kCandidate, trials));
+    ASSIGN_OR_RETURN(std::vector<State> actual, runner_.Run(Copy::kCandidate, trials));
     for (size_t i = 0; i < trials.size() && difference_.empty(); ++i) {
       RETURN_IF_ERROR(Judge(trials[i], expected[i], std::move(actual[i])));
     }
@@ -183,6 +180,7 @@ class Campaign {
         return absl::OkStatus();
       }
     }
+    tally_.jumped |= comparison.jumped();
     ++tally_.compared;
     tally_.evidence += comparison.evidence();
     for (uint32_t block = 0; block < plan_.blocks; ++block) {

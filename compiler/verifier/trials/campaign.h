@@ -21,8 +21,6 @@ struct Finding {
 
 struct CampaignSettings {
   uint64_t seed = 0;
-  /// The two modules are the same, so only one runs.
-  bool smoke_test = false;
   /// If set, it gains the files on a difference in values.
   Files* evidence = nullptr;
 };
@@ -34,6 +32,8 @@ struct Tally {
   uint32_t compared = 0;
   uint32_t dropped = 0;
   uint64_t evidence = 0;
+  /// See `Comparison::jumped`.
+  bool jumped = false;
   absl::Duration driver_time;
 
   uint32_t covered() const { return runs.size() - std::ranges::count(runs, 0); }

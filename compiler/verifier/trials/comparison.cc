@@ -7,6 +7,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
+#include "compiler/verifier/trials/quads.h"
+
 namespace shadercache::verifier {
 namespace {
 
@@ -17,13 +19,10 @@ uint64_t ReadBits(const char* at, Scalar scalar) {
 }
 
 // Devices may flush anything smaller to zero.
-double SmallestNormal(Scalar scalar) {
-  return scalar == Scalar::kHalf ? 0x1p-14 : std::numeric_limits<float>::min();
-}
-
-bool Close(double a, double b, double tolerance, Scalar scalar) {
-  return std::isfinite(a) && std::isfinite(b) &&
-         std::abs(a - b) <= tolerance * std::max(std::abs(a), std::abs(b)) + SmallestNormal(scalar);
+double SmallestNormal(const Precision& precision, Scalar scalar) {
+  if (scalar == Scalar::kHalf || precision.half) return 0x1p-14;
+  return scalar == Scalar::kDouble && !precision.single ? std::numeric_limits<double>::min()
+                                                        : std::numeric_limits<float>::min();
 }
 
 bool HoldsFloatBits(const Mismatch& place, const char* expected) {
@@ -31,6 +30,11 @@ bool HoldsFloatBits(const Mismatch& place, const char* expected) {
   // Small integers look like denormals, and must still match exactly.
   return is_word && place.region->precision.float_bits &&
          (Read<uint32_t>(expected) & 0x7f800000) != 0;
+}
+
+bool IsAboutQuad(const Mismatch& place) {
+  return place.region->role == Role::kFinished &&
+         place.field.offset == offsetof(FragmentEnd, split_quad);
 }
 
 bool IsFixedPoint(Scalar scalar) { return scalar == Scalar::kNorm8 || scalar == Scalar::kNorm16; }
@@ -49,11 +53,9 @@ double ValueAt(const Mismatch& place, const State& results) {
              : ReadFloat(at, scalar);
 }
 
-bool IsNan(const Mismatch& place, const State& results) {
-  return IsFloat(place.field.scalar) && std::isnan(ValueAt(place, results));
-}
-
 bool MeansAnything(const Mismatch& place, const char* expected) {
+  // Where the reference's derivatives may be undefined, so may the candidate's.
+  if (IsAboutQuad(place)) return *expected == 0;
   // A record's first word says that the call was made, so one call too many counts.
   const bool marks_call = place.region->role == Role::kRecord && place.field.offset == 0;
   if (place.region->starts_unwritten() && !marks_call && Read<uint32_t>(expected) == kUnwritten)
@@ -63,6 +65,10 @@ bool MeansAnything(const Mismatch& place, const char* expected) {
 
 std::string Show(const Mismatch& place, const char* at) {
   const Scalar scalar = place.field.scalar;
+  if (IsAboutQuad(place)) {
+    return *at == 0 ? "takes every derivative with the whole quad"
+                    : "takes one that part of the quad skips, which leaves it undefined";
+  }
   if (place.region->role == Role::kFinished) return *at != 0 ? "keeps it" : "discards it";
   if (place.region->starts_unwritten() && Read<uint32_t>(at) == kUnwritten) return "writes nothing";
   return "gives " + ValueText(at, scalar);
@@ -99,8 +105,8 @@ std::string Locate(const Mismatch& place) {
 }  // namespace
 
 std::string ValueText(const char* at, Scalar scalar) {
-  return IsFloat(scalar) ? absl::StrFormat("%.9g", ReadFloat(at, scalar))
-                         : absl::StrCat(ReadBits(at, scalar));
+  if (!IsFloat(scalar)) return absl::StrCat(ReadBits(at, scalar));
+  return absl::StrFormat("%.*g", scalar == Scalar::kDouble ? 17 : 9, ReadFloat(at, scalar));
 }
 
 double Comparison::Tolerance(const Precision& precision, Scalar scalar) {
@@ -109,7 +115,7 @@ double Comparison::Tolerance(const Precision& precision, Scalar scalar) {
 }
 
 Comparison::Comparison(const Plan& plan, const State& initial, State reference, State candidate)
-    : reference_(std::move(reference)), candidate_(std::move(candidate)) {
+    : plan_(&plan), reference_(std::move(reference)), candidate_(std::move(candidate)) {
   const char* const before = initial.data() + plan.results_offset;
   for (const Region& region : plan.regions) {
     if (!region.compared()) continue;
@@ -133,9 +139,26 @@ Comparison::Comparison(const Plan& plan, const State& initial, State reference, 
     // That fragments survive shows something only where others do not.
     if (region.role != Role::kFinished || written < region.count) evidence_ += written;
   }
+  ExcuseSplitQuads();
   // A wrong discard explains the outputs that go missing with it, so it is named first.
   std::ranges::stable_partition(
       mismatches_, [](const Mismatch& place) { return place.region->role == Role::kFinished; });
+}
+
+// What a pixel computes from an undefined derivative is undefined too.
+void Comparison::ExcuseSplitQuads() {
+  std::erase_if(mismatches_, [&](const Mismatch& place) {
+    if (plan_->finished.size == 0 ||
+        (place.region->role != Role::kOutput && place.region->role != Role::kFinished))
+      return false;
+    return IsInSplitQuad(*plan_, reference_, place.element) &&
+           IsInSplitQuad(*plan_, candidate_, place.element);
+  });
+}
+
+bool Comparison::ZerosAgree(const Mismatch& place) const {
+  return place.region->precision.loses_zero_sign ||
+         std::ranges::count(plan_->signed_zero_sizes, SizeOf(place.field.scalar)) == 0;
 }
 
 bool Comparison::Agree(const Mismatch& place, const State& other) const {
@@ -145,16 +168,22 @@ bool Comparison::Agree(const Mismatch& place, const State& other) const {
   const uint64_t expected_bits = ReadBits(expected, scalar);
   const uint64_t actual_bits = ReadBits(actual, scalar);
   if (expected_bits == actual_bits) return true;
-  const bool rounded = place.region->precision.rounded;
+  const Precision& precision = place.region->precision;
   if (IsFixedPoint(scalar)) {
-    return rounded &&
+    return precision.rounded &&
            std::max(expected_bits, actual_bits) - std::min(expected_bits, actual_bits) == 1;
   }
+  const bool may_be_float = IsFloat(scalar) || (precision.float_bits && SizeOf(scalar) == 4);
+  if (!may_be_float) return false;
+  const double a = ReadFloat(expected, scalar);
+  const double b = ReadFloat(actual, scalar);
+  if (a == 0 && b == 0) return ZerosAgree(place);
   if (!IsFloat(scalar) && !HoldsFloatBits(place, expected)) return false;
-  const double value = ReadFloat(expected, scalar);
-  if (std::isnan(value)) return std::isnan(ReadFloat(actual, scalar));
-  return Close(value, ReadFloat(actual, scalar),
-               rounded ? Tolerance(place.region->precision, scalar) : 0, scalar);
+  if (std::isnan(a)) return std::isnan(b);
+  const double tolerance = precision.rounded ? Tolerance(precision, scalar) : 0;
+  return std::isfinite(a) && std::isfinite(b) &&
+         std::abs(a - b) <=
+             tolerance * std::max(std::abs(a), std::abs(b)) + SmallestNormal(precision, scalar);
 }
 
 std::string Comparison::Describe(const Mismatch& mismatch) const {
@@ -182,25 +211,8 @@ void Comparison::ExcuseFlukes(const State& candidate_again) {
   std::erase_if(mismatches_, [&](const Mismatch& place) { return Agree(place, candidate_again); });
 }
 
-void Comparison::ExcuseFusing(const Comparison& unfused) {
-  std::erase_if(mismatches_, [&](const Mismatch& place) {
-    return !place.region->precision.precise && unfused.Agree(place, unfused.candidate_);
-  });
-}
-
 void Comparison::ExcuseUndefined(const State& poisoned) {
   std::erase_if(mismatches_, [&](const Mismatch& place) { return !Agree(place, poisoned); });
-}
-
-bool Comparison::HasNan() const {
-  return std::ranges::any_of(mismatches_,
-                             [&](const Mismatch& place) { return IsNan(place, candidate_); });
-}
-
-void Comparison::ExcuseNans(const State& finite, const State& other_finite) {
-  std::erase_if(mismatches_, [&](const Mismatch& place) {
-    return IsNan(place, candidate_) && Agree(place, finite) && Agree(place, other_finite);
-  });
 }
 
 double Comparison::Distance(const Mismatch& place, const State& other) const {
@@ -208,28 +220,22 @@ double Comparison::Distance(const Mismatch& place, const State& other) const {
   return value == ValueAt(place, reference_) ? 0 : std::abs(value - ValueAt(place, reference_));
 }
 
-void Comparison::ExcuseRounding(const State& nudged, Nudging nudging) {
+void Comparison::ExcuseRounding(const State& jittered) {
   std::erase_if(mismatches_, [&](const Mismatch& place) {
-    if (nudging == Nudging::kCoarse && !place.region->precision.half) return false;
-    if (!IsReal(place, reference_)) return !Agree(place, nudged);
-    const double noise = Distance(place, nudged);
+    const bool is_rounded = IsReal(place, reference_) && place.region->precision.rounded;
     // An exact value is owed exactly, unless a comparison on the way to it went the other way.
-    if (!place.region->precision.rounded &&
-        noise <= Tolerance(place.region->precision, place.field.scalar) *
-                     std::abs(ValueAt(place, reference_))) {
-      return false;
+    if (!is_rounded && Agree(place, jittered)) return false;
+    if (is_rounded) {
+      const double error = Distance(place, candidate_);
+      const double noise = Distance(place, jittered);
+      // No distance separates zeros of two signs.
+      if (error == 0 ? Agree(place, jittered) : std::isfinite(noise) && !(error <= 4 * noise))
+        return false;
+      // About one step of an 8-bit colour.
+      if (error <= 0x1p-8 * std::max(std::abs(ValueAt(place, reference_)), 1.0)) return true;
     }
-    return !std::isfinite(noise) || Distance(place, candidate_) <= 2 * noise;
-  });
-}
-
-void Comparison::ExcuseJitter(const State& jittered) {
-  std::erase_if(mismatches_, [&](const Mismatch& place) {
-    if (!IsReal(place, reference_) || !place.region->precision.rounded) return false;
-    const double error = Distance(place, candidate_);
-    // About one step of an 8-bit colour.
-    const double small = 0x1p-8 * std::max(std::abs(ValueAt(place, reference_)), 1.0);
-    return std::isfinite(error) && error <= small && error <= 4 * Distance(place, jittered);
+    jumped_ = true;
+    return true;
   });
 }
 

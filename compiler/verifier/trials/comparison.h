@@ -22,8 +22,9 @@ struct Mismatch {
 
 /// Compares the results of one trial. It reads host memory alone, and is testable with no device.
 ///
-/// Integers and unrounded floats must be equal. Rounded floats may differ by `Tolerance`. Where the
-/// reference wrote nothing, or a NaN, any value will do.
+/// Integers and unrounded floats must be equal. Rounded floats may differ by `Tolerance`. Zeros
+/// have a sign only where Vulkan preserves it. Where the reference wrote nothing, or a NaN, any
+/// value will do.
 class Comparison {
  public:
   /// Relative, and far below what a wrong operation does.
@@ -48,29 +49,27 @@ class Comparison {
   bool ExcuseRaces(const State& reference_again);
   /// The candidate again. A value that it gets right this time was lost to a race.
   void ExcuseFlukes(const State& candidate_again);
-  /// Both with nothing fused. Where they then agree, the candidate has only done to the reference
-  /// what any driver may do, however far the result jumps.
-  void ExcuseFusing(const Comparison& unfused);
   /// The reference with other undefined values. What changes is itself undefined.
   void ExcuseUndefined(const State& poisoned);
-  /// The candidate without NaNs, twice. Where it gave a NaN and both are right, as with
-  /// mix(1, 1, NaN), the NaN was one that a compiler may ignore.
-  void ExcuseNans(const State& finite, const State& other_finite);
-  bool HasNan() const;
-  /// The reference on nudged inputs. A value may be off by as much as that moves it.
-  void ExcuseRounding(const State& nudged, Nudging nudging);
-  /// The reference with other rounding. The same, but for small errors only: where rounding alone
-  /// makes a result jump, as in floor(n / 41.0), it is safer to keep the reference's.
-  void ExcuseJitter(const State& jittered);
+  /// The reference with other rounding. A value may be off by a few times what that moves it.
+  void ExcuseRounding(const State& jittered);
+  /// Whether that excused more than a small error, as in floor(n / 41.0). Then the two modules
+  /// neither agree nor differ.
+  bool jumped() const { return jumped_; }
 
  private:
   bool Agree(const Mismatch& place, const State& other) const;
   // How far `other` is from the reference. For fixed-point texels, as a share of their range.
   double Distance(const Mismatch& place, const State& other) const;
 
+  bool ZerosAgree(const Mismatch& place) const;
+  void ExcuseSplitQuads();
+
+  const Plan* plan_;
   State reference_;
   State candidate_;
   uint64_t evidence_ = 0;
+  bool jumped_ = false;
   std::vector<Mismatch> mismatches_;
 };
 

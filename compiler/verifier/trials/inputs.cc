@@ -149,6 +149,18 @@ class Filler {
     return (place == MatrixPlace::kDiagonal ? 1.F : 0.F) + random_.Signed() / 4;
   }
 
+  double Real(const Field& field, Floats kind) {
+    if (field.in_matrix != MatrixPlace::kNone) return MatrixElement(field.in_matrix, kind);
+    if (kind == Floats::kConstants) {
+      const bool signed_zeros =
+          std::ranges::count(plan_.signed_zero_sizes, SizeOf(field.scalar)) > 0;
+      return signed_zeros && random_.Below(4) == 0 ? -0.0 : Float(kind);
+    }
+    const double value = Float(kind);
+    // With bits that a float lacks, so that a detour through one shows.
+    return field.scalar == Scalar::kDouble ? value * (1 + 0x1p-24 * random_.Unit()) : value;
+  }
+
   void FillRamp(const Region& region, Scalar scalar, const Theme& theme, char* at) {
     const float base = Float(theme.floats);
     const float scale = theme.slope / (kSide << random_.Below(3));
@@ -172,10 +184,7 @@ class Filler {
       case Scalar::kFloat:
       case Scalar::kHalf:
       case Scalar::kDouble:
-        return WriteFloat(at, field.scalar,
-                          field.in_matrix == MatrixPlace::kNone
-                              ? Float(theme.floats)
-                              : MatrixElement(field.in_matrix, theme.floats));
+        return WriteFloat(at, field.scalar, Real(field, theme.floats));
       case Scalar::kDepth:
         return Write(at, random_.Unit());
       case Scalar::kBool:
@@ -279,29 +288,6 @@ std::array<uint32_t, 2> ChooseOrigin(const Plan& plan, uint64_t seed, uint32_t n
     return number < 4 ? std::ranges::max(thresholds) : random.Pick(thresholds);
   };
   return {pick(), number < 4 || random.Below(2) == 0 ? 0 : pick()};
-}
-
-State Nudge(const Plan& plan, State state, uint32_t number, Nudging nudging) {
-  Random random(number);
-  const float step = nudging == Nudging::kCoarse ? 0x1p-9F : 0x1p-20F;
-  for (const Region& region : plan.regions) {
-    if (region.starts_unwritten()) continue;
-    for (const Field& field : region.fields) {
-      if (!IsFloat(field.scalar)) continue;
-      char* at = state.data() + region.offset + field.offset;
-      for (uint32_t i = 0; i < region.count; ++i, at += region.stride) {
-        const bool up = number < 2 ? number == 0 : random.Below(2) == 0;
-        if (field.scalar == Scalar::kDouble) {
-          Write(at, Read<double>(at) * (up ? 1 + 0x1p-40 : 1 - 0x1p-40));
-          continue;
-        }
-        float value = static_cast<float>(ReadFloat(at, field.scalar)) * (up ? 1 + step : 1 - step);
-        if (field.scalar == Scalar::kDepth) value = std::min(value, 1.F);
-        WriteFloat(at, field.scalar, value);
-      }
-    }
-  }
-  return state;
 }
 
 }  // namespace shadercache::verifier

@@ -9,6 +9,8 @@ namespace shadercache::verifier {
 inline constexpr uint32_t kThemedTrials = 14;
 /// Those of them that find the most: small values, random words, and boundaries.
 inline constexpr std::array<uint32_t, 3> kTellingTrials = {0, 2, 3};
+/// The two whose coordinates run through a texture's levels, and magnify it.
+inline constexpr std::array<uint32_t, 2> kSamplingTrials = {0, 12};
 /// Those whose integers fill their words.
 inline constexpr std::array<uint32_t, 4> kWildTrials = {2, 3, 6, 7};
 
@@ -29,9 +31,5 @@ State WithUniformsOf(const Plan& plan, const State& source, State data);
 /// Where the trial's invocations lie: mostly at 0, and sometimes at one of the module's constants,
 /// which it may compare a pixel's position or an invocation's id with.
 std::array<uint32_t, 2> ChooseOrigin(const Plan& plan, uint64_t seed, uint32_t number);
-
-/// `state` with every float input moved by a few units in its last place: up for `number` 0, down
-/// for 1, and each its own way after that. What that does to a result, rounding could do too.
-State Nudge(const Plan& plan, State state, uint32_t number, Nudging nudging);
 
 }  // namespace shadercache::verifier

@@ -11,9 +11,6 @@ namespace shadercache::verifier {
 /// The bytes that a plan maps, or those from its `results_offset` on.
 using State = std::string;
 
-/// How far to move inputs: as 32- and 64-bit arithmetic might round them, or as 16-bit might.
-enum class Nudging { kFine, kCoarse };
-
 template <typename T>
 T Read(const char* at) {
   T value;
@@ -37,9 +34,9 @@ inline double ReadFloat(const char* at, Scalar scalar) {
   return scalar == Scalar::kDouble ? Read<double>(at) : Read<float>(at);
 }
 
-inline void WriteFloat(char* at, Scalar scalar, float value) {
+inline void WriteFloat(char* at, Scalar scalar, double value) {
   if (scalar == Scalar::kHalf) return Write(at, static_cast<_Float16>(value));
-  scalar == Scalar::kDouble ? Write<double>(at, value) : Write(at, value);
+  scalar == Scalar::kDouble ? Write(at, value) : Write(at, static_cast<float>(value));
 }
 
 /// What to run the shaders on, once.

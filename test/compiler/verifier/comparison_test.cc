@@ -52,6 +52,8 @@ TEST(ComparisonTest, OnlyRoundedFloatsHaveATolerance) {
   EXPECT_FALSE(Agree(kIntegers, 1.F, next));
   EXPECT_TRUE(Agree(kFloatBits, 1.F, next));
   EXPECT_FALSE(Agree(kFloatBits, 1000, 1001));
+  EXPECT_TRUE(Agree(kFloatBits, 0.F, -0.F));
+  EXPECT_FALSE(Agree(kIntegers, 0.F, -0.F));
 }
 
 TEST(ComparisonTest, NanAndInfinityAreJudgedApart) {
@@ -79,20 +81,24 @@ TEST(ComparisonTest, AnotherRunExcusesOnlyWhatItExplains) {
     std::invoke(excuse, comparison, Holding(other));
     return !comparison.mismatches().empty();
   };
-  const auto rounding = [](Comparison& comparison, const State& nudged) {
-    comparison.ExcuseRounding(nudged, verifier::Nudging::kFine);
-  };
   EXPECT_TRUE(survives(2, &Comparison::ExcuseRaces, 1));
   EXPECT_FALSE(survives(2, &Comparison::ExcuseRaces, 5));
   EXPECT_TRUE(survives(2, &Comparison::ExcuseFlukes, 3));
   EXPECT_FALSE(survives(2, &Comparison::ExcuseFlukes, 1));
   EXPECT_TRUE(survives(2, &Comparison::ExcuseUndefined, 1));
   EXPECT_FALSE(survives(2, &Comparison::ExcuseUndefined, 1.1F));
-  EXPECT_TRUE(survives(2, rounding, 1.1F));
-  EXPECT_FALSE(survives(2, rounding, 2));
-  EXPECT_TRUE(survives(2, &Comparison::ExcuseJitter, 2));
-  EXPECT_TRUE(survives(1.001F, &Comparison::ExcuseJitter, 1.0001F));
-  EXPECT_FALSE(survives(1.001F, &Comparison::ExcuseJitter, 1.0005F));
+  EXPECT_TRUE(survives(2, &Comparison::ExcuseRounding, 1.1F));
+  EXPECT_TRUE(survives(1.001F, &Comparison::ExcuseRounding, 1.0001F));
+  EXPECT_TRUE(survives(NAN, &Comparison::ExcuseRounding, 1.0001F));
+}
+
+TEST(ComparisonTest, OnlyALargeErrorThatRoundingExplainsIsAJump) {
+  for (const float candidate : {1.001F, 2.F}) {
+    Comparison comparison = Compared(kRounded, 1.F, candidate);
+    comparison.ExcuseRounding(Holding(candidate));
+    EXPECT_TRUE(comparison.mismatches().empty());
+    EXPECT_EQ(comparison.jumped(), candidate == 2);
+  }
 }
 
 }  // namespace

@@ -62,7 +62,7 @@ TEST_F(SafetyTest, ALoopThatNeverEndsIsInconclusive) {
 TEST_F(SafetyTest, ALoopWithNoWayOutIsNeverRun) {
   const std::string endless = Kernel("for (;;) dst[id] += 1u;");
   ExpectOutcome(Compare(endless, endless), v1::OUTCOME_UNSUPPORTED, "no way out");
-  ExpectOutcome(Compare(Kernel("dst[id] += 1u;"), endless), v1::OUTCOME_DIFFERENT, "no way out");
+  ExpectOutcome(Compare(Kernel("dst[id] += 1u;"), endless), v1::OUTCOME_UNSUPPORTED, "no way out");
 }
 
 TEST_F(SafetyTest, ACandidateThatKeepsLoopingIsDifferent) {

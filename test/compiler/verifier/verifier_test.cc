@@ -1,3 +1,4 @@
+#include "compiler/spirv/builder.h"
 #include "test/support/device_test.h"
 #include "test/support/files.h"
 
@@ -189,30 +190,78 @@ TEST_F(VerifierTest, PreciseFloatsMustMatchExactly) {
                 v1::OUTCOME_DIFFERENT);
 }
 
-TEST_F(VerifierTest, ExcusesLegalRoundingButNotAJump) {
+TEST_F(VerifierTest, RoundingIsNoDifferenceAndAJumpIsNoAgreement) {
   const auto wave = [](const std::string& value) {
     return Glsl("frag",
                 "layout(location = 0) out float y; void main() { float x = gl_FragCoord.x; y = " +
                     value + "; }");
   };
-  ExpectOutcome(Compare(wave("fract(x * 3.3 * 7.7)"), wave("fract(x * 25.410002)")),
+  ExpectOutcome(Compare(wave("sin(x * 3.3 * 7.7)"), wave("sin(x * 25.410002)")),
                 v1::OUTCOME_VERIFIED);
+  ExpectOutcome(Compare(wave("sin(x * 3.3 * 7.7)"), wave("sin(x * 25.42)")), v1::OUTCOME_DIFFERENT);
   ExpectOutcome(Compare(ReadFile(CasePath("allowed-reciprocal")),
                         ReadFile(CasePath("allowed-reciprocal", "optimised"))),
-                v1::OUTCOME_DIFFERENT);
+                v1::OUTCOME_INCONCLUSIVE, "makes a result jump");
 }
 
-TEST_F(VerifierTest, ExcusesAJumpThatOnlyFusingCauses) {
-  const auto residue = [](const std::string& value) {
-    return Glsl("vert",
-                "layout(location = 0) in vec2 v; layout(location = 0) out float y; void main() { "
-                "float p = v.x * v.y; y = fract(" +
-                    value + "); }");
+TEST_F(VerifierTest, DoublesAreComparedInAllTheirBitsAndRange) {
+  ExpectTellsApart("comp", R"(
+    layout(local_size_x = 64) in;
+    layout(binding = 0) readonly buffer In { double src[]; };
+    layout(binding = 1) buffer Copies { double copies[]; };
+    layout(binding = 2) buffer Tiny { double tiny[]; };
+    void main() {
+      uint id = gl_GlobalInvocationID.x;
+      copies[id] = src[id];
+      tiny[id] = src[id] * 1e-200lf;
+    })",
+                   {{"= src[id];", "= float(src[id]);"}, {"1e-200lf", "2e-200lf"}});
+}
+
+TEST_F(VerifierTest, AZeroHasASignOnlyWhereVulkanPreservesIt) {
+  const auto shader = [](const std::string& value, bool preserving) {
+    spirv::Module module = ModuleOf(Glsl("comp", R"(
+      layout(local_size_x = 64) in;
+      layout(binding = 0) buffer Data { float data[]; };
+      void main() { float x = data[gl_GlobalInvocationID.x]; data[gl_GlobalInvocationID.x] = )" +
+                                                     value + "; }"));
+    if (!preserving) return Serialize(module);
+    spirv::Builder builder(module);
+    builder.RequireExtension("SPV_KHR_float_controls");
+    builder.Require(spv::CapabilitySignedZeroInfNanPreserve);
+    builder.Insert(
+        {.op = spv::OpExecutionMode,
+         .operands = {module.functions[0].id(), spv::ExecutionModeSignedZeroInfNanPreserve, 32}});
+    return Serialize(module);
   };
-  ExpectOutcome(Compare(residue("v.x * v.y - p"), residue("fma(v.x, v.y, -p)")),
+  ExpectOutcome(Compare(shader("2 * x + 0.0", true), shader("2 * x", true)), v1::OUTCOME_DIFFERENT,
+                "the reference gives 0 and the candidate gives -0");
+  ExpectOutcome(Compare(shader("-(x - 1)", false), shader("1 - x", false)), v1::OUTCOME_VERIFIED);
+  ExpectOutcome(Compare(shader("-floor(x - 1)", true), shader("0 - floor(x - 1)", true)),
                 v1::OUTCOME_VERIFIED);
-  ExpectOutcome(Compare(residue("v.x * v.y - p"), residue("fma(v.x, v.y, p)")),
-                v1::OUTCOME_DIFFERENT);
+}
+
+TEST_F(VerifierTest, ADerivativeThatPartOfAQuadSkipsIsADifference) {
+  const auto decal = [](const std::string& body) {
+    return Glsl("frag", R"(
+      layout(binding = 0) uniform sampler2D decal;
+      layout(binding = 1) uniform Settings { int shown; };
+      layout(location = 0) in vec2 uv;
+      layout(location = 0) out vec4 colour;
+      vec4 Tap() { return texture(decal, uv); }
+      void main() { colour = vec4(0); )" +
+                            body + "}");
+  };
+  const std::string hoisted = decal("vec4 texel = Tap(); if (uv.x > 0.5) colour = texel;");
+  const std::string sunk = decal("if (uv.x > 0.5) colour = Tap();");
+  ExpectOutcome(Compare(hoisted, sunk), v1::OUTCOME_DIFFERENT, "part of the quad skips");
+  ExpectOutcome(Compare(sunk, hoisted), v1::OUTCOME_VERIFIED);
+  ExpectOutcome(Compare(decal("vec4 texel = Tap(); if (shown > 1) colour = texel;"),
+                        decal("if (shown > 1) colour = Tap();")),
+                v1::OUTCOME_VERIFIED);
+  // Inlining only makes plain that the quad was split already.
+  const std::string either = decal("if (uv.x > 0.5) colour = Tap(); else colour = 2 * Tap();");
+  ExpectOutcome(Compare(either, Optimised(either)), v1::OUTCOME_VERIFIED);
 }
 
 TEST_F(VerifierTest, UndefinedValuesAreNoEvidence) {
