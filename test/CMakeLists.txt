@@ -15,11 +15,13 @@ include(GoogleTest)
 # Tests spend their time in the product, so optimising them would only slow the build.
 add_compile_options(-O0)
 
-shadercache_library(shadercache_test_programs
-  SOURCES support/files.cc support/ports.cc support/programs.cc
-  PUBLIC shadercache_admin_client shadercache_engine shadercache_process)
-target_compile_definitions(shadercache_test_programs PUBLIC
+shadercache_library(shadercache_test_files SOURCES support/files.cc)
+target_compile_definitions(shadercache_test_files PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+shadercache_library(shadercache_test_programs
+  SOURCES support/ports.cc support/programs.cc
+  PUBLIC shadercache_test_files shadercache_admin_client shadercache_engine shadercache_process)
 add_dependencies(shadercache_test_programs shadercache shadercached example_shaders)
 
 shadercache_library(shadercache_test_cluster
@@ -32,6 +34,15 @@ shadercache_library(shadercache_test_shaders
   PRIVATE glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits)
 # glslang is built without the type information that this check needs.
 target_compile_options(shadercache_test_shaders PRIVATE -fno-sanitize=vptr)
+
+shadercache_library(shadercache_test_soundness
+  SOURCES soundness/generator.cc soundness/interpreter.cc soundness/mutations.cc
+          soundness/near_misses.cc soundness/pairs.cc soundness/runs.cc
+          soundness/scalar_operations.cc
+  PUBLIC shadercache_test_shaders)
+# This one does spend its time in its own code.
+target_compile_options(shadercache_test_soundness PRIVATE -O2)
+add_dependencies(shadercache_test_soundness shadercache-optimiser)
 
 shadercache_library(shadercache_test_device
   SOURCES support/plain_device.cc
@@ -106,12 +117,14 @@ add_executable(shadercache-tests
   server/dispatcher_test.cc server/entry_cache_test.cc server/fair_share_test.cc
   server/job_book_test.cc server/monitor_test.cc
   server/scheduler_test.cc server/serving_policy_test.cc
+  soundness/soundness_test.cc
   storage/bucket_test.cc storage/cards_test.cc storage/eviction_test.cc storage/faults_test.cc
   storage/fossilize_test.cc storage/local_cache_test.cc storage/memory_tier_test.cc
   storage/pack_test.cc storage/store_test.cc
   support/containers.cc support/fossilize.cc support/passes.cc support/screen.cc)
 target_link_libraries(shadercache-tests PRIVATE
   shadercache_test_cluster shadercache_test_programs shadercache_test_shaders
+  shadercache_test_soundness
   shadercache_server_core shadercache_cli_files shadercache_pack_writer shadercache_services
   shadercache_fossilize shadercache_manifest PkgConfig::httplib PkgConfig::rocksdb ZLIB::ZLIB
   PkgConfig::vkd3d_shader PkgConfig::xcb rapidcheck GTest::gmock GTest::gtest_main)
@@ -137,9 +150,11 @@ set_tests_properties(VerifierOnTheSystemDriver PROPERTIES
 add_executable(write-samples compatibility/write_samples.cc)
 target_link_libraries(write-samples PRIVATE shadercache_test_cluster)
 
-add_executable(mutation-bench bench/mutation_bench.cc bench/mutations.cc)
-target_link_libraries(mutation-bench PRIVATE
-  shadercache_test_programs shadercache_spirv shadercache_library_toolchain)
+add_executable(mutation-bench bench/mutation_bench.cc)
+target_link_libraries(mutation-bench PRIVATE shadercache_test_soundness shadercache_test_files)
+
+add_executable(soundness soundness/main.cc)
+target_link_libraries(soundness PRIVATE shadercache_test_soundness shadercache_test_files)
 
 add_executable(hoist-bench bench/hoist_bench.cc)
 target_link_libraries(hoist-bench PRIVATE shadercache_test_programs shadercache_test_shaders)

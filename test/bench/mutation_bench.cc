@@ -1,92 +1,92 @@
-// How many planted faults does the verifier catch? For each verified shader of the corpus, plants
-// one fault at a time in its optimised form, and asks a daemon to compare that with the input.
-//   mutation-bench [FAULTS_A_SHADER [FOLDER_FOR_SURVIVORS]]
+// Does the device contradict any proof about a real shader? Mutates the optimised form of each
+// shader of the corpus, tries to prove each mutant against the reference, and runs the proved ones
+// beside it. Exits 1 if one differs, and leaves that pair in FOLDER. With PARTS it takes only every
+// PARTS-th shader, from number PART on.
+//   mutation-bench [MUTANTS_A_SHADER [FOLDER [PART PARTS]]]
 
-#include <atomic>
 #include <map>
-#include <mutex>
-#include <thread>
 
 #include <absl/strings/str_format.h>
 
-#include "compiler/spirv/parse.h"
-#include "compiler/toolchain/toolchain.h"
-#include "compiler/verifier/trials/random.h"
-#include "test/bench/mutations.h"
+#include "compiler/pipeline/candidate.h"
+#include "compiler/prover/prover.h"
+#include "compiler/verifier/verifier.h"
 #include "test/bench/timing.h"
-#include "test/support/engine.h"
-#include "test/support/programs.h"
+#include "test/soundness/mutations.h"
+#include "test/support/shaders.h"
 
 namespace shadercache::testing {
 namespace {
 
 struct Score {
-  int caught = 0;
-  int planted = 0;
+  int mutants = 0;
+  int proved = 0;
+  int agreed = 0;
+  int different = 0;
 };
+
+bool IsProved(const spirv::Module& reference, const spirv::Module& candidate) {
+  return prover::Prove(reference, candidate).outcome == prover::Outcome::kProved;
+}
 
 class Benchmark {
  public:
-  Benchmark(int faults, std::string survivors)
-      : faults_(faults), survivors_(std::move(survivors)) {}
+  Benchmark(int mutants, fs::path folder) : mutants_(mutants), folder_(std::move(folder)) {}
 
-  void Run(const std::vector<fs::path>& modules) {
-    std::atomic<size_t> next = 0;
-    std::vector<std::jthread> threads(daemon_.Stats().workers());
-    for (std::jthread& thread : threads) {
-      thread = std::jthread([&] {
-        for (size_t i = next++; i < modules.size(); i = next++) Try(modules[i], i);
-      });
+  void Try(const fs::path& path, uint64_t seed) {
+    const absl::StatusOr<Reference> reference = MakeReference(*toolchain_, ReadFile(path), {});
+    if (!reference.ok()) return;
+    const absl::StatusOr<Candidate> optimised = MakeCandidate(
+        *toolchain_, *reference, ChoosePasses(*toolchain_, *reference, {}).value(), {});
+    // Otherwise the prover would refuse every mutant, whatever it made of the mutation.
+    if (!optimised.ok() || !IsProved(reference->module, optimised->module)) return;
+    ++shaders_;
+    verifier::Random random(seed);
+    for (int number = 0; number < mutants_; ++number) {
+      const std::optional<Mutant> mutant = Mutate(optimised->module, *toolchain_, random);
+      if (!mutant) return;
+      const bool proved = IsProved(reference->module, mutant->module);
+      v1::Check check;
+      if (proved)
+        check = verifier_->Compare(*toolchain_, reference->module, mutant->module).value();
+      for (Score* score : {&scores_[mutant->kind], &all_}) {
+        ++score->mutants;
+        score->proved += proved ? 1 : 0;
+        score->agreed += check.outcome() == v1::OUTCOME_VERIFIED ? 1 : 0;
+        score->different += check.outcome() == v1::OUTCOME_DIFFERENT ? 1 : 0;
+      }
+      if (check.outcome() != v1::OUTCOME_DIFFERENT) continue;
+      const std::string name = absl::StrFormat("%d-%d", seed, number);
+      absl::PrintF("wrongly proved: %s, %s of %s: %s\n", name, mutant->kind, path.string(),
+                   check.reason());
+      if (folder_.empty()) continue;
+      WriteFile(folder_ / name / "reference.spvasm", Disassemble(reference->bytes));
+      WriteFile(folder_ / name / "optimised.spvasm", Disassemble(optimised->bytes));
+      WriteFile(folder_ / name / "candidate.spvasm", Disassemble(Serialize(mutant->module)));
     }
   }
 
-  void Print() const {
-    absl::PrintF("%s\n", daemon_.Stats().device().driver());
-    for (const auto& [kind, score] : scores_) {
-      absl::PrintF("%-15s %4d of %4d caught, %.1f%%\n", kind, score.caught, score.planted,
-                   100.0 * score.caught / score.planted);
-    }
+  // Throws if a proof was contradicted.
+  void Report() const {
+    absl::PrintF("%d shaders on %s\n", shaders_, verifier_->device().driver());
+    const auto print = [](const std::string& kind, const Score& score) {
+      absl::PrintF("%-17s %5d mutants %5d proved %5d of those agree %3d differ\n", kind,
+                   score.mutants, score.proved, score.agreed, score.different);
+    };
+    for (const auto& [kind, score] : scores_) print(kind, score);
+    print("all", all_);
+    if (all_.different > 0) throw std::runtime_error("a run contradicts a proof");
   }
 
  private:
-  void Try(const fs::path& path, uint64_t seed) {
-    const std::string input = ReadFile(path);
-    const shc::Result served = client_.Get({}, RequestFor(input), SHC_FOREVER);
-    if (served->verdict != SHC_VERDICT_VERIFIED) return;
-    spirv::Module module = spirv::Parse(std::string(shc::Bytes(served))).value();
-    std::map<std::string, std::vector<Mutation>> by_kind;
-    for (Mutation& mutation : ListMutations(module))
-      by_kind[mutation.kind].push_back(std::move(mutation));
-    const auto toolchain = MakeLibraryToolchain();
-    verifier::Random random(seed);
-    for (int planted = 0; planted < faults_ && !by_kind.empty();) {
-      // A kind first, so that the rare ones are tried too.
-      auto kind = by_kind.extract(std::next(by_kind.begin(), random.Below(by_kind.size())));
-      const std::string mutant = Serialize(Mutate(module, random.Pick(kind.mapped())));
-      if (!toolchain->Validate(mutant, {TargetEnv::kVulkan13, BlockLayout::kScalar}).ok()) continue;
-      ++planted;
-      const bool caught =
-          admin_.Verify(input, mutant, /*ignore_interface=*/true).value().outcome() ==
-          v1::OUTCOME_DIFFERENT;
-      if (!caught && !survivors_.empty()) {
-        const std::string stem =
-            absl::StrFormat("%s/%d %s %s", survivors_, seed, path.stem().string(), kind.key());
-        WriteFile(stem + ".before.spv", Serialize(module));
-        WriteFile(stem + ".after.spv", mutant);
-      }
-      const std::lock_guard lock(mutex_);
-      for (Score* score : {&scores_[kind.key()], &scores_["all"]})
-        *score = {score->caught + (caught ? 1 : 0), score->planted + 1};
-    }
-  }
-
-  const int faults_;
-  const std::string survivors_;
-  const Daemon daemon_;
-  const shc::Client client_{ClientDesc(daemon_.address())};
-  const AdminClient admin_{daemon_.address()};
-  std::mutex mutex_;
+  const int mutants_;
+  const fs::path folder_;
+  const ProcessLimits limits_;
+  const std::unique_ptr<Toolchain> toolchain_ = StartLinkedToolchain(limits_).value();
+  const std::unique_ptr<Verifier> verifier_ = Verifier::Create({}).value();
+  int shaders_ = 0;
   std::map<std::string, Score> scores_;
+  Score all_;
 };
 
 }  // namespace
@@ -95,8 +95,11 @@ class Benchmark {
 int main(int argc, char** argv) {
   using namespace shadercache::testing;
   return BenchMain([&](const fs::path& corpus) {
-    Benchmark benchmark(argc > 1 ? std::stoi(argv[1]) : 1, argc > 2 ? argv[2] : "");
-    benchmark.Run(ModulesIn(corpus));
-    benchmark.Print();
+    Benchmark benchmark(argc > 1 ? std::stoi(argv[1]) : 3, argc > 2 ? argv[2] : "");
+    const std::vector<fs::path> modules = ModulesIn(corpus);
+    const size_t parts = argc > 4 ? std::max(std::stoi(argv[4]), 1) : 1;
+    for (size_t i = argc > 4 ? std::stoi(argv[3]) : 0; i < modules.size(); i += parts)
+      benchmark.Try(modules[i], i);
+    benchmark.Report();
   });
 }

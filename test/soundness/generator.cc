@@ -4,6 +4,7 @@
 #include <cctype>
 #include <map>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "compiler/verifier/trials/random.h"
@@ -81,7 +82,8 @@ const std::map<char, Patterns>& Tables() {
              "@i = $i;", "@s.pair[$x & 1u] = $i;", "$F = $f;", "@f += $f;", "@b = $b;", "@v = $v;",
              "@v.zx = $v.xy;", "two.v = $v;", "@a = $a;", "@s = $s;", "$U = ?($u, $U);",
              "?($u, @u);", "$A", "if ($b) $J", "if ($b) $J", "if ($b) { $U = $u; $J }",
-             "$C", "$C", "$C", "$C", "$L", "$L", "$L", "$G"}},
+             "{ uint d = @u; @u = @u; @u = d; }", "@u += @n;", "$G", "$C", "$C", "$C", "$C", "$C",
+             "$L", "$L", "$L", "$L", "$L", "$L", "$L"}},
       {'A', {"$U = atomicAdd(one.u[$x], $u);", "atomicMax(two.u[$c], $u);",
              "@u = atomicExchange(one.u[$c], $u);", "@u += atomicCompSwap(two.u[$c], $k, $u);",
              "@u += port.u[$c];", "port.u[$c] = $u;", "@t[$x] = $u; barrier(); $U = @t[$x];"}},
@@ -91,9 +93,9 @@ const std::map<char, Patterns>& Tables() {
              "{ uint d = $u; if (d < 8u && one.u[d] > $k) $J }"}},
       {'C', {"if ($b) {}", "if ($b) {} else {}", "if ($b) {} else {}",
              "if ($b) {} else if ($b) {} else {}",
-             "switch ($u & 3u) { case 0u: {} case 1u: {} break; default: {} }",
-             "switch ($u) { case 1u: case 4u: {} break; case 2u: {} case 0u: {} }",
-             "switch ($i) { default: {} break; case -1: {} if ($b) break; case 3: {} }"}},
+             "switch ($u & 3u) { case 0u: {} case 1u: {} break; default: {} break; }",
+             "switch ($u) { case 1u: case 4u: {} break; case 2u: {} case 0u: {} break; }",
+             "switch ($i) { default: {} break; case -1: {} if ($b) break; case 3: {} break; }"}},
       {'L', {"for (uint # = 0u; # < $n; ++#) {*}", "for (uint # = 0u; # < $n; ++#) {*}",
              "[[unroll]] for (uint # = 0u; # < 3u; ++#) {*}",
              "[[unroll]] for (uint # = 1u; # <= 4u; # += 2u) {*}",
@@ -180,7 +182,8 @@ class Generator {
 
   void AddStatement() {
     --statements_left_;
-    Expand("$S\n");
+    // Jumps out of a loop would be rare otherwise.
+    Expand(!InScope('n').empty() && random_.Below(6) == 0 ? "if ($b) $J\n" : "$S\n");
   }
 
   void AddBlock(const std::string& counter) {
