@@ -234,9 +234,12 @@ TEST_F(VerifierTest, AZeroHasASignOnlyWhereVulkanPreservesIt) {
          .operands = {module.functions[0].id(), spv::ExecutionModeSignedZeroInfNanPreserve, 32}});
     return Serialize(module);
   };
-  ExpectOutcome(Compare(shader("2 * x + 0.0", true), shader("2 * x", true)), v1::OUTCOME_DIFFERENT,
-                "the reference gives 0 and the candidate gives -0");
-  ExpectOutcome(Compare(shader("-(x - 1)", false), shader("1 - x", false)), v1::OUTCOME_VERIFIED);
+  for (const bool preserving : {true, false}) {
+    ExpectOutcome(Compare(shader("x > 0.5 ? 2 * x : 0.0", preserving),
+                          shader("x > 0.5 ? 2 * x : -0.0", preserving)),
+                  preserving ? v1::OUTCOME_DIFFERENT : v1::OUTCOME_VERIFIED,
+                  preserving ? "the reference gives 0 and the candidate gives -0" : "");
+  }
   ExpectOutcome(Compare(shader("-floor(x - 1)", true), shader("0 - floor(x - 1)", true)),
                 v1::OUTCOME_VERIFIED);
 }
