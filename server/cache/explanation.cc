@@ -2,18 +2,17 @@
 
 namespace shadercache {
 
-v1::Explanation Explain(const Setup& setup, const Digest& key, const internal::Entry& entry) {
+v1::Explanation Explain(const Setup& /*setup*/, const Digest& key, const internal::Entry& entry) {
   v1::Explanation explanation;
   explanation.set_key(key.bytes());
   explanation.set_cached(true);
   *explanation.mutable_miss() = entry.miss();
   explanation.set_name(entry.name());
-  if (entry.has_refusal()) {
-    *explanation.mutable_refusal() = entry.refusal();
+  if (const v1::Error* refusal = RefusalFor(entry, v1::VERIFY_POLICY_BEST_EFFORT)) {
+    *explanation.mutable_refusal() = *refusal;
     return explanation;
   }
-  const Decision decision = Decide(entry, v1::VERIFY_POLICY_BEST_EFFORT, setup.setting)
-                                .value_or(*Decide(entry, v1::VERIFY_POLICY_OFF, setup.setting));
+  const Decision decision = DecideForDisplay(entry);
   explanation.set_verdict(decision.verdict);
   explanation.set_reason(std::string(decision.reason));
   explanation.set_culprit(entry.fault().culprit());

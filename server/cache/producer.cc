@@ -126,21 +126,18 @@ absl::StatusOr<CompileOutcome> Producer::Compile(const Order& order,
   } else {
     *compile.mutable_stored() = *std::move(stored);
   }
-  const bool verify = request.policy != v1::VERIFY_POLICY_OFF && setup_.setting;
+  const bool verify = request.policy != v1::VERIFY_POLICY_OFF;
   compile.set_verify(verify);
   *compile.mutable_options() = *request.options;
   ASSIGN_OR_RETURN(CompileOutcome outcome, RunCompile(worker, setup_, std::move(job)));
 
-  const internal::Entry& entry = outcome.compiled.entry();
+  internal::Entry& entry = *outcome.compiled.mutable_entry();
+  entry.set_made_with_prover(true);
   if (is_new) {
     counters_.CountCompile();
     counters_.Time(Step::kOptimise, std::chrono::microseconds(entry.report().compile_micros()));
   }
-  if (verify && outcome.check_failure.empty() && !entry.report().checks().empty())
-    counters_.CountCheck(*entry.report().checks().rbegin());
-  const Decision decision =
-      Decide(entry, request.policy, setup_.setting)
-          .value_or(Decision{.verdict = v1::VERDICT_FALLBACK, .reason = outcome.check_failure});
+  const Decision decision = DecideForDisplay(entry);
   counters_.CountVerdict(decision.verdict);
   if (decision.verdict == v1::VERDICT_FALLBACK)
     LogInfo("fallback", {{"shader", order.name},

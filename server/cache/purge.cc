@@ -37,16 +37,16 @@ bool CameAfter(const internal::PurgeRule& rule, const internal::Entry& entry, bo
 }
 
 // By all but its project.
-bool Matches(const Setup& setup, const internal::PurgeRule& rule, const Digest& key,
+bool Matches(const Setup& /*setup*/, const internal::PurgeRule& rule, const Digest& key,
              const internal::Entry& entry) {
   const v1::PurgeRequest& request = rule.request();
   const auto allows = [](const auto& list, const std::string& one) {
     return list.empty() || std::ranges::count(list, one) > 0;
   };
   const uint64_t age = rule.asked_at() - std::min(rule.asked_at(), entry.made_at());
-  const std::string verdict =
-      entry.has_refusal() ? kRefused
-                          : Name(Decide(entry, v1::VERIFY_POLICY_OFF, setup.setting)->verdict);
+  const std::string verdict = RefusalFor(entry, v1::VERIFY_POLICY_BEST_EFFORT) != nullptr
+                                  ? kRefused
+                                  : Name(DecideForDisplay(entry).verdict);
   return (allows(request.keys(), key.bytes()) || allows(request.keys(), entry.original().key())) &&
          allows(request.verdicts(), verdict) && age >= request.older_than_seconds() &&
          (request.toolchain().empty() ||

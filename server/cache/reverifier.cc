@@ -60,7 +60,7 @@ void Reverifier::Sweep(const std::stop_token& stop) {
     if (stop.stop_requested()) break;
     const CachedEntry cached = cache_.Find(key);
     if (cached == nullptr || !cached->entry().has_candidate() ||
-        Decide(cached->entry(), v1::VERIFY_POLICY_REQUIRED, setup_.setting)) {
+        Decide(cached->entry(), v1::VERIFY_POLICY_REQUIRED)) {
       continue;
     }
     const internal::Entry& entry = cached->entry();
@@ -80,8 +80,7 @@ void Reverifier::Sweep(const std::stop_token& stop) {
 
 void Reverifier::Count(const Answer& answer, const std::string& earlier_artifact) {
   const std::lock_guard lock(mutex_);
-  if (!answer.error.ok() ||
-      !Decide(answer.entry->entry(), v1::VERIFY_POLICY_REQUIRED, setup_.setting)) {
+  if (!answer.error.ok() || !Decide(answer.entry->entry(), v1::VERIFY_POLICY_REQUIRED)) {
     progress_.set_failed(progress_.failed() + 1);
   } else if (answer.entry->entry().candidate().digest().sha256() != earlier_artifact) {
     progress_.set_withdrawn(progress_.withdrawn() + 1);

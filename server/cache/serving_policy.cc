@@ -1,60 +1,71 @@
 #include "server/cache/serving_policy.h"
 
-#include <algorithm>
-
-#include "proto/entry_checks.h"
-
 namespace shadercache {
 namespace {
 
-bool IsVerified(const v1::Check& check) { return check.outcome() == v1::OUTCOME_VERIFIED; }
+constexpr char kMadeWithoutProver[] =
+    "version 0.1 made it without a proof; ask under a present toolchain to have it optimised";
 
-// The check that speaks for the entry; null if none does.
-const v1::Check* DecidingCheck(const v1::Report& report, v1::VerifyPolicy policy,
-                               const std::optional<v1::Check>& setting) {
-  const v1::Check* own = nullptr;
-  for (const v1::Check& check : report.checks()) {
-    const bool is_current = !setting || check.verifier_version() >= setting->verifier_version();
-    if (IsVerified(check) && is_current && policy != v1::VERIFY_POLICY_REQUIRED) return &check;
-    if (setting && SameSetting(check, *setting)) own = &check;
+Decision DecideWithoutProof(const internal::Entry& entry) {
+  if (!entry.made_with_prover()) return {true, v1::VERDICT_INCONCLUSIVE, kMadeWithoutProver};
+  const v1::Proof& proof = entry.report().proof();
+  switch (proof.outcome()) {
+    case v1::PROOF_OUTCOME_OVER_BUDGET:
+      return {true, v1::VERDICT_INCONCLUSIVE, proof.reason()};
+    case v1::PROOF_OUTCOME_UNSUPPORTED:
+      return {true, v1::VERDICT_UNSUPPORTED, proof.reason()};
+    default:
+      return {true, v1::VERDICT_FALLBACK, proof.reason()};
   }
-  return own;
+}
+
+bool LacksProof(const internal::Entry& entry) {
+  // Version 0.1 legalized without a proof, so not even its reference is known to be right.
+  if (!entry.made_with_prover()) return entry.report().legalized();
+  return entry.has_candidate() && !entry.report().has_proof();
 }
 
 }  // namespace
 
-std::optional<Decision> Decide(const internal::Entry& entry, v1::VerifyPolicy policy,
-                               const std::optional<v1::Check>& setting) {
-  Decision decision{.serves_reference = !entry.has_candidate(),
-                    .verdict = v1::VERDICT_FALLBACK,
-                    .reason = entry.fault().reason(),
-                    .provisional = entry.has_exceeded()};
-  if (!entry.has_candidate()) return decision;
+const v1::Error* RefusalFor(const internal::Entry& entry, v1::VerifyPolicy policy) {
+  if (entry.has_refusal()) return &entry.refusal();
+  return entry.has_unproved_legalization() && policy != v1::VERIFY_POLICY_OFF
+             ? &entry.unproved_legalization()
+             : nullptr;
+}
 
-  const v1::Check* check = DecidingCheck(entry.report(), policy, setting);
-  if (check == nullptr) {
-    if (policy != v1::VERIFY_POLICY_OFF && setting) return std::nullopt;
-    decision.verdict = v1::VERDICT_SKIPPED;
-    decision.reason = policy == v1::VERIFY_POLICY_OFF ? "verification was off"
-                                                      : "the daemon has no Vulkan device";
-  } else if (IsVerified(*check)) {
-    decision.verdict = v1::VERDICT_VERIFIED;
-  } else {
-    decision.verdict = check->outcome() == v1::OUTCOME_UNSUPPORTED ? v1::VERDICT_UNSUPPORTED
-                                                                   : v1::VERDICT_INCONCLUSIVE;
-    decision.reason = check->reason();
-    decision.serves_reference = policy == v1::VERIFY_POLICY_REQUIRED;
+bool HasProvedCandidate(const internal::Entry& entry) {
+  return entry.has_candidate() && entry.report().proof().outcome() == v1::PROOF_OUTCOME_PROVED &&
+         !entry.has_unproved_legalization();
+}
+
+std::optional<Decision> Decide(const internal::Entry& entry, v1::VerifyPolicy policy) {
+  Decision decision{.verdict = v1::VERDICT_VERIFIED};
+  if (!HasProvedCandidate(entry)) {
+    if (policy == v1::VERIFY_POLICY_OFF) {
+      decision = {!entry.has_candidate(), v1::VERDICT_SKIPPED, "verification was off"};
+    } else if (LacksProof(entry)) {
+      return std::nullopt;
+    } else {
+      decision = DecideWithoutProof(entry);
+    }
   }
   // What the other passes made of it is served by the same rules, but is still a fallback.
   if (entry.has_fault()) {
     decision.verdict = v1::VERDICT_FALLBACK;
     decision.reason = entry.fault().reason();
   }
+  decision.provisional = entry.has_exceeded();
   return decision;
 }
 
+Decision DecideForDisplay(const internal::Entry& entry) {
+  const bool is_served = !entry.has_unproved_legalization() && !LacksProof(entry);
+  return *Decide(entry, is_served ? v1::VERIFY_POLICY_BEST_EFFORT : v1::VERIFY_POLICY_OFF);
+}
+
 bool MayServeReference(const internal::Entry& entry) {
-  return !entry.has_candidate() || !std::ranges::all_of(entry.report().checks(), IsVerified);
+  return !HasProvedCandidate(entry) && (!entry.has_candidate() || !LacksProof(entry));
 }
 
 }  // namespace shadercache

@@ -16,14 +16,19 @@ struct Decision {
   bool provisional = false;
 };
 
-/// Applies a request's policy to an entry that is no refusal. `setting` is the daemon's device and
-/// verifier, if it has a device. Empty if the entry must first be checked there.
-///
-/// Best effort is content with a shader verified on any device, so that a new driver does not turn
-/// a whole cache cold. An open outcome from elsewhere settles nothing, and nor does an older
-/// verifier.
-std::optional<Decision> Decide(const internal::Entry& entry, v1::VerifyPolicy policy,
-                               const std::optional<v1::Check>& setting);
+/// The error that answers a request with this policy, or null if the entry has a shader for it.
+const v1::Error* RefusalFor(const internal::Entry& entry, v1::VerifyPolicy policy);
+
+/// Whether the entry's optimised shader, and the legalization behind it, are proved.
+bool HasProvedCandidate(const internal::Entry& entry);
+
+/// Applies a request's policy to an entry that does not refuse it. Only with verification off is an
+/// optimised shader served without a proof. Empty if the entry must first be proved.
+std::optional<Decision> Decide(const internal::Entry& entry, v1::VerifyPolicy policy);
+
+/// What people are told of an entry that is no refusal: the decision for the default policy, or
+/// where that gives no shader, for verification off.
+Decision DecideForDisplay(const internal::Entry& entry);
 
 /// Whether any policy could be served the reference.
 bool MayServeReference(const internal::Entry& entry);

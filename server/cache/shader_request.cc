@@ -149,14 +149,15 @@ v1::MissReason ReasonOfMiss(const Answer& answer) {
   return reason;
 }
 
-bool EntryAnswers(const Setup& setup, const internal::Entry& entry, v1::VerifyPolicy policy) {
-  return entry.has_refusal() || Decide(entry, policy, setup.setting);
+bool EntryAnswers(const Setup& /*setup*/, const internal::Entry& entry, v1::VerifyPolicy policy) {
+  return RefusalFor(entry, policy) != nullptr || Decide(entry, policy);
 }
 
-std::optional<Answer> AnswerFrom(const Setup& setup, const CachedEntry& entry,
+std::optional<Answer> AnswerFrom(const Setup& /*setup*/, const CachedEntry& entry,
                                  v1::VerifyPolicy policy, const std::string& check_failure) {
-  if (entry->entry().has_refusal()) return Answer{FromProto(entry->entry().refusal())};
-  const std::optional<Decision> decision = Decide(entry->entry(), policy, setup.setting);
+  if (const v1::Error* refusal = RefusalFor(entry->entry(), policy))
+    return Answer{FromProto(*refusal)};
+  const std::optional<Decision> decision = Decide(entry->entry(), policy);
   if (decision) return Answer{.entry = entry, .decision = *decision};
   if (check_failure.empty()) return std::nullopt;
   // The candidate may be what brought the device down.

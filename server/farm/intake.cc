@@ -21,17 +21,16 @@ class Sorter {
             const std::optional<internal::Entry>& entry, Tier tier, v1::Item item) {
     if (!entry || !EntryAnswers(setup_, *entry, request.policy))
       return Queue(index, request, std::move(item));
-    Ending& ending = intake.ended.emplace_back(Ending{.name = item.name(),
-                                                      .error = FromProto(entry->refusal()),
-                                                      .was_cached = true,
-                                                      .tier = tier,
-                                                      .worth = WorthOf(*entry)});
-    if (!entry->has_refusal()) {
-      const Decision decision = *Decide(*entry, request.policy, setup_.setting);
-      ending.verdict = decision.verdict;
-      ending.reason = decision.reason;
+    Ending& ending = intake.ended.emplace_back(
+        Ending{.name = item.name(), .was_cached = true, .tier = tier, .worth = WorthOf(*entry)});
+    if (const v1::Error* refusal = RefusalFor(*entry, request.policy)) {
+      ending.error = FromProto(*refusal);
+      return;
     }
-    if (spec_.dry_run() || entry->has_refusal()) return;
+    const Decision decision = *Decide(*entry, request.policy);
+    ending.verdict = decision.verdict;
+    ending.reason = decision.reason;
+    if (spec_.dry_run()) return;
     intake.keys.push_back(request.KeyWith(entry->front_end()));
     cache_.store().Touch(intake.keys.back(), request.asker);
   }

@@ -15,9 +15,7 @@ namespace {
 // A hung driver's timers use less than this share of a core.
 constexpr double kTickingShare = 0.005;
 
-bool NeedsDevice(const internal::Job& job) {
-  return job.device() != "none" && (job.compile().verify() || job.has_compare());
-}
+bool NeedsDevice(const internal::Job& job) { return job.device() != "none" && job.has_compare(); }
 
 }  // namespace
 

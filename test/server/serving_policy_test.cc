@@ -3,66 +3,77 @@
 #include <gtest/gtest.h>
 
 #include "proto/conversions.h"
-#include "proto/entry_checks.h"
 
 namespace shadercache::testing {
 namespace {
 
-v1::Check On(const std::string& device, v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED) {
-  v1::Check check;
-  check.mutable_device()->set_name(device);
-  check.set_outcome(outcome);
-  return check;
+internal::Entry Optimised(std::optional<v1::ProofOutcome> proof) {
+  internal::Entry entry;
+  entry.set_made_with_prover(true);
+  entry.mutable_candidate();
+  if (proof) entry.mutable_report()->mutable_proof()->set_outcome(*proof);
+  return entry;
 }
 
-// What off, best-effort and required get from an entry with these checks.
-std::string Served(const std::vector<v1::Check>& checks,
-                   const std::optional<v1::Check>& setting = On("here")) {
-  internal::Compiled compiled;
-  compiled.mutable_entry()->mutable_candidate();
-  for (const v1::Check& check : checks) RecordCheck(check, compiled);
-  std::string served;
-  for (const auto policy :
-       {v1::VERIFY_POLICY_OFF, v1::VERIFY_POLICY_BEST_EFFORT, v1::VERIFY_POLICY_REQUIRED}) {
-    const std::optional<Decision> decision = Decide(compiled.entry(), policy, setting);
-    if (decision && decision->serves_reference) {
-      EXPECT_TRUE(MayServeReference(compiled.entry()));
-    }
-    served += served.empty() ? "" : ", ";
-    served += !decision
-                  ? "check it"
-                  : Name(decision->verdict) + (decision->serves_reference ? " reference" : "");
-  }
-  return served;
+std::string Served(const internal::Entry& entry, v1::VerifyPolicy policy) {
+  if (RefusalFor(entry, policy) != nullptr) return "error";
+  const std::optional<Decision> decision = Decide(entry, policy);
+  if (!decision) return "prove it";
+  EXPECT_TRUE(!decision->serves_reference || MayServeReference(entry));
+  return Name(decision->verdict) + (decision->serves_reference ? " reference" : "");
 }
 
-TEST(ServingPolicyTest, AnUncheckedEntryIsCheckedUnlessNobodyAsksOrCan) {
-  EXPECT_EQ(Served({}), "skipped, check it, check it");
-  EXPECT_EQ(Served({}, std::nullopt), "skipped, skipped, skipped");
+// With verification off, and then on.
+std::string Served(const internal::Entry& entry) {
+  const std::string on = Served(entry, v1::VERIFY_POLICY_BEST_EFFORT);
+  EXPECT_EQ(Served(entry, v1::VERIFY_POLICY_REQUIRED), on);
+  return Served(entry, v1::VERIFY_POLICY_OFF) + ", " + on;
 }
 
-TEST(ServingPolicyTest, RequiredWantsThisDevicesWord) {
-  EXPECT_EQ(Served({On("here", v1::OUTCOME_VERIFIED)}), "verified, verified, verified");
-  EXPECT_EQ(Served({On("there", v1::OUTCOME_VERIFIED)}), "verified, verified, check it");
+TEST(ServingPolicyTest, OnlyAProofReleasesAnOptimisedShader) {
+  EXPECT_EQ(Served(Optimised(v1::PROOF_OUTCOME_PROVED)), "verified, verified");
+  EXPECT_EQ(Served(Optimised(std::nullopt)), "skipped, prove it");
+  EXPECT_EQ(Served(Optimised(v1::PROOF_OUTCOME_OVER_BUDGET)), "skipped, inconclusive reference");
+  EXPECT_EQ(Served(Optimised(v1::PROOF_OUTCOME_UNSUPPORTED)), "skipped, unsupported reference");
+  EXPECT_EQ(Served(Optimised(v1::PROOF_OUTCOME_NOT_PROVED)), "skipped, fallback reference");
 }
 
-TEST(ServingPolicyTest, ANewerVerifierChecksAgain) {
-  v1::Check newer = On("here");
-  newer.set_verifier_version(1);
-  EXPECT_EQ(Served({On("here", v1::OUTCOME_VERIFIED)}, newer), "skipped, check it, check it");
+TEST(ServingPolicyTest, ARunThatAgreedReleasesNothing) {
+  internal::Entry entry = Optimised(v1::PROOF_OUTCOME_OVER_BUDGET);
+  entry.mutable_report()->add_checks()->set_outcome(v1::OUTCOME_VERIFIED);
+  EXPECT_EQ(Served(entry), "skipped, inconclusive reference");
 }
 
-TEST(ServingPolicyTest, OpenVerdictsServeTheReferenceOnlyWhenRequired) {
-  EXPECT_EQ(Served({On("here", v1::OUTCOME_INCONCLUSIVE)}),
-            "inconclusive, inconclusive, inconclusive reference");
-  EXPECT_EQ(Served({On("here", v1::OUTCOME_UNSUPPORTED)}),
-            "unsupported, unsupported, unsupported reference");
-  EXPECT_EQ(Served({On("there", v1::OUTCOME_UNSUPPORTED)}), "skipped, check it, check it");
+TEST(ServingPolicyTest, WhatIsLeftAfterAFaultNeedsItsOwnProof) {
+  const auto after_fault = [](std::optional<v1::ProofOutcome> proof, bool has_candidate) {
+    internal::Entry entry = Optimised(proof);
+    entry.mutable_fault();
+    if (!has_candidate) entry.clear_candidate();
+    return Served(entry);
+  };
+  EXPECT_EQ(after_fault(v1::PROOF_OUTCOME_PROVED, true), "fallback, fallback");
+  EXPECT_EQ(after_fault(std::nullopt, true), "fallback, prove it");
+  EXPECT_EQ(after_fault(v1::PROOF_OUTCOME_OVER_BUDGET, true), "fallback, fallback reference");
+  EXPECT_EQ(after_fault(std::nullopt, false), "fallback reference, fallback reference");
+  EXPECT_EQ(after_fault(v1::PROOF_OUTCOME_PROVED, false), "fallback reference, fallback reference");
 }
 
-TEST(ServingPolicyTest, ADifferenceAnywhereOutweighsEverything) {
-  EXPECT_EQ(Served({On("here", v1::OUTCOME_VERIFIED), On("there", v1::OUTCOME_DIFFERENT)}),
-            "fallback reference, fallback reference, fallback reference");
+TEST(ServingPolicyTest, AnUnprovedLegalizationIsAnErrorUnlessVerificationIsOff) {
+  internal::Entry entry = Optimised(v1::PROOF_OUTCOME_PROVED);
+  entry.mutable_unproved_legalization();
+  EXPECT_EQ(Served(entry), "skipped, error");
+}
+
+TEST(ServingPolicyTest, AVerdictOfTheFirstReleaseCountsForNothing) {
+  internal::Entry entry;
+  entry.mutable_candidate();
+  entry.mutable_report()->add_checks()->set_outcome(v1::OUTCOME_VERIFIED);
+  EXPECT_EQ(Served(entry), "skipped, inconclusive reference");
+  entry.mutable_report()->set_legalized(true);
+  EXPECT_EQ(Served(entry), "skipped, prove it");
+  entry.clear_candidate();
+  entry.mutable_fault();
+  EXPECT_EQ(Served(entry), "fallback reference, prove it");
 }
 
 }  // namespace
