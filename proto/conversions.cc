@@ -131,6 +131,11 @@ absl::Status FromProto(const v1::Error& error) {
   return {static_cast<absl::StatusCode>(error.code()), error.message()};
 }
 
+v1::SmokeTest SmokeTestOf(v1::Outcome outcome) {
+  if (outcome == v1::OUTCOME_VERIFIED) return v1::SMOKE_TEST_PASSED;
+  return outcome == v1::OUTCOME_DIFFERENT ? v1::SMOKE_TEST_FAILED : v1::SMOKE_TEST_NOT_RUN;
+}
+
 std::string Name(v1::Verdict verdict) { return WithoutPrefix(v1::Verdict_Name(verdict)); }
 std::string Name(v1::Outcome outcome) { return WithoutPrefix(v1::Outcome_Name(outcome)); }
 std::string Name(v1::ProofOutcome outcome) {

@@ -36,6 +36,9 @@ inline Digest NameOf(const v1::Digest& digest) { return Digest::Trusted(digest.s
 v1::Error ToProto(const absl::Status& status);
 absl::Status FromProto(const v1::Error& error);
 
+/// What a smoke test with that outcome has come to.
+v1::SmokeTest SmokeTestOf(v1::Outcome outcome);
+
 /// "verified", "fallback" and so on.
 std::string Name(v1::Verdict verdict);
 std::string Name(v1::Outcome outcome);

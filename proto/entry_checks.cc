@@ -30,8 +30,6 @@ void RejectCandidate(const std::string& reason, internal::Compiled& compiled) {
 
 void RecordCheck(v1::Check check, internal::Compiled& compiled) {
   internal::Entry& entry = *compiled.mutable_entry();
-  // Without a fault, only an earlier check can have run into a limit.
-  if (!entry.has_fault()) entry.clear_exceeded();
   const bool can_withdraw = check.kind() != v1::CHECK_KIND_COUNTEREXAMPLE_SEARCH &&
                             entry.has_candidate() && !entry.report().unchanged();
   if (check.outcome() == v1::OUTCOME_DIFFERENT && can_withdraw) {

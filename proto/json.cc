@@ -2,6 +2,8 @@
 
 #include <google/protobuf/util/json_util.h>
 
+#include "proto/conversions.h"
+
 namespace shadercache {
 namespace {
 
@@ -41,6 +43,14 @@ Json ToJson(const google::protobuf::Message& message) {
   if (std::string printed; MessageToJsonString(message, &printed, options).ok()) text = printed;
   Json json = Json::parse(text);
   UnquoteIntegers(*message.GetDescriptor(), json);
+  return json;
+}
+
+Json JsonOfEvidence(const v1::Evidence& evidence) {
+  Json json = {{"proof", Name(evidence.proof())}, {"smoke_test", Name(evidence.smoke_test())}};
+  if (!evidence.smoke_test_reason().empty())
+    json["smoke_test_reason"] = evidence.smoke_test_reason();
+  json["side_by_side"] = NameOfRun(evidence.side_by_side());
   return json;
 }
 

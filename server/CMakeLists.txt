@@ -9,17 +9,20 @@ shadercache_library(shadercache_server_core
   SOURCES background.cc core.cc log.cc
           access/access_file.cc access/gatekeeper.cc access/grant.cc
           cache/ban_sweeper.cc cache/catalogue.cc cache/dispatcher.cc cache/driver_caches.cc
-          cache/entry_cache.cc cache/explanation.cc cache/fleet_search.cc
+          cache/entry_cache.cc cache/evidence.cc cache/explanation.cc cache/fleet_search.cc
           cache/invalidation_log.cc cache/miss_diagnosis.cc cache/outbox.cc
+          cache/pack_proofs.cc cache/pin_upgrade.cc
           cache/pins.cc cache/producer.cc cache/purge.cc cache/ready_entry.cc cache/recent_names.cc
           cache/reverifier.cc cache/serving_policy.cc cache/shader_request.cc cache/source_entry.cc
           cache/withdrawals.cc
+          checks/background_checks.cc checks/entry_checker.cc checks/required_smoke_tests.cc
           farm/errand_board.cc farm/errand_keys.cc farm/errand_runner.cc farm/foreman.cc
           farm/from_cache.cc farm/intake.cc farm/job_book.cc
           fleet/fleet.cc fleet/fleet_log.cc fleet/leases.cc fleet/link_state.cc fleet/joining.cc
           fleet/pin_history.cc fleet/shared_tier.cc fleet/valkey.cc
           monitor/activity.cc monitor/counters.cc monitor/history.cc monitor/metrics.cc
-          workers/await_job.cc workers/fair_share.cc workers/probe.cc workers/run_job.cc
+          workers/await_job.cc workers/compare_job.cc workers/device_probe.cc
+          workers/fair_share.cc workers/probe.cc workers/run_job.cc
           workers/scheduler.cc workers/worker_process.cc
   PUBLIC shadercache_bucket shadercache_process shadercache_sandbox shadercache_storage
   PRIVATE OpenSSL::Crypto PkgConfig::hiredis PkgConfig::prometheus PkgConfig::toml spdlog::spdlog)

@@ -20,43 +20,56 @@ Core::Core(Setup probed, std::unique_ptr<EntryCache> opened, std::unique_ptr<Gat
       driver_caches(cache->store(), options.max_driver_cache),
       counters(options.max_projects),
       fleet(options.fleet ? std::make_unique<Fleet>(*options.fleet, setup, *cache) : nullptr),
-      scheduler(options.scheduling),
-      dispatcher(setup, *cache, fleet.get(), scheduler, counters),
+      pools(options.scheduling),
+      dispatcher(setup, *cache, fleet.get(), pools.compile, required_smoke_tests, counters),
       reverifier(setup, *cache, dispatcher, options.scheduling.workers),
       jobs(cache->store(), cache->outbox(), counters),
       board(fleet && fleet->valkey ? std::make_unique<ErrandBoard>(setup, *fleet) : nullptr),
       runner(board ? std::make_unique<ErrandRunner>(setup, dispatcher, *fleet,
                                                     4 * options.scheduling.workers)
                    : nullptr),
-      foreman(setup, *cache, dispatcher, jobs, board.get(), 4 * options.scheduling.workers) {}
+      foreman(setup, *cache, dispatcher, jobs, board.get(), 4 * options.scheduling.workers),
+      pin_upgrade(setup, *cache, fleet.get(), dispatcher, 4 * options.scheduling.workers) {}
 
 void Core::Stop() {
+  setup.device->Interrupt();
+  background_checks.Stop();
   ban_sweeper.Stop();
+  pin_upgrade.Stop();
   foreman.Stop();
   if (board != nullptr) board->Stop();
   if (runner != nullptr) runner->Stop();
   if (fleet != nullptr) fleet->Stop();
-  scheduler.Stop();
+  pools.Stop();
 }
 
 v1::Stats Core::Stats() {
+  const DeviceInfo& device = setup.device->Await();
+  // Before the counts, so that they hold every check once none is left to wait for.
+  const uint64_t smoke_tests_waiting = background_checks.waiting();
   v1::Stats stats = counters.Snapshot();
+  stats.set_smoke_tests_waiting(smoke_tests_waiting);
   const Store::Usage usage = cache->store().usage();
   stats.set_entries(usage.totals.records[static_cast<size_t>(RecordKind::kShader)]);
   stats.set_driver_caches(usage.totals.records[static_cast<size_t>(RecordKind::kDriverCache)]);
   stats.set_disk_bytes(usage.file_bytes);
   stats.set_max_disk_bytes(max_disk_bytes);
   stats.set_evictions(usage.evictions);
-  const Scheduler::Load load = scheduler.load();
+  const Scheduler::Load load = pools.compile.load();
   stats.set_queued(load.queued);
   stats.set_running(load.running);
   stats.set_workers(load.workers);
   stats.set_worker_restarts(load.restarts);
+  for (const Scheduler* pool : {&pools.device, &pools.background}) {
+    const Scheduler::Load on_device = pool->load();
+    stats.set_device_jobs(stats.device_jobs() + on_device.queued + on_device.running);
+    stats.set_worker_restarts(stats.worker_restarts() + on_device.restarts);
+  }
   stats.set_farm_backlog(jobs.backlog());
   if (fleet != nullptr) *stats.mutable_shared_tier() = fleet->tier.Describe();
   if (board != nullptr) *stats.mutable_valkey() = fleet->valkey->link().Describe();
-  if (setup.setting) *stats.mutable_device() = setup.setting->device();
-  stats.set_no_device_reason(setup.no_device_reason);
+  if (device.setting) *stats.mutable_device() = device.setting->device();
+  stats.set_no_device_reason(device.no_device_reason);
   stats.mutable_toolchains()->Add(setup.toolchains.begin(), setup.toolchains.end());
   *stats.mutable_front_ends() = setup.job.front_ends();
   if (const v1::Reverification sweep = reverifier.progress(); sweep.ByteSizeLong() > 0)

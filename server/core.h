@@ -5,7 +5,9 @@
 #include "server/access/gatekeeper.h"
 #include "server/cache/ban_sweeper.h"
 #include "server/cache/driver_caches.h"
+#include "server/cache/pin_upgrade.h"
 #include "server/cache/reverifier.h"
+#include "server/checks/background_checks.h"
 #include "server/farm/errand_runner.h"
 #include "server/farm/foreman.h"
 #include "server/monitor/history.h"
@@ -30,6 +32,7 @@ struct Core {
 
   /// Ends all work. No answer is delivered after it.
   void Stop();
+  /// At the start it waits for the probe of the device.
   v1::Stats Stats();
   /// As cache.proto has it.
   uint64_t epoch() const { return cache->store().identity() ^ tools; }
@@ -45,7 +48,10 @@ struct Core {
   History history{counters, cache->store()};
   /// Null for a daemon that works alone.
   const std::unique_ptr<Fleet> fleet;
-  Scheduler scheduler;
+  WorkerPools pools;
+  EntryChecker checker{setup, *cache, counters};
+  RequiredSmokeTests required_smoke_tests{setup, *cache, checker, pools};
+  BackgroundChecks background_checks{setup, *cache, checker, pools};
   Dispatcher dispatcher;
   Reverifier reverifier;
   JobBook jobs;
@@ -53,6 +59,7 @@ struct Core {
   const std::unique_ptr<ErrandBoard> board;
   const std::unique_ptr<ErrandRunner> runner;
   Foreman foreman;
+  PinUpgrade pin_upgrade;
   BanSweeper ban_sweeper{*cache};
 };
 

@@ -45,7 +45,7 @@ absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
   if (const std::string gap = SandboxGap(); !gap.empty())
     LogWarning("workers are not fully confined", {{"reason", gap}});
   ASSIGN_OR_RETURN(std::unique_ptr<Gatekeeper> gatekeeper, Gatekeeper::Open(config.access));
-  // Beside the probe, whose self-test leaves a core idle.
+  // Beside the probe of the toolchains, which leaves a core idle.
   auto opening = std::async(std::launch::async, [&] {
     return EntryCache::Open(
         {.directory = config.data, .max_bytes = config.max_size, .hold_of_note = InputHeldBy},
@@ -57,7 +57,6 @@ absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
   LogInfo("starting", {{"version", SHADERCACHE_VERSION},
                        {"store", config.data},
                        {"toolchain", setup.toolchains.front().version()},
-                       {"device", setup.job.device()},
                        {"workers", config.workers}});
   const Scheduler::Options scheduling{.workers = config.workers,
                                       .max_queued = config.max_queue,
@@ -76,7 +75,8 @@ void AwaitEnd(const sigset_t& signals, Core& core, double idle_timeout) {
     const v1::Stats stats = core.Stats();
     const uint64_t total = stats.hits() + stats.misses() + stats.errors() + stats.verifications();
     const auto now = std::chrono::steady_clock::now();
-    if (std::exchange(asked, total) != total || stats.running() + stats.farm_backlog() > 0)
+    if (std::exchange(asked, total) != total ||
+        stats.running() + stats.device_jobs() + stats.farm_backlog() > 0)
       last_active = now;
     if (now - last_active >= Millis(idle_timeout)) return;
   }
@@ -145,10 +145,12 @@ absl::StatusOr<std::string> Rehearse(const Config& config) {
   RETURN_IF_ERROR(CheckDirectory(config.data));
   RETURN_IF_ERROR(RpcServer::CheckAddress(config.listen));
   ASSIGN_OR_RETURN(const Setup setup, ProbeWith(config, PathsToHide(config)));
+  const DeviceInfo& device = setup.device->Await();
   return absl::StrCat("the settings are sound: grpc=", config.listen, " http=", config.http,
                       ", TLS ", config.tls.is_on() ? "on" : "off", ", access control ",
                       config.access.empty() ? "off" : "on", ", store ", config.data, ", toolchain ",
-                      setup.toolchains.front().version(), ", device ", setup.job.device());
+                      setup.toolchains.front().version(), ", device ",
+                      device.setting ? device.found_device : "none");
 }
 
 }  // namespace shadercache

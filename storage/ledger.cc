@@ -46,13 +46,15 @@ absl::StatusOr<Totals> Ledger::ReadTotals(Database& database) {
                 .log_head = Unpack(bytes, 2),
                 .identity = Unpack(bytes, 7),
                 .fates_noted = Unpack(bytes, 8),
-                .fates_forgotten = Unpack(bytes, 9)};
+                .fates_forgotten = Unpack(bytes, 9),
+                .flagged = Unpack(bytes, 10)};
 }
 
 absl::Status Ledger::Commit(Database::Durability durability) {
-  changes_[kTotals] = Pack({totals_.bytes, totals_.clock, totals_.log_head, totals_.records[0],
-                            totals_.records[1], totals_.records[2], totals_.records[3],
-                            totals_.identity, totals_.fates_noted, totals_.fates_forgotten});
+  changes_[kTotals] =
+      Pack({totals_.bytes, totals_.clock, totals_.log_head, totals_.records[0], totals_.records[1],
+            totals_.records[2], totals_.records[3], totals_.identity, totals_.fates_noted,
+            totals_.fates_forgotten, totals_.flagged});
   return database_.Write(changes_, totals_.log_head == first_log_head_
                                        ? durability
                                        : Database::Durability::kThroughPowerCut);
@@ -82,6 +84,13 @@ absl::StatusOr<Record> Ledger::ReadRecord(const Digest& key) const {
 
 absl::Status Ledger::Put(const Digest& key, const Record& record, const Visits& visits,
                          uint64_t now, const std::function<std::string(size_t)>& frame) {
+  RETURN_IF_ERROR(Replace(key, record, frame));
+  ASSIGN_OR_RETURN(const std::optional<Use> use, UseOf(key));
+  return AddVisits(key, use.value_or(Use()), visits, now);
+}
+
+absl::Status Ledger::Replace(const Digest& key, const Record& record,
+                             const std::function<std::string(size_t)>& frame) {
   // Before the old record goes, so that the blobs that both hold stay.
   for (size_t i = 0; i < record.blobs.size(); ++i)
     RETURN_IF_ERROR(Hold(record.blobs[i], [&] { return frame(i); }));
@@ -89,8 +98,7 @@ absl::Status Ledger::Put(const Digest& key, const Record& record, const Visits& 
   changes_[Key(kRecord, key)] = Encode(record);
   ++totals_.records.at(static_cast<size_t>(record.kind));
   totals_.bytes += Footprint(record);
-  ASSIGN_OR_RETURN(const std::optional<Use> use, UseOf(key));
-  return AddVisits(key, use.value_or(Use()), visits, now);
+  return absl::OkStatus();
 }
 
 absl::Status Ledger::DropRecord(const Digest& key) {
@@ -101,6 +109,7 @@ absl::Status Ledger::DropRecord(const Digest& key) {
   --totals_.records.at(static_cast<size_t>(record->kind));
   totals_.bytes -= Footprint(*record);
   RETURN_IF_ERROR(DropCard(key));
+  RETURN_IF_ERROR(SetFlag(key, false));
 
   ASSIGN_OR_RETURN(const std::string original, Get(Key(kOriginal, key)));
   if (original.empty()) return absl::OkStatus();
@@ -133,6 +142,31 @@ absl::StatusOr<std::optional<Digest>> Ledger::OriginalOf(const Digest& key) cons
 
 absl::StatusOr<std::vector<Digest>> Ledger::CopiesOf(const Digest& original) const {
   return ListDigests(Key(kCopy, original), SIZE_MAX);
+}
+
+absl::Status Ledger::SetFlag(const Digest& key, bool flagged) {
+  ASSIGN_OR_RETURN(const bool was_flagged, IsFlagged(key));
+  if (was_flagged == flagged) return absl::OkStatus();
+  changes_[Key(kFlagged, key)] = flagged ? std::optional<std::string>("+") : std::nullopt;
+  // Version 0.1 keeps the flags, and drops their count.
+  totals_.flagged = flagged ? totals_.flagged + 1 : std::max<uint64_t>(totals_.flagged, 1) - 1;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> Ledger::IsFlagged(const Digest& key) const {
+  ASSIGN_OR_RETURN(const std::string flag, Get(Key(kFlagged, key)));
+  return !flag.empty();
+}
+
+absl::StatusOr<std::vector<Digest>> Ledger::ListFlagged(const std::optional<Digest>& after,
+                                                        size_t limit) const {
+  std::vector<Digest> keys;
+  const std::string first = after ? Key(kFlagged, *after) + '\0' : std::string{kFlagged};
+  RETURN_IF_ERROR(database_.Scan({kFlagged}, first, [&](const auto& row, const auto&) {
+    keys.push_back(DigestAt(row, 1));
+    return keys.size() < limit;
+  }));
+  return keys;
 }
 
 absl::StatusOr<std::string> Ledger::ReadBlob(const Digest& digest) const {

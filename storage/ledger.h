@@ -42,12 +42,25 @@ class Ledger {
   /// not stored yet.
   absl::Status Put(const Digest& key, const Record& record, const Visits& visits, uint64_t now,
                    const std::function<std::string(size_t i)>& frame);
+  /// Likewise for a record that is there, leaving its use and its place in line as they are.
+  absl::Status Replace(const Digest& key, const Record& record,
+                       const std::function<std::string(size_t i)>& frame);
   absl::Status Erase(const Digest& key, Fate fate);
   /// Lists the record just put among the copies of `original`, until it is replaced or erased.
   void NoteCopy(const Digest& key, const Digest& original);
   absl::StatusOr<std::optional<Digest>> OriginalOf(const Digest& key) const;
   /// `original` may itself be gone.
   absl::StatusOr<std::vector<Digest>> CopiesOf(const Digest& original) const;
+
+  // Flags, which mark the records that await more work. One goes when its record is replaced or
+  // erased.
+
+  /// The record must be there.
+  absl::Status SetFlag(const Digest& key, bool flagged);
+  absl::StatusOr<bool> IsFlagged(const Digest& key) const;
+  /// Up to `limit` keys, in order, from the one that follows `after`.
+  absl::StatusOr<std::vector<Digest>> ListFlagged(const std::optional<Digest>& after,
+                                                  size_t limit) const;
 
   // Cards. Only a record that has one leaves its fate behind when it is erased.
 

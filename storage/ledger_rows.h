@@ -20,6 +20,7 @@ inline constexpr char kHolders = 'h';
 inline constexpr char kTagged = 'i';
 inline constexpr char kCard = 'k';
 inline constexpr char kLog = 'l';
+inline constexpr char kFlagged = 'm';
 inline constexpr char kNote = 'n';
 inline constexpr char kOriginal = 'o';
 inline constexpr char kPins = 'p';

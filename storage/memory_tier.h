@@ -51,6 +51,18 @@ class MemoryTier {
     Insert(shard, {key, std::move(value), bytes});
   }
 
+  /// Changes the value of a key that is there, which counts as no use of it.
+  void Replace(const Digest& key, Pointer value, size_t bytes) {
+    Shard& shard = ShardOf(key);
+    const std::lock_guard lock(shard.mutex);
+    ++shard.generation;
+    const auto found = shard.slots.find(key);
+    if (found == shard.slots.end()) return;
+    shard.bytes = shard.bytes - found->second->bytes + bytes;
+    *found->second = {key, std::move(value), bytes};
+    Trim(shard);
+  }
+
   void Erase(const Digest& key) {
     Shard& shard = ShardOf(key);
     const std::lock_guard lock(shard.mutex);
@@ -103,6 +115,10 @@ class MemoryTier {
     shard.bytes += slot.bytes;
     shard.by_use.push_front(std::move(slot));
     shard.slots[shard.by_use.front().key] = shard.by_use.begin();
+    Trim(shard);
+  }
+
+  void Trim(Shard& shard) {
     while (shard.bytes > shard_capacity_) Remove(shard, shard.by_use.back().key);
   }
 

@@ -49,6 +49,8 @@ struct Totals {
   /// Fates are numbered from 0, and forgotten in that order.
   uint64_t fates_noted = 0;
   uint64_t fates_forgotten = 0;
+  /// Records that are flagged for more work.
+  uint64_t flagged = 0;
 };
 
 }  // namespace shadercache

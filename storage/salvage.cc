@@ -120,6 +120,8 @@ class Rescue {
         to_->Put(key, *record, {}, UnixSeconds(), [&](size_t i) { return std::move(frames[i]); }));
     if (*original) to_->NoteCopy(key, **original);
     if (card.ok() && *card) to_->SetCard(key, **card);
+    // A needless flag costs only a look at its record.
+    RETURN_IF_ERROR(to_->SetFlag(key, from_.IsFlagged(key).value_or(true)));
     return to_->ReplaceUse(key, UseOf(key));
   }
 

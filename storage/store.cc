@@ -67,8 +67,16 @@ absl::Status Store::TryPut(const Digest& key, const Record& record,
     ASSIGN_OR_RETURN(const std::optional<Use> use, ledger.UseOf(key));
     is_new = !use;
     if (!circumstances.log_line.empty()) ledger.AppendToLog(circumstances.log_line);
-    RETURN_IF_ERROR(
-        ledger.Put(key, record, visit, options_.now(), [&](size_t i) { return frames[i]; }));
+    const auto frame = [&](size_t i) { return frames[i]; };
+    if (circumstances.replaces) {
+      ASSIGN_OR_RETURN(const Record earlier, ledger.ReadRecord(key));
+      if (!circumstances.replaces(earlier.value))
+        return absl::AbortedError("the record has changed");
+      RETURN_IF_ERROR(ledger.Replace(key, record, frame));
+    } else {
+      RETURN_IF_ERROR(ledger.Put(key, record, visit, options_.now(), frame));
+    }
+    if (circumstances.is_flagged) RETURN_IF_ERROR(ledger.SetFlag(key, true));
     if (circumstances.copy_of) ledger.NoteCopy(key, *circumstances.copy_of);
     if (circumstances.card) ledger.SetCard(key, *circumstances.card);
     return circumstances.also ? circumstances.also(ledger) : absl::OkStatus();
@@ -106,6 +114,11 @@ Store::Usage Store::usage() const {
   const uint64_t file_bytes = database_->FileBytes();
   const std::lock_guard lock(totals_mutex_);
   return {totals_, file_bytes, evictions_};
+}
+
+Totals Store::totals() const {
+  const std::lock_guard lock(totals_mutex_);
+  return totals_;
 }
 
 absl::StatusOr<std::unique_lock<std::mutex>> Store::LockToWrite() {

@@ -55,6 +55,10 @@ class Store {
     std::optional<Card> card;
     /// Any other change, as for `Change`.
     std::function<absl::Status(Ledger&)> also;
+    bool is_flagged = false;
+    /// If it is set, the write counts as no use, and only replaces a record whose value this
+    /// accepts. It fails with NotFound if there is none, and with Aborted for another value.
+    std::function<bool(const std::string& value)> replaces;
   };
 
   struct Usage {
@@ -97,8 +101,9 @@ class Store {
   /// The log's lines are numbered from 1.
   uint64_t log_head() const { return log_head_; }
 
-  /// It waits for no writer.
+  /// These wait for no writer.
   Usage usage() const;
+  Totals totals() const;
   uint64_t LiveBytesAllowed() const;
 
  private:

@@ -2,7 +2,6 @@
 // paths that it must not be able to open.
 
 #include <malloc.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <iostream>
@@ -23,8 +22,6 @@ int main(int argc, char** argv) {
   setenv("LP_NUM_THREADS", "0", /*overwrite=*/0);
   // Our own layer would swap the shaders that are being compared.
   setenv("SHADERCACHE_LAYER_DISABLE", "1", /*overwrite=*/1);
-  // A hit must get a core at once, however busy the workers are. The optimiser inherits this.
-  [[maybe_unused]] const int niceness = nice(10);
   // Each round of trials frees megabytes that the next needs again, and page faults are slow.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);

@@ -11,9 +11,30 @@ groups:
       - alert: ShadercacheUnverified
         expr: shadercache_device_up == 0
         for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has no device. Its shaders are proved, but not smoke-tested."
+
+      - alert: ShadercacheAuditFailed
+        expr: increase(shadercache_failed_audits_total[1h]) > 0
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} has no device, and serves shaders that no GPU has checked."
+          summary: "On {{ $labels.instance }} a proved shader differed from its reference. Its log names it."
+
+      - alert: ShadercacheSmokeTestFailed
+        expr: increase(shadercache_smoke_tests_total{outcome="failed"}[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "On {{ $labels.instance }} a shader failed its smoke test. Its log names it."
+
+      - alert: ShadercacheSmokeTestsStalled
+        expr: |
+          shadercache_smoke_tests_waiting > 0
+            and on (instance) sum by (instance) (increase(shadercache_smoke_tests_total[30m])) == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Smoke tests wait on {{ $labels.instance }}, and none ends. Its log says why."
 
       - alert: ShadercacheDamage
         expr: |

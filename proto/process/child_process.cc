@@ -43,6 +43,14 @@ uint64_t ResidentBytes(pid_t pid) {
   return resident_pages * sysconf(_SC_PAGESIZE);
 }
 
+// Whether its main thread runs, or waits for a core.
+bool IsRunnable(pid_t pid) {
+  std::string stat;
+  std::getline(std::ifstream(absl::StrCat("/proc/", pid, "/stat")), stat);
+  const size_t name_end = stat.rfind(')');
+  return name_end != std::string::npos && stat.compare(name_end, 3, ") R") == 0;
+}
+
 // Runs between vfork and exec, so it makes system calls only.
 [[noreturn]] void BecomeChild(char* const* argv, int socket, int output, volatile int& failure) {
   setpgid(0, 0);
@@ -121,6 +129,11 @@ absl::Status ChildProcess::Wait(const ProcessLimits& limits) {
   return status;
 }
 
+void ChildProcess::LowerPriority() const {
+  constexpr int kLowestPriority = 19;
+  setpriority(PRIO_PROCESS, pid_, kLowestPriority);
+}
+
 bool ChildProcess::alive() const {
   siginfo_t info{};
   return pid_ > 0 && waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
@@ -148,7 +161,7 @@ Channel::Watch ChildProcess::Watch(const ProcessLimits& limits) const {
     if (used - *first > limits.cpu) {
       return absl::DeadlineExceededError(absl::StrFormat("ran out of time (%g s of CPU)", seconds));
     }
-    if (Clock::now() - last_progress > limits.cpu) {
+    if (Clock::now() - last_progress > limits.cpu && !IsRunnable(pid)) {
       return absl::DeadlineExceededError(
           absl::StrFormat("ran out of time (it hung for %g s)", seconds));
     }

@@ -20,7 +20,7 @@ namespace shadercache {
 /// What a child may use while one call waits for it.
 struct ProcessLimits {
   /// CPU time, so that a busy machine changes no result. A child that uses no CPU at all for this
-  /// long has hung.
+  /// long, and is not waiting for one, has hung.
   std::chrono::milliseconds cpu{10'000};
   /// Resident memory. Address space would not do: GPU drivers reserve terabytes of it.
   uint64_t memory_bytes = uint64_t{2} << 30;
@@ -53,6 +53,10 @@ class ChildProcess {
   absl::Status Receive(google::protobuf::MessageLite& message, const ProcessLimits& limits);
   /// Waits for a program that does not use its channel. OK if it exits with 0.
   absl::Status Wait(const ProcessLimits& limits);
+
+  /// Leaves it, and the threads and children that it starts later, only the CPU time that nothing
+  /// else wants. That cannot be undone.
+  void LowerPriority() const;
 
   /// False once the child has ended, for whatever reason.
   bool alive() const;

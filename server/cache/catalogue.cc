@@ -58,6 +58,14 @@ std::vector<Digest> OfRequest(const Ledger& ledger, const Digest& input, const D
   return OrNone(ledger.KeysTagged({TagOf(input), TagOf(request_id)}, kMostToolchains));
 }
 
+absl::Status ListRequests(const Ledger& ledger,
+                          const std::function<void(uint64_t, const Digest&)>& visit) {
+  return ledger.ListCards([&](const Digest& key, const Card& card) {
+    if (!card.tags.empty()) visit(card.tags.front().rank, key);
+    return true;
+  });
+}
+
 std::vector<Digest> Named(const Ledger& ledger, const std::string& project, const std::string& name,
                           size_t limit) {
   return OrNone(ledger.KeysTagged(TagOf(project, name), limit));

@@ -18,6 +18,10 @@ uint64_t TagOf(std::string_view project, std::string_view name);
 std::vector<Digest> OfInput(const Ledger& ledger, uint64_t input_tag, size_t limit);
 /// With any tools.
 std::vector<Digest> OfRequest(const Ledger& ledger, const Digest& input, const Digest& request_id);
+/// Reads every card, and gives each key with the tag of its request id.
+absl::Status ListRequests(
+    const Ledger& ledger,
+    const std::function<void(uint64_t request_tag, const Digest& key)>& visit);
 /// The latest first.
 std::vector<Digest> Named(const Ledger& ledger, const std::string& project, const std::string& name,
                           size_t limit);

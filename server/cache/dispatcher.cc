@@ -5,14 +5,6 @@
 #include "proto/status_macros.h"
 
 namespace shadercache {
-namespace {
-
-// Best effort is met by all that meets required, and off by anything.
-int Strictness(v1::VerifyPolicy policy) {
-  return policy == v1::VERIFY_POLICY_OFF ? 0 : policy == v1::VERIFY_POLICY_BEST_EFFORT ? 1 : 2;
-}
-
-}  // namespace
 
 std::optional<Answer> Dispatcher::Lookup(const ShaderRequest& request) {
   CachedEntry cached = FindEntry(setup_, cache_, request, EntryCache::Reach::kMemory);
@@ -95,7 +87,7 @@ absl::Status Dispatcher::Enqueue(Flight& flight) {
   return absl::OkStatus();
 }
 
-// A waiter who came late with a stricter policy takes one more round.
+// A waiter who came late and needs a proof takes one more round.
 void Dispatcher::Fly(const Digest& key, WorkerProcess& worker) {
   const FleetSearch::Lease lease = fleet_ == nullptr ? FleetSearch::Lease::kNone : AskFleet(key);
   if (lease == FleetSearch::Lease::kAnotherDaemons)
@@ -140,16 +132,22 @@ std::optional<Order> Dispatcher::NextOrder(const Digest& key) {
     flights_.erase(key);
     return std::nullopt;
   }
-  flight.order.request.policy = std::ranges::max(flight.waiters, {}, [](const Waiter& each) {
-                                  return Strictness(each.policy);
-                                }).policy;
+  const bool needs_proof = std::ranges::any_of(
+      flight.waiters, [](const Waiter& each) { return each.policy != v1::VERIFY_POLICY_OFF; });
+  flight.order.request.policy = needs_proof ? v1::VERIFY_POLICY_BEST_EFFORT : v1::VERIFY_POLICY_OFF;
   return flight.order;
 }
 
 void Dispatcher::Land(const Digest& key, const Product& product, bool is_hit) {
-  std::vector<std::pair<Waiter, Answer>> answered;
+  // An entry from the shared tier comes without its modules, which the next round reads.
+  const bool can_smoke_test =
+      product.compiled.has_entry() &&
+      EntryAnswers(setup_, product.compiled.entry(), v1::VERIFY_POLICY_BEST_EFFORT);
+  // Those without an answer go on to wait for a smoke test.
+  std::vector<std::pair<Waiter, std::optional<Answer>>> landed;
   // Storing the entry has counted this one's use.
   Asker first_asker;
+  std::string project;
   {
     const std::lock_guard lock(mutex_);
     const auto flight = flights_.find(key);
@@ -158,23 +156,29 @@ void Dispatcher::Land(const Digest& key, const Product& product, bool is_hit) {
     // Under the lock, since a waiter who joined after the ban would never hear of it. All go round.
     if (product.entry != nullptr && cache_.bans().Cover(product.entry->entry())) return;
     first_asker = flight->second.order.request.asker;
+    project = flight->second.order.project;
     std::erase_if(flight->second.waiters, [&](const Waiter& waiter) {
-      std::optional<Answer> answer =
-          product.error.ok()
-              ? AnswerFrom(setup_, product.entry, waiter.policy, product.outcome.check_failure)
-              : Answer{product.error};
-      if (!answer) return false;
-      answer->hit = is_hit;
-      if (is_hit) answer->tier = Tier::kShared;
-      answer->was_only_checked = product.was_only_checked;
-      answered.emplace_back(waiter, *std::move(answer));
+      std::optional<Answer> answer = product.error.ok()
+                                         ? AnswerFrom(setup_, product.entry, waiter.policy)
+                                         : Answer{product.error};
+      if (!answer && !can_smoke_test) return false;
+      landed.emplace_back(waiter, std::move(answer));
       return true;
     });
   }
-  for (auto& [waiter, answer] : answered) {
+  for (auto& [waiter, answer] : landed) {
     if (product.entry != nullptr && waiter.asker != first_asker)
       cache_.store().Touch(product.entry->key(), waiter.asker);
-    if (const auto sink = waiter.sink.lock()) sink->Deliver(waiter.index, std::move(answer));
+    if (!answer) {
+      const bool was_stored = product.was_only_checked || product.input == nullptr;
+      smoke_tests_.Add(product.entry->key(), product.compiled, waiter.asker.is_farm, project,
+                       {waiter.sink, waiter.index, was_stored});
+      continue;
+    }
+    answer->hit = is_hit;
+    if (is_hit) answer->tier = Tier::kShared;
+    answer->was_only_checked = product.was_only_checked;
+    if (const auto sink = waiter.sink.lock()) sink->Deliver(waiter.index, *std::move(answer));
   }
 }
 

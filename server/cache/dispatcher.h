@@ -7,17 +7,9 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "server/cache/fleet_search.h"
-#include "server/workers/scheduler.h"
+#include "server/checks/required_smoke_tests.h"
 
 namespace shadercache {
-
-/// Waits for answers. A call that has ended simply lets go of it.
-class AnswerSink {
- public:
-  virtual ~AnswerSink() = default;
-  /// From any thread. It must not block, or call the dispatcher.
-  virtual void Deliver(uint32_t index, Answer answer) = 0;
-};
 
 /// Answers requests from the cache, and turns the rest into jobs: one flight for each key, however
 /// many wait for it. Thread-safe. The scheduler must be stopped before it goes.
@@ -25,11 +17,12 @@ class Dispatcher {
  public:
   /// `fleet` may be null. It too must be stopped before this goes.
   Dispatcher(const Setup& setup, EntryCache& cache, Fleet* fleet, Scheduler& scheduler,
-             Counters& counters)
+             RequiredSmokeTests& smoke_tests, Counters& counters)
       : setup_(setup),
         cache_(cache),
         fleet_(fleet),
         scheduler_(scheduler),
+        smoke_tests_(smoke_tests),
         counters_(counters),
         producer_(setup, cache, fleet, counters) {}
 
@@ -73,6 +66,7 @@ class Dispatcher {
   EntryCache& cache_;
   Fleet* const fleet_;
   Scheduler& scheduler_;
+  RequiredSmokeTests& smoke_tests_;
   Counters& counters_;
   Producer producer_;
 

@@ -8,6 +8,7 @@
 #include "proto/size_limits.h"
 #include "proto/status_macros.h"
 #include "server/cache/catalogue.h"
+#include "server/cache/evidence.h"
 #include "server/cache/invalidation_log.h"
 #include "server/cache/serving_policy.h"
 #include "server/cache/source_entry.h"
@@ -187,19 +188,56 @@ void EntryCache::ReplaceOutdatedCopies(const Digest& key, const internal::Compil
     const std::optional<internal::Entry> source = PeekStored(copy);
     if (!source || SameCandidate(*source, compiled.entry())) continue;
     if (HasOutlived(*source, compiled.entry())) continue;
-    const std::shared_ptr<const std::string> input = FindBlob(NameOf(source->input()));
-    Put(copy, CopyForSource(*source, compiled), input == nullptr ? std::string() : *input,
-        {.is_farm = true});
+    Amend(copy, *source, CopyForSource(*source, compiled)).IgnoreError();
   }
 }
 
 CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compiled,
                             const std::string& input, const Asker& asker, Maker maker) {
   const internal::Entry& entry = compiled.entry();
+  auto whole = std::make_shared<const ReadyEntry>(key, compiled, /*with_reference=*/true);
+  const auto publish = [&](const absl::Status& stored) {
+    // Pre-warming must not push out what engines use. And a copy that the store does not list would
+    // not be replaced with its original.
+    if (stored.ok() ? asker.is_farm : entry.has_original()) return entries_.Erase(key);
+    KeepInMemory(MayServeReference(entry)
+                     ? whole
+                     : std::make_shared<const ReadyEntry>(key, compiled, /*with_reference=*/false));
+  };
+  Write(key, compiled, input, {.asker = asker}, maker, publish).IgnoreError();
+  return whole;
+}
+
+absl::Status EntryCache::Amend(const Digest& key, const internal::Entry& before,
+                               const internal::Compiled& after) {
+  const auto is_unchanged = [&](const std::string& value) {
+    internal::Entry stored;
+    return stored.ParseFromString(value) &&
+           stored.SerializeAsString() == before.SerializeAsString();
+  };
+  const auto publish = [&](const absl::Status& stored) {
+    if (absl::IsAborted(stored)) return;
+    const auto ready =
+        std::make_shared<const ReadyEntry>(key, after, MayServeReference(after.entry()));
+    const std::lock_guard lock(ban_mutex_);
+    if (bans_.Cover(after.entry())) return entries_.Erase(key);
+    entries_.Replace(key, ready, ready->Footprint());
+  };
+  const std::shared_ptr<const std::string> input = FindBlob(NameOf(before.input()));
+  return Write(key, after, input == nullptr ? std::string() : *input, {.replaces = is_unchanged},
+               Maker::kThisDaemon, publish);
+}
+
+absl::Status EntryCache::Write(const Digest& key, const internal::Compiled& compiled,
+                               const std::string& input, Store::Circumstances circumstances,
+                               Maker maker,
+                               const std::function<void(const absl::Status&)>& publish) {
+  const internal::Entry& entry = compiled.entry();
   const std::optional<v1::Invalidation> invalidation = InvalidationFor(key, entry);
   const bool is_new_ban = invalidation && invalidation->has_wrong() && Hide(*invalidation);
-  // First, so that a crash cannot leave a withdrawn shader in a copy that nothing checks again.
-  ReplaceOutdatedCopies(key, compiled);
+  // First, so that a crash cannot leave a withdrawn shader in a copy that nothing checks again. An
+  // amendment that bans nothing may be out of date, and leaves the copies alone.
+  if (!circumstances.replaces || is_new_ban) ReplaceOutdatedCopies(key, compiled);
   std::vector<Store::Blob> blobs;
   const auto keep = [&](const internal::Variant& variant, const std::string& bytes) {
     if (!variant.has_digest()) return;
@@ -212,9 +250,10 @@ CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compile
   keep(entry.reference(), compiled.reference());
   keep(entry.candidate(), compiled.candidate());
 
-  Store::Circumstances circumstances{asker, invalidation ? invalidation->SerializeAsString() : "",
-                                     Digest::FromBytes(entry.original().key()),
-                                     catalogue::CardOf(entry)};
+  if (invalidation) circumstances.log_line = invalidation->SerializeAsString();
+  circumstances.copy_of = Digest::FromBytes(entry.original().key());
+  circumstances.card = catalogue::CardOf(entry);
+  circumstances.is_flagged = NextCheck(key, entry).has_value();
   const bool withdraws = invalidation && invalidation->has_wrong();
   circumstances.also = [&](Ledger& ledger) {
     if (maker == Maker::kThisDaemon) RETURN_IF_ERROR(outbox_.AddToBacklog(ledger, key));
@@ -222,11 +261,12 @@ CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compile
   };
   std::unique_lock logging(log_mutex_, std::defer_lock);
   if (!circumstances.log_line.empty()) logging.lock();
-  const absl::Status stored =
+  absl::Status stored =
       store_->Put(key, entry.has_refusal() ? RecordKind::kRefusal : RecordKind::kShader,
                   entry.SerializeAsString(), blobs, circumstances);
   if (!stored.ok()) {
-    LogWarning("cannot store", {{"shader", entry.name()}, {"error", stored.message()}});
+    if (!absl::IsNotFound(stored) && !absl::IsAborted(stored))
+      LogWarning("cannot store", {{"shader", entry.name()}, {"error", stored.message()}});
     // Another daemon's comes again through the fleet's log.
     if (withdraws && maker == Maker::kThisDaemon) unrecorded_.Add(*invalidation);
   }
@@ -234,18 +274,9 @@ CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compile
   if (is_new_ban) SweepFor(invalidation->wrong());
   // Another request's check may have banned it since it was vetted.
   if (bans_.Cover(entry)) SweepFor(entry.candidate().digest());
-  auto whole = std::make_shared<const ReadyEntry>(key, compiled, /*with_reference=*/true);
-  // Pre-warming must not push out what engines use. And a copy that the store does not list would
-  // not be replaced with its original.
-  if (stored.ok() ? asker.is_farm : entry.has_original()) {
-    entries_.Erase(key);
-  } else {
-    KeepInMemory(MayServeReference(entry)
-                     ? whole
-                     : std::make_shared<const ReadyEntry>(key, compiled, /*with_reference=*/false));
-  }
+  publish(stored);
   if (logging) invalidation_head_ = store_->log_head();
-  return whole;
+  return stored;
 }
 
 void EntryCache::KeepInMemory(const CachedEntry& ready) {

@@ -21,12 +21,14 @@ class EntryCache {
                                                           uint64_t memory_bytes);
 
   enum class Reach { kMemory, kStore };
-  /// Null for a miss. None of these three counts as a use.
+  /// Null for a miss. None of these counts as a use.
   CachedEntry Find(const Digest& key, Reach reach = Reach::kStore);
   /// With all of its modules, for a worker.
   std::optional<internal::Compiled> FindWhole(const Digest& key);
   /// With none of them, and leaving the memory tier alone.
   std::optional<internal::Entry> Peek(const Digest& key);
+  /// Likewise, even if it is banned.
+  std::optional<internal::Entry> PeekStored(const Digest& key);
 
   /// Leaves a new entry only its reference, if its optimised shader has been withdrawn.
   void Vet(internal::Compiled& compiled) const;
@@ -40,6 +42,11 @@ class EntryCache {
   /// memory, unless it is such a copy.
   CachedEntry Put(const Digest& key, const internal::Compiled& compiled, const std::string& input,
                   const Asker& asker, Maker maker = Maker::kThisDaemon);
+  /// Stores what a device has found, if the entry is still `before`. That counts as no use, and
+  /// brings back no entry that has gone. A ban that comes of it holds in any case. Returns NotFound
+  /// if the store lacks the entry, and Aborted if that has changed.
+  absl::Status Amend(const Digest& key, const internal::Entry& before,
+                     const internal::Compiled& after);
   /// Hides the entries that a withdrawal bans, under any key, until the daemon stops.
   void Ban(const v1::Invalidation& withdrawal);
   /// Also records it, and removes the entry that it names, with its copies.
@@ -72,9 +79,12 @@ class EntryCache {
  private:
   explicit EntryCache(uint64_t memory_bytes);
 
-  std::optional<internal::Entry> PeekStored(const Digest& key);
   std::optional<internal::Compiled> Read(const Digest& key, bool whole);
   void ReplaceOutdatedCopies(const Digest& key, const internal::Compiled& compiled);
+  // `publish` is told how the write ended, and brings the memory tier in line.
+  absl::Status Write(const Digest& key, const internal::Compiled& compiled,
+                     const std::string& input, Store::Circumstances circumstances, Maker maker,
+                     const std::function<void(const absl::Status&)>& publish);
   void KeepInMemory(const CachedEntry& ready);
   /// Returns whether the ban is new.
   bool Hide(const v1::Invalidation& withdrawal);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/cache/shader_request.h"
+#include "server/checks/entry_checker.h"
 #include "server/workers/await_job.h"
 
 // What people are told of one entry, over gRPC and on the web page.
@@ -13,9 +13,9 @@ inline absl::Status NotCached() {
 
 v1::Explanation Explain(const Setup& setup, const Digest& key, const internal::Entry& entry);
 
-/// Fails as admin.proto says of Reproduce.
+/// `pool` is for work on the device. Fails as admin.proto says of Reproduce.
 absl::StatusOr<internal::Files> MakeReproducer(const Setup& setup, EntryCache& cache,
-                                               Scheduler& scheduler, const Digest& key,
-                                               const HasGone& has_gone);
+                                               EntryChecker& checker, Scheduler& pool,
+                                               const Digest& key, const HasGone& has_gone);
 
 }  // namespace shadercache

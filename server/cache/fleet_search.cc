@@ -34,7 +34,7 @@ void Publish(Fleet& fleet, const Digest& key, Product product, FleetSearch::Leas
   const bool has_lease = lease == FleetSearch::Lease::kHeld;
   if (!has_lease && product.input == nullptr) return;
   const auto parcel = std::make_shared<SharedTier::Parcel>(
-      SharedTier::Parcel{std::move(product.outcome.compiled), product.input});
+      SharedTier::Parcel{std::move(product.compiled), product.input});
   const auto publish = [&fleet, key, has_lease, parcel,
                         stored_as =
                             product.entry ? std::optional(product.entry->key()) : std::nullopt] {

@@ -45,6 +45,25 @@ absl::Status AddToPin(Ledger& ledger, const internal::PinnedKeys& pinned) {
   return ledger.SetNote(NoteOf(pin), pin.SerializeAsString());
 }
 
+absl::Status MovePin(Ledger& ledger, const Outbox& outbox, const v1::Pin& named,
+                     std::span<const std::pair<Digest, Digest>> moves) {
+  std::vector<Digest> new_keys;
+  for (const auto& [from, to] : moves) {
+    ASSIGN_OR_RETURN(const bool was_pinned,
+                     ledger.SetPinned(from, IdOf(named.project(), named.name()), false));
+    if (was_pinned) new_keys.push_back(to);
+  }
+  if (new_keys.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::string note, ledger.ReadNote(NoteOf(named)));
+  v1::Pin pin = named;
+  if (!note.empty()) pin.ParseFromString(note);
+  pin.set_shaders(pin.shaders() - std::min<uint64_t>(pin.shaders(), new_keys.size()));
+  RETURN_IF_ERROR(ledger.SetNote(NoteOf(pin), pin.SerializeAsString()));
+  const internal::Directive directive = PinDirective(pin.project(), pin.name(), new_keys);
+  RETURN_IF_ERROR(AddToPin(ledger, directive.pin()));
+  return outbox.Announce(ledger, directive);
+}
+
 absl::StatusOr<v1::ListPinsResponse> ListPins(const Store& store) {
   ASSIGN_OR_RETURN(const Ledger::Notes notes, store.view().ListNotes(kFolder));
   v1::ListPinsResponse response;

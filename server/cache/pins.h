@@ -13,6 +13,11 @@ internal::Directive PinDirective(const std::string& project, const std::string& 
 /// The pin is made if it is new.
 absl::Status AddToPin(Ledger& ledger, const internal::PinnedKeys& pinned);
 
+/// For each pair whose first key the pin holds, has it hold the second instead. A fleet is told of
+/// the new keys.
+absl::Status MovePin(Ledger& ledger, const Outbox& outbox, const v1::Pin& named,
+                     std::span<const std::pair<Digest, Digest>> moves);
+
 absl::StatusOr<v1::ListPinsResponse> ListPins(const Store& store);
 
 /// Returns the pin as it was, or NotFound. If it fails part of the way, it may be repeated.

@@ -38,7 +38,7 @@ Product Producer::ProduceInTurn(const Order& asked, WorkerProcess& worker) {
   if (found != nullptr && !(asked.is_retry && DeservesRetry(found->entry()))) {
     stored = cache_.FindWhole(request.KeyWith(found->entry().front_end()));
     if (stored && AnswerFrom(setup_, found, request.policy))
-      return {.entry = found, .outcome = {*std::move(stored)}};
+      return {.entry = found, .compiled = *std::move(stored)};
   }
   if (request.toolchain.toolchain == nullptr) return {ToolchainIsGone()};
   Order order = asked;
@@ -64,10 +64,10 @@ Product Producer::ProduceFromBinary(const Order& order, std::optional<internal::
                                     WorkerProcess& worker) {
   const std::optional<Digest> checked =
       stored ? std::optional(order.request.KeyWith(stored->entry().front_end())) : std::nullopt;
-  absl::StatusOr<CompileOutcome> outcome = Compile(order, std::move(stored), worker);
-  // Storing the check would bring back an entry that was purged meanwhile.
-  if (checked && !cache_.Peek(*checked)) outcome = Compile(order, std::nullopt, worker);
-  return outcome.ok() ? Store(order, *std::move(outcome)) : Fail(order, outcome.status());
+  absl::StatusOr<internal::Compiled> compiled = Compile(order, std::move(stored), worker);
+  // Storing the proof would bring back an entry that was purged meanwhile.
+  if (checked && !cache_.Peek(*checked)) compiled = Compile(order, std::nullopt, worker);
+  return compiled.ok() ? Store(order, *std::move(compiled)) : Fail(order, compiled.status());
 }
 
 // An edit which leaves the SPIR-V as it was costs only the front end.
@@ -102,8 +102,7 @@ Product Producer::ProduceFromSource(const Order& order, WorkerProcess& worker) {
   report.set_compile_micros(taken / std::chrono::microseconds(1));
   report.set_input_bytes(order.input->size());
   *report.mutable_warnings() = output.warnings();
-  product.outcome.compiled = CopyForSource(source, std::move(product.outcome.compiled));
-  return Store(order, std::move(product.outcome));
+  return Store(order, CopyForSource(source, std::move(product.compiled)));
 }
 
 internal::Job Producer::JobOf(const Order& order) const {
@@ -114,9 +113,9 @@ internal::Job Producer::JobOf(const Order& order) const {
   return job;
 }
 
-absl::StatusOr<CompileOutcome> Producer::Compile(const Order& order,
-                                                 std::optional<internal::Compiled> stored,
-                                                 WorkerProcess& worker) {
+absl::StatusOr<internal::Compiled> Producer::Compile(const Order& order,
+                                                     std::optional<internal::Compiled> stored,
+                                                     WorkerProcess& worker) {
   const ShaderRequest& request = order.request;
   internal::Job job = JobOf(order);
   internal::CompileJob& compile = *job.mutable_compile();
@@ -129,22 +128,29 @@ absl::StatusOr<CompileOutcome> Producer::Compile(const Order& order,
   const bool verify = request.policy != v1::VERIFY_POLICY_OFF;
   compile.set_verify(verify);
   *compile.mutable_options() = *request.options;
-  ASSIGN_OR_RETURN(CompileOutcome outcome, RunCompile(worker, setup_, std::move(job)));
+  ASSIGN_OR_RETURN(internal::Compiled compiled, RunCompile(worker, std::move(job)));
 
-  internal::Entry& entry = *outcome.compiled.mutable_entry();
+  internal::Entry& entry = *compiled.mutable_entry();
   entry.set_made_with_prover(true);
   if (is_new) {
     counters_.CountCompile();
     counters_.Time(Step::kOptimise, std::chrono::microseconds(entry.report().compile_micros()));
   }
-  const Decision decision = DecideForDisplay(entry);
+  if (verify && entry.report().has_proof()) {
+    counters_.Time(Step::kProve, std::chrono::microseconds(entry.report().proof().micros()));
+    counters_.CountProof(entry.fault().not_proved() || entry.has_unproved_legalization()
+                             ? v1::PROOF_OUTCOME_NOT_PROVED
+                             : entry.report().proof().outcome());
+  }
+  if (RefusalFor(entry, request.policy) != nullptr) return compiled;
+  const Decision decision = Decide(entry, request.policy).value_or(Decision());
   counters_.CountVerdict(decision.verdict);
   if (decision.verdict == v1::VERDICT_FALLBACK)
     LogInfo("fallback", {{"shader", order.name},
                          {"project", order.project},
                          {"culprit", entry.fault().culprit()},
                          {"reason", std::string(decision.reason)}});
-  return outcome;
+  return compiled;
 }
 
 void Producer::Label(const Order& order, internal::Entry& entry) const {
@@ -164,14 +170,14 @@ void Producer::Label(const Order& order, internal::Entry& entry) const {
 Product Producer::Fail(const Order& order, const absl::Status& error) {
   if (!DependsOnRequestAlone(error)) return {error};
   counters_.CountCompile();
-  CompileOutcome refusal;
-  *refusal.compiled.mutable_entry()->mutable_refusal() = ToProto(error);
+  internal::Compiled refusal;
+  *refusal.mutable_entry()->mutable_refusal() = ToProto(error);
   return Store(order, std::move(refusal));
 }
 
-Product Producer::Store(const Order& order, CompileOutcome outcome) {
+Product Producer::Store(const Order& order, internal::Compiled compiled) {
   const ShaderRequest& request = order.request;
-  internal::Entry& entry = *outcome.compiled.mutable_entry();
+  internal::Entry& entry = *compiled.mutable_entry();
   if (entry.input().sha256() != request.input.view()) Label(order, entry);
   const Digest key = request.KeyWith(entry.front_end());
   const Stopwatch stopwatch(counters_, Step::kStore);
@@ -183,12 +189,12 @@ Product Producer::Store(const Order& order, CompileOutcome outcome) {
   // A withdrawal that cannot be read is lost to a lone daemon, but a fleet's log still has it.
   if (fleet_ != nullptr && !cache_.knows_all_bans())
     return {absl::UnavailableError("the daemon cannot read which shaders were withdrawn")};
-  cache_.Vet(outcome.compiled);
-  CachedEntry kept = cache_.Put(key, outcome.compiled, *order.input, request.asker);
+  cache_.Vet(compiled);
+  CachedEntry kept = cache_.Put(key, compiled, *order.input, request.asker);
   // Otherwise the flight would go round for ever.
-  if (!AnswerFrom(setup_, kept, request.policy, outcome.check_failure))
-    return {absl::InternalError("the worker checked it on another device")};
-  return {.entry = std::move(kept), .outcome = std::move(outcome), .input = order.input};
+  if (!AnswerFrom(setup_, kept, request.policy))
+    return {absl::InternalError("the worker gave no proof")};
+  return {.entry = std::move(kept), .compiled = std::move(compiled), .input = order.input};
 }
 
 }  // namespace shadercache

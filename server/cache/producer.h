@@ -28,20 +28,21 @@ struct Product {
   /// A fault that may pass. A refusal is an entry.
   absl::Status error;
   CachedEntry entry;
-  CompileOutcome outcome;
+  internal::Compiled compiled;
   /// Null unless work was done.
   std::shared_ptr<const std::string> input;
   bool was_only_checked = false;
 };
 
-/// Has workers make entries, or add the check that they lack, and stores them. Thread-safe.
+/// Has workers make entries, or add the proof that they lack, and stores them. Thread-safe.
 class Producer {
  public:
   /// `fleet` may be null.
   Producer(const Setup& setup, EntryCache& cache, Fleet* fleet, Counters& counters)
       : setup_(setup), cache_(cache), fleet_(fleet), counters_(counters) {}
 
-  /// Does only the work that the order's policy still needs.
+  /// Does only the work that the order's policy still needs. That must not be `required`, since
+  /// a worker that compiles has no device.
   Product Produce(const Order& asked, WorkerProcess& worker);
 
   /// Whether a limit shaped the entry that a retry would not have.
@@ -53,12 +54,12 @@ class Producer {
                             WorkerProcess& worker);
   Product ProduceFromSource(const Order& order, WorkerProcess& worker);
   internal::Job JobOf(const Order& order) const;
-  absl::StatusOr<CompileOutcome> Compile(const Order& order,
-                                         std::optional<internal::Compiled> stored,
-                                         WorkerProcess& worker);
+  absl::StatusOr<internal::Compiled> Compile(const Order& order,
+                                             std::optional<internal::Compiled> stored,
+                                             WorkerProcess& worker);
   void Label(const Order& order, internal::Entry& entry) const;
   Product Fail(const Order& order, const absl::Status& error);
-  Product Store(const Order& order, CompileOutcome outcome);
+  Product Store(const Order& order, internal::Compiled compiled);
 
   const Setup& setup_;
   EntryCache& cache_;

@@ -37,8 +37,7 @@ bool CameAfter(const internal::PurgeRule& rule, const internal::Entry& entry, bo
 }
 
 // By all but its project.
-bool Matches(const Setup& /*setup*/, const internal::PurgeRule& rule, const Digest& key,
-             const internal::Entry& entry) {
+bool Matches(const internal::PurgeRule& rule, const Digest& key, const internal::Entry& entry) {
   const v1::PurgeRequest& request = rule.request();
   const auto allows = [](const auto& list, const std::string& one) {
     return list.empty() || std::ranges::count(list, one) > 0;
@@ -55,9 +54,9 @@ bool Matches(const Setup& /*setup*/, const internal::PurgeRule& rule, const Dige
 
 class Sweep {
  public:
-  Sweep(const Setup& setup, EntryCache& cache, const internal::PurgeRule& rule,
+  Sweep(EntryCache& cache, const internal::PurgeRule& rule,
         const std::function<bool(const v1::PurgeCounts&)>& report)
-      : setup_(setup), cache_(cache), rule_(rule), report_(report) {
+      : cache_(cache), rule_(rule), report_(report) {
     if (request_.has_project()) project_ = IdOfProject(request_.project());
   }
 
@@ -68,7 +67,7 @@ class Sweep {
     if (project_ && std::ranges::count(use.projects, *project_) == 0) return absl::OkStatus();
     std::optional<internal::Entry> entry = cache_.Peek(key);
     const bool is_own = rule_.store() == cache_.store().identity();
-    if (!entry || CameAfter(rule_, *entry, is_own) || !Matches(setup_, rule_, key, *entry))
+    if (!entry || CameAfter(rule_, *entry, is_own) || !Matches(rule_, key, *entry))
       return absl::OkStatus();
     ASSIGN_OR_RETURN(const std::vector<PinId> pins, cache_.store().view().PinsOn(key));
     if (AnyHolds(pins, request_)) {
@@ -98,7 +97,6 @@ class Sweep {
   }
 
  private:
-  const Setup& setup_;
   EntryCache& cache_;
   const internal::PurgeRule& rule_;
   const v1::PurgeRequest& request_ = rule_.request();
@@ -142,8 +140,7 @@ absl::StatusOr<internal::PurgeRule> RuleFor(
   return rule;
 }
 
-absl::StatusOr<v1::PurgeCounts> Purge(const Setup& setup, EntryCache& cache,
-                                      const internal::PurgeRule& rule,
+absl::StatusOr<v1::PurgeCounts> Purge(EntryCache& cache, const internal::PurgeRule& rule,
                                       const std::function<bool(const v1::PurgeCounts&)>& report) {
   RETURN_IF_ERROR(cache.store().FlushTouches());
   const Ledger ledger = cache.store().view();
@@ -154,7 +151,7 @@ absl::StatusOr<v1::PurgeCounts> Purge(const Setup& setup, EntryCache& cache,
     keys.insert(key);
     keys.insert(copies.begin(), copies.end());
   }
-  Sweep sweep(setup, cache, rule, report);
+  Sweep sweep(cache, rule, report);
   for (const Digest& key : keys) {
     ASSIGN_OR_RETURN(const std::optional<Use> use, ledger.UseOf(key));
     if (use) RETURN_IF_ERROR(sweep.Consider(key, *use));
@@ -170,10 +167,10 @@ absl::StatusOr<v1::PurgeCounts> Purge(const Setup& setup, EntryCache& cache,
   return sweep.counts();
 }
 
-bool MatchesShared(const Setup& setup, const internal::PurgeRule& rule, const Digest& key,
+bool MatchesShared(const internal::PurgeRule& rule, const Digest& key,
                    const internal::Entry& entry) {
   return (!rule.request().has_project() || entry.project() == rule.request().project()) &&
-         !CameAfter(rule, entry, /*by_one_clock=*/false) && Matches(setup, rule, key, entry);
+         !CameAfter(rule, entry, /*by_one_clock=*/false) && Matches(rule, key, entry);
 }
 
 bool AnyHolds(const std::vector<PinId>& pins, const v1::PurgeRequest& request) {

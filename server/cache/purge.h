@@ -14,13 +14,12 @@ absl::StatusOr<internal::PurgeRule> RuleFor(
 
 /// Applies a rule to this daemon's store. `report` gets the counts now and then, and says whether
 /// to go on.
-absl::StatusOr<v1::PurgeCounts> Purge(const Setup& setup, EntryCache& cache,
-                                      const internal::PurgeRule& rule,
+absl::StatusOr<v1::PurgeCounts> Purge(EntryCache& cache, const internal::PurgeRule& rule,
                                       const std::function<bool(const v1::PurgeCounts&)>& report);
 
 /// Whether a rule takes an entry of the shared tier, where only its maker's project is known,
 /// unless a pin holds.
-bool MatchesShared(const Setup& setup, const internal::PurgeRule& rule, const Digest& key,
+bool MatchesShared(const internal::PurgeRule& rule, const Digest& key,
                    const internal::Entry& entry);
 bool AnyHolds(const std::vector<PinId>& pins, const v1::PurgeRequest& request);
 

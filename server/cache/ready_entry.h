@@ -25,6 +25,8 @@ class ReadyEntry {
     /// All but the reflection, the report and what the request's policy decides.
     std::string shader;
     std::string reflection;
+    /// Then `shader` leaves out the smoke test's state, which depends on the daemon's device.
+    bool awaits_smoke_test = false;
   };
 
   /// `compiled` must have the small modules that will be served. Without `with_reference`, that

@@ -35,9 +35,9 @@ class Reverifier::Batch final : public AnswerSink {
 };
 
 absl::Status Reverifier::Start() {
-  if (!setup_.setting)
+  if (const DeviceInfo& device = setup_.device->Await(); !device.setting)
     return absl::FailedPreconditionError("the daemon has no Vulkan device: " +
-                                         setup_.no_device_reason);
+                                         device.no_device_reason);
   const std::lock_guard lock(mutex_);
   if (progress_.running()) return absl::OkStatus();
   progress_.Clear();
@@ -53,14 +53,15 @@ v1::Reverification Reverifier::progress() const {
 
 void Reverifier::Sweep(const std::stop_token& stop) {
   const auto batch = std::make_shared<Batch>(*this);
-  // Storing a check can count as a use, so going from the oldest leaves the order of eviction as it
+  // Storing a proof can count as a use, so going from the oldest leaves the order of eviction as it
   // was.
   for (const Digest& key : cache_.KeysByLastUse()) {
     batch->AwaitFewerThan(window_, stop);
     if (stop.stop_requested()) break;
     const CachedEntry cached = cache_.Find(key);
     if (cached == nullptr || !cached->entry().has_candidate() ||
-        Decide(cached->entry(), v1::VERIFY_POLICY_REQUIRED)) {
+        !cached->entry().made_with_prover() ||
+        EntryAnswers(setup_, cached->entry(), v1::VERIFY_POLICY_REQUIRED)) {
       continue;
     }
     const internal::Entry& entry = cached->entry();
@@ -80,11 +81,14 @@ void Reverifier::Sweep(const std::stop_token& stop) {
 
 void Reverifier::Count(const Answer& answer, const std::string& earlier_artifact) {
   const std::lock_guard lock(mutex_);
-  if (!answer.error.ok() || !Decide(answer.entry->entry(), v1::VERIFY_POLICY_REQUIRED)) {
+  if (!answer.error.ok() ||
+      !EntryAnswers(setup_, answer.entry->entry(), v1::VERIFY_POLICY_REQUIRED)) {
     progress_.set_failed(progress_.failed() + 1);
   } else if (answer.entry->entry().candidate().digest().sha256() != earlier_artifact) {
     progress_.set_withdrawn(progress_.withdrawn() + 1);
-  } else if (answer.decision.serves_reference) {
+  } else if (answer.decision.serves_reference ||
+             EvidenceOf(answer.entry->entry(), /*of_reference=*/false).smoke_test() !=
+                 v1::SMOKE_TEST_PASSED) {
     progress_.set_open(progress_.open() + 1);
   } else {
     progress_.set_verified(progress_.verified() + 1);

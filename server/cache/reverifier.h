@@ -7,8 +7,8 @@
 
 namespace shadercache {
 
-/// Has each stored entry that this device and verifier have not checked go through the dispatcher,
-/// as a farm's request that requires verification. Thread-safe.
+/// Has each stored entry that lacks a proof, or a smoke test on this device, go through the
+/// dispatcher, as a farm's request that requires verification. Thread-safe.
 class Reverifier {
  public:
   /// At most `window` entries are in the queue at once.

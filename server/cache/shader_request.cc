@@ -10,8 +10,18 @@
 #include "proto/size_limits.h"
 #include "proto/status_macros.h"
 #include "proto/toolchain_name.h"
+#include "server/cache/evidence.h"
 
 namespace shadercache {
+namespace {
+
+bool AwaitsSmokeTest(const Setup& setup, const internal::Entry& entry, v1::VerifyPolicy policy) {
+  if (policy != v1::VERIFY_POLICY_REQUIRED) return false;
+  const std::optional<v1::Check>& setting = setup.device->Await().setting;
+  return setting && LacksSmokeTestOn(entry, *setting);
+}
+
+}  // namespace
 
 absl::StatusOr<ToolchainChoice> ChooseToolchain(const Setup& setup, const std::string& name) {
   const std::optional<Digest> wanted = Digest::FromHex(name);
@@ -36,6 +46,16 @@ absl::StatusOr<internal::Job> JobFor(const Setup& setup, const ToolchainChoice& 
   return job;
 }
 
+ToolchainChoice NearestToolchain(const Setup& setup, const internal::Entry& entry) {
+  const std::string fingerprint = absl::BytesToHexString(entry.fingerprint());
+  const v1::Toolchain& nearest =
+      *std::ranges::max_element(setup.toolchains, {}, [&](const v1::Toolchain& each) {
+        return std::pair(each.version() == entry.report().toolchain(),
+                         each.fingerprint() == fingerprint);
+      });
+  return {*Digest::FromHex(nearest.fingerprint()), &nearest};
+}
+
 absl::StatusOr<Digest> DigestOf(const v1::Blob& blob) {
   if (!blob.has_data()) return FromProto(blob.digest());
   const Digest digest = Digest::Of(blob.data());
@@ -58,9 +78,10 @@ absl::StatusOr<BatchReader> BatchReader::Open(const Setup& setup, const v1::Batc
   if (!v1::VerifyPolicy_IsValid(batch.verify())) {
     return absl::InvalidArgumentError("this daemon does not know that verification policy");
   }
-  if (batch.verify() == v1::VERIFY_POLICY_REQUIRED && !setup.setting) {
+  if (batch.verify() == v1::VERIFY_POLICY_REQUIRED && !setup.device->Await().setting) {
     return absl::FailedPreconditionError(
-        "verification is required, and the daemon has no Vulkan device: " + setup.no_device_reason +
+        "verification is required, and the daemon has no Vulkan device: " +
+        setup.device->Await().no_device_reason +
         "; give it one (lavapipe will do), or ask for best-effort");
   }
   BatchReader reader;
@@ -149,26 +170,18 @@ v1::MissReason ReasonOfMiss(const Answer& answer) {
   return reason;
 }
 
-bool EntryAnswers(const Setup& /*setup*/, const internal::Entry& entry, v1::VerifyPolicy policy) {
-  return RefusalFor(entry, policy) != nullptr || Decide(entry, policy);
+bool EntryAnswers(const Setup& setup, const internal::Entry& entry, v1::VerifyPolicy policy) {
+  return RefusalFor(entry, policy) != nullptr ||
+         (Decide(entry, policy) && !AwaitsSmokeTest(setup, entry, policy));
 }
 
-std::optional<Answer> AnswerFrom(const Setup& /*setup*/, const CachedEntry& entry,
-                                 v1::VerifyPolicy policy, const std::string& check_failure) {
+std::optional<Answer> AnswerFrom(const Setup& setup, const CachedEntry& entry,
+                                 v1::VerifyPolicy policy) {
   if (const v1::Error* refusal = RefusalFor(entry->entry(), policy))
     return Answer{FromProto(*refusal)};
   const std::optional<Decision> decision = Decide(entry->entry(), policy);
-  if (decision) return Answer{.entry = entry, .decision = *decision};
-  if (check_failure.empty()) return std::nullopt;
-  // The candidate may be what brought the device down.
-  const auto reason =
-      std::make_shared<const std::string>("it could not be checked this time: " + check_failure);
-  return Answer{.entry = entry,
-                .decision = {.serves_reference = true,
-                             .verdict = v1::VERDICT_FALLBACK,
-                             .reason = *reason,
-                             .provisional = true},
-                .own_reason = reason};
+  if (!decision || AwaitsSmokeTest(setup, entry->entry(), policy)) return std::nullopt;
+  return Answer{.entry = entry, .decision = *decision};
 }
 
 }  // namespace shadercache

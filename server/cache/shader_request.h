@@ -30,6 +30,10 @@ inline absl::Status ToolchainIsGone() {
 /// A job with no work yet. Returns FailedPrecondition if the toolchain is gone.
 absl::StatusOr<internal::Job> JobFor(const Setup& setup, const ToolchainChoice& choice);
 
+/// The present toolchain that is most like the one that made an entry: that one, or one of the same
+/// version, or else the default.
+ToolchainChoice NearestToolchain(const Setup& setup, const internal::Entry& entry);
+
 /// The digest of a blob, from its bytes if they came along. Returns InvalidArgument if it has
 /// neither, or if they disagree.
 absl::StatusOr<Digest> DigestOf(const v1::Blob& blob);
@@ -91,8 +95,16 @@ struct Answer {
   bool hit = false;
   /// Where a hit was found.
   Tier tier = Tier::kMemory;
-  /// For a miss, its entry was there, and lacked only a check.
+  /// For a miss, its entry was there, and lacked only a proof or a smoke test.
   bool was_only_checked = false;
+};
+
+/// Waits for answers. A call that has ended simply lets go of it.
+class AnswerSink {
+ public:
+  virtual ~AnswerSink() = default;
+  /// From any thread. It must not block, or call the dispatcher.
+  virtual void Deliver(uint32_t index, Answer answer) = 0;
 };
 
 /// For an answer that has an entry, and was no hit.
@@ -101,8 +113,8 @@ v1::MissReason ReasonOfMiss(const Answer& answer);
 /// Whether it serves a request under `policy` with no more work.
 bool EntryAnswers(const Setup& setup, const internal::Entry& entry, v1::VerifyPolicy policy);
 
-/// Empty if the entry must first be checked, unless `check_failure` says why that just failed.
+/// Empty if the entry must first be proved or smoke-tested.
 std::optional<Answer> AnswerFrom(const Setup& setup, const CachedEntry& entry,
-                                 v1::VerifyPolicy policy, const std::string& check_failure = {});
+                                 v1::VerifyPolicy policy);
 
 }  // namespace shadercache

@@ -10,10 +10,8 @@ namespace shadercache {
 std::string TradeKey(const std::string& prefix, const Setup& setup, const std::string& fingerprint,
                      v1::VerifyPolicy policy) {
   std::string needs = fingerprint + absl::StrJoin(setup.front_end_fingerprints, "");
-  if (setup.setting && policy != v1::VERIFY_POLICY_OFF) {
-    absl::StrAppend(&needs, "verifier ", setup.setting->verifier_version());
-    if (policy == v1::VERIFY_POLICY_REQUIRED) needs += setup.setting->device().SerializeAsString();
-  }
+  if (policy == v1::VERIFY_POLICY_REQUIRED)
+    needs += setup.device->Await().setting.value_or(v1::Check()).SerializeAsString();
   return absl::StrCat(prefix, "trade:", Digest::Of(needs).hex().substr(0, 16));
 }
 

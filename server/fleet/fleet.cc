@@ -22,7 +22,7 @@ Fleet::Fleet(const FleetSettings& settings, const Setup& setup, EntryCache& cach
       bucket(settings.bucket),
       link(settings.bucket.name, "this daemon works alone"),
       pool(kThreads),
-      log(setup, cache, bucket, link),
+      log(cache, bucket, link),
       tier(setup, cache, bucket, log, link, pool) {
   auto& [syncing, uploading, connecting, tending] = loops_;
   // The backlog waits for its next round, which lets flights upload their own results first.

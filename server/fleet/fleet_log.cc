@@ -34,8 +34,8 @@ absl::Status CheckConditionalWrites(Bucket& bucket, const std::string& identity)
 
 }  // namespace
 
-FleetLog::FleetLog(const Setup& setup, EntryCache& cache, Bucket& bucket, LinkState& link)
-    : setup_(setup), cache_(cache), bucket_(bucket), link_(link) {
+FleetLog::FleetLog(EntryCache& cache, Bucket& bucket, LinkState& link)
+    : cache_(cache), bucket_(bucket), link_(link) {
   const Ledger ledger = cache.store().view();
   const absl::StatusOr<Ledger::Notes> rules = ledger.ListNotes(kRules);
   bool is_sound = rules.ok() && place_.ParseFromString(ledger.ReadNote(kPlace).value_or(""));
@@ -211,7 +211,7 @@ absl::Status FleetLog::ApplyPurge(internal::PurgeRule rule, const internal::LogP
     const auto lock = StopAll();
     rules_.push_back(rule);
   }
-  return Purge(setup_, cache_, rule, [](const v1::PurgeCounts&) { return true; }).status();
+  return Purge(cache_, rule, [](const v1::PurgeCounts&) { return true; }).status();
 }
 
 absl::Status FleetLog::MoveTo(const internal::LogPlace& place) {
@@ -230,7 +230,7 @@ bool FleetLog::IsVoid(const Digest& key, const internal::Entry& entry,
 
 bool FleetLog::Purges(const internal::PurgeRule& rule, const Digest& key,
                       const internal::Entry& entry) const {
-  return MatchesShared(setup_, rule, key, entry) &&
+  return MatchesShared(rule, key, entry) &&
          !AnyHolds(PinsAt(cache_.store().view(), key, rule.place()).value_or(std::vector<PinId>()),
                    rule.request());
 }

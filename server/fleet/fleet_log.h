@@ -13,7 +13,7 @@ namespace shadercache {
 /// order. Thread-safe.
 class FleetLog {
  public:
-  FleetLog(const Setup& setup, EntryCache& cache, Bucket& bucket, LinkState& link);
+  FleetLog(EntryCache& cache, Bucket& bucket, LinkState& link);
 
   /// For a daemon that starts alone. It notes no debts then, so it must join anew if it comes back.
   static absl::Status Leave(Store& store);
@@ -49,7 +49,6 @@ class FleetLog {
   absl::Status ApplyPurge(internal::PurgeRule rule, const internal::LogPlace& place);
   absl::Status MoveTo(const internal::LogPlace& place);
 
-  const Setup& setup_;
   EntryCache& cache_;
   Bucket& bucket_;
   LinkState& link_;

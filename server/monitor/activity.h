@@ -15,9 +15,19 @@ namespace shadercache {
 enum class Tier { kMemory, kDisk, kShared };
 inline constexpr std::array kTierNames = {"memory", "disk", "shared"};
 
-enum class Step { kLookup, kMiss, kSharedTier, kQueue, kFrontEnd, kOptimise, kVerify, kStore };
-inline constexpr std::array kStepNames = {"lookup",    "miss",     "shared_tier", "queue",
-                                          "front_end", "optimise", "verify",      "store"};
+enum class Step {
+  kLookup,
+  kMiss,
+  kSharedTier,
+  kQueue,
+  kFrontEnd,
+  kOptimise,
+  kProve,
+  kVerify,
+  kStore
+};
+inline constexpr std::array kStepNames = {"lookup",   "miss",  "shared_tier", "queue", "front_end",
+                                          "optimise", "prove", "verify",      "store"};
 
 /// The upper ends of a latency's buckets. One more holds the rest.
 inline constexpr std::array<uint64_t, 21> kBucketMicros = {

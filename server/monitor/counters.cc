@@ -89,11 +89,26 @@ void Counters::CountSourceCompile() {
   stats_.set_source_compiles(stats_.source_compiles() + 1);
 }
 
+void Counters::CountProof(v1::ProofOutcome outcome) {
+  const std::lock_guard lock(mutex_);
+  ++(*stats_.mutable_proofs())[Name(outcome)];
+}
+
 void Counters::CountCheck(const v1::Check& check) {
   Time(Step::kVerify, std::chrono::microseconds(check.micros()));
   const std::lock_guard lock(mutex_);
   stats_.set_verifications(stats_.verifications() + 1);
   stats_.set_validation_messages(stats_.validation_messages() + check.validation_messages());
+  if (check.kind() == v1::CHECK_KIND_SMOKE_TEST) {
+    ++(*stats_.mutable_smoke_tests())[Name(SmokeTestOf(check.outcome()))];
+  } else {
+    ++(*stats_.mutable_side_by_side_runs())[NameOfRun(check.outcome())];
+  }
+}
+
+void Counters::CountFailedAudit() {
+  const std::lock_guard lock(mutex_);
+  stats_.set_failed_audits(stats_.failed_audits() + 1);
 }
 
 void Counters::CountVerdict(v1::Verdict verdict) {

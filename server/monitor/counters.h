@@ -39,7 +39,9 @@ class Counters {
   void CountTurnedAway(const Ask& ask);
   void CountCompile();
   void CountSourceCompile();
+  void CountProof(v1::ProofOutcome outcome);
   void CountCheck(const v1::Check& check);
+  void CountFailedAudit();
   void CountVerdict(v1::Verdict verdict);
   void Time(Step step, std::chrono::nanoseconds taken);
 

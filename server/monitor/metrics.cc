@@ -100,11 +100,30 @@ void AddRequests(v1::Activity activity, Page& page) {
   for (const char* step : kStepNames) page.Add(At(activity.latencies(), step), {{"step", step}});
 }
 
+void AddEvidence(const v1::Stats& stats, Page& page) {
+  const auto add = [&](const auto& counts, const std::string& outcome) {
+    page.Add(At(counts, outcome), {{"outcome", outcome}});
+  };
+  page.Start("proofs_total", "Attempts to prove an entry, by outcome.");
+  for (int number = v1::PROOF_OUTCOME_PROVED; number <= v1::ProofOutcome_MAX; ++number)
+    add(stats.proofs(), Name(static_cast<v1::ProofOutcome>(number)));
+  page.Start("smoke_tests_total", "Smoke tests that have ended, by outcome.");
+  for (const auto state : {v1::SMOKE_TEST_PASSED, v1::SMOKE_TEST_FAILED, v1::SMOKE_TEST_NOT_RUN})
+    add(stats.smoke_tests(), Name(state));
+  page.Start("smoke_tests_waiting", "Entries whose checks on the device have not ended.")
+      .Add(stats.smoke_tests_waiting());
+  page.Start("side_by_side_runs_total", "Runs of a shader beside its reference, by outcome.");
+  for (int number = v1::OUTCOME_VERIFIED; number <= v1::Outcome_MAX; ++number)
+    add(stats.side_by_side_runs(), NameOfRun(static_cast<v1::Outcome>(number)));
+  page.Start("failed_audits_total", "Proved shaders that differed from their reference.")
+      .Add(stats.failed_audits());
+}
+
 void AddWork(const v1::Stats& stats, Page& page) {
   page.Start("compiles_total", "Entries and refusals made from an input.").Add(stats.compiles());
   page.Start("source_compiles_total", "Runs of glslang.").Add(stats.source_compiles());
   page.Start("verifications_total", "Checks on the device.").Add(stats.verifications());
-  page.Start("verdicts_total", "How compiles and checks ended.");
+  page.Start("verdicts_total", "How compiles ended.");
   for (int number = v1::VERDICT_VERIFIED; number <= v1::Verdict_MAX; ++number) {
     const std::string verdict = Name(static_cast<v1::Verdict>(number));
     page.Add(At(stats.verdicts(), verdict), {{"verdict", verdict}});
@@ -112,11 +131,11 @@ void AddWork(const v1::Stats& stats, Page& page) {
   page.Start("queue_depth", "Shaders that wait for a worker.").Add(stats.queued());
   page.Start("turned_away_total", "Tries that found the queue full.").Add(stats.turned_away());
   page.Start("farm_backlog", "Shaders that wait in pre-warming jobs.").Add(stats.farm_backlog());
-  page.Start("workers", "Worker processes.").Add(stats.workers());
+  page.Start("workers", "Worker processes that compile.").Add(stats.workers());
   page.Start("workers_busy", "Workers that have a shader.").Add(stats.running());
   page.Start("worker_restarts_total", "Workers that crashed, hung or were killed.")
       .Add(stats.worker_restarts());
-  page.Start("device_up", "Whether there is a device to verify on.").Add(stats.has_device());
+  page.Start("device_up", "Whether there is a device for smoke tests.").Add(stats.has_device());
 }
 
 void AddStorage(const v1::Stats& stats, Page& page) {
@@ -141,6 +160,7 @@ std::string MetricsOf(const v1::Stats& stats) {
   Page page;
   AddRequests(stats.activity(), page);
   AddWork(stats, page);
+  AddEvidence(stats, page);
   AddStorage(stats, page);
   page.Start("denied_total", "Calls and HTTP requests that access control refused.")
       .Add(stats.denied());

@@ -7,6 +7,7 @@
 
 #include "server/cache/explanation.h"
 #include "server/cache/miss_diagnosis.h"
+#include "server/cache/pack_proofs.h"
 #include "server/log.h"
 #include "server/rpc/chunks.h"
 #include "server/rpc/guard.h"
@@ -85,18 +86,20 @@ bool SendFile(FileWriter& writer, const std::string& name, const std::string& by
 absl::Status SendSelfTest(const HasGone& has_gone, Core& core, const std::string& toolchain,
                           grpc::ServerWriter<v1::SelfTestRow>& writer) {
   const Setup& setup = core.setup;
-  if (setup.found_device.empty()) {
+  const DeviceInfo& device = setup.device->Await();
+  if (device.found_device.empty()) {
     return absl::FailedPreconditionError("the daemon has no Vulkan device: " +
-                                         setup.no_device_reason);
+                                         device.no_device_reason);
   }
   ASSIGN_OR_RETURN(const ToolchainChoice choice, ChooseToolchain(setup, toolchain));
   ASSIGN_OR_RETURN(internal::Job job, JobFor(setup, choice));
-  job.set_device(setup.found_device);
-  for (size_t number = 0; number < setup.self_test_forms.size(); ++number) {
+  job.set_device(device.found_device);
+  for (size_t number = 0; number < device.self_test_forms.size(); ++number) {
     job.set_self_test_row(number);
-    const absl::StatusOr<internal::WorkerMessage> answer = AwaitOnce(has_gone, core.scheduler, job);
+    const absl::StatusOr<internal::WorkerMessage> answer =
+        AwaitOnce(has_gone, core.pools.device, job);
     if (const absl::Status& status = answer.status(); !status.ok()) {
-      return {status.code(), absl::StrCat(setup.self_test_forms[number], ": ", status.message())};
+      return {status.code(), absl::StrCat(device.self_test_forms[number], ": ", status.message())};
     }
     if (!writer.Write(answer->self_test_row())) return absl::CancelledError();
   }
@@ -143,9 +146,21 @@ grpc::Status AdminService::Reproduce(grpc::ServerContext* context,
   return Guard(*core_.gatekeeper, *context, Role::kRead, [&](const Grant& grant) -> absl::Status {
     ASSIGN_OR_RETURN(const Digest key, KeyFor(grant, core_, request->key()));
     ASSIGN_OR_RETURN(const internal::Files files,
-                     MakeReproducer(core_.setup, *core_.cache, core_.scheduler, key,
-                                    [&] { return context->IsCancelled(); }));
+                     MakeReproducer(core_.setup, *core_.cache, core_.checker, core_.pools.device,
+                                    key, [&] { return context->IsCancelled(); }));
     for (const auto& [name, bytes] : files.by_name()) SendFile(*writer, name, bytes);
+    return absl::OkStatus();
+  });
+}
+
+grpc::Status AdminService::ProvePack(grpc::ServerContext* context,
+                                     const v1::ProvePackRequest* request,
+                                     grpc::ServerWriter<v1::UnprovedShader>* writer) {
+  return Guard(*core_.gatekeeper, *context, Role::kRead, [&](const Grant&) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::vector<v1::UnprovedShader> unproved,
+                     shadercache::ProvePack(core_.setup, *core_.cache, core_.pools.compile,
+                                            *request, [&] { return context->IsCancelled(); }));
+    for (const v1::UnprovedShader& shader : unproved) writer->Write(shader);
     return absl::OkStatus();
   });
 }

@@ -17,6 +17,8 @@ class AdminService final : public v1::Admin::Service {
                        v1::Explanation* explanation) override;
   grpc::Status Reproduce(grpc::ServerContext* context, const v1::ReproduceRequest* request,
                          grpc::ServerWriter<v1::FilePart>* writer) override;
+  grpc::Status ProvePack(grpc::ServerContext* context, const v1::ProvePackRequest* request,
+                         grpc::ServerWriter<v1::UnprovedShader>* writer) override;
   grpc::Status Reverify(grpc::ServerContext* context, const v1::ReverifyRequest* request,
                         v1::Reverification* progress) override;
   grpc::Status SelfTest(grpc::ServerContext* context, const v1::SelfTestRequest* request,

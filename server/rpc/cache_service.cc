@@ -9,8 +9,7 @@
 #include "proto/status_macros.h"
 #include "server/cache/miss_diagnosis.h"
 #include "server/rpc/chunks.h"
-#include "server/workers/await_job.h"
-#include "server/workers/run_job.h"
+#include "server/workers/compare_job.h"
 
 namespace shadercache {
 namespace {
@@ -31,8 +30,8 @@ absl::StatusOr<std::string> BytesOf(const v1::Blob& blob, EntryCache& cache) {
   return absl::NotFoundError("the daemon does not have the module; send it");
 }
 
-absl::StatusOr<v1::Check> Compare(grpc::ServerContext& context, const v1::VerifyRequest& request,
-                                  Core& core) {
+absl::StatusOr<internal::Comparison> Compare(grpc::ServerContext& context,
+                                             const v1::VerifyRequest& request, Core& core) {
   ASSIGN_OR_RETURN(const ToolchainChoice choice, ChooseToolchain(core.setup, request.toolchain()));
   ASSIGN_OR_RETURN(internal::Job job, JobFor(core.setup, choice));
   internal::CompareJob& compare = *job.mutable_compare();
@@ -40,12 +39,8 @@ absl::StatusOr<v1::Check> Compare(grpc::ServerContext& context, const v1::Verify
   *compare.mutable_options()->mutable_front_end() = request.front_end();
   ASSIGN_OR_RETURN(*compare.mutable_reference(), BytesOf(request.reference(), *core.cache));
   ASSIGN_OR_RETURN(*compare.mutable_candidate(), BytesOf(request.candidate(), *core.cache));
-
-  const size_t bytes = job.ByteSizeLong();
-  return AwaitJob<v1::Check>([&] { return context.IsCancelled(); }, core.scheduler, bytes,
-                             [job = std::move(job), &core](WorkerProcess& worker) {
-                               return RunCompare(worker, core.setup, job);
-                             });
+  return AwaitComparison([&] { return context.IsCancelled(); }, core.setup, core.pools,
+                         std::move(job));
 }
 
 absl::Status TakeReport(Core& core, const v1::ReportHitsRequest& report) {
@@ -92,7 +87,11 @@ grpc::Status CacheService::Download(grpc::ServerContext* context,
 grpc::Status CacheService::Verify(grpc::ServerContext* context, const v1::VerifyRequest* request,
                                   v1::VerifyResponse* response) {
   return Guard(*core_.gatekeeper, *context, Role::kCompile, [&](const Grant&) -> absl::Status {
-    ASSIGN_OR_RETURN(*response->mutable_check(), Compare(*context, *request, core_));
+    ASSIGN_OR_RETURN(const internal::Comparison comparison, Compare(*context, *request, core_));
+    *response->mutable_proof() = comparison.proof();
+    *response->mutable_check() = comparison.check();
+    if (!comparison.has_check() && comparison.proof().outcome() == v1::PROOF_OUTCOME_PROVED)
+      response->mutable_check()->set_outcome(v1::OUTCOME_VERIFIED);
     if (response->check().has_device()) core_.counters.CountCheck(response->check());
     response->set_invalidation_head(core_.cache->invalidation_head());
     return absl::OkStatus();

@@ -117,7 +117,8 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
     if (!can_write_ || over_ || (ready_.empty() && unanswered_ > 0)) return;
     can_write_ = false;
     if (ready_.empty()) return Finish(grpc::Status::OK);
-    ResponseWriter response(request_.batch(), invalidation_head_, epoch_);
+    ResponseWriter response(request_.batch(), invalidation_head_, epoch_,
+                            core_.setup.device->may_have_device());
     while (!ready_.empty() && response.Add(ready_.front().first, ready_.front().second))
       ready_.pop_front();
     writer_.Write(response.Finish(), step_.Arm(*this, &CompileCall::OnWritten));

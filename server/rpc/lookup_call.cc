@@ -17,7 +17,8 @@ absl::StatusOr<grpc::ByteBuffer> Lookup(const Grant& grant, Core& core, grpc::By
   RETURN_IF_ERROR(ClaimProjects(grant, *request.mutable_batch()));
   const v1::Batch& batch = request.batch();
   // Read first: too old a head makes a client look again, and too new a one hides a withdrawal.
-  ResponseWriter response(batch, core.cache->invalidation_head(), core.epoch());
+  ResponseWriter response(batch, core.cache->invalidation_head(), core.epoch(),
+                          core.setup.device->may_have_device());
   ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(core.setup, batch));
   const bool may_be_shared = core.fleet != nullptr && core.fleet->link.is_up();
   // Then Compile counts each miss, by how it ends.

@@ -46,8 +46,10 @@ void AppendVarying(std::string& out, const Answer& answer, bool with_report) {
 
 }  // namespace
 
-ResponseWriter::ResponseWriter(const v1::Batch& batch, uint64_t invalidation_head, uint64_t epoch)
-    : batch_(batch) {
+ResponseWriter::ResponseWriter(const v1::Batch& batch, uint64_t invalidation_head, uint64_t epoch,
+                               bool may_have_device)
+    : batch_(batch),
+      awaited_smoke_test_(may_have_device ? v1::SMOKE_TEST_PENDING : v1::SMOKE_TEST_NO_DEVICE) {
   v1::LookupResponse shared;
   shared.set_invalidation_head(invalidation_head);
   shared.set_epoch(epoch);
@@ -85,6 +87,10 @@ bool ResponseWriter::Add(uint32_t index, const Answer& answer) {
       parts.shader.size() + (batch_.omit_reflection() ? 0 : parts.reflection.size());
   varying_.clear();
   AppendVarying(varying_, answer, batch_.include_reports());
+  if (parts.awaits_smoke_test) {
+    AppendLength(varying_, v1::Shader::kEvidenceFieldNumber, 2);
+    AppendNumber(varying_, v1::Evidence::kSmokeTestFieldNumber, awaited_smoke_test_);
+  }
   start_.clear();
   AppendNumber(start_, v1::Result::kIndexFieldNumber, index);
   AppendNumber(start_, v1::Result::kHitFieldNumber, answer.hit ? 1 : 0);

@@ -13,7 +13,8 @@ namespace shadercache {
 class ResponseWriter {
  public:
   /// `batch` must outlive it.
-  ResponseWriter(const v1::Batch& batch, uint64_t invalidation_head, uint64_t epoch);
+  ResponseWriter(const v1::Batch& batch, uint64_t invalidation_head, uint64_t epoch,
+                 bool may_have_device);
 
   /// Each returns false, and adds nothing, if the message is full. The first result always fits.
   bool Add(uint32_t index, const Answer& answer);
@@ -33,6 +34,7 @@ class ResponseWriter {
   bool Reserve(size_t bytes);
 
   const v1::Batch& batch_;
+  const v1::SmokeTest awaited_smoke_test_;
   size_t result_bytes_ = 0;
   // All that is no part of an entry.
   std::string framing_;

@@ -49,9 +49,9 @@ absl::Status PurgeEverywhere(const Grant& grant, Core& core, const v1::PurgeRequ
   };
   ASSIGN_OR_RETURN(const internal::PurgeRule rule,
                    RuleFor(core.setup, core.cache->store(), request, find));
-  ASSIGN_OR_RETURN(v1::PurgeCounts counts,
-                   Purge(core.setup, *core.cache, rule,
-                         [&](const auto& so_far) { return writer.Write(so_far); }));
+  ASSIGN_OR_RETURN(v1::PurgeCounts counts, Purge(*core.cache, rule, [&](const auto& so_far) {
+                     return writer.Write(so_far);
+                   }));
   if (!request.dry_run()) LogInfo("purged", {{"by", grant.name}, {"entries", counts.purged()}});
   if (core.fleet != nullptr) RETURN_IF_ERROR(PurgeFleet(core, rule, counts, writer));
   writer.Write(counts);

@@ -123,6 +123,7 @@ absl::StatusOr<Json> Shader(Core& core, const Digest& key) {
   shader["miss"] = ToJson(entry->miss());
   shader["miss"]["cause"] = Name(entry->miss().cause());
   shader["miss"]["nearest_key"] = absl::BytesToHexString(entry->miss().nearest_key());
+  shader["evidence"] = JsonOfEvidence(Explain(core.setup, key, *entry).evidence());
   shader["report"] = ToJson(entry->report());
   const internal::Variant& reflected =
       entry->candidate().has_reflection() ? entry->candidate() : entry->reference();

@@ -18,18 +18,6 @@ namespace {
 constexpr char kLinked[] = "linked";
 constexpr uint64_t kLeastMillis = 60'000;
 
-void Adopt(const internal::DeviceDescription& found, Setup& setup) {
-  setup.found_device = absl::StrCat(found.device().name(), ", ", found.device().driver());
-  setup.self_test_forms.assign(found.self_test_forms().begin(), found.self_test_forms().end());
-  if (!found.failure().empty()) {
-    setup.no_device_reason =
-        absl::StrCat(setup.found_device, " failed the self-test (", found.failure(), ")");
-    return;
-  }
-  *setup.setting.emplace().mutable_device() = found.device();
-  setup.setting->set_verifier_version(found.verifier_version());
-}
-
 void Adopt(const v1::FrontEnds& found, Setup& setup) {
   *setup.job.mutable_front_ends() = found;
   setup.front_end_fingerprints = {"", absl::HexStringToBytes(found.vkd3d().fingerprint()),
@@ -49,6 +37,7 @@ absl::StatusOr<Setup> Probe(const internal::Job& job, const std::vector<std::str
     return answer;
   };
   Setup setup{.job = job};
+  setup.job.set_device("none");
   std::vector<std::string> names;
   names.reserve(directories.size() + 1);
   for (const std::string& directory : directories) {
@@ -57,7 +46,7 @@ absl::StatusOr<Setup> Probe(const internal::Job& job, const std::vector<std::str
   }
   const size_t linked = std::ranges::find(names, kLinked) - names.begin();
   if (linked == names.size()) names.emplace_back(kLinked);
-  internal::Job question = job;
+  internal::Job question = setup.job;
   // Tight limits are meant for shaders. A driver that loads from a cold disk can take long, and
   // giving up on it would leave the daemon without a device for good.
   for (internal::Limits* limits : {question.mutable_limits(), question.mutable_driver_limits()}) {
@@ -73,26 +62,12 @@ absl::StatusOr<Setup> Probe(const internal::Job& job, const std::vector<std::str
   question.mutable_describe_front_ends();
   ASSIGN_OR_RETURN(const internal::WorkerMessage described, ask(question));
   Adopt(described.front_ends(), setup);
-  if (job.device() == "none") {
-    setup.no_device_reason = "the daemon was started with --device none";
-    return setup;
-  }
 
   question.set_toolchain(kLinked);
   question.set_fingerprint(setup.toolchains[linked].fingerprint());
-  question.mutable_describe_device();
-  const absl::StatusOr<internal::WorkerMessage> answer = ask(question);
-  if (answer.ok()) {
-    Adopt(answer->device(), setup);
-  } else if (!job.device().empty() || job.validation_layer()) {
-    return answer.status();
-  } else {
-    setup.no_device_reason = std::string(answer.status().message());
-  }
-  // A worker that comes later must not fall back on a lesser device unnoticed.
-  setup.job.set_device(setup.setting ? setup.found_device : "none");
-  if (!setup.setting)
-    LogWarning("shaders will not be verified", {{"reason", setup.no_device_reason}});
+  question.set_device(job.device());
+  setup.device = std::make_unique<DeviceProbe>(question, hidden);
+  if (!job.device().empty() || job.validation_layer()) RETURN_IF_ERROR(setup.device->Await().error);
   return setup;
 }
 

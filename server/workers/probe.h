@@ -8,9 +8,9 @@
 
 namespace shadercache {
 
-/// Asks a worker of its own about the toolchains in `directories`, the linked one and the device
-/// that `job` names. Fails if a toolchain will not do, or if a device was named and is not there.
-/// One that fails the quick self-test counts as no device.
+/// Asks a worker of its own about the toolchains in `directories` and the linked one, and starts
+/// the probe of the device that `job` names. Fails if a toolchain will not do. It waits for the
+/// device only if one was named, and fails if that is not there.
 absl::StatusOr<Setup> Probe(const internal::Job& job, const std::vector<std::string>& directories,
                             const std::vector<std::string>& hidden);
 

@@ -4,6 +4,7 @@
 
 #include "proto/conversions.h"
 #include "proto/entry_checks.h"
+#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {
@@ -19,22 +20,25 @@ bool DeservesRetry(const Ending& ending) {
   return absl::IsUnavailable(status) || (!ending.answer.ok() && !absl::IsCancelled(status));
 }
 
-bool DiedInDriver(const Ending& ending) {
+bool CrashedOrHitLimit(const Ending& ending) {
   const absl::Status& loss = ending.answer.status();
-  return ending.subject != internal::SUBJECT_NONE && !loss.ok() && !absl::IsUnavailable(loss) &&
-         !absl::IsCancelled(loss);
+  return !loss.ok() && !absl::IsUnavailable(loss) && !absl::IsCancelled(loss);
 }
 
-v1::Check Autopsy(const Setup& setup, const Ending& ending) {
+bool DiedInDriver(const Ending& ending) {
+  return ending.subject != internal::SUBJECT_NONE && CrashedOrHitLimit(ending);
+}
+
+// Only a crash on the candidate is a finding. A limit may say more about the device.
+v1::Check Autopsy(v1::Check setting, const Ending& ending) {
   const absl::Status& loss = ending.answer.status();
-  const bool on_candidate = ending.subject == internal::SUBJECT_CANDIDATE;
-  v1::Check check = setup.setting.value_or(v1::Check());
-  check.set_outcome(on_candidate            ? v1::OUTCOME_DIFFERENT
-                    : absl::IsAborted(loss) ? v1::OUTCOME_UNSUPPORTED
-                                            : v1::OUTCOME_INCONCLUSIVE);
-  check.set_reason(absl::StrCat(loss.message(), " while the driver had the ",
-                                on_candidate ? "candidate" : "reference"));
-  return check;
+  const bool on_reference = ending.subject == internal::SUBJECT_REFERENCE;
+  setting.set_outcome(!absl::IsAborted(loss)                          ? v1::OUTCOME_INCONCLUSIVE
+                      : ending.subject == internal::SUBJECT_CANDIDATE ? v1::OUTCOME_DIFFERENT
+                                                                      : v1::OUTCOME_UNSUPPORTED);
+  setting.set_reason(absl::StrCat(loss.message(), " while the driver had the ",
+                                  on_reference ? "reference" : "candidate"));
+  return setting;
 }
 
 // To a client these two codes would mean its own deadline, and a full queue.
@@ -47,26 +51,52 @@ absl::Status ForClient(const absl::Status& status) {
 
 }  // namespace
 
-absl::StatusOr<CompileOutcome> RunCompile(WorkerProcess& worker, const Setup& /*setup*/,
-                                          internal::Job job) {
+absl::StatusOr<internal::Compiled> RunCompile(WorkerProcess& worker, internal::Job job) {
   Ending ending = worker.Run(job);
   if (DeservesRetry(ending)) ending = worker.Run(job);
-  if (const absl::Status status = StatusOf(ending); !status.ok()) return ForClient(status);
-  return CompileOutcome{std::move(*ending.answer->mutable_compiled())};
+  const absl::Status status = StatusOf(ending);
+  if (status.ok()) return std::move(*ending.answer->mutable_compiled());
+  if (!job.compile().verify() || !CrashedOrHitLimit(ending)) return ForClient(status);
+
+  // If the worker lives without the prover, the reference can still be served.
+  job.mutable_compile()->set_verify(false);
+  ASSIGN_OR_RETURN(internal::WorkerMessage unproved, RunOnce(worker, job));
+  internal::Entry& entry = *unproved.mutable_compiled()->mutable_entry();
+  v1::Proof& proof = *entry.mutable_report()->mutable_proof();
+  proof.set_outcome(absl::IsAborted(status) ? v1::PROOF_OUTCOME_UNSUPPORTED
+                                            : v1::PROOF_OUTCOME_OVER_BUDGET);
+  proof.set_reason(absl::StrCat(status.message(), " during the proof"));
+  if (!absl::IsAborted(status)) *entry.mutable_exceeded() = job.limits();
+  return std::move(*unproved.mutable_compiled());
 }
 
-absl::StatusOr<v1::Check> RunCompare(WorkerProcess& worker, const Setup& setup,
-                                     const internal::Job& job) {
+absl::StatusOr<internal::Compiled> RunCheck(WorkerProcess& worker, const v1::Check& setting,
+                                            v1::CheckKind kind, internal::Job job) {
+  Ending ending = worker.Run(job);
+  if (DeservesRetry(ending)) {
+    job.mutable_check()->set_reference_first(true);
+    ending = worker.Run(job);
+  }
+  const absl::Status status = StatusOf(ending);
+  if (status.ok()) return std::move(*ending.answer->mutable_compiled());
+  if (!DiedInDriver(ending)) return ForClient(status);
+  v1::Check check = Autopsy(setting, ending);
+  check.set_kind(kind);
+  internal::Compiled compiled = std::move(*job.mutable_check()->mutable_stored());
+  RecordCheck(std::move(check), compiled);
+  return compiled;
+}
+
+absl::StatusOr<internal::Comparison> RunCompare(WorkerProcess& worker, const v1::Check& setting,
+                                                const internal::Job& job) {
   Ending ending = worker.Run(job);
   if (DeservesRetry(ending)) ending = worker.Run(job);
-  if (DiedInDriver(ending)) {
-    v1::Check check = Autopsy(setup, ending);
-    // Only a crash is a finding.
-    if (!absl::IsAborted(StatusOf(ending))) check.set_outcome(v1::OUTCOME_INCONCLUSIVE);
-    return check;
-  }
-  if (const absl::Status status = StatusOf(ending); !status.ok()) return ForClient(status);
-  return ending.answer->comparison().check();
+  const absl::Status status = StatusOf(ending);
+  if (status.ok()) return std::move(*ending.answer->mutable_comparison());
+  if (!DiedInDriver(ending)) return ForClient(status);
+  internal::Comparison comparison;
+  *comparison.mutable_check() = Autopsy(setting, ending);
+  return comparison;
 }
 
 absl::StatusOr<internal::WorkerMessage> RunWithRetry(WorkerProcess& worker,

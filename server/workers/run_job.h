@@ -1,24 +1,20 @@
 #pragma once
 
-#include "server/workers/setup.h"
 #include "server/workers/worker_process.h"
 
 namespace shadercache {
 
-// The first two give a job whose worker is lost a second try, since the cause may lie outside the
-// job. A loss in the driver that comes again is a finding about the shader.
-
-struct CompileOutcome {
-  internal::Compiled compiled;
-  /// Set if a passing fault kept the check from being made. The entry is sound without it.
-  std::string check_failure;
-};
+// The first three give a job whose worker is lost a second try, since the cause may lie outside the
+// job. A crash in the driver that comes again is a finding about the shader. `setting` is the
+// device's, as in `DeviceInfo`.
 
 /// Fails with the codes that cache.proto gives for an item of Compile, or with Cancelled.
-absl::StatusOr<CompileOutcome> RunCompile(WorkerProcess& worker, const Setup& setup,
-                                          internal::Job job);
-absl::StatusOr<v1::Check> RunCompare(WorkerProcess& worker, const Setup& setup,
-                                     const internal::Job& job);
+absl::StatusOr<internal::Compiled> RunCompile(WorkerProcess& worker, internal::Job job);
+/// For a `CheckJob` that asks for one check, of that kind. It fails only for a fault that may pass.
+absl::StatusOr<internal::Compiled> RunCheck(WorkerProcess& worker, const v1::Check& setting,
+                                            v1::CheckKind kind, internal::Job job);
+absl::StatusOr<internal::Comparison> RunCompare(WorkerProcess& worker, const v1::Check& setting,
+                                                const internal::Job& job);
 /// Tries once, for jobs that are there to bring a failure out.
 absl::StatusOr<internal::WorkerMessage> RunOnce(WorkerProcess& worker, const internal::Job& job);
 /// The same, but once more after a fault that may pass.

@@ -4,7 +4,8 @@ namespace shadercache {
 
 Scheduler::Scheduler(const Options& options) : options_(options) {
   for (size_t i = 0; i < options.workers; ++i) {
-    WorkerProcess& worker = *workers_.emplace_back(std::make_unique<WorkerProcess>(options.hidden));
+    WorkerProcess& worker = *workers_.emplace_back(
+        std::make_unique<WorkerProcess>(options.hidden, options.is_low_priority));
     threads_.emplace_back([this, &worker] { Work(worker); });
   }
 }
@@ -51,7 +52,10 @@ void Scheduler::Stop() {
 
 Scheduler::Load Scheduler::load() const {
   const std::lock_guard lock(mutex_);
-  Load load{.queued = Queued(), .running = running_, .workers = workers_.size()};
+  Load load{.queued = Queued(),
+            .running = running_,
+            .workers = workers_.size(),
+            .quiet_for = Clock::now() - last_busy_};
   for (const auto& worker : workers_) load.restarts += worker->restarts;
   return load;
 }
@@ -87,7 +91,7 @@ bool Scheduler::AwaitTask(std::unique_lock<std::mutex>& lock) {
 
 void Scheduler::Work(WorkerProcess& worker) {
   // If it fails now, the first job tries again and reports it.
-  worker.Start().IgnoreError();
+  if (options_.starts_workers) worker.Start().IgnoreError();
   std::unique_lock lock(mutex_);
   while (AwaitTask(lock)) {
     const Ticket ticket = shares_.StartNext();

@@ -26,6 +26,9 @@ class Scheduler {
     std::chrono::milliseconds quiet_spell{30'000};
     /// As for `WorkerProcess`.
     std::vector<std::string> hidden;
+    bool is_low_priority = false;
+    /// Otherwise each worker is started by its first task.
+    bool starts_workers = true;
   };
 
   using Ticket = FairShare::Ticket;
@@ -35,6 +38,8 @@ class Scheduler {
     uint64_t running = 0;
     uint64_t workers = 0;
     uint64_t restarts = 0;
+    /// Since a task last ended.
+    std::chrono::steady_clock::duration quiet_for{};
   };
 
   using Task = std::function<void(WorkerProcess&)>;

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <array>
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "proto/identity/input_kind.h"
-#include "shadercache/internal/worker.pb.h"
+#include "server/workers/device_probe.h"
 
 namespace shadercache {
 
@@ -15,20 +15,13 @@ struct Setup {
     return front_end_fingerprints[static_cast<size_t>(kind)];
   }
 
-  /// Holds the limits, the front ends and the choice of device, for each job to start from.
+  /// Holds the limits and the front ends, and names no device, for each job to start from.
   internal::Job job;
   /// The default one first.
   std::vector<v1::Toolchain> toolchains;
   /// By kind of input, as an entry has it: bytes, and none for SPIR-V.
   std::array<std::string, 3> front_end_fingerprints;
-  /// The device and the verifier's version, as a check made now would have them. Empty if there is
-  /// no device.
-  std::optional<v1::Check> setting;
-  /// Why not, if it is empty.
-  std::string no_device_reason;
-  /// The device that was found, trusted or not, as a job names it, and the rows of its self-test.
-  std::string found_device;
-  std::vector<std::string> self_test_forms;
+  std::unique_ptr<DeviceProbe> device;
 };
 
 }  // namespace shadercache

@@ -1,5 +1,6 @@
 #include "server/workers/worker_process.h"
 
+#include <array>
 #include <mutex>
 
 #include <absl/strings/str_cat.h>
@@ -15,7 +16,9 @@ namespace {
 // A hung driver's timers use less than this share of a core.
 constexpr double kTickingShare = 0.005;
 
-bool NeedsDevice(const internal::Job& job) { return job.device() != "none" && job.has_compare(); }
+bool NeedsDevice(const internal::Job& job) {
+  return job.device() != "none" && !job.has_open_device() && !job.has_describe_device();
+}
 
 }  // namespace
 
@@ -27,6 +30,7 @@ absl::Status WorkerProcess::Start() {
   std::vector<std::string> command = hidden_;
   command.insert(command.begin(), SiblingProgram("shadercache-worker"));
   ASSIGN_OR_RETURN(child_, ChildProcess::Start(command));
+  if (is_low_priority_) child_->LowerPriority();
   return absl::OkStatus();
 }
 
@@ -55,11 +59,11 @@ WorkerProcess::Ending WorkerProcess::Run(const internal::Job& job) {
 }
 
 // One worker at a time: NVIDIA's driver opens a device in 0.2 s, but keeps 16 callers at once all
-// waiting for 3 s. If that fails, the job meets the failure again once it has a draft to fall back
-// on.
+// waiting for 3 s. A worker of low priority may be starved meanwhile, so others do not wait for it.
+// If opening fails, the job meets the failure again and reports it.
 absl::Status WorkerProcess::OpenDevice(const internal::Job& job) {
-  static std::mutex turn;
-  const std::lock_guard lock(turn);
+  static std::array<std::mutex, 2> turns;
+  const std::lock_guard lock(turns[is_low_priority_ ? 1 : 0]);
   internal::Job open;
   open.set_device(job.device());
   open.set_validation_layer(job.validation_layer());

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <memory>
-#include <optional>
 
 #include "proto/process/child_process.h"
 #include "shadercache/internal/worker.pb.h"
@@ -21,10 +20,13 @@ class WorkerProcess {
   };
 
   /// The worker will not be able to open the files and folders in `hidden`.
-  explicit WorkerProcess(std::vector<std::string> hidden) : hidden_(std::move(hidden)) {}
+  explicit WorkerProcess(std::vector<std::string> hidden, bool is_low_priority = false)
+      : hidden_(std::move(hidden)), is_low_priority_(is_low_priority) {}
 
   /// Starts the process now, to spare the next job the wait.
   absl::Status Start();
+  /// Ends the process. The next job starts another.
+  void Stop() { child_ = nullptr; }
   /// The job's driver limits hold from one of the worker's progress reports to the next.
   Ending Run(const internal::Job& job);
 
@@ -38,6 +40,7 @@ class WorkerProcess {
   absl::Status OpenDevice(const internal::Job& job);
 
   const std::vector<std::string> hidden_;
+  const bool is_low_priority_;
   std::unique_ptr<ChildProcess> child_;
   bool has_device_ = false;
 };

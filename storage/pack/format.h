@@ -35,7 +35,8 @@ struct Header {
   uint32_t dictionary_bytes = 0;
   /// Of the toolchain. With a request id it gives the key that the daemon knows the shader by.
   std::array<char, 32> fingerprint{};
-  uint32_t reserved = 0;
+  /// 1 if each shader was proved, or is its reference. Version 0.1 wrote 0.
+  uint32_t proved = 0;
   /// Of all of the header before it.
   uint32_t checksum = 0;
 };

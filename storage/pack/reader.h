@@ -34,6 +34,10 @@ class Reader {
   /// Entries are numbered from 0.
   uint32_t size() const { return entries_.size(); }
   bool compressed() const { return header_.compressed != 0; }
+  /// Whether it says that all of its shaders were proved.
+  bool proved() const { return header_.proved != 0; }
+  /// The first half of an entry's request id.
+  const ShortId& id(uint32_t entry) const { return entries_[entry].id; }
   /// The 32 bytes of the toolchain's.
   std::string_view fingerprint() const {
     return {header_.fingerprint.data(), header_.fingerprint.size()};

@@ -109,7 +109,8 @@ std::string_view BytesOf(const T* items, size_t count) {
   return {reinterpret_cast<const char*>(items), count * sizeof(T)};
 }
 
-absl::StatusOr<std::string> LayOut(Contents& contents, const Digest& fingerprint, bool compressed) {
+absl::StatusOr<std::string> LayOut(Contents& contents, const Digest& fingerprint, bool compressed,
+                                   bool proved) {
   std::string file(NamesOffset(contents.entries.size()), '\0');
   file.append(BytesOf(contents.names.data(), contents.names.size()))
       .append(contents.name_list)
@@ -132,6 +133,7 @@ absl::StatusOr<std::string> LayOut(Contents& contents, const Digest& fingerprint
                 .names = static_cast<uint32_t>(contents.names.size()),
                 .name_list_bytes = static_cast<uint32_t>(contents.name_list.size()),
                 .dictionary_bytes = static_cast<uint32_t>(contents.dictionary.size())};
+  header.proved = proved ? 1 : 0;
   std::ranges::copy(fingerprint.view(), header.fingerprint.begin());
   header.checksum = Checksum(header);
   std::ranges::copy(BytesOf(&header, 1), file.begin());
@@ -144,6 +146,7 @@ absl::StatusOr<std::string> LayOut(Contents& contents, const Digest& fingerprint
 
 absl::StatusOr<std::string> Write(std::vector<Shader> shaders, const Digest& fingerprint,
                                   bool compress) {
+  const bool proved = std::ranges::all_of(shaders, &Shader::is_proved);
   Contents contents;
   absl::Status listed = ListNames(shaders, contents);
   if (listed.ok()) listed = ListEntries(shaders, contents);
@@ -153,7 +156,7 @@ absl::StatusOr<std::string> Write(std::vector<Shader> shaders, const Digest& fin
     contents.dictionary = TrainDictionary(contents.blobs);
     CompressEach(contents.blobs, contents.dictionary);
   }
-  return LayOut(contents, fingerprint, compress);
+  return LayOut(contents, fingerprint, compress, proved);
 }
 
 }  // namespace shadercache::pack

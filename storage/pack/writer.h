@@ -13,6 +13,7 @@ struct Shader {
   std::string name;
   Digest request_id;
   std::string bytes;
+  bool is_proved = false;
 };
 
 /// A pack's bytes. Equal shaders are stored once. The same shaders in any order give the same

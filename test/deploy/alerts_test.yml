@@ -19,6 +19,10 @@ tests:
       - {series: 'shadercache_turned_away_total', values: 0x90}
       - {series: 'shadercache_worker_restarts_total', values: 0x80 1x10}
       - {series: 'shadercache_verdicts_total{verdict="fallback"}', values: 3x90}
+      - {series: 'shadercache_failed_audits_total', values: 0x90}
+      - {series: 'shadercache_smoke_tests_waiting', values: 9999x90}
+      - {series: 'shadercache_smoke_tests_total{outcome="passed"}', values: 0+5x90}
+      - {series: 'shadercache_smoke_tests_total{outcome="failed"}', values: 0x90}
     promql_expr_test:
       - expr: ALERTS
         eval_time: 90m
@@ -41,12 +45,19 @@ tests:
       - {series: 'shadercache_turned_away_total', values: 0+1x90}
       - {series: 'shadercache_worker_restarts_total', values: 0+1x90}
       - {series: 'shadercache_verdicts_total{verdict="fallback"}', values: 0+1x90}
+      - {series: 'shadercache_failed_audits_total', values: 0+1x90}
+      - {series: 'shadercache_smoke_tests_total{outcome="failed"}', values: 0+1x90}
+      - {series: 'shadercache_smoke_tests_waiting{instance="stuck"}', values: 5x90}
+      - {series: 'shadercache_smoke_tests_total{instance="stuck", outcome="passed"}', values: 7x90}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 90m
         exp_samples:
           - {labels: '{alertname="ShadercacheDown"}', value: 1}
           - {labels: '{alertname="ShadercacheUnverified"}', value: 1}
+          - {labels: '{alertname="ShadercacheAuditFailed"}', value: 1}
+          - {labels: '{alertname="ShadercacheSmokeTestFailed"}', value: 1}
+          - {labels: '{alertname="ShadercacheSmokeTestsStalled"}', value: 1}
           - {labels: '{alertname="ShadercacheDamage"}', value: 1}
           - {labels: '{alertname="ShadercacheLowHitRate"}', value: 1}
           - {labels: '{alertname="ShadercacheErrors"}', value: 1}

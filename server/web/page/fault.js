@@ -63,7 +63,9 @@ export function faultCard(shader) {
       ["What happened", shader.reason],
       [
         "Served",
-        shader.report.optimised_bytes > 0 ? "What the other passes made" : "The reference",
+        shader.report.optimised_bytes > 0 && shader.evidence.proof === "proved"
+          ? "What the other passes made"
+          : "The reference",
       ],
     ]),
     pending,

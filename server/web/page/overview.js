@@ -27,6 +27,7 @@ const stepTitles = {
   queue: "Waiting for a worker",
   front_end: "Compiling source",
   optimise: "Optimising",
+  prove: "Proving",
   verify: "Checking on the GPU",
   store: "Storing",
 };
@@ -72,7 +73,9 @@ function heading(stats, span) {
 /** @param {Stats} stats */
 function notices(stats) {
   const texts = [
-    !stats.device && `Shaders are served unverified: ${stats.no_device_reason}`,
+    !stats.device && `Shaders are proved, but not smoke-tested: ${stats.no_device_reason}`,
+    stats.failed_audits > 0 &&
+      `${counted(stats.failed_audits, "proved shader")} differed in an audit. See the daemon’s log.`,
     ...[stats.shared_tier?.link, stats.valkey].map(
       (link) => link && !link.up && `${link.name} is away: ${link.reason}`,
     ),
@@ -205,17 +208,23 @@ function latency(steps) {
   );
 }
 
+/** @param {Counts} counts */
+function largestFirst(counts) {
+  const rows = Object.entries(counts).sort((a, b) => b[1] - a[1]);
+  return rows.map(([key, each]) => `${count(each)} ${key.replaceAll("_", " ")}`).join(", ");
+}
+
 /** @param {Stats} stats */
 function daemon(stats) {
-  const verdicts = Object.entries(stats.verdicts).sort((a, b) => b[1] - a[1]);
+  const smokeTests = { ...stats.smoke_tests, waiting: stats.smoke_tests_waiting };
   return card(
     "Since the daemon started",
     facts([
       ["Workers", `${stats.running} of ${stats.workers} busy, ${count(stats.queued)} queued`],
-      [
-        "Verdicts",
-        verdicts.map(([verdict, each]) => `${count(each)} ${verdict}`).join(", ") || "None",
-      ],
+      ["Verdicts", largestFirst(stats.verdicts) || "None"],
+      ["Proofs", largestFirst(stats.proofs)],
+      ["Smoke tests", stats.device && largestFirst(smokeTests)],
+      ["Side by side", largestFirst(stats.side_by_side_runs)],
       ["Queue full", stats.turned_away > 0 && counted(stats.turned_away, "time")],
       ["Evictions", count(stats.evictions)],
       ["Workers lost", count(stats.worker_restarts)],

@@ -85,8 +85,12 @@ export function facts(rows) {
 
 /** @param {string} verdict */
 export function badge(verdict) {
-  const tone =
-    { verified: "good", fallback: "warn", refused: "bad", different: "bad" }[verdict] ?? "quiet";
+  const tones = {
+    good: ["verified", "proved", "passed", "agreed"],
+    warn: ["fallback", "not proved"],
+    bad: ["refused", "failed", "different"],
+  };
+  const tone = Object.entries(tones).find(([, all]) => all.includes(verdict))?.[0] ?? "quiet";
   return element("span", { class: `badge ${tone}` }, verdict);
 }
 

@@ -1,8 +1,8 @@
 // One shader's view.
 
 import { faultCard } from "./fault.js";
-import { bytes, causes, count, date, duration, words } from "./format.js";
-import { badge, box, card, code, element, empty, facts, titleOf } from "./parts.js";
+import { bytes, causes, count, date, duration } from "./format.js";
+import { badge, box, card, code, element, facts, titleOf } from "./parts.js";
 import { reflectionCard } from "./reflection.js";
 
 /** @param {Shader["miss"]} miss */
@@ -66,21 +66,49 @@ function report({ report, input_bytes, has_fault, reason }) {
   );
 }
 
+/** @type {Record<string, string>} */
+const checkTitles = {
+  CHECK_KIND_SMOKE_TEST: "Smoke test",
+  CHECK_KIND_SIDE_BY_SIDE: "Beside the reference",
+  CHECK_KIND_COUNTEREXAMPLE_SEARCH: "The rejected result, beside the reference",
+};
+
 /** @param {Check} check */
 function describeCheck(check) {
+  const compares = check.kind !== "CHECK_KIND_SMOKE_TEST";
   return box(
     "cause",
+    element("h3", {}, checkTitles[check.kind]),
     facts([
-      ["Outcome", badge(words(check.outcome, "OUTCOME_"))],
-      ["Why", check.reason],
       ["Device", check.device && `${check.device.name}, ${check.device.driver}`],
+      ["Found", check.reason || "Nothing wrong"],
+      ["Took", duration(check.micros / 1e6)],
       [
         "Compared",
-        `${count(check.values_compared)} values in ${count(check.trials)} trials, in ${duration(check.micros / 1e6)}`,
+        compares && `${count(check.values_compared)} values in ${count(check.trials)} trials`,
       ],
-      ["Coverage", `${count(check.blocks_covered)} of ${count(check.blocks)} blocks ran`],
+      [
+        "Coverage",
+        check.blocks > 0 && `${count(check.blocks_covered)} of ${count(check.blocks)} blocks ran`,
+      ],
       ["Note", check.note],
     ]),
+  );
+}
+
+/** @param {Shader} shader */
+function evidenceCard({ evidence, report }) {
+  const state = (/** @type {string} */ name) => badge(name.replaceAll("_", " "));
+  return card(
+    "Evidence",
+    facts([
+      ["Proof", state(evidence.proof)],
+      ["It stopped at", report.proof?.reason],
+      ["Smoke test", state(evidence.smoke_test)],
+      ["Why", evidence.smoke_test_reason],
+      ["Side by side", state(evidence.side_by_side)],
+    ]),
+    ...report.checks.map(describeCheck),
   );
 }
 
@@ -93,7 +121,6 @@ export function shaderView(shader) {
       card("Why it was refused", element("pre", {}, shader.reason)),
       request(shader),
     ];
-  const checks = shader.report.checks.map(describeCheck);
   return [
     heading,
     ...(shader.has_fault ? [faultCard(shader)] : []),
@@ -101,10 +128,7 @@ export function shaderView(shader) {
       "columns",
       request(shader),
       report(shader),
-      card(
-        "Checks of what is served",
-        ...(checks.length > 0 ? checks : [empty("It has not been run on a GPU")]),
-      ),
+      evidenceCard(shader),
       reflectionCard(shader.reflection),
     ),
   ];

@@ -23,6 +23,11 @@ interface Stats {
   workers: number;
   worker_restarts: number;
   verdicts: Counts;
+  proofs: Counts;
+  smoke_tests: Counts;
+  smoke_tests_waiting: number;
+  side_by_side_runs: Counts;
+  failed_audits: number;
   device?: { name: string };
   no_device_reason: string;
   toolchains: { version: string }[];
@@ -96,7 +101,7 @@ interface Found {
 
 interface Check {
   device?: { name: string; driver: string };
-  outcome: string;
+  kind: string;
   reason: string;
   note: string;
   trials: number;
@@ -117,6 +122,7 @@ interface ShaderReport {
   reference_bytes: number;
   optimised_bytes: number;
   compile_micros: number;
+  proof?: { reason: string };
   checks: Check[];
 }
 
@@ -163,6 +169,7 @@ interface D3dShader {
 interface Shader extends ShaderRow {
   input: string;
   has_fault: boolean;
+  evidence: { proof: string; smoke_test: string; smoke_test_reason?: string; side_by_side: string };
   miss: {
     cause: string;
     nearest_key: string;

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "server/workers/scheduler.h"
+
+namespace shadercache {
+
+/// The daemon's worker processes. Work on the device has processes of its own, so that no compile
+/// waits behind it.
+struct WorkerPools {
+  explicit WorkerPools(const Scheduler::Options& options)
+      : compile(options),
+        device(ForDevice(options, /*is_low_priority=*/false)),
+        background(ForDevice(options, /*is_low_priority=*/true)) {}
+
+  void Stop() {
+    for (Scheduler* pool : {&compile, &device, &background}) pool->Stop();
+  }
+
+  /// These optimise and prove, and never open a device.
+  Scheduler compile;
+  /// For work on the device that an engine or a person waits for.
+  Scheduler device;
+  /// For all other work on the device, at the lowest priority.
+  Scheduler background;
+
+ private:
+  static Scheduler::Options ForDevice(Scheduler::Options options, bool is_low_priority) {
+    options.is_low_priority = is_low_priority;
+    options.starts_workers = false;
+    return options;
+  }
+};
+
+}  // namespace shadercache
