@@ -11,7 +11,7 @@ namespace shadercache::cli {
 
 inline constexpr int kExitFailure = 1;
 inline constexpr int kExitUsage = 2;
-/// Of `verify`: neither the same nor different.
+/// Of `verify`: neither proved nor shown to differ.
 inline constexpr int kExitOpen = 3;
 
 /// What only `prewarm`, `jobs` and `pin` take.

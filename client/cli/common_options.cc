@@ -25,7 +25,7 @@ void AddToolchainOption(CLI::App& command, Arguments& arguments) {
 
 void AddRequestOptions(CLI::App& command, RequestSettings& settings) {
   AddChoice(command, "--verify", settings.verify, std::array{"best-effort", "required", "off"},
-            "Checking on the GPU");
+            "Serve what is proved; also wait for its smoke test; or prove nothing");
   AddProjectOption(command, settings);
 }
 

@@ -102,7 +102,8 @@ void RunLane(Run& run) {
       const Input& input = files[i].input;
       if (result->status != SHC_OK) return run.reporter.Failed(job, input.Locate(result->message));
       const absl::Status delivered =
-          run.deliver({job, input, std::bit_cast<Digest>(files[i].digest), shc::Bytes(result)});
+          run.deliver({job, input, std::bit_cast<Digest>(files[i].digest), shc::Bytes(result),
+                       result->smoke_test != SHC_SMOKE_TEST_UNKNOWN});
       delivered.ok() ? run.reporter.Served(job, input, *result)
                      : run.reporter.Failed(job, std::string(delivered.message()));
     };

@@ -15,6 +15,8 @@ struct Delivery {
   const Input& input;
   Digest input_digest;
   std::string_view artifact;
+  /// False for a daemon of version 0.1, whose verdicts rest on no proof.
+  bool has_evidence;
 };
 
 /// Does something with a file's artifact. It is called from several threads.

@@ -39,7 +39,25 @@ std::vector<std::string> WarningsOf(const Input& input, const shc_result& shader
 
 bool RanThroughVkd3d(const shc_result& shader) {
   return KindOf({static_cast<const char*>(shader.data), shader.size}) == InputKind::kContainer &&
-         (shader.verdict == SHC_VERDICT_VERIFIED || shader.verdict == SHC_VERDICT_INCONCLUSIVE);
+         shader.smoke_test == SHC_SMOKE_TEST_PASSED;
+}
+
+// The enums of the C API and of the contract agree number for number.
+v1::Evidence EvidenceOf(const shc_result& shader) {
+  v1::Evidence evidence;
+  evidence.set_proof(static_cast<v1::ProofOutcome>(shader.proof));
+  evidence.set_smoke_test(static_cast<v1::SmokeTest>(shader.smoke_test));
+  evidence.set_smoke_test_reason(shader.smoke_test_reason);
+  evidence.set_side_by_side(static_cast<v1::Outcome>(shader.side_by_side));
+  return evidence;
+}
+
+// "3 passed, 1 not run".
+template <typename Counts>
+std::string ListByName(const Counts& counts) {
+  return absl::StrJoin(counts, ", ", [](std::string* out, const auto& count) {
+    absl::StrAppend(out, count.second, " ", Spaced(Name(count.first)));
+  });
 }
 
 nlohmann::ordered_json Line(const FileJob& job, const Input& input, const shc_result& shader,
@@ -52,6 +70,7 @@ nlohmann::ordered_json Line(const FileJob& job, const Input& input, const shc_re
                {"verdict", Name(static_cast<v1::Verdict>(shader.verdict))}};
   if (*shader.message != '\0') line["reason"] = shader.message;
   if (*shader.culprit != '\0') line["culprit"] = shader.culprit;
+  line["evidence"] = JsonOfEvidence(EvidenceOf(shader));
   if (shader.blocks > 0) {
     line["blocks_covered"] = shader.blocks_covered;
     line["blocks"] = shader.blocks;
@@ -83,6 +102,11 @@ void CompileReporter::Served(const FileJob& job, const Input& input, const shc_r
   ++(shader.origin == SHC_ORIGIN_COMPILED ? misses_ : hits_);
   const auto verdict = static_cast<v1::Verdict>(shader.verdict);
   ++verdicts_[verdict];
+  const v1::Evidence evidence = EvidenceOf(shader);
+  ++proofs_[evidence.proof()];
+  ++smoke_tests_[evidence.smoke_test()];
+  if (evidence.side_by_side() != v1::OUTCOME_UNSPECIFIED)
+    ++side_by_side_runs_[NameOfRun(evidence.side_by_side())];
   if (!arguments_.settings.options.guard_bindless.empty()) {
     const auto reflection = nlohmann::json::parse(shader.reflection_json);
     for (const nlohmann::json& guard : reflection.at("bindless_guards"))
@@ -101,6 +125,8 @@ void CompileReporter::Served(const FileJob& job, const Input& input, const shc_r
   } else if (verdict != v1::VERDICT_VERIFIED && verdict != v1::VERDICT_SKIPPED) {
     note(kOpenVerdict, Name(verdict), ": ", shader.message);
   }
+  if (evidence.smoke_test() == v1::SMOKE_TEST_FAILED && verdict != v1::VERDICT_FALLBACK)
+    note(kFallback, "it failed its smoke test even without optimising: ", shader.smoke_test_reason);
   if ((shader.flags & SHC_RESULT_LEGALIZED) != 0) note(kLegalized, "legalized, ", Name(verdict));
   for (const std::string& warning : WarningsOf(input, shader)) {
     if (!IsDiagnostic(warning)) {
@@ -109,7 +135,7 @@ void CompileReporter::Served(const FileJob& job, const Input& input, const shc_r
       Print(warning);
     }
   }
-  smoke_tests_ += RanThroughVkd3d(shader) ? 1 : 0;
+  run_through_vkd3d_ += RanThroughVkd3d(shader) ? 1 : 0;
   if (arguments_.json) PrintJson(Line(job, input, shader, arguments_.details));
   DrawBar();
 }
@@ -185,18 +211,19 @@ void CompileReporter::PrintSummary() const {
       "%s in %.2f s: %s, %s, %d failed\n", Counted(work_.jobs.size(), "shader", "shaders"), seconds,
       Counted(hits_, "hit", "hits"), Counted(misses_, "miss", "misses"), failures_);
   if (!verdicts_.empty()) {
-    const auto format = [](std::string* out, const auto& count) {
-      absl::StrAppendFormat(out, "%d %s", count.second, Name(count.first));
-    };
-    absl::StrAppendFormat(&text, "  verdicts  %s\n  size      %s in, %s out\n",
-                          absl::StrJoin(verdicts_, ", ", format), ByteCount(bytes_in_),
+    absl::StrAppendFormat(&text, "  verdicts  %s\n  proofs    %s\n  smoke     %s\n",
+                          ListByName(verdicts_), ListByName(proofs_), ListByName(smoke_tests_));
+    if (!side_by_side_runs_.empty())
+      absl::StrAppendFormat(&text, "  compared  %s\n", ListCounts(side_by_side_runs_));
+    absl::StrAppendFormat(&text, "  size      %s in, %s out\n", ByteCount(bytes_in_),
                           ByteCount(bytes_out_));
   }
   if (blocks_ > 0)
     absl::StrAppendFormat(&text, "  coverage  %d of %d blocks ran\n", blocks_covered_, blocks_);
-  if (smoke_tests_ > 0) {
-    absl::StrAppendFormat(&text, "  d3d       %s unchanged, and smoke-tested through vkd3d\n",
-                          Counted(smoke_tests_, "container's code is", "containers' code is"));
+  if (run_through_vkd3d_ > 0) {
+    absl::StrAppendFormat(
+        &text, "  d3d       %s unchanged, and smoke-tested through vkd3d\n",
+        Counted(run_through_vkd3d_, "container's code is", "containers' code is"));
   }
   if (work_.passed_over > 0) {
     absl::StrAppendFormat(&text, "  ignored   %s\n",

@@ -46,12 +46,15 @@ class CompileReporter {
   size_t hits_ = 0;
   size_t misses_ = 0;
   size_t failures_ = 0;
-  size_t smoke_tests_ = 0;
+  size_t run_through_vkd3d_ = 0;
   uint64_t bytes_in_ = 0;
   uint64_t bytes_out_ = 0;
   uint64_t blocks_ = 0;
   uint64_t blocks_covered_ = 0;
   std::map<v1::Verdict, size_t> verdicts_;
+  std::map<v1::ProofOutcome, size_t> proofs_;
+  std::map<v1::SmokeTest, size_t> smoke_tests_;
+  std::map<std::string, size_t> side_by_side_runs_;
   std::set<BindingPoint> guarded_;
   // What deserves a line of its own, the weightiest first.
   std::multimap<std::pair<int, std::string>, std::string> notes_;

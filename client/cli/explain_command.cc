@@ -47,7 +47,7 @@ const char* Meaning(v1::MissCause cause) {
     case v1::MISS_CAUSE_DAMAGED:
       return "damaged: what was stored did not match its digest";
     case v1::MISS_CAUSE_UNCHECKED:
-      return "unchecked: it was cached without the check that was asked for";
+      return "unchecked: it was cached without the proof or smoke test that was asked for";
     default:
       return "for a cause that this version does not know";
   }
@@ -68,6 +68,36 @@ void PrintMiss(const char* label, const v1::MissReason& miss) {
     PrintRow("", "compare " + absl::BytesToHexString(miss.nearest_key()));
 }
 
+std::string WithReason(const std::string& outcome, const std::string& reason) {
+  return Spaced(outcome) + (reason.empty() ? "" : ": " + reason);
+}
+
+void PrintCheck(const v1::Check& check) {
+  const bool is_smoke_test = check.kind() == v1::CHECK_KIND_SMOKE_TEST;
+  const bool is_search = check.kind() == v1::CHECK_KIND_COUNTEREXAMPLE_SEARCH;
+  const std::string outcome =
+      is_smoke_test ? Name(SmokeTestOf(check.outcome())) : NameOfRun(check.outcome());
+  PrintRow(is_smoke_test ? "smoke test" : "compared",
+           absl::StrCat(is_search ? "the rejected result: " : "", Spaced(outcome), " on ",
+                        check.device().name(), ", ", check.device().driver()));
+  if (!check.reason().empty()) PrintRow("", check.reason());
+  PrintRow("", is_smoke_test ? "in " + Millis(check.micros())
+                             : absl::StrCat(Trials(check), ", ", Millis(check.micros())));
+  if (!check.note().empty()) PrintRow("", check.note());
+}
+
+void PrintEvidence(const v1::Evidence& evidence, const v1::Report& report) {
+  PrintRow("proof", WithReason(Name(evidence.proof()), report.proof().reason()));
+  if (report.proof().steps() > 0)
+    PrintRow("", absl::StrCat(report.proof().steps(), " steps, ", Millis(report.proof().micros())));
+  const auto is_smoke_test = [](const v1::Check& check) {
+    return check.kind() == v1::CHECK_KIND_SMOKE_TEST;
+  };
+  if (std::ranges::none_of(report.checks(), is_smoke_test))
+    PrintRow("smoke test", WithReason(Name(evidence.smoke_test()), evidence.smoke_test_reason()));
+  for (const v1::Check& check : report.checks()) PrintCheck(check);
+}
+
 void Print(const v1::Explanation& entry) {
   if (!entry.cached()) return PrintMiss("miss", entry.miss());
   PrintRow("name", entry.name());
@@ -85,9 +115,10 @@ void Print(const v1::Explanation& entry) {
            absl::StrCat(Name(entry.verdict()), entry.reason().empty() ? "" : ": ", entry.reason()));
   if (!entry.culprit().empty()) PrintRow("culprit", entry.culprit());
   if (entry.verdict() == v1::VERDICT_FALLBACK) {
-    PrintRow("served", report.optimised_bytes() == 0
-                           ? "the reference"
-                           : "what the other passes made, which the rows below describe");
+    PrintRow("served",
+             report.optimised_bytes() == 0 || entry.evidence().proof() > v1::PROOF_OUTCOME_PROVED
+                 ? "the reference"
+                 : "what the other passes made, which the rows below describe");
   }
   if (!report.front_end().empty()) PrintRow("front end", report.front_end());
   if (!report.toolchain().empty())
@@ -107,17 +138,12 @@ void Print(const v1::Explanation& entry) {
   }
   if (!report.passes().empty()) PrintRow("passes", absl::StrJoin(report.passes(), " "));
   for (const std::string& warning : report.warnings()) PrintRow("warning", warning);
-  for (const v1::Check& check : report.checks()) {
-    PrintRow("check", absl::StrCat(Name(check.outcome()), " on ", check.device().name(), ", ",
-                                   check.device().driver()));
-    PrintRow("", absl::StrCat(Trials(check), ", ", Millis(check.micros())));
-    if (!check.note().empty()) PrintRow("", check.note());
-  }
+  PrintEvidence(entry.evidence(), report);
 }
 
-absl::Status WriteReproducer(const AdminClient& client, const v1::Explanation& entry,
-                             const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const auto files, client.Reproduce(Digest::Trusted(entry.key())));
+using Files = std::map<std::string, std::string>;
+
+absl::Status WriteReproducer(const Files& files, const Arguments& arguments) {
   // Not every fault has these, and an earlier one's would mislead.
   for (const char* name : {"candidate.spv", "inputs.txt", "differences.txt", "comparison.png"}) {
     std::error_code absent;
@@ -136,7 +162,13 @@ absl::Status WriteReproducer(const AdminClient& client, const v1::Explanation& e
 }  // namespace
 
 int RunExplain(const AdminClient& client, const Arguments& arguments) {
-  const absl::StatusOr<v1::Explanation> entry = Ask(client, arguments);
+  absl::StatusOr<v1::Explanation> entry = Ask(client, arguments);
+  absl::StatusOr<Files> reproducer;
+  if (entry.ok() && entry->cached() && !arguments.out.empty()) {
+    reproducer = client.Reproduce(Digest::Trusted(entry->key()));
+    // That has waited for the search for a counterexample, which adds to the entry.
+    if (reproducer.ok()) entry = Ask(client, arguments);
+  }
   absl::Status status = entry.status();
   if (entry.ok()) {
     nlohmann::ordered_json line = ToJson(*entry);
@@ -144,10 +176,15 @@ int RunExplain(const AdminClient& client, const Arguments& arguments) {
     line["miss"]["cause"] = Name(entry->miss().cause());
     line["miss"]["nearest_key"] = absl::BytesToHexString(entry->miss().nearest_key());
     line["verdict"] = Name(entry->verdict());
-    if (!entry->cached() || entry->has_refusal()) line.erase("verdict");
+    line["evidence"] = JsonOfEvidence(entry->evidence());
+    if (!entry->cached() || entry->has_refusal()) {
+      line.erase("verdict");
+      line.erase("evidence");
+    }
     arguments.json ? PrintJson(line) : Print(*entry);
     if (!entry->cached()) status = absl::NotFoundError("it is not in the cache");
-    if (status.ok() && !arguments.out.empty()) status = WriteReproducer(client, *entry, arguments);
+    if (status.ok() && !arguments.out.empty())
+      status = reproducer.ok() ? WriteReproducer(*reproducer, arguments) : reproducer.status();
   }
   if (!status.ok()) PrintError(arguments.paths.front() + ": " + std::string(status.message()));
   return status.ok() ? 0 : kExitFailure;

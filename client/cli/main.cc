@@ -64,7 +64,7 @@ CLI::App* AddPack(CLI::App& app, Arguments& arguments) {
   command.add_flag("--compress", arguments.compress, "Make it smaller, and slower to read");
   command
       .add_option("--check", arguments.check,
-                  "Say whether any of this pack's shaders has been withdrawn or damaged")
+                  "Say whether any of this pack's shaders is withdrawn, damaged or not proved")
       ->excludes("paths", "--output", "--compress")
       ->type_name("PACK");
   command.callback([&arguments] {
@@ -76,8 +76,8 @@ CLI::App* AddPack(CLI::App& app, Arguments& arguments) {
 }
 
 CLI::App* AddVerify(CLI::App& app, Arguments& arguments) {
-  CLI::App& command =
-      *app.add_subcommand("verify", "Run two shaders side by side and say whether they differ");
+  CLI::App& command = *app.add_subcommand(
+      "verify", "Prove that one shader may replace another, or show a difference");
   command.add_option("modules", arguments.paths, "The reference, then the candidate")
       ->required()
       ->expected(2)
@@ -111,8 +111,8 @@ CLI::App* AddExplain(CLI::App& app, Arguments& arguments) {
 }
 
 CLI::App* AddReverify(CLI::App& app, Arguments& arguments) {
-  CLI::App& command =
-      *app.add_subcommand("reverify", "Check the stored shaders on the daemon's present device");
+  CLI::App& command = *app.add_subcommand(
+      "reverify", "Prove the stored shaders, and smoke-test them on the present device");
   command.add_flag("--wait", arguments.wait, "Return when it is done, and say what it found");
   AddCommonOptions(command, arguments);
   return &command;

@@ -86,6 +86,26 @@ absl::StatusOr<Faults> FindFaults(const AdminClient& client, const pack::Reader&
   return faults;
 }
 
+// For a pack of version 0.1, or one that was made with verification off.
+absl::Status AddUnproved(const AdminClient& client, const pack::Reader& reader, Faults& faults) {
+  std::vector<uint32_t> entries;
+  std::vector<v1::PackedShader> shaders;
+  std::string buffer;
+  for (uint32_t entry = 0; entry < reader.size(); ++entry) {
+    if (faults.contains(entry) && faults[entry] != kDoubt) continue;
+    entries.push_back(entry);
+    shaders.emplace_back().set_id(reader.id(entry).data(), reader.id(entry).size());
+    shaders.back().set_sha256(Digest::Of(reader.Read(entry, buffer).value_or("")).bytes());
+  }
+  ASSIGN_OR_RETURN(const auto reasons, client.ProvePack(shaders));
+  for (uint32_t i = 0; i < entries.size(); ++i) {
+    // A proof for its own input settles any doubt.
+    faults.erase(entries[i]);
+    if (reasons.contains(i)) faults[entries[i]] = "not proved: " + reasons.at(i);
+  }
+  return absl::OkStatus();
+}
+
 // The log of a daemon that never had a pack's shaders says nothing about them.
 absl::Status CheckIsKnown(const AdminClient& client, const pack::Reader& reader) {
   constexpr uint32_t kSamples = 256;
@@ -110,8 +130,9 @@ absl::StatusOr<bool> CheckPack(const AdminClient& client, const Arguments& argum
   const auto names = reader.Names();
   if (!names) return unusable(pack::OpenError::kDamaged);
 
-  ASSIGN_OR_RETURN(const auto faults, FindFaults(client, reader));
+  ASSIGN_OR_RETURN(Faults faults, FindFaults(client, reader));
   if (faults.empty()) RETURN_IF_ERROR(CheckIsKnown(client, reader));
+  if (!reader.proved()) RETURN_IF_ERROR(AddUnproved(client, reader, faults));
   size_t unfit = 0;
   for (const auto& [name, entry] : *names) {
     const auto fault = faults.find(entry);
@@ -127,7 +148,7 @@ absl::StatusOr<bool> CheckPack(const AdminClient& client, const Arguments& argum
   if (unfit == 0 && !faults.empty())
     return absl::FailedPreconditionError("cannot tell whether the pack is fit to ship");
   if (!arguments.json)
-    std::cout << absl::StrFormat("%d of %d shaders are withdrawn or damaged\n", unfit,
+    std::cout << absl::StrFormat("%d of %d shaders are withdrawn, damaged or not proved\n", unfit,
                                  names->size());
   return unfit == 0;
 }

@@ -13,9 +13,8 @@
 namespace shadercache::cli {
 namespace {
 
-absl::StatusOr<Digest> FingerprintOf(const AdminClient& client, const RequestSettings& settings) {
+absl::StatusOr<Digest> FingerprintOf(const v1::Stats& stats, const RequestSettings& settings) {
   if (const std::optional<Digest> given = Digest::FromHex(settings.toolchain)) return *given;
-  ASSIGN_OR_RETURN(const v1::Stats stats, client.Stats());
   for (const v1::Toolchain& toolchain : stats.toolchains()) {
     const std::optional<Digest> fingerprint = Digest::FromHex(toolchain.fingerprint());
     if (fingerprint && NamesToolchain(settings.toolchain, toolchain.name())) return *fingerprint;
@@ -24,7 +23,12 @@ absl::StatusOr<Digest> FingerprintOf(const AdminClient& client, const RequestSet
 }
 
 absl::Status WritePack(const AdminClient& client, Arguments arguments) {
-  ASSIGN_OR_RETURN(const Digest fingerprint, FingerprintOf(client, arguments.settings));
+  ASSIGN_OR_RETURN(const v1::Stats stats, client.Stats());
+  ASSIGN_OR_RETURN(const Digest fingerprint, FingerprintOf(stats, arguments.settings));
+  // Nothing can withdraw a shader that has shipped, so its smoke test comes first.
+  v1::VerifyPolicy& verify = arguments.settings.verify;
+  if (verify == v1::VERIFY_POLICY_BEST_EFFORT && stats.has_device())
+    verify = v1::VERIFY_POLICY_REQUIRED;
   // A daemon that restarts with another toolchain must not fill the rest of the pack.
   arguments.settings.toolchain = fingerprint.hex();
   ASSIGN_OR_RETURN(const Options options, Canonical(arguments.settings.options));
@@ -41,7 +45,8 @@ absl::Status WritePack(const AdminClient& client, Arguments arguments) {
     depfiles.Add(arguments.out, served.Dependencies());
     pack::Shader shader{served.job.output.lexically_relative(root).generic_string(),
                         RequestId(served.input_digest, encoded_options),
-                        std::string(served.artifact)};
+                        std::string(served.artifact),
+                        served.has_evidence && verify != v1::VERIFY_POLICY_OFF};
     const std::lock_guard lock(mutex);
     shaders.push_back(std::move(shader));
     return absl::OkStatus();
@@ -53,6 +58,10 @@ absl::Status WritePack(const AdminClient& client, Arguments arguments) {
                    pack::Write(std::move(shaders), fingerprint, arguments.compress));
   RETURN_IF_ERROR(WriteAtomically(arguments.out, bytes));
   RETURN_IF_ERROR(depfiles.Write());
+  if (verify == v1::VERIFY_POLICY_BEST_EFFORT) {
+    PrintError("warning: the pack's shaders are proved, but it did not wait for smoke tests: " +
+               stats.no_device_reason());
+  }
   if (!arguments.json) {
     (arguments.out == "/dev/stdout" ? std::cerr : std::cout)
         << "  pack      " << ByteCount(bytes.size()) << '\n';

@@ -1,6 +1,5 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
 
 #include "client/cli/commands.h"
@@ -23,7 +22,7 @@ struct Tally {
       for (const auto& [tier, count] : row.hits()) hits += count;
       for (const auto& [cause, count] : row.misses()) {
         misses += count;
-        causes[absl::StrReplaceAll(cause, {{"_", " "}})] += count;
+        causes[cause] += count;
       }
     }
   }
@@ -53,9 +52,18 @@ void Print(const v1::Stats& stats) {
   if (stats.local_hits() > 0)
     row("clients", Counted(stats.local_hits(), "hit", "hits"), " in their local caches");
   row("work", Counted(stats.compiles(), "compile", "compiles"), ", ",
-      Counted(stats.verifications(), "verification", "verifications"), ", ",
+      Counted(stats.verifications(), "check on the device", "checks on the device"), ", ",
       Counted(stats.source_compiles(), "run", "runs"), " of glslang");
   if (!stats.verdicts().empty()) row("verdicts", ListCounts(stats.verdicts()));
+  if (!stats.proofs().empty()) row("proofs", ListCounts(stats.proofs()));
+  if (stats.has_device()) {
+    row("smoke", ListCounts(stats.smoke_tests()), stats.smoke_tests().empty() ? "" : ", ",
+        stats.smoke_tests_waiting(), " waiting");
+  }
+  if (!stats.side_by_side_runs().empty()) row("compared", ListCounts(stats.side_by_side_runs()));
+  if (stats.failed_audits() > 0)
+    row("", Counted(stats.failed_audits(), "proved shader", "proved shaders"),
+        " differed in an audit; see the daemon's log");
   row("store", Counted(stats.entries(), "entry", "entries"), ", ", ByteCount(stats.disk_bytes()),
       " of ", ByteCount(stats.max_disk_bytes()), ", ", stats.evictions(), " evicted");
   if (stats.driver_caches() > 0)

@@ -25,6 +25,11 @@ std::string Counted(size_t count, const char* one, const char* many) {
   return absl::StrFormat("%d %s", count, count == 1 ? one : many);
 }
 
+std::string Spaced(std::string name) {
+  std::ranges::replace(name, '_', ' ');
+  return name;
+}
+
 std::string Trials(const v1::Check& check) {
   return absl::StrFormat("%s (%d more dropped), %d values matched, %d of %d blocks ran",
                          Counted(check.trials(), "trial", "trials"), check.dropped_trials(),

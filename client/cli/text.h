@@ -17,12 +17,15 @@ std::string ByteCount(uint64_t bytes);
 /// "1 hit", "2 hits".
 std::string Counted(size_t count, const char* one, const char* many);
 
+/// "not run", from "not_run".
+std::string Spaced(std::string name);
+
 /// "3 fallback, 40 verified", from counts by name.
 template <typename Counts>
 std::string ListCounts(const Counts& counts) {
   std::string text;
   for (const auto& [name, count] : std::map<std::string, uint64_t>(counts.begin(), counts.end()))
-    text += (text.empty() ? "" : ", ") + std::to_string(count) + " " + name;
+    text += (text.empty() ? "" : ", ") + std::to_string(count) + " " + Spaced(name);
   return text;
 }
 

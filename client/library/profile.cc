@@ -78,8 +78,9 @@ absl::StatusOr<std::shared_ptr<const Profile>> Profile::Make(const shc_profile_d
   settings.include_reports = (desc->flags & SHC_PROFILE_WITH_REPORT) != 0;
   settings.omit_reflection = (desc->flags & SHC_PROFILE_WITH_REFLECTION) == 0;
   profile->encoded_options = Encode(settings.options);
+  // The number changes with the layout of the values, or with what their verdicts mean.
   profile->digest = Digest::Of(absl::StrCat(
-      "shadercache profile 1\n", settings.verify, settings.include_reports,
+      "shadercache profile 2\n", settings.verify, settings.include_reports,
       settings.omit_reflection, Digest::Of(settings.toolchain).bytes(), profile->encoded_options));
   return profile;
 }

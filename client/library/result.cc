@@ -8,8 +8,9 @@
 namespace shadercache::library {
 namespace {
 
-constexpr std::array kTexts = {&shc_result::message, &shc_result::culprit, &shc_result::warnings,
-                               &shc_result::reflection_json, &shc_result::report_json};
+constexpr std::array kTexts = {&shc_result::message,     &shc_result::culprit,
+                               &shc_result::warnings,    &shc_result::reflection_json,
+                               &shc_result::report_json, &shc_result::smoke_test_reason};
 
 // A value in the local cache is this, the code, and the texts, each ended by a zero.
 struct Facts {
@@ -19,6 +20,9 @@ struct Facts {
   uint32_t blocks;
   uint32_t blocks_covered;
   uint32_t code_bytes;
+  uint8_t proof;
+  uint8_t smoke_test;
+  uint16_t side_by_side;
   // From the start of the value. 0 for an empty one, so that a hit need not touch it.
   std::array<uint32_t, kTexts.size()> text_offsets;
 };
@@ -49,7 +53,8 @@ Result::Result(shc_status status, const char* constant_message)
                  .culprit = "",
                  .warnings = "",
                  .reflection_json = "",
-                 .report_json = ""} {}
+                 .report_json = "",
+                 .smoke_test_reason = ""} {}
 
 Result Result::OfFailure(const absl::Status& failure) {
   auto message = std::make_shared<const std::string>(failure.message());
@@ -83,6 +88,11 @@ Result Result::OfShader(std::shared_ptr<const v1::Shader> shader, shc_origin ori
   result.blocks_covered = kept.blocks_covered();
   result.key = ToC(Digest::Trusted(kept.key()));
   result.culprit = kept.culprit().c_str();
+  const v1::Evidence& evidence = kept.evidence();
+  result.proof = static_cast<shc_proof>(evidence.proof());
+  result.smoke_test = static_cast<shc_smoke_test>(evidence.smoke_test());
+  result.side_by_side = static_cast<shc_side_by_side>(evidence.side_by_side());
+  result.smoke_test_reason = evidence.smoke_test_reason().c_str();
   if (kept.warnings().empty() && !kept.has_reflection() && !kept.has_report()) {
     result.owner = std::move(shader);
     return result;
@@ -96,8 +106,15 @@ Result Result::OfShader(std::shared_ptr<const v1::Shader> shader, shc_origin ori
 }
 
 std::string Result::Encode() const {
-  Facts facts{verdict, stand_in,       static_cast<uint32_t>(flags),
-              blocks,  blocks_covered, static_cast<uint32_t>(size)};
+  Facts facts{verdict,
+              stand_in,
+              static_cast<uint32_t>(flags),
+              blocks,
+              blocks_covered,
+              static_cast<uint32_t>(size),
+              static_cast<uint8_t>(proof),
+              static_cast<uint8_t>(smoke_test),
+              static_cast<uint16_t>(side_by_side)};
   std::string value(sizeof(facts), '\0');
   value.append(static_cast<const char*>(data), size);
   for (size_t i = 0; i < kTexts.size(); ++i) {
@@ -133,6 +150,9 @@ bool Result::Decode(local::Cache::Hit hit) {
   flags = facts.flags;
   blocks = facts.blocks;
   blocks_covered = facts.blocks_covered;
+  proof = static_cast<shc_proof>(facts.proof);
+  smoke_test = static_cast<shc_smoke_test>(facts.smoke_test);
+  side_by_side = static_cast<shc_side_by_side>(facts.side_by_side);
   key = ToC(hit.names->daemon_key);
   owner = std::move(hit.owner);
   return true;

@@ -5,6 +5,7 @@
 #include "client/rpc/cache_calls.h"
 #include "client/rpc/retry.h"
 #include "proto/conversions.h"
+#include "proto/size_limits.h"
 #include "proto/valid_utf8.h"
 
 namespace shadercache {
@@ -17,6 +18,8 @@ constexpr Method<v1::BackUpRequest, v1::FilePart> kBackUp{"/shadercache.v1.Admin
 constexpr Method<v1::GetStatsRequest, v1::Stats> kGetStats{"/shadercache.v1.Admin/GetStats"};
 constexpr Method<v1::ExplainRequest, v1::Explanation> kExplain{"/shadercache.v1.Admin/Explain"};
 constexpr Method<v1::ReproduceRequest, v1::FilePart> kReproduce{"/shadercache.v1.Admin/Reproduce"};
+constexpr Method<v1::ProvePackRequest, v1::UnprovedShader> kProvePack{
+    "/shadercache.v1.Admin/ProvePack"};
 constexpr Method<v1::ReverifyRequest, v1::Reverification> kReverify{
     "/shadercache.v1.Admin/Reverify"};
 constexpr Method<v1::SelfTestRequest, v1::SelfTestRow> kSelfTest{"/shadercache.v1.Admin/SelfTest"};
@@ -40,9 +43,10 @@ const Connection& AdminClient::Reach() const {
   return connection_;
 }
 
-absl::StatusOr<v1::Check> AdminClient::Verify(const std::string& reference,
-                                              const std::string& candidate, bool ignore_interface,
-                                              const RequestSettings& settings) const {
+absl::StatusOr<v1::VerifyResponse> AdminClient::Verify(const std::string& reference,
+                                                       const std::string& candidate,
+                                                       bool ignore_interface,
+                                                       const RequestSettings& settings) const {
   const Connection& connection = Reach();
   v1::VerifyRequest request;
   request.set_ignore_interface(ignore_interface);
@@ -53,8 +57,7 @@ absl::StatusOr<v1::Check> AdminClient::Verify(const std::string& reference,
     *blob->mutable_digest() = DigestProtoOf(*bytes);
     RETURN_IF_ERROR(Attach(connection, *bytes, *blob, limit_));
   }
-  ASSIGN_OR_RETURN(const v1::VerifyResponse response, connection.Ask(kVerify, request, limit_));
-  return response.check();
+  return connection.Ask(kVerify, request, limit_);
 }
 
 absl::StatusOr<v1::ListInvalidationsResponse> AdminClient::Invalidations() const {
@@ -106,6 +109,22 @@ absl::StatusOr<std::map<std::string, std::string>> AdminClient::Reproduce(const 
   };
   RETURN_IF_ERROR(Reach().Stream(kReproduce, request, limit_, take));
   return files;
+}
+
+absl::StatusOr<std::map<uint32_t, std::string>> AdminClient::ProvePack(
+    std::span<const v1::PackedShader> shaders) const {
+  std::map<uint32_t, std::string> reasons;
+  for (size_t first = 0; first < shaders.size(); first += kMaxPackedShaders) {
+    const auto some = shaders.subspan(first, std::min(kMaxPackedShaders, shaders.size() - first));
+    v1::ProvePackRequest request;
+    request.mutable_shaders()->Add(some.begin(), some.end());
+    const auto take = [&](const v1::UnprovedShader& shader) {
+      reasons[first + shader.index()] = shader.reason();
+      return true;
+    };
+    RETURN_IF_ERROR(Reach().Stream(kProvePack, request, limit_, take));
+  }
+  return reasons;
 }
 
 absl::StatusOr<v1::Reverification> AdminClient::Reverify() const {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 
 #include <absl/status/statusor.h>
@@ -23,9 +24,9 @@ class AdminClient {
       : connection_(address, credentials), limit_(std::move(limit)) {}
 
   /// Of `settings`, only the toolchain and the options for a front end count.
-  absl::StatusOr<v1::Check> Verify(const std::string& reference, const std::string& candidate,
-                                   bool ignore_interface,
-                                   const RequestSettings& settings = {}) const;
+  absl::StatusOr<v1::VerifyResponse> Verify(const std::string& reference,
+                                            const std::string& candidate, bool ignore_interface,
+                                            const RequestSettings& settings = {}) const;
 
   /// All of the log, in order.
   absl::StatusOr<v1::ListInvalidationsResponse> Invalidations() const;
@@ -39,6 +40,9 @@ class AdminClient {
   absl::StatusOr<v1::Explanation> Explain(const Digest& key) const;
   /// Contents by file name.
   absl::StatusOr<std::map<std::string, std::string>> Reproduce(const Digest& key) const;
+  /// Why each of those that are not proved is not, by its position. Takes any number.
+  absl::StatusOr<std::map<uint32_t, std::string>> ProvePack(
+      std::span<const v1::PackedShader> shaders) const;
   absl::StatusOr<v1::Reverification> Reverify() const;
   absl::Status SelfTest(const std::string& toolchain,
                         const std::function<void(const v1::SelfTestRow&)>& on_row) const;

@@ -55,7 +55,7 @@ Finding JudgeDevice(const v1::Stats& stats) {
   if (!stats.has_device()) {
     const bool is_meant = absl::StrContains(stats.no_device_reason(), "--device none");
     return {is_meant ? kWarning : kProblem, "device",
-            "shaders are served unverified: " + stats.no_device_reason(),
+            "shaders are proved, but not smoke-tested: " + stats.no_device_reason(),
             "give the daemon a Vulkan 1.3 driver (mesa-vulkan-drivers will do), and restart it"};
   }
   return {kOk, "device", absl::StrCat(stats.device().name(), ", ", stats.device().driver())};
@@ -100,6 +100,10 @@ Findings JudgeStats(const v1::Stats& stats, const std::string& toolchain) {
   warn("access", stats.access_error(),
        "mend the access file; until then its last sound version holds");
   warn("workers", stats.sandbox_gap(), "");
+  if (stats.failed_audits() > 0)
+    warn("audits",
+         Counted(stats.failed_audits(), "proved shader differed", "proved shaders differed"),
+         "the daemon's log names them; please report it");
   if (stats.worker_restarts() > 0)
     warn("workers", Counted(stats.worker_restarts(), "was lost", "were lost"),
          "the daemon's log says how");
@@ -112,21 +116,19 @@ Findings JudgeStats(const v1::Stats& stats, const std::string& toolchain) {
   return findings;
 }
 
-Finding TryShader(const AdminClient& client, const RequestSettings& settings, bool has_device) {
+Finding TryShader(const AdminClient& client, const RequestSettings& settings) {
   const std::string shader =
       source::Encode({.stage = v1::STAGE_FRAGMENT, .files = {{source::kMainName, kTrialShader}}});
-  const absl::StatusOr<v1::Check> check =
+  const absl::StatusOr<v1::VerifyResponse> trial =
       client.Verify(shader, shader, /*ignore_interface=*/false, settings);
-  if (!check.ok()) {
-    return {kProblem, "trial", absl::StrCat("a small shader failed: ", check.status().message()),
+  if (!trial.ok()) {
+    return {kProblem, "trial", absl::StrCat("a small shader failed: ", trial.status().message()),
             "restart the daemon if its programs have been replaced, and see its log"};
   }
-  if (!has_device) return {kOk, "trial", "a small shader was built and validated"};
-  if (check->outcome() == v1::OUTCOME_VERIFIED)
-    return {kOk, "trial", "a small shader was built, validated and run"};
-  return {kProblem, "trial",
-          absl::StrCat("a small shader was ", Name(check->outcome()), ": ", check->reason()),
-          "\"shadercache selftest\" shows what the device gets wrong"};
+  if (trial->check().outcome() == v1::OUTCOME_VERIFIED)
+    return {kOk, "trial", "a small shader was built, validated and proved"};
+  return {kProblem, "trial", "a small shader was not proved: " + trial->proof().reason(),
+          "report this, since the shader was compared with itself"};
 }
 
 }  // namespace
@@ -140,7 +142,7 @@ Findings CheckDaemon(const AdminClient& client, const RequestSettings& settings)
   if (!stats.ok()) return {JudgeRefusal(stats.status())};
   std::ranges::move(JudgeStats(*stats, settings.toolchain), std::back_inserter(findings));
   if (Has(*identity, "compile") && JudgeToolchain(*stats, settings.toolchain).level == kOk)
-    findings.push_back(TryShader(client, settings, stats->has_device()));
+    findings.push_back(TryShader(client, settings));
   return findings;
 }
 

@@ -46,8 +46,9 @@ std::string LoadShader(const shc::Client& client, const char* path) {
   const shc::Result result =
       client.Get(stripped, shc::Request(code.data(), code.size(), path), kTimeoutMs);
   if (result->status == SHC_OK) {
-    std::printf("shader: %s, from the cache\n",
-                result->verdict == SHC_VERDICT_VERIFIED ? "smoke-tested" : "not smoke-tested");
+    std::printf("shader: from the cache%s\n", result->smoke_test == SHC_SMOKE_TEST_FAILED
+                                                  ? ", but it failed its smoke test"
+                                                  : "");
     return std::string(shc::Bytes(result));
   }
   if (result->stand_in != SHC_STAND_IN_YES) Fail(result->message);

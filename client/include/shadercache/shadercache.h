@@ -1,4 +1,4 @@
-/* libshadercache: optimised and checked shaders, from packs, a local cache or the daemon.
+/* libshadercache: optimised and proved shaders, from packs, a local cache or the daemon.
  *
  * - Every function is thread-safe. Text is UTF-8. The library copies what it needs to keep.
  * - Zero a struct, set `struct_size` to its sizeof, and fill in what you need. Later versions only
@@ -35,7 +35,7 @@ typedef struct shc_profile shc_profile;
 typedef enum shc_level {
   SHC_LEVEL_PERFORMANCE = 0,
   SHC_LEVEL_SIZE = 1,
-  /** Still legalized, validated and run. */
+  /** Still legalized, validated and smoke-tested. */
   SHC_LEVEL_NONE = 2,
   SHC_LEVEL_MAX_ENUM = 0x7fffffff
 } shc_level;
@@ -63,10 +63,11 @@ typedef enum shc_block_layout {
 } shc_block_layout;
 
 typedef enum shc_verify {
-  /** A shader that could not be checked on the daemon's GPU is served optimised. */
+  /** An optimised shader is served only once it is proved. Its smoke test follows. */
   SHC_VERIFY_BEST_EFFORT = 0,
-  /** Such a shader is served unoptimised, and a daemon without a GPU gives SHC_UNSUPPORTED. */
+  /** Also waits for the smoke test. A daemon without a GPU gives SHC_UNSUPPORTED. */
   SHC_VERIFY_REQUIRED = 1,
+  /** The optimised shader is served without a proof. */
   SHC_VERIFY_OFF = 2,
   SHC_VERIFY_MAX_ENUM = 0x7fffffff
 } shc_verify;
@@ -302,15 +303,53 @@ typedef enum shc_origin {
 typedef enum shc_verdict {
   /** There is no shader, or it came from a pack. */
   SHC_VERDICT_NONE = 0,
-  /** It ran beside the input on a GPU, and agreed. */
+  /** The optimised shader is proved to mean what the input means, or is unchanged. */
   SHC_VERDICT_VERIFIED = 1,
-  /** The optimiser failed, and this is the best result that passes. */
+  /** The optimiser failed, and this is the best proved result. */
   SHC_VERDICT_FALLBACK = 2,
+  /** The prover spent its budget, so the shader is not optimised. */
   SHC_VERDICT_INCONCLUSIVE = 3,
+  /** The prover does not know something in the shader, so it is not optimised. */
   SHC_VERDICT_UNSUPPORTED = 4,
+  /** Verification was off. */
   SHC_VERDICT_SKIPPED = 5,
   SHC_VERDICT_MAX_ENUM = 0x7fffffff
 } shc_verdict;
+
+/* The evidence behind a verdict, as it was when the daemon answered. Each is 0 if there is no
+ * shader, or it came from a pack. */
+
+typedef enum shc_proof {
+  SHC_PROOF_NOT_TRIED = 0,
+  SHC_PROOF_PROVED = 1,
+  SHC_PROOF_NOT_PROVED = 2,
+  SHC_PROOF_OVER_BUDGET = 3,
+  SHC_PROOF_UNSUPPORTED = 4,
+  SHC_PROOF_MAX_ENUM = 0x7fffffff
+} shc_proof;
+
+/** The daemon makes the shader's real pipeline, and runs it with real textures. */
+typedef enum shc_smoke_test {
+  SHC_SMOKE_TEST_UNKNOWN = 0,
+  SHC_SMOKE_TEST_PENDING = 1,
+  SHC_SMOKE_TEST_PASSED = 2,
+  /** If the optimised shader failed, this is the unoptimised one. */
+  SHC_SMOKE_TEST_FAILED = 3,
+  SHC_SMOKE_TEST_NO_DEVICE = 4,
+  SHC_SMOKE_TEST_NOT_RUN = 5,
+  SHC_SMOKE_TEST_MAX_ENUM = 0x7fffffff
+} shc_smoke_test;
+
+/** Of an audit of the proof, or of the search for a counterexample after a failed one. */
+typedef enum shc_side_by_side {
+  SHC_SIDE_BY_SIDE_NOT_RUN = 0,
+  SHC_SIDE_BY_SIDE_AGREED = 1,
+  /** The result that differed is not served. */
+  SHC_SIDE_BY_SIDE_DIFFERENT = 2,
+  SHC_SIDE_BY_SIDE_INCONCLUSIVE = 3,
+  SHC_SIDE_BY_SIDE_UNSUPPORTED = 4,
+  SHC_SIDE_BY_SIDE_MAX_ENUM = 0x7fffffff
+} shc_side_by_side;
 
 /** Whether a driver can be given the request's own code in place of the answer. */
 typedef enum shc_stand_in {
@@ -346,7 +385,7 @@ typedef struct shc_result {
   shc_verdict verdict;
   /** Of `shc_result_flag`. */
   uint64_t flags;
-  /** How much of the shader ran when it was verified. */
+  /** How much of the shader ran on the GPU, if that is known. */
   uint32_t blocks;
   uint32_t blocks_covered;
   /** What `shadercache explain` takes. Zeros from a pack. */
@@ -359,6 +398,14 @@ typedef struct shc_result {
    * fields' own names, enums are their names, a uint64 is a number and a fixed64 a string. */
   const char* reflection_json;
   const char* report_json;
+  /** These are there if `struct_size` covers them: the library of version 0.1 lacks them. */
+  shc_proof proof;
+  shc_smoke_test smoke_test;
+  shc_side_by_side side_by_side;
+  /** 0. */
+  uint32_t reserved;
+  /** Why the smoke test failed or was not run. */
+  const char* smoke_test_reason;
 } shc_result;
 
 /** Takes NULL too. */
