@@ -82,7 +82,7 @@ add_executable(shadercache-tests
   client/failover_test.cc client/first_contact_test.cc client/gather_test.cc client/layer_test.cc
   client/lying_daemon_test.cc
   client/manifest_test.cc client/stand_in_test.cc client/sync_test.cc client/work_list_test.cc
-  compatibility/samples_test.cc
+  compatibility/samples_test.cc compatibility/upgrade_test.cc
   compiler/front_end_test.cc
   compiler/d3d/container_test.cc compiler/d3d/reflect_test.cc
   compiler/passes/clamp_fetches_test.cc compiler/passes/drop_overwritten_outputs_test.cc
@@ -111,9 +111,11 @@ add_executable(shadercache-tests
   end_to_end/own_passes_test.cc end_to_end/pack_command_test.cc end_to_end/package_test.cc
   end_to_end/prewarm_test.cc end_to_end/protocol_test.cc end_to_end/sandbox_test.cc
   end_to_end/self_test_test.cc end_to_end/settings_test.cc end_to_end/shared_tier_test.cc
+  end_to_end/smoke_tests_test.cc
   end_to_end/source_test.cc end_to_end/upkeep_test.cc end_to_end/withdrawal_test.cc
   end_to_end/worker_faults_test.cc
   proto/bundle_test.cc proto/child_process_test.cc proto/identity_test.cc
+  server/background_policy_test.cc server/evidence_test.cc
   server/dispatcher_test.cc server/entry_cache_test.cc server/fair_share_test.cc
   server/job_book_test.cc server/monitor_test.cc
   server/scheduler_test.cc server/serving_policy_test.cc
@@ -132,6 +134,7 @@ shadercache_precompile(shadercache-tests <gmock/gmock.h> <nlohmann/json.hpp> <ra
 set_property(SOURCE end_to_end/container_corpus_test.cc PROPERTY COMPILE_DEFINITIONS
   SYSTEM_VKD3D="${vkd3d_shader_LINK_LIBRARIES}" SYSTEM_VKD3D_VERSION="${vkd3d_shader_VERSION}")
 set_target_properties(shadercache-tests PROPERTIES BUILD_RPATH ${PROJECT_SOURCE_DIR}/.tools/vkd3d)
+add_dependencies(shadercache-tests fickle_loader)
 gtest_discover_tests(shadercache-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 1800)
 
 # Debian's Selenium is for Debian's Python.

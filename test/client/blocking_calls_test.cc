@@ -25,8 +25,9 @@ TEST_F(BlockingCallsTest, GivesWhatTheCommandDoesAndOutlivesItsClient) {
   for (const shc::Result& result : results) {
     EXPECT_EQ(shc::Bytes(result), ReadFile(folder_ / "out"));
     EXPECT_EQ(std::bit_cast<Digest>(result->key).hex(), line["key"].get<std::string>());
-    EXPECT_EQ(result->verdict, SHC_VERDICT_SKIPPED);
-    EXPECT_EQ(result->message, line["reason"].get<std::string>());
+    EXPECT_EQ(result->verdict, SHC_VERDICT_VERIFIED);
+    EXPECT_EQ(result->proof, SHC_PROOF_PROVED);
+    EXPECT_EQ(result->smoke_test, SHC_SMOKE_TEST_NO_DEVICE);
     EXPECT_EQ(result->flags, SHC_RESULT_LEGALIZED);
     EXPECT_EQ(result->stand_in, SHC_STAND_IN_NO);
     EXPECT_EQ(nlohmann::json::parse(result->reflection_json), line["reflection"]);

@@ -11,19 +11,20 @@ TEST_F(SyncTest, AWithdrawnShaderStopsBeingServed) {
   const std::string miscompiled = ReadFile(CasePath("ssa-lost-update"));
   shc_client_desc desc = WithLocalCache();
   const shc::Client quiet(desc);
-  const shc::Result wrong = quiet.Get({}, RequestFor(miscompiled), kAmple);
+  const shc::Profile unproved = ProfileWith({.verify = SHC_VERIFY_OFF});
+  const shc::Result wrong = quiet.Get(unproved, RequestFor(miscompiled), kAmple);
   quiet.Get({}, request_, kAmple);
   daemon_.Stop(SIGTERM);
-  EXPECT_EQ(quiet.Get({}, RequestFor(miscompiled), 0)->origin, SHC_ORIGIN_LOCAL_CACHE);
+  EXPECT_EQ(quiet.Get(unproved, RequestFor(miscompiled), 0)->origin, SHC_ORIGIN_LOCAL_CACHE);
 
   daemon_.Start(Flags({}));
   desc.sync_interval_ms = 10;
   const shc::Client other_process(desc);
   ASSERT_EQ(daemon_.Run({"reverify", "--wait"}).status, 0);
   Await("the withdrawal",
-        [&] { return quiet.Get({}, RequestFor(miscompiled), 0)->status != SHC_OK; });
+        [&] { return quiet.Get(unproved, RequestFor(miscompiled), 0)->status != SHC_OK; });
   EXPECT_EQ(quiet.Get({}, request_, 0)->origin, SHC_ORIGIN_LOCAL_CACHE);
-  const shc::Result right = quiet.Get({}, RequestFor(miscompiled), kAmple);
+  const shc::Result right = quiet.Get(unproved, RequestFor(miscompiled), kAmple);
   EXPECT_STREQ(right->culprit, "ssa-rewrite");
   EXPECT_NE(shc::Bytes(right), shc::Bytes(wrong));
 }

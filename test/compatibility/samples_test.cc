@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "storage/local/cache.h"
 #include "test/support/checks.h"
 #include "test/support/cluster_servers.h"
 
@@ -26,18 +27,21 @@ class SamplesTest : public ::testing::TestWithParam<const char*> {
     const shc::Profile profile =
         ProfileWith({.verify = SHC_VERIFY_OFF, .toolchain = toolchain.c_str()});
     const shc::Client client(ClientDesc(daemon.address()));
-    for (const std::string& name : kModules)
-      EXPECT_EQ(shc::Bytes(client.Get(profile, RequestFor(Input(name)), kAmple)), Output(name));
-    EXPECT_EQ(daemon.Stats().compiles(), 0);
+    for (const std::string& name : kModules) {
+      const shc::Result result = client.Get(profile, RequestFor(Input(name)), kAmple);
+      EXPECT_EQ(shc::Bytes(result), Output(name));
+      EXPECT_EQ(result->origin, SHC_ORIGIN_DAEMON);
+    }
   }
 
   void ExpectWhole(const Daemon& daemon) const {
     const std::vector<nlohmann::json> entries =
         Exit{.out = ReadFile(copy_ / "entries.jsonl")}.Lines();
     ASSERT_EQ(entries.size(), 4);
-    for (const nlohmann::json& entry : entries)
-      EXPECT_THAT(daemon.Run({"explain", entry["key"]}).out,
-                  HasSubstr(entry["verdict"].get<std::string>()));
+    for (const nlohmann::json& entry : entries) {
+      EXPECT_EQ(daemon.Json({"explain", entry["key"]})["verdict"],
+                entry["verdict"] == "fallback" ? "fallback" : "inconclusive");
+    }
 
     ExpectHits(daemon);
     const shc::Client client(ClientDesc(daemon.address()));
@@ -71,22 +75,27 @@ TEST_P(SamplesTest, AnEmptyDaemonServesTheBucketAndFollowsItsLog) {
   const ClusterServers servers;
   ClusterServers::FillBucketFrom(copy_ / "bucket");
   const Daemon daemon({"--s3", ClusterServers::kBucket, "--device", "none"});
-  Await("the log", [&] { return daemon.Stats().shared_tier().log_head() == kDirectives; });
+  // The pin's shaders are rebuilt from the bucket's inputs, and the fleet is told their new keys.
+  Await("the log", [&] { return daemon.Stats().shared_tier().log_head() == kDirectives + 1; });
+  Await("the uploads", [&] { return daemon.Stats().shared_tier().backlog() == 0; });
+  EXPECT_EQ(daemon.Json({"pin", "--list"})["shaders"], kModules.size());
+  for (const std::string& name : kModules)
+    EXPECT_EQ(daemon.CountCached(copy_ / "inputs/" + name), 1);
   ExpectHits(daemon);
   // This reads every entry. The pin spares all but a container, a source and that one's SPIR-V.
   EXPECT_EQ(daemon.Json({"purge", "--all", "--dry-run"})["in_shared_tier"], 3);
   EXPECT_EQ(daemon.Stats().shared_tier().damaged(), 0);
 }
 
-TEST_P(SamplesTest, TheLocalCacheAnswers) {
+TEST_P(SamplesTest, TheLocalCacheIsWholeButAnswersNothingThatWasNotProved) {
   const std::string local = copy_ / "local";
   const shc::Client client(ClientDesc(kServer, local.c_str()));
+  local::Cache cache(fs::directory_iterator(local)->path(), 0);
+  const Digest old_profile = Digest::Of("shadercache profile 1\n000" + Digest::Of("").bytes());
   for (const std::string& name : kModules) {
-    const shc::Result result = client.Get(Reflecting(), RequestFor(Input(name)), 0);
-    EXPECT_EQ(shc::Bytes(result), Output(name));
-    EXPECT_EQ(result->verdict,
-              name == "lost_update.spv" ? SHC_VERDICT_FALLBACK : SHC_VERDICT_VERIFIED);
-    EXPECT_THAT(result->reflection_json, HasSubstr("entry_points"));
+    EXPECT_EQ(client.Get(Reflecting(), RequestFor(Input(name)), 0)->status, SHC_TIMEOUT);
+    EXPECT_THAT(std::string(cache.Find({Digest::Of(Input(name)), old_profile}).value().value),
+                HasSubstr(Output(name)));
   }
 }
 

@@ -29,6 +29,7 @@ TEST_F(CommandTest, MissesTurnIntoHits) {
   EXPECT_EQ(cold.status, 0) << cold.err;
   EXPECT_THAT(cold.out, HasSubstr("0 hits, 4 misses, 0 failed"));
   EXPECT_THAT(cold.out, HasSubstr("3 verified, 1 fallback"));
+  EXPECT_THAT(cold.out, HasSubstr("proofs    4 proved\n  smoke     4 pending\n"));
   EXPECT_THAT(cold.out, HasSubstr("blur.frag.spv: legalized, verified"));
   const std::string first = ReadFile(out_ + "/blur.frag.spv");
   fs::remove_all(out_);
@@ -57,7 +58,7 @@ TEST_F(CommandTest, TheKeyFollowsContentAndOptionsAlone) {
   EXPECT_EQ(plain["output"], out_);
   EXPECT_EQ(plain["cache"], "miss");
   const nlohmann::json copy = Compile(WriteFile(folder_ / "ñame with\n\xff.spv", ReadFile(input)),
-                                      {"-O", "--verify", "required", "--project", "other"});
+                                      {"-O", "--verify", "off", "--project", "other"});
   EXPECT_EQ(copy["key"], plain["key"]);
   EXPECT_EQ(copy["cache"], "hit");
   std::set<std::string> keys = {plain["key"]};
@@ -83,22 +84,38 @@ TEST_F(CommandTest, DetailsGiveTheReflectionAndTheReport) {
   EXPECT_EQ(Compile(ExamplePath("tone_map.frag"), {"-O0"})["unchanged"], true);
 }
 
-TEST_F(CommandTest, RequiredServesTheReferenceOfWhatProvedNothing) {
-  const std::string idle = Kernel("uint unused = src[id];");
-  const std::string input = WriteFile(folder_ / "idle.spv", idle);
-  EXPECT_EQ(Compile(input)["verdict"], "inconclusive");
-  EXPECT_LT(ReadFile(out_).size(), idle.size());
-  EXPECT_EQ(Compile(input, {"--verify", "required"})["cache"], "hit");
-  EXPECT_EQ(ReadFile(out_), idle);
-}
-
-TEST_F(CommandTest, WithoutADeviceNothingIsCalledVerified) {
+TEST_F(CommandTest, AProofNeedsNoDeviceAndRequiredDoes) {
   daemon_.Stop(SIGTERM);
   daemon_.Start({"--device", "none"});
   const std::string input = ExamplePath("tone_map.frag");
-  EXPECT_EQ(Compile(input)["verdict"], "skipped");
+  const nlohmann::json line = Compile(input);
+  EXPECT_EQ(line["verdict"], "verified");
+  EXPECT_EQ(line["evidence"]["smoke_test"], "no_device");
   EXPECT_THAT(Compile(input, {"--verify", "required"})["error"], HasSubstr("no Vulkan device"));
-  EXPECT_EQ(daemon_.Run({"verify", input, input}).status, 3);
+  const Exit proved = daemon_.Run({"verify", input, out_});
+  EXPECT_EQ(proved.status, 0);
+  EXPECT_THAT(proved.out, HasSubstr("verified: proved in "));
+  const Exit open =
+      daemon_.Run({"verify", CasePath("negate-udiv"), CasePath("negate-udiv", "wrong")});
+  EXPECT_EQ(open.status, 3);
+  EXPECT_THAT(open.out, HasSubstr("no run could compare them: the daemon has no Vulkan device"));
+}
+
+TEST_F(CommandTest, RunsThatAgreeDoNotMakeVerifyPass) {
+  const auto kernel = [&](const std::string& rare) {
+    return WriteFile(
+        folder_ / rare,
+        Kernel("dst[id] = src[id] * 2654435761u + src[id + 1u] * 40503u == 123456789u ? " + rare +
+               " : src[id];"));
+  };
+  const Words verify = {"verify", kernel("1u"), kernel("2u")};
+  const Exit exit = daemon_.Run(verify);
+  EXPECT_EQ(exit.status, 3);
+  EXPECT_THAT(exit.out,
+              ::testing::ContainsRegex("^inconclusive: not proved: .+\n  the runs agreed"));
+  const nlohmann::json evidence = daemon_.Json(verify)["evidence"];
+  EXPECT_EQ(evidence["proof"], "not_proved");
+  EXPECT_EQ(evidence["side_by_side"], "agreed");
 }
 
 TEST_F(CommandTest, VerifyExitsByItsFinding) {
@@ -112,7 +129,7 @@ TEST_F(CommandTest, VerifyExitsByItsFinding) {
   EXPECT_EQ(verify(CasePath("negate-udiv"), CasePath("negate-udiv", "wrong")), "1 different");
   EXPECT_EQ(verify(CasePath("phi-nested-if"), CasePath("phi-nested-if", "broken")), "1 different");
   EXPECT_EQ(verify(idle, ExamplePath("blur.frag")), "1 different");
-  EXPECT_EQ(verify(idle, idle), "3 inconclusive");
+  EXPECT_EQ(verify(idle, idle), "0 verified");
   EXPECT_THAT(verify(idle, WriteFile(folder_ / "empty.spv", "")),
               HasSubstr("2 " + folder_ / "empty.spv: the input is empty"));
 }

@@ -12,6 +12,7 @@ namespace {
 class ContainerTest : public ::testing::Test {
  protected:
   void TearDown() override {
+    daemon_.AwaitChecks();
     EXPECT_EQ(daemon_.Stats().validation_messages(), 0) << daemon_.process().err();
   }
 
@@ -38,11 +39,12 @@ TEST_F(ContainerTest, TheExamplesShadersAreThoseOfItsSource) {
 }
 
 TEST_F(ContainerTest, IsServedUnchangedAfterASmokeTestThroughVkd3d) {
-  const nlohmann::json line = Compile(pixel_);
+  const nlohmann::json line = Compile(pixel_, {"--verify", "required"});
   EXPECT_EQ(Served(), pixel_);
   EXPECT_EQ(line["verdict"], "verified") << line;
   EXPECT_EQ(line["unchanged"], true);
   EXPECT_EQ(line["smoke_test"], "through vkd3d");
+  EXPECT_EQ(line["evidence"]["smoke_test"], "passed");
   EXPECT_EQ(line["reflection"]["d3d"]["profile"], "ps_5_0");
   EXPECT_EQ(Compile(pixel_)["cache"], "hit");
   EXPECT_THAT(daemon_.Run({"explain", line["key"]}).out, HasSubstr("went through vkd3d"));

@@ -84,16 +84,22 @@ TEST_F(CorpusTest, EveryTableOfTexturesCanBeGuarded) {
                                     .Line();
     EXPECT_THAT(line.value("verdict", ""), ::testing::AnyOf("verified", "inconclusive")) << line;
   }
+  daemon.AwaitChecks();
+  EXPECT_EQ(daemon.Stats().failed_audits(), 0) << daemon.process().err();
+  EXPECT_FALSE(daemon.Stats().smoke_tests().contains("failed")) << daemon.process().err();
   EXPECT_EQ(daemon.Stats().validation_messages(), 0) << daemon.process().err();
 }
 
-TEST_F(CorpusTest, MostShadersAreVerifiedWithNoMessageFromTheLayer) {
+TEST_F(CorpusTest, NearlyAllAreProvedAndPassOnTheDeviceWithNoMessageFromTheLayer) {
   const Daemon daemon({"--validation-layer"});
   std::map<std::string, size_t> verdicts;
   const std::vector<nlohmann::json> served = Served(daemon, "best-effort");
   for (const nlohmann::json& line : served) ++verdicts[line["verdict"]];
-  EXPECT_GE(verdicts["verified"], 0.9 * served.size());
+  EXPECT_GE(verdicts["verified"], 0.97 * served.size());
   EXPECT_LE(verdicts["fallback"], 0.02 * served.size());
+  daemon.AwaitChecks();
+  EXPECT_EQ(daemon.Stats().failed_audits(), 0) << daemon.process().err();
+  EXPECT_FALSE(daemon.Stats().smoke_tests().contains("failed")) << daemon.process().err();
   EXPECT_EQ(daemon.Stats().validation_messages(), 0) << daemon.process().err();
 }
 

@@ -13,7 +13,7 @@ TEST(DoctorTest, FindsAWellDaemonWellAndStoresNothing) {
   const Daemon daemon;
   const Exit exit = daemon.Run({"doctor"});
   EXPECT_EQ(exit.status, 0);
-  EXPECT_THAT(exit.out, ContainsRegex("ok +trial +a small shader was built, validated and run"));
+  EXPECT_THAT(exit.out, ContainsRegex("ok +trial +a small shader was built, validated and proved"));
   EXPECT_EQ(daemon.Stats().entries() + daemon.Stats().misses(), 0);
   EXPECT_THAT(daemon.Run({"doctor", "--toolchain", "nonesuch"}).out,
               ContainsRegex("problem +toolchain"));
@@ -32,7 +32,7 @@ TEST(DoctorTest, NamesABrokenToolchainAndAMissingDevice) {
   fs::remove(tools / "spirv-val");
   const Exit exit = daemon.Run({"doctor"});
   EXPECT_EQ(exit.status, 1);
-  EXPECT_THAT(exit.out, AllOf(ContainsRegex("warning +device +shaders are served unverified"),
+  EXPECT_THAT(exit.out, AllOf(ContainsRegex("warning +device +shaders are proved, but not smoke"),
                               ContainsRegex("problem +trial .*spirv-val")));
 }
 

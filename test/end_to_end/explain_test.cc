@@ -25,9 +25,11 @@ TEST_F(ExplainTest, ShowsAnEntryByItsFileOrItsKeyAndNeverCompiles) {
   const std::string input = CasePath("ssa-lost-update");
   EXPECT_THAT(daemon_.Run({"explain", input}).err, HasSubstr("not in the cache"));
   const std::string key = Compile(input)["key"];
+  daemon_.AwaitChecks();
   const Exit explained = daemon_.Run({"explain", input});
   for (const char* part :
-       {"fallback: ", "culprit    ssa-rewrite", "merge-return", "optimised", "blocks ran"}) {
+       {"fallback: ", "culprit    ssa-rewrite", "merge-return", "optimised", "proof      proved",
+        "smoke test passed on ", "compared   the rejected result: different on ", "blocks ran"}) {
     EXPECT_THAT(explained.out, HasSubstr(part));
   }
   EXPECT_EQ(daemon_.Run({"explain", key}).out, explained.out);
@@ -55,7 +57,8 @@ TEST_F(ExplainTest, AFaultInAnImageComesWithAPicture) {
     layout(location = 0) out vec4 colour;
     void main() {
       uint n = uint(gl_FragCoord.x) + 32u * uint(gl_FragCoord.y);
-      colour = vec4(floor(float(n) / 41.0) / 25.0);
+      uint band = n / 48u;
+      colour = vec4(float(-band & 7u) / 7.0);
     })"));
   ASSERT_EQ(Compile(input)["verdict"], "fallback");
   ASSERT_EQ(daemon_.Run({"explain", input, "--repro", repro_}).status, 0);
@@ -72,7 +75,7 @@ TEST_F(ExplainTest, ASoundEntryHasNothingToReproduce) {
 TEST_F(ExplainTest, ReverifyUpgradesAndWithdrawsWithoutOptimisingAgain) {
   daemon_.Stop(SIGTERM);
   daemon_.Start({"--device", "none"});
-  daemon_.Run({"compile", BUILD_DIR "/examples", "-o", folder_ / "out"});
+  daemon_.Run({"compile", BUILD_DIR "/examples", "-o", folder_ / "out", "--verify", "off"});
   EXPECT_THAT(daemon_.Run({"reverify"}).err, HasSubstr("no Vulkan device"));
   daemon_.Stop(SIGTERM);
   daemon_.Start();

@@ -139,65 +139,6 @@ TEST_F(FaultsTest, FlippedBytesInTheStoreAreMissesThatHeal) {
   EXPECT_EQ(daemon_.Json({"pin", "--list"})["shaders"], 60);
 }
 
-TEST_F(FaultsTest, ALostDeviceCostsAFallbackThatIsNotKept) {
-  const std::string sign = folder_ / "lose it";
-  daemon_.Stop(SIGTERM);
-  daemon_.Start({"--workers", "1"}, {"env", "LD_LIBRARY_PATH=" BUILD_DIR "/test/fickle_loader",
-                                     "LOSE_DEVICE_WHILE=" + sign});
-  const Words compile = {"compile", Shaders("in", 0, 1), "-o", folder_ / "out"};
-  WriteFile(sign, "");
-  const nlohmann::json lost = daemon_.Json(compile);
-  EXPECT_EQ(lost["verdict"], "fallback");
-  EXPECT_THAT(lost["reason"], HasSubstr("lost the device"));
-  fs::remove(sign);
-  EXPECT_EQ(daemon_.Json(compile)["verdict"], "verified");
-  EXPECT_EQ(daemon_.Stats().compiles(), 1);
-  EXPECT_EQ(daemon_.Stats().worker_restarts(), 2);
-}
-
-TEST_F(FaultsTest, ADriverThatHangsOnTheCandidateDoesNotBanIt) {
-  const std::string sign = folder_ / "hang";
-  daemon_.Stop(SIGTERM);
-  daemon_.Start({"--workers", "1", "--verify-time-limit", "3"},
-                {"env", "LD_LIBRARY_PATH=" BUILD_DIR "/test/fickle_loader", "HANG_WHILE=" + sign});
-  const Words compile = {"compile", Shaders("in", 0, 1), "-o", folder_ / "out"};
-  Compile(folder_ / "in", {"--verify", "off"});
-  WriteFile(sign, "");
-  const nlohmann::json hung = daemon_.Json(compile);
-  EXPECT_EQ(hung["verdict"], "fallback");
-  EXPECT_THAT(hung["reason"], HasSubstr("while the driver had the candidate"));
-  daemon_.Stop(SIGTERM);
-  daemon_.Start({"--workers", "1", "--retry-provisional-after", "0"});
-  Await("the second try", [&] { return daemon_.Json(compile)["verdict"] == "verified"; });
-}
-
-TEST_F(FaultsTest, ADriverThatHangsInVerifyProvesNoDifference) {
-  const std::string sign = folder_ / "hang";
-  daemon_.Stop(SIGTERM);
-  daemon_.Start({"--workers", "1", "--verify-time-limit", "3"},
-                {"env", "LD_LIBRARY_PATH=" BUILD_DIR "/test/fickle_loader", "HANG_WHILE=" + sign});
-  const std::string input = WriteFile(folder_ / "in.spv", NumberedShader(1));
-  const std::string optimised = folder_ / "out.spv";
-  daemon_.Run({"compile", input, "-o", optimised, "--verify", "off"});
-  WriteFile(sign, "");
-  const Exit exit = daemon_.Run({"verify", input, optimised});
-  EXPECT_THAT(exit.out, HasSubstr("while the driver had the candidate"));
-  EXPECT_EQ(exit.status, 3);
-}
-
-TEST_F(FaultsTest, ADriverThatHangsWhileItOpensHoldsNoWorker) {
-  const std::string sign = folder_ / "hang";
-  daemon_.Stop(SIGTERM);
-  daemon_.Start(
-      {"--workers", "1", "--verify-time-limit", "3"},
-      {"env", "LD_LIBRARY_PATH=" BUILD_DIR "/test/fickle_loader", "NEVER_OPEN_WHILE=" + sign});
-  const Words compile = {"compile", Shaders("in", 0, 1), "-o", folder_ / "out"};
-  WriteFile(sign, "");
-  EXPECT_THAT(daemon_.Json(compile)["reason"], HasSubstr("hung"));
-  fs::remove(sign);
-  EXPECT_EQ(daemon_.Json(compile)["verdict"], "verified");
-}
-
 TEST_F(FaultsTest, ClientsThatFreezeOrVanishHoldUpNobody) {
   const auto descriptors = [&] { return DescriptorsOf(daemon_.process().pid()); };
   Compile(Shaders("first", 200, 1));

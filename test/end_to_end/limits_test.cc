@@ -58,9 +58,10 @@ class LimitsTest : public ::testing::Test {
     EXPECT_THAT(result->message, HasSubstr(cause));
   }
   void ExpectNotRun(const std::string& code, const std::string& cause) const {
-    const shc::Result result = Get(code);
-    EXPECT_EQ(result->verdict, SHC_VERDICT_UNSUPPORTED) << cause;
-    EXPECT_THAT(result->message, HasSubstr(cause));
+    const shc::Result result =
+        client_.Get(ProfileWith({.verify = SHC_VERIFY_REQUIRED}), RequestFor(code), kAmple);
+    EXPECT_EQ(result->smoke_test, SHC_SMOKE_TEST_NOT_RUN) << cause << result->message;
+    EXPECT_THAT(result->smoke_test_reason, HasSubstr(cause));
   }
 
   const Daemon daemon_{{"--workers", "1", "--time-limit", "5", "--verify-time-limit", "10",

@@ -110,7 +110,9 @@ TEST_F(MonitoringTest, TheCountersMatchAScriptedWorkload) {
   EXPECT_EQ(Metric("misses_total"), 12);
   EXPECT_EQ(Metric("local_hits_total"), 3);
   EXPECT_EQ(Metric("compiles_total"), 13);
-  EXPECT_EQ(Metric("verdicts_total", {"skipped"}), 12);
+  EXPECT_EQ(Metric("verdicts_total", {"verified"}), 12);
+  EXPECT_EQ(Metric("proofs_total", {"\"proved"}), 12);
+  EXPECT_EQ(Metric("smoke_tests_total") + Metric("side_by_side_runs_total"), 0);
   EXPECT_EQ(Metric("step_duration_seconds_count", {"optimise"}), 12);
   uint64_t bytes = 0;
   for (const fs::path& module : ModulesIn(ten)) bytes += fs::file_size(module);
@@ -194,10 +196,10 @@ TEST_F(MonitoringTest, EvictionsNewToolchainsAndMissingChecksAreToldApart) {
   ExpectMiss("evicted", path);
   Restart({"--toolchain", *NewerTools()});
   ExpectMiss("new_toolchain", path);
-  daemon_.Stop(SIGTERM);
-  daemon_.Start();
-  EXPECT_EQ(daemon_.Json({"explain", path})["miss"]["cause"], "unchecked");
-  Compile(path);
+  Compile(path, {"--verify", "off", "-Os"});
+  Restart({"--toolchain", *NewerTools()});
+  EXPECT_EQ(daemon_.Json({"explain", path, "-Os"})["miss"]["cause"], "unchecked");
+  Compile(path, {"-Os"});
   EXPECT_EQ(Misses("unchecked"), 1);
   EXPECT_EQ(Metric("misses_total"), 1);
 }

@@ -20,6 +20,7 @@ class OwnPassesTest : public ::testing::Test {
     return Run(input, flags).Line();
   }
   void TearDown() override {
+    daemon_.AwaitChecks();
     EXPECT_EQ(daemon_.Stats().validation_messages(), 0) << daemon_.process().err();
   }
 
@@ -33,7 +34,6 @@ TEST_F(OwnPassesTest, AGuardIsInTheKeyTheReportAndTheReflection) {
   const std::string input = CasePath("bindless-table");
   const nlohmann::json guarded = Compile(input, {"--guard-bindless", "0:0=1:3"});
   EXPECT_EQ(guarded["verdict"], "verified");
-  EXPECT_EQ(guarded["blocks_covered"], guarded["blocks"]);
   EXPECT_EQ(guarded["input_can_stand_in"], false);
   EXPECT_THAT(guarded["report"]["reference_passes"], Contains("guard-bindless=0:0"));
   EXPECT_THAT(guarded["reflection"]["bindless_guards"][0]["default_types"], ElementsAre(4, 5, 12));

@@ -45,14 +45,15 @@ TEST_F(PackCommandTest, TakesAToolchainAsAShellCompletesIt) {
   EXPECT_NE(pack(tools + "/"), pack("linked"));
 }
 
-TEST_F(PackCommandTest, CheckNamesAShaderThatHasSinceBeenWithdrawn) {
+TEST_F(PackCommandTest, CheckNamesAShaderThatIsNotProvedOrHasSinceBeenWithdrawn) {
   ASSERT_EQ(Pack("off").status, 0);
-  EXPECT_EQ(Check().out, "0 of 4 shaders are withdrawn or damaged\n");
+  EXPECT_THAT(Check().out,
+              ::testing::MatchesRegex("record_scan.comp.spv: not proved: .*\n1 of 4 .*"));
   daemon_.Run({"reverify", "--wait"});
+  daemon_.AwaitChecks();
   const Exit stale = Check();
   EXPECT_EQ(stale.status, 1);
-  EXPECT_THAT(stale.out, ::testing::StartsWith(
-                             "record_scan.comp.spv: withdrawn: the optimised shader is different"));
+  EXPECT_THAT(stale.out, ::testing::StartsWith("record_scan.comp.spv: withdrawn: "));
   EXPECT_THAT(stale.out, HasSubstr("1 of 4"));
 
   ASSERT_EQ(Pack("off").status, 0);
@@ -67,7 +68,7 @@ TEST_F(PackCommandTest, CheckCannotTellAtAnotherDaemon) {
 }
 
 TEST_F(PackCommandTest, CheckFindsDamage) {
-  ASSERT_EQ(Pack("off").status, 0);
+  ASSERT_EQ(Pack("best-effort").status, 0);
   std::string bytes = ReadFile(pack_);
   bytes[bytes.size() - 20] ^= 1;
   WriteFile(pack_, bytes);

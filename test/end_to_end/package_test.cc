@@ -65,9 +65,7 @@ TEST_F(PackageTest, TheDirect3DExampleDrawsItsTextureWithOrWithoutTheCache) {
   const std::string run =
       "rm -rf local; game/textured source/textured.vs.dxbc source/textured.ps.dxbc";
   const std::string pixels = "ff00ff00 ff0000ff\n80402010 ffff0000\n";
-  EXPECT_EQ(
-      Shell(run),
-      "shader: smoke-tested, from the cache\nshader: smoke-tested, from the cache\n" + pixels);
+  EXPECT_EQ(Shell(run), "shader: from the cache\nshader: from the cache\n" + pixels);
   daemon_.Stop(SIGKILL);
   EXPECT_EQ(Shell(run), "shader: our own code\nshader: our own code\n" + pixels);
 }

@@ -35,7 +35,7 @@ TEST_F(PrewarmTest, WhatItPreparesIsAHitAndSpoilsNoHitRate) {
   const nlohmann::json job = daemon_.Json({"prewarm", shaders});
   EXPECT_EQ(job["state"], "done");
   EXPECT_EQ(job["compiled"], 6);
-  EXPECT_EQ(job["verdicts"], nlohmann::json({{"skipped", 6}}));
+  EXPECT_EQ(job["verdicts"], nlohmann::json({{"verified", 6}}));
   Compile(Shaders("asked", 0, 6));
   const v1::Stats stats = daemon_.Stats();
   EXPECT_EQ(stats.hits(), 6);

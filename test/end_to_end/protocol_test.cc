@@ -119,7 +119,7 @@ TEST_F(ProtocolTest, ManyRequestsForOneKeyCauseOneCompile) {
     EXPECT_TRUE(verdict == v1::VERDICT_VERIFIED || (i % 3 == 0 && verdict == v1::VERDICT_SKIPPED));
   }
   EXPECT_EQ(daemon_.Stats().compiles(), 1);
-  EXPECT_EQ(daemon_.Stats().verifications(), 1);
+  EXPECT_EQ(daemon_.Stats().proofs().at("proved"), 1);
 }
 
 TEST_F(ProtocolTest, ALaterCheckWithdrawsAWrongShaderThroughTheLog) {
@@ -131,21 +131,27 @@ TEST_F(ProtocolTest, ALaterCheckWithdrawsAWrongShaderThroughTheLog) {
       v1::VERDICT_FALLBACK);
   EXPECT_EQ(daemon_.Stats().compiles(), 1);
 
+  // The failed proof replaces the shader, and then its counterexample bans it.
+  daemon_.AwaitChecks();
   const v1::LookupResponse later = Lookup(BatchOf({input}, false));
   EXPECT_NE(later.results(0).shader().artifact().data(), unchecked.artifact().data());
-  EXPECT_EQ(later.invalidation_head(), 1);
+  EXPECT_EQ(later.invalidation_head(), 2);
   grpc::ClientContext context;
   v1::ListInvalidationsResponse log;
   ASSERT_TRUE(stub_->ListInvalidations(&context, {}, &log).ok());
-  ASSERT_EQ(log.invalidations_size(), 1);
+  ASSERT_EQ(log.invalidations_size(), 2);
+  EXPECT_FALSE(log.invalidations(0).has_wrong());
+  EXPECT_EQ(log.invalidations(1).wrong().sha256(), unchecked.artifact().digest().sha256());
   EXPECT_EQ(log.invalidations(0).number(), 1);
   EXPECT_EQ(log.invalidations(0).key(), unchecked.key());
 }
 
 TEST_F(ProtocolTest, ADifferenceIsLoggedEvenWithNoEarlierEntryToCompare) {
   Compile(BatchOf({NumberedShader(0)}, true, v1::VERIFY_POLICY_BEST_EFFORT));
+  daemon_.AwaitChecks();
   EXPECT_EQ(Lookup({}).invalidation_head(), 0);
   Compile(BatchOf({ReadFile(CasePath("ssa-lost-update"))}, true, v1::VERIFY_POLICY_BEST_EFFORT));
+  daemon_.AwaitChecks();
   EXPECT_EQ(Lookup({}).invalidation_head(), 1);
 }
 

@@ -27,7 +27,7 @@ TEST(SelfTestTest, ADeviceThatSamplesWronglyIsNotTrusted) {
 
   const TempDir folder;
   Words compile = {"compile", ExamplePath("tone_map.frag"), "-o", folder / "out.spv", "--json"};
-  EXPECT_EQ(daemon.Run(compile).Line()["verdict"], "skipped");
+  EXPECT_EQ(daemon.Run(compile).Line()["evidence"]["smoke_test"], "no_device");
   compile.insert(compile.end(), {"--verify", "required"});
   EXPECT_THAT(daemon.Run(compile).Line()["error"], HasSubstr("failed the self-test"));
 
@@ -36,7 +36,7 @@ TEST(SelfTestTest, ADeviceThatSamplesWronglyIsNotTrusted) {
   Await("a cell", [&] { return selftest.out().find('\n') != std::string::npos; });
   EXPECT_THAT(selftest.out(), HasSubstr(R"("form":"plain","image":"1D","before":"different")"));
   EXPECT_EQ(
-      daemon.Run({"verify", ExamplePath("tone_map.frag"), ExamplePath("tone_map.frag")}).status, 3);
+      daemon.Run({"verify", CasePath("negate-udiv"), CasePath("negate-udiv", "wrong")}).status, 3);
 }
 
 TEST(SelfTestTest, NeedsADevice) {

@@ -63,6 +63,18 @@ TEST_F(SharedTierTest, SourceAndDigestsAloneAreFoundAndChecksAreAddedWithoutOpti
   EXPECT_EQ(second.Stats().compiles(), 0);
 }
 
+TEST_F(SharedTierTest, ADaemonWithADeviceSmokeTestsWhatItFetchesAndSharesTheResult) {
+  const std::string shaders = Shaders("in", 0, 1);
+  const Daemon& maker = AddDaemon();
+  Compile(maker, shaders);
+  AwaitUploads(maker);
+  const Daemon& checker = AddDaemon(/*has_device=*/true);
+  EXPECT_EQ(Compile(checker, shaders)["cache"], "hit");
+  checker.AwaitChecks();
+  AwaitUploads(checker);
+  EXPECT_EQ(Compile(AddDaemon(), shaders)["evidence"]["smoke_test"], "passed");
+}
+
 TEST_F(SharedTierTest, WithoutS3ADaemonWorksAloneAndItsBacklogSurvivesAKill) {
   const std::string shaders = Shaders("in", 0, 5);
   Daemon& first = AddDaemon();
@@ -95,11 +107,13 @@ TEST_F(SharedTierTest, ADaemonThatJoinsBringsTheDifferencesThatItHasFound) {
   const std::string shader = CasePath("ssa-lost-update");
   Daemon& veteran = daemons_.emplace_back();
   EXPECT_EQ(Compile(veteran, shader)["verdict"], "fallback");
+  veteran.AwaitChecks();
   const Daemon& blind = AddDaemon();
-  EXPECT_EQ(Compile(blind, shader)["verdict"], "skipped");
+  EXPECT_EQ(Compile(blind, shader, {"--verify", "off"})["verdict"], "skipped");
   veteran.Stop(SIGTERM);
   veteran.Start(Flags(0));
-  Await("the withdrawal", [&] { return Compile(blind, shader)["verdict"] == "fallback"; });
+  Await("the withdrawal",
+        [&] { return Compile(blind, shader, {"--verify", "off"})["verdict"] == "fallback"; });
 }
 
 TEST_F(SharedTierTest, ASourceGoesWithItsSpirvThoughTheDaemonAskedHasNeither) {
@@ -189,29 +203,30 @@ TEST_F(SharedTierTest, AShaderThatOneDeviceFoundWrongIsServedByNoDaemonAgain) {
   const std::string shader = CasePath("ssa-lost-update");
   const std::string out = folder_ / "out/original.spv";
   Daemon& blind = AddDaemon();
-  EXPECT_EQ(Compile(blind, shader)["verdict"], "skipped");
+  EXPECT_EQ(Compile(blind, shader, {"--verify", "off"})["verdict"], "skipped");
   const std::string wrong = ReadFile(out);
   AwaitUploads(blind);
   blind.Stop(SIGTERM);
   const Daemon& sighted = AddDaemon(/*has_device=*/true);
   EXPECT_EQ(Compile(sighted, shader)["culprit"], "ssa-rewrite");
+  sighted.AwaitChecks();
   AwaitUploads(sighted);
   Await("the withdrawal", [&] { return sighted.Stats().shared_tier().log_head() > 0; });
 
   blind.Start(Flags(0));
-  EXPECT_EQ(AdminClient(blind.address()).Invalidations()->invalidations(0).reason().substr(0, 13),
-            "the optimised");
-  EXPECT_EQ(Compile(blind, shader)["culprit"], "ssa-rewrite");
+  EXPECT_EQ(AdminClient(blind.address()).Invalidations()->invalidations(0).wrong().sha256(),
+            Digest::Of(wrong).bytes());
+  EXPECT_EQ(Compile(blind, shader, {"--verify", "off"})["culprit"], "ssa-rewrite");
   // Not even when it has to optimise it again, unchecked.
   blind.Json({"purge", "--all"});
-  EXPECT_EQ(Compile(blind, shader)["verdict"], "fallback");
+  EXPECT_EQ(Compile(blind, shader, {"--verify", "off"})["verdict"], "fallback");
   EXPECT_EQ(blind.Stats().compiles(), 1);
   EXPECT_NE(ReadFile(out), wrong);
   // Nor once it has left the fleet, whose log would remind it.
   blind.Json({"purge", "--all"});
   blind.Stop(SIGKILL);
   blind.Start({"--device", "none"});
-  EXPECT_EQ(Compile(blind, shader)["verdict"], "fallback");
+  EXPECT_EQ(Compile(blind, shader, {"--verify", "off"})["verdict"], "fallback");
   EXPECT_NE(ReadFile(out), wrong);
 }
 

@@ -103,10 +103,11 @@ TEST_F(SourceTest, AChangeToCommentsCostsOnlyTheFrontEnd) {
   WriteInclude("// Darker.\n\nvec4 Tint(vec4 c) { return c * /* half */ 0.5; }");
   EXPECT_EQ(Compile(tint_)["verdict"], "verified");
   EXPECT_EQ(ReadFile(out_), first);
+  daemon_.AwaitChecks();
   const v1::Stats stats = daemon_.Stats();
   EXPECT_EQ(stats.source_compiles(), 2);
   EXPECT_EQ(stats.compiles(), 1);
-  EXPECT_EQ(stats.verifications(), 1);
+  EXPECT_EQ(stats.smoke_tests().at("passed"), 1);
 }
 
 TEST_F(SourceTest, AnErrorNamesItsFileAndLineEvenFromTheCache) {

@@ -41,7 +41,7 @@ TEST_F(UpkeepTest, ASourceGoesWithItsSpirvAndAllThatShareIt) {
   EXPECT_EQ(Purge({"--key", KeyOf(WriteFile(folder_ / "a.frag", text))}), "3/0/0");
 }
 
-TEST_F(UpkeepTest, AnEntryThatIsPurgedDuringItsCheckIsMadeAnew) {
+TEST_F(UpkeepTest, AnEntryThatIsPurgedDuringItsProofIsMadeAnew) {
   const Daemon daemon({"--workers", "1", "--verify-time-limit", "600"});
   Words compile = {"compile", Shaders("in", 0, 1), "-o", folder_ / "out", "--verify", "off"};
   const std::string key = daemon.Json(compile)["key"];
@@ -71,9 +71,9 @@ TEST_F(UpkeepTest, AnEntryMustMatchEveryFilter) {
   daemon_.Run({"prewarm", shaders});
   EXPECT_EQ(Purge({"--older-than", "1h"}), "0/0/0");
   EXPECT_EQ(Purge({"--toolchain", std::string(64, 'a')}), "0/0/0");
-  EXPECT_EQ(Purge({"--toolchain", "linked", "--verdict", "verified,refused"}), "1/0/0");
+  EXPECT_EQ(Purge({"--toolchain", "linked", "--verdict", "skipped,refused"}), "1/0/0");
   Await("their age", [&] { return Purge({"--older-than", "1s", "--dry-run"}) == "2/0/0"; });
-  EXPECT_EQ(Purge({"--verdict", "skipped"}), "2/0/0");
+  EXPECT_EQ(Purge({"--verdict", "verified"}), "2/0/0");
 }
 
 TEST_F(UpkeepTest, ASlipPurgesNothing) {

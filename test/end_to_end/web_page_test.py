@@ -75,7 +75,7 @@ class WebPageTest(ProgramsTest):
     def test_with_no_data_it_says_so(self):
         self.start_daemon("--device", "none")
         page = self.visit("", "No engine has asked")
-        self.assertIn("Shaders are served unverified", page)
+        self.assertIn("Shaders are proved, but not smoke-tested", page)
         self.assertNotRegex(page, "NaN|undefined|Infinity")
         self.check_looks("empty", "No engine has asked")
         self.visit("#/shader/" + "0" * 64, "no shader with that key")
@@ -92,7 +92,8 @@ class WebPageTest(ProgramsTest):
         page = self.visit("", "Farm jobs")
         for text in ("75% 6 hits, 2 misses, 0 errors", "game 85.7% 7 1 3",
                      "Same name, new bytes 1 · 50%", "differed in: level",
-                     "done 3 of 3", "Checking on the GPU 5", "of 10 GiB"):
+                     "done 3 of 3", "Proving 5", "Proofs 5 proved",
+                     "Smoke tests", "of 10 GiB"):
             self.assertIn(text, page)
         for span, periods in (("day", 96), ("month", 120), ("hour", 60)):
             # In one step, since a refresh may replace the link.
@@ -131,7 +132,9 @@ class WebPageTest(ProgramsTest):
         self.search(hashlib.sha256(module.read_bytes()).hexdigest(),
                     "tone_map")
         self.browser.find_element(By.PARTIAL_LINK_TEXT, "tone_map").click()
-        self.assertIn("Entry point main: fragment", self.shown("Bindings"))
+        page = self.shown("Bindings")
+        self.assertIn("Entry point main: fragment", page)
+        self.assertIn("Proof proved Smoke test no device", page)
 
     def test_a_container_shows_its_registers(self):
         self.start_daemon("--device", "none")

@@ -4,6 +4,7 @@
 
 #include "test/support/checks.h"
 #include "test/support/engine.h"
+#include "test/support/fickle_daemon.h"
 #include "test/support/shaders.h"
 #include "test/support/small_disk.h"
 
@@ -16,6 +17,7 @@ class WithdrawalTest : public ::testing::Test {
     const std::string out = folder_ / "out.spv";
     flags.insert(flags.begin(), {"compile", path, "-o", out, "--verify", policy});
     EXPECT_EQ(daemon_.Run(flags).status, 0);
+    daemon_.AwaitChecks();
     return ReadFile(out);
   }
   std::string Pack(const std::string& path, const char* policy) const {
@@ -107,6 +109,7 @@ TEST_F(WithdrawalTest, OneFoundInASecondTryIsRemembered) {
   Await("the second try", [&] {
     return !daemon_.Json({"compile", input, "-o", folder_ / "out.spv"}).value("provisional", false);
   });
+  daemon_.AwaitChecks();
   daemon_.Json({"purge", "--all"});
   EXPECT_EQ(Served(input, "off"), NumberedShader(1));
 }
@@ -127,17 +130,19 @@ TEST_F(WithdrawalTest, AnotherSourceOfTheSameSpirvLeavesACheckedOneAlone) {
 
 TEST_F(WithdrawalTest, OneFoundOnAFullDiskHoldsMeanwhileAndIsStoredLater) {
   daemon_.Stop(SIGTERM);
-  daemon_.Start({"--memory-tier", "0"}, kOnASmallDisk);
-  const std::string wrong = Served(shader_, "off");
-  const std::string pack = Pack(shader_, "off");
+  daemon_.Start({"--memory-tier", "0"}, WithFickleDriver({}, kOnASmallDisk));
+  const std::string shader =
+      WriteFile(folder_ / "in.spv", Kernel(StatementsThatFoldTo(kCrashWord)));
+  const std::string wrong = Served(shader, "off");
+  const std::string pack = Pack(shader, "off");
   FillDisk(daemon_);
 
-  EXPECT_NE(Served(shader_, "required"), wrong);
-  EXPECT_NE(Served(shader_, "off"), wrong);
+  EXPECT_NE(Served(shader, "required"), wrong);
+  EXPECT_NE(Served(shader, "off"), wrong);
   EXPECT_EQ(Check(pack), 2);
   fs::remove(FillerOf(daemon_));
   EXPECT_EQ(CheckOnceItCanTell(pack), 1);
-  EXPECT_NE(Served(shader_, "off"), wrong);
+  EXPECT_NE(Served(shader, "off"), wrong);
 }
 
 TEST_F(WithdrawalTest, ReachesASourceThatAFullDiskKeptOutOfTheStore) {
@@ -192,9 +197,9 @@ TEST_F(WithdrawalTest, APackDoesNotPassBecauseItsWrongCodeCameBackAsAnInput) {
   Served(shader_, "required", {"-DANOTHER_KEY"});
   EXPECT_EQ(CheckOnceItCanTell(pack), 1);
   Served(wrong, "off");
-  const Exit doubt = daemon_.Run({"pack", "--check", pack});
-  EXPECT_EQ(doubt.status, 2);
-  EXPECT_THAT(doubt.out, HasSubstr("original.spv: cannot tell"));
+  const Exit again = daemon_.Run({"pack", "--check", pack});
+  EXPECT_EQ(again.status, 1);
+  EXPECT_THAT(again.out, HasSubstr("original.spv: not proved"));
   EXPECT_EQ(Check(Pack(shader_, "off")), 0);
 }
 

@@ -31,7 +31,7 @@ class WorkerFaultsTest : public ::testing::Test {
 };
 
 TEST_F(WorkerFaultsTest, AWorkerLostBetweenJobsIsReplaced) {
-  const Daemon daemon({"--workers", "1", "--verify-time-limit", "3"});
+  const Daemon daemon({"--workers", "1", "--verify-time-limit", "3", "--device", "none"});
   int number = 0;
   for (const int signal : {SIGKILL, SIGSEGV, SIGSTOP}) {
     kill(WorkerOf(daemon), signal);
@@ -43,7 +43,7 @@ TEST_F(WorkerFaultsTest, AWorkerLostBetweenJobsIsReplaced) {
 
 TEST_F(WorkerFaultsTest, WorkersKilledInMidWorkChangeNoVerdict) {
   WriteNumberedShaders(folder_ / "in", 0, 30);
-  const Daemon daemon({"--workers", "2"});
+  const Daemon daemon({"--workers", "2", "--device", "none"});
   Process client(daemon.Command({"compile", folder_ / "in", "-o", folder_ / "out"}));
   for (const uint64_t done : {2, 12}) {
     Await("progress", [&] { return daemon.Stats().compiles() >= done; });
@@ -72,7 +72,7 @@ TEST_F(WorkerFaultsTest, EveryFailureOfTheOptimiserServesTheReference) {
       {"cp '" + CasePath("phi-nested-if", "broken") + "' \"${*: -1}\"; exit 0",
        "output is invalid"},
       {"cp '" + ExamplePath("tone_map.frag") + "' \"${*: -1}\"; exit 0", "changed the interface"},
-      {"cp '" + other + "' \"${*: -1}\"; exit 0", "is different"}};
+      {"cp '" + other + "' \"${*: -1}\"; exit 0", "proved"}};
   for (const auto& [mischief, reason] : failures) {
     const Daemon daemon({"--toolchain", ToolchainThat(mischief), "--time-limit",
                          mischief.starts_with("sleep") ? "1" : "600"});
@@ -83,7 +83,7 @@ TEST_F(WorkerFaultsTest, EveryFailureOfTheOptimiserServesTheReference) {
   }
 }
 
-TEST_F(WorkerFaultsTest, WaitingForTheOptimiserAfterACheckIsNoHang) {
+TEST_F(WorkerFaultsTest, WaitingForTheOptimiserAfterAProofIsNoHang) {
   if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
   const std::string other = WriteFile(folder_ / "other.spv", NumberedShader(2));
   // Its first answer is wrong, and its next takes longer than the driver may.
@@ -93,7 +93,7 @@ TEST_F(WorkerFaultsTest, WaitingForTheOptimiserAfterACheckIsNoHang) {
   const Daemon daemon({"--toolchain", ToolchainThat(wrong_then_slow), "--verify-time-limit", "3"});
   const nlohmann::json line =
       daemon.Run(Compile(WriteFile(folder_ / "in.spv", NumberedShader(1)))).Line();
-  EXPECT_THAT(line["reason"], HasSubstr("is different"));
+  EXPECT_THAT(line["reason"], HasSubstr("proved"));
   EXPECT_TRUE(fs::exists(folder_ / "second"));
   EXPECT_EQ(daemon.Stats().worker_restarts(), 0);
 }
@@ -114,7 +114,8 @@ TEST_F(WorkerFaultsTest, APassingFaultIsNotCached) {
 
 TEST_F(WorkerFaultsTest, AToolchainReplacedUnderTheDaemonFillsNoKey) {
   if (!NewerTools()) GTEST_SKIP() << "needs the newer tools";
-  const Daemon daemon({"--workers", "1", "--toolchain", ToolchainThat(": one")});
+  const Daemon daemon(
+      {"--workers", "1", "--device", "none", "--toolchain", ToolchainThat(": one")});
   EXPECT_EQ(daemon.Run(Compile(ExamplePath("blur.frag"))).status, 0);
   ToolchainThat(": another");
   EXPECT_THAT(daemon.Run(Compile(ExamplePath("tone_map.frag"))).Line()["error"],

@@ -35,6 +35,13 @@ TEST(ChildProcessTest, EnforcesItsLimits) {
               FailsWith(StatusCode::kCancelled, ""));
 }
 
+TEST(ChildProcessTest, OneThatGetsLittleOfABusyMachineHasNotHung) {
+  // All of its CPU time counts as none, as if it got hardly any.
+  const ProcessLimits starved{.cpu = milliseconds(200), .ticking = std::chrono::hours(1)};
+  EXPECT_THAT(Shell("while :; do :; done")->Wait(starved),
+              FailsWith(StatusCode::kDeadlineExceeded, "0.2 s of CPU"));
+}
+
 TEST(ChildProcessTest, EndsAChildThatHasOnlyJustStarted) {
   const TempDir folder;
   const std::string mark = folder / "outlived";

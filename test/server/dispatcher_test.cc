@@ -38,7 +38,7 @@ class Promise final : public AnswerSink {
 
 class DispatcherTest : public ::testing::Test {
  protected:
-  ~DispatcherTest() override { scheduler_.Stop(); }
+  ~DispatcherTest() override { pools_.Stop(); }
 
   /// Every `macro` gives the same two modules, under a key of its own.
   std::shared_ptr<Promise> Ask(const char* macro) {
@@ -59,8 +59,10 @@ class DispatcherTest : public ::testing::Test {
   const shadercache::Setup setup_ = SetupWithNoDevice();
   const std::unique_ptr<EntryCache> cache_ = EntryCache::Open({folder_ / "store"}, kMiB).value();
   Counters counters_{1};
-  Scheduler scheduler_{{}};
-  Dispatcher dispatcher_{setup_, *cache_, nullptr, scheduler_, counters_};
+  WorkerPools pools_{{}};
+  EntryChecker checker_{setup_, *cache_, counters_};
+  RequiredSmokeTests smoke_tests_{setup_, *cache_, checker_, pools_};
+  Dispatcher dispatcher_{setup_, *cache_, nullptr, pools_.compile, smoke_tests_, counters_};
 };
 
 TEST_F(DispatcherTest, AFlightThatWasBannedWhileItWasStoredGoesRoundAgain) {

@@ -26,6 +26,18 @@ TEST(MemoryTierTest, AValueTooLargeToKeepStillReplacesTheOldOne) {
   EXPECT_EQ(tier.Get(kA).value, nullptr);
 }
 
+TEST(MemoryTierTest, ReplacingAddsNoKeyAndIsNoUse) {
+  MemoryTier<int, 1> tier(20);
+  tier.Put(kA, std::make_shared<int>(1), 10);
+  tier.Put(kB, std::make_shared<int>(2), 10);
+  tier.Replace(kC, std::make_shared<int>(3), 0);
+  tier.Replace(kA, std::make_shared<int>(4), 10);
+  tier.Replace(kB, std::make_shared<int>(5), 11);
+  EXPECT_EQ(tier.Get(kA).value, nullptr);
+  EXPECT_EQ(*tier.Get(kB).value, 5);
+  EXPECT_EQ(tier.Get(kC).value, nullptr);
+}
+
 TEST(MemoryTierTest, ASlowReadCannotBringBackWhatWasReplaced) {
   MemoryTier<int> tier(1000);
   const uint64_t generation = tier.Get(kA).generation;

@@ -43,6 +43,23 @@ TEST_F(StoreTest, KeepsABlobOnceAndCompressed) {
   EXPECT_THAT(store->Get(KeyOf(10)), FailsWith(StatusCode::kNotFound, ""));
 }
 
+TEST_F(StoreTest, FlagsAreListedInPagesAndLastAsLongAsTheirRecords) {
+  auto store = Open();
+  for (size_t i = 0; i < 5; ++i)
+    ASSERT_THAT(store->Put(KeyOf(i), RecordKind::kShader, "", {}, {.is_flagged = true}), IsOk());
+  ASSERT_THAT(Put(*store, 0, "replaced"), IsOk());
+  ASSERT_THAT(store->Change([](Ledger& ledger) { return ledger.Erase(KeyOf(1), Fate::kEvicted); }),
+              IsOk());
+  store = nullptr;
+  store = Open();
+  EXPECT_EQ(store->totals().flagged, 3);
+  std::vector<Digest> keys = store->view().ListFlagged(std::nullopt, 2).value();
+  ASSERT_EQ(keys.size(), 2);
+  const std::vector<Digest> rest = store->view().ListFlagged(keys.back(), 2).value();
+  keys.insert(keys.end(), rest.begin(), rest.end());
+  EXPECT_THAT(keys, ::testing::UnorderedElementsAre(KeyOf(2), KeyOf(3), KeyOf(4)));
+}
+
 TEST_F(StoreTest, ListsCopiesForAsLongAsTheyAreCopies) {
   const auto put = [](Store& store, size_t number, std::optional<Digest> original) {
     ASSERT_THAT(store.Put(KeyOf(number), RecordKind::kShader, "value", {}, {.copy_of = original}),

@@ -1,21 +1,26 @@
 // Stands in for the Vulkan loader. While the file that LOSE_DEVICE_WHILE names is there, a wait for
-// the device loses it, and as with a real one, for good. While that of HANG_WHILE is, a process's
-// second compute pipeline is never made: that is the candidate's. While that of NEVER_OPEN_WHILE
-// is, no instance is.
+// the device loses it, and as with a real one, for good. While that of NEVER_OPEN_WHILE is, no
+// instance is made. fickle_driver.h has the faults that a module sets off.
 
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <string_view>
+#include <vector>
 
 #include <vulkan/vulkan.h>
 
+#include "test/support/fickle_driver.h"
+
 namespace {
+
+using namespace shadercache::testing;
 
 PFN_vkGetDeviceProcAddr real_device_function;
 PFN_vkWaitForFences real_wait;
-PFN_vkCreateComputePipelines real_create;
+PFN_vkCreateShaderModule real_create;
 VkDevice lost;
 
 bool IsSignUp(const char* variable) {
@@ -24,8 +29,8 @@ bool IsSignUp(const char* variable) {
 }
 
 // A real driver's timers go on ticking.
-[[noreturn]] void Hang() {
-  for (;;) usleep(250'000);
+void HangWhile(const char* variable) {
+  while (IsSignUp(variable)) usleep(50'000);
 }
 
 VkResult Wait(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all, uint64_t time) {
@@ -34,18 +39,21 @@ VkResult Wait(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 a
   return device == lost ? VK_ERROR_DEVICE_LOST : result;
 }
 
-VkResult Create(VkDevice device, VkPipelineCache cache, uint32_t count,
-                const VkComputePipelineCreateInfo* infos, const VkAllocationCallbacks* allocator,
-                VkPipeline* pipelines) {
-  static int made = 0;
-  if (IsSignUp("HANG_WHILE") && ++made == 2) Hang();
-  return real_create(device, cache, count, infos, allocator, pipelines);
+VkResult Create(VkDevice device, const VkShaderModuleCreateInfo* info,
+                const VkAllocationCallbacks* allocator, VkShaderModule* module) {
+  std::vector<uint32_t> words(info->pCode, info->pCode + info->codeSize / sizeof(uint32_t));
+  if (std::ranges::count(words, kHangWord) > 0) HangWhile("HANG_WHILE");
+  if (std::ranges::count(words, kCrashWord) > 0) std::abort();
+  std::ranges::replace(words, kMiscompiledWord, kMiscompiledWord + 1);
+  VkShaderModuleCreateInfo changed = *info;
+  changed.pCode = words.data();
+  return real_create(device, &changed, allocator, module);
 }
 
 PFN_vkVoidFunction DeviceFunction(VkDevice device, const char* name) {
   const PFN_vkVoidFunction real = real_device_function(device, name);
-  if (std::string_view(name) == "vkCreateComputePipelines") {
-    real_create = reinterpret_cast<PFN_vkCreateComputePipelines>(real);
+  if (std::string_view(name) == "vkCreateShaderModule") {
+    real_create = reinterpret_cast<PFN_vkCreateShaderModule>(real);
     return reinterpret_cast<PFN_vkVoidFunction>(Create);
   }
   if (std::string_view(name) != "vkWaitForFences") return real;
@@ -60,7 +68,7 @@ PFN_vkVoidFunction DeviceFunction(VkDevice device, const char* name) {
 PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char* pName) {
   static const auto real = reinterpret_cast<PFN_vkGetInstanceProcAddr>(
       dlsym(dlopen(REAL_LOADER, RTLD_NOW), "vkGetInstanceProcAddr"));
-  if (std::string_view(pName) == "vkCreateInstance" && IsSignUp("NEVER_OPEN_WHILE")) Hang();
+  if (std::string_view(pName) == "vkCreateInstance") HangWhile("NEVER_OPEN_WHILE");
   if (std::string_view(pName) != "vkGetDeviceProcAddr") return real(instance, pName);
   real_device_function = reinterpret_cast<PFN_vkGetDeviceProcAddr>(real(instance, pName));
   return reinterpret_cast<PFN_vkVoidFunction>(DeviceFunction);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -124,6 +125,14 @@ int Daemon::CountCached(const std::string& path, Words flags) const {
   return Json(flags)["cached"];
 }
 
+void Daemon::AwaitChecks() const {
+  // Each one that ends gives the rest as long again.
+  for (uint64_t left = Stats().smoke_tests_waiting(); left > 0;) {
+    const uint64_t before = left;
+    Await("the checks", [&] { return (left = Stats().smoke_tests_waiting()) < before; });
+  }
+}
+
 void Daemon::SignalWorker(int signal) const {
   // Frozen any earlier, it would hold up the daemon's thread that starts it.
   const auto is_worker = [](pid_t child) {
@@ -132,7 +141,10 @@ void Daemon::SignalWorker(int signal) const {
            "shadercache-worker";
   };
   Await("the worker", [&] {
-    const std::vector<pid_t> children = ChildrenOf(process_->pid());
+    std::vector<pid_t> children = ChildrenOf(process_->pid());
+    std::erase_if(children, [&](pid_t child) {
+      return getpriority(PRIO_PROCESS, child) != getpriority(PRIO_PROCESS, process_->pid());
+    });
     return children.size() == 1 && is_worker(children[0]) && kill(children[0], signal) == 0;
   });
 }

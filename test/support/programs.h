@@ -82,7 +82,9 @@ class Daemon {
   /// Of the shaders at `path`, by a dry run.
   int CountCached(const std::string& path, Words flags = {}) const;
   v1::Stats Stats() const;
-  /// For a daemon with one worker.
+  /// Returns once no smoke test, audit or search for a counterexample is left.
+  void AwaitChecks() const;
+  /// For a daemon with one worker that compiles, and none that a caller has had open the device.
   void SignalWorker(int signal) const;
 
  private:

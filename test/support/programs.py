@@ -16,7 +16,8 @@ MISCOMPILED = """#version 450
 layout(location = 0) out vec4 colour;
 void main() {
   uint n = uint(gl_FragCoord.x) + 32u * uint(gl_FragCoord.y);
-  colour = vec4(floor(float(n) / 41.0) / 25.0);
+  uint band = n / 48u;
+  colour = vec4(float(-band & 7u) / 7.0);
 }"""
 
 
