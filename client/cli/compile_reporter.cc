@@ -125,8 +125,6 @@ void CompileReporter::Served(const FileJob& job, const Input& input, const shc_r
   } else if (verdict != v1::VERDICT_VERIFIED && verdict != v1::VERDICT_SKIPPED) {
     note(kOpenVerdict, Name(verdict), ": ", shader.message);
   }
-  if (evidence.smoke_test() == v1::SMOKE_TEST_FAILED && verdict != v1::VERDICT_FALLBACK)
-    note(kFallback, "it failed its smoke test even without optimising: ", shader.smoke_test_reason);
   if ((shader.flags & SHC_RESULT_LEGALIZED) != 0) note(kLegalized, "legalized, ", Name(verdict));
   for (const std::string& warning : WarningsOf(input, shader)) {
     if (!IsDiagnostic(warning)) {

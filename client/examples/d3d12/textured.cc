@@ -46,9 +46,7 @@ std::string LoadShader(const shc::Client& client, const char* path) {
   const shc::Result result =
       client.Get(stripped, shc::Request(code.data(), code.size(), path), kTimeoutMs);
   if (result->status == SHC_OK) {
-    std::printf("shader: from the cache%s\n", result->smoke_test == SHC_SMOKE_TEST_FAILED
-                                                  ? ", but it failed its smoke test"
-                                                  : "");
+    std::printf("shader: from the cache\n");
     return std::string(shc::Bytes(result));
   }
   if (result->stand_in != SHC_STAND_IN_YES) Fail(result->message);
