@@ -23,7 +23,15 @@ shadercache_library(shadercache_passes
   PUBLIC shadercache_spirv)
 
 shadercache_library(shadercache_prover
-  SOURCES prover/prover.cc
+  SOURCES prover/evaluate/arithmetic.cc prover/evaluate/calls.cc prover/evaluate/context.cc
+          prover/evaluate/hazards.cc prover/evaluate/loops.cc prover/evaluate/memory.cc
+          prover/evaluate/state.cc prover/evaluate/streams.cc prover/evaluate/values.cc
+          prover/evaluate/walker.cc prover/module/opcodes.cc prover/module/pairing.cc
+          prover/module/program.cc prover/module/routine.cc prover/prover.cc prover/refinement.cc
+          prover/terms/aggregates.cc prover/terms/decisions.cc prover/terms/folding.cc
+          prover/terms/graph.cc prover/terms/integers.cc prover/terms/operation.cc
+          prover/terms/polynomials.cc prover/terms/precision.cc prover/terms/rewriting.cc
+          prover/terms/types.cc
   PUBLIC shadercache_spirv)
 
 shadercache_library(shadercache_toolchain
@@ -104,7 +112,8 @@ shadercache_precompile(shadercache_verifier)
 shadercache_library(shadercache_pipeline
   SOURCES pipeline/candidate.cc pipeline/compare.cc pipeline/compile.cc pipeline/container.cc
           pipeline/counterexample.cc
-          pipeline/culprit_search.cc pipeline/device_checks.cc pipeline/guards.cc
+          pipeline/culprit_search.cc pipeline/deliberate_passes.cc pipeline/device_checks.cc
+          pipeline/guards.cc
           pipeline/legalize.cc pipeline/prove.cc pipeline/reference.cc
           pipeline/repair.cc pipeline/reproduce.cc pipeline/rules.cc pipeline/run_passes.cc
           pipeline/self_test.cc pipeline/source.cc

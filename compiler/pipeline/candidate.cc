@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/passes/drop_unused_bindings.h"
+#include "compiler/pipeline/deliberate_passes.h"
 #include "compiler/pipeline/rules.h"
 #include "compiler/pipeline/run_passes.h"
 #include "compiler/spirv/interface_check.h"
@@ -39,7 +40,7 @@ v1::Reflection WithBindingsOf(const v1::Reflection& remaining, v1::Reflection re
 absl::StatusOr<Passes> ChoosePasses(Toolchain& toolchain, const Reference& reference,
                                     const Options& options) {
   const internal::ToolchainDescription& stock = toolchain.description();
-  Passes passes = options.passes;
+  Passes passes(options.passes.begin() + CountOfReference(options), options.passes.end());
   if (options.level != Level::kNone) {
     const auto& recipe = options.level == Level::kSize ? stock.size() : stock.performance();
     passes.assign(recipe.begin(), recipe.end());

@@ -52,6 +52,12 @@ absl::StatusOr<internal::Comparison> CompareModules(
   RETURN_IF_ERROR(Blame("candidate:", candidate.status()));
 
   *comparison.mutable_proof() = Prove(reference->module, candidate->module);
+  absl::Status legalized = Blame("reference:", reference->unproved_legalization);
+  legalized.Update(Blame("candidate:", candidate->unproved_legalization));
+  if (!legalized.ok() && comparison.proof().outcome() == v1::PROOF_OUTCOME_PROVED) {
+    comparison.mutable_proof()->set_outcome(v1::PROOF_OUTCOME_NOT_PROVED);
+    comparison.mutable_proof()->set_reason(ToProto(legalized).message());
+  }
   if (comparison.proof().outcome() != v1::PROOF_OUTCOME_PROVED) {
     ASSIGN_OR_RETURN(Verifier* const verifier, open_device());
     v1::Check& check = *comparison.mutable_check();

@@ -15,14 +15,18 @@
 namespace shadercache {
 namespace {
 
-// Enough to bisect a stock recipe three times, or once.
-constexpr int kMaxSteps = 21;
+// Enough to bisect a stock recipe once.
 constexpr int kStepsAfterLimit = 7;
 
 void Describe(const Toolchain& toolchain, const Reference& reference, internal::Entry& entry) {
   *entry.mutable_reference()->mutable_digest() = DigestProtoOf(reference.bytes);
   *entry.mutable_reference()->mutable_reflection() = reference.reflection;
   entry.set_input_can_stand_in(reference.input_can_stand_in);
+  if (!reference.unproved_legalization.ok()) {
+    v1::Error& error = *entry.mutable_unproved_legalization() =
+        ToProto(reference.unproved_legalization);
+    error.mutable_message()->append("; \"--verify off\" serves it without a proof");
+  }
   v1::Report& report = *entry.mutable_report();
   report.set_toolchain(toolchain.description().version());
   report.set_target_env(static_cast<v1::TargetEnv>(reference.rules.env));
@@ -86,7 +90,7 @@ absl::Status NoteFault(Toolchain& toolchain, const Reference& reference, const O
     limits.cpu /= kStepsAfterLimit;
   }
   return Salvage(
-      toolchain, reference, options, hit_limit ? kStepsAfterLimit : kMaxSteps,
+      toolchain, reference, options, hit_limit ? kStepsAfterLimit : kMaxSearchSteps,
       [](const Candidate&) { return true; }, compiled);
 }
 
@@ -135,6 +139,7 @@ absl::Status ProveEntry(Toolchain& toolchain, const Options& options,
     proof.set_outcome(v1::PROOF_OUTCOME_PROVED);
     return absl::OkStatus();
   }
+  const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(const Reference reference, ReferenceOf(compiled));
   ASSIGN_OR_RETURN(const spirv::Module candidate, spirv::Parse(compiled.candidate()));
   proof = Prove(reference.module, candidate);
@@ -143,16 +148,20 @@ absl::Status ProveEntry(Toolchain& toolchain, const Options& options,
   entry.clear_candidate();
   entry.mutable_report()->clear_optimised_bytes();
   compiled.clear_candidate();
+  entry.clear_fault();
   entry.mutable_fault()->set_not_proved(true);
   entry.mutable_fault()->set_reason("the optimised shader is not proved: " + proof.reason());
+  // By module, since many passes change nothing.
+  std::map<std::string, v1::Proof> proofs = {{reference.bytes, {}}};
+  proofs[reference.bytes].set_outcome(v1::PROOF_OUTCOME_PROVED);
   const Judge is_proved = [&](const Candidate& other) {
-    return Prove(reference.module, other.module).outcome() == v1::PROOF_OUTCOME_PROVED;
+    const auto [known, is_new] = proofs.try_emplace(other.bytes);
+    if (is_new) known->second = Prove(reference.module, other.module);
+    return known->second.outcome() == v1::PROOF_OUTCOME_PROVED;
   };
-  RETURN_IF_ERROR(Salvage(toolchain, reference, options, kMaxSteps, is_proved, compiled));
-  if (entry.has_candidate()) {
-    proof.set_outcome(v1::PROOF_OUTCOME_PROVED);
-    proof.clear_reason();
-  }
+  RETURN_IF_ERROR(Salvage(toolchain, reference, options, kMaxSearchSteps, is_proved, compiled));
+  if (entry.has_candidate()) proof = proofs[compiled.candidate()];
+  proof.set_micros(absl::ToInt64Microseconds(absl::Now() - start));
   return absl::OkStatus();
 }
 

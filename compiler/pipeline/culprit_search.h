@@ -8,6 +8,9 @@
 
 namespace shadercache {
 
+/// Enough to bisect a stock recipe three times.
+inline constexpr int kMaxSearchSteps = 21;
+
 struct SearchResult {
   /// The shortest start of the list that fails. Its last pass is the culprit. Empty if the steps
   /// ran out first.

@@ -4,6 +4,7 @@
 
 #include "compiler/passes/clamp_fetches.h"
 #include "compiler/passes/guard_bindless.h"
+#include "compiler/pipeline/prove.h"
 #include "compiler/pipeline/rules.h"
 #include "compiler/pipeline/run_passes.h"
 #include "compiler/spirv/reflect.h"
@@ -21,7 +22,11 @@ absl::StatusOr<std::optional<passes::GuardedTable>> Guard(Toolchain& toolchain,
   if (absl::IsFailedPrecondition(table.status())) {
     const Passes inlining = Without({"inline-entry-points-exhaustive", "eliminate-dead-functions"},
                                     options.skip_passes);
-    ASSIGN_OR_RETURN(reference.module, RunPasses(toolchain, reference.module, inlining));
+    ASSIGN_OR_RETURN(spirv::Module inlined, RunPasses(toolchain, reference.module, inlining));
+    RETURN_IF_ERROR(CheckStillValid(toolchain, "inlining", Serialize(inlined), reference.rules));
+    if (const auto reason = WhyUnproved(reference.module, inlined))
+      NoteUnproved("inlining", *reason, reference);
+    reference.module = std::move(inlined);
     reference.passes.insert(reference.passes.end(), inlining.begin(), inlining.end());
     table = passes::GuardBindless(reference.module, guard);
   }

@@ -1,10 +1,10 @@
 #include "compiler/pipeline/legalize.h"
 
-#include <algorithm>
-
 #include <absl/strings/str_cat.h>
 
 #include "compiler/passes/shield_plain_variables.h"
+#include "compiler/pipeline/culprit_search.h"
+#include "compiler/pipeline/prove.h"
 #include "compiler/pipeline/rules.h"
 #include "compiler/pipeline/run_passes.h"
 #include "compiler/spirv/legality.h"
@@ -43,8 +43,7 @@ std::vector<Attempt> Attempts(const Toolchain& toolchain, const Options& options
 
 absl::StatusOr<Legalized> Try(Toolchain& toolchain, const spirv::Module& input,
                               const Attempt& attempt, const Options& options) {
-  Legalized result{.passes = attempt.first,
-                   .used_whole_recipe = std::ranges::count(attempt.first, kSsaRewrite) > 0};
+  Legalized result{.passes = attempt.first};
   ASSIGN_OR_RETURN(result.module, RunPasses(toolchain, input, attempt.first));
   if (!attempt.shielded.empty()) {
     passes::ShieldPlainVariables(result.module);
@@ -57,7 +56,29 @@ absl::StatusOr<Legalized> Try(Toolchain& toolchain, const spirv::Module& input,
   }
   ASSIGN_OR_RETURN(result.rules, FindRules(toolchain, Serialize(result.module), input.version,
                                            options, /*before_legalization=*/false));
+  result.unproved = WhyUnproved(input, result.module);
   return result;
+}
+
+// A pass may fail for want of one that a later attempt runs before it.
+bool IsFaultOfRecipe(const absl::Status& status) {
+  return absl::IsInvalidArgument(status) || absl::IsAborted(status);
+}
+
+// What is left of a recipe whose result is not proved, without the passes to blame.
+absl::StatusOr<Attempt> WithoutCulprits(Toolchain& toolchain, const spirv::Module& input,
+                                        const Passes& passes) {
+  Rules rules = LoosestRules(toolchain);
+  rules.before_legalization = true;
+  const auto is_proved = [&](const Passes& some) -> absl::StatusOr<bool> {
+    const absl::StatusOr<spirv::Module> output = RunPasses(toolchain, input, some);
+    const absl::Status valid =
+        output.ok() ? toolchain.Validate(Serialize(*output), rules) : output.status();
+    if (!valid.ok() && !IsFaultOfRecipe(valid)) return valid;
+    return valid.ok() && !WhyUnproved(input, *output);
+  };
+  ASSIGN_OR_RETURN(const SearchResult found, FindCulprit(passes, kMaxSearchSteps, is_proved));
+  return Attempt{found.passing};
 }
 
 }  // namespace
@@ -65,14 +86,20 @@ absl::StatusOr<Legalized> Try(Toolchain& toolchain, const spirv::Module& input,
 absl::StatusOr<Legalized> Legalize(Toolchain& toolchain, const spirv::Module& module,
                                    const Options& options) {
   absl::Status failure;
-  for (const Attempt& attempt : Attempts(toolchain, options)) {
-    absl::StatusOr<Legalized> result = Try(toolchain, module, attempt, options);
-    // A pass may fail for want of one that a later attempt runs before it.
-    if (!absl::IsInvalidArgument(result.status()) && !absl::IsAborted(result.status())) {
-      return result;
-    }
+  std::optional<Legalized> unproved;
+  std::vector<Attempt> attempts = Attempts(toolchain, options);
+  const size_t recipes = attempts.size();
+  const Passes whole = attempts.back().first;
+  for (size_t i = 0; i < attempts.size(); ++i) {
+    absl::StatusOr<Legalized> result = Try(toolchain, module, attempts[i], options);
+    if (result.ok() ? !result->unproved : !IsFaultOfRecipe(result.status())) return result;
     failure = result.status();
+    if (result.ok() && !unproved) unproved = *std::move(result);
+    if (i + 1 == recipes && unproved) {
+      ASSIGN_OR_RETURN(attempts.emplace_back(), WithoutCulprits(toolchain, module, whole));
+    }
   }
+  if (unproved) return *std::move(unproved);
   return absl::Status(
       failure.code(),
       absl::StrCat("the module cannot be made legal for Vulkan",

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include <absl/status/statusor.h>
 
 #include "compiler/spirv/module.h"
@@ -11,12 +13,12 @@ struct Legalized {
   spirv::Module module;
   Rules rules;
   Passes passes;
-  /// It took ssa-rewrite on every variable, so the result deserves less trust.
-  bool used_whole_recipe = false;
+  /// Where the proof stopped, if no way of making it legal could be proved.
+  std::optional<std::string> unproved;
 };
 
-/// Makes a module legal with as little of the stock recipe as will do. Every pass is one more
-/// chance of a fault that the verifier cannot see, since the result is what it compares against.
+/// Makes a module legal with as little of the stock recipe as will do, and proves the result. If a
+/// pass spoils the proof, it tries to do without that pass.
 ///
 /// Returns InvalidArgument if even the whole recipe leaves it illegal.
 absl::StatusOr<Legalized> Legalize(Toolchain& toolchain, const spirv::Module& module,

@@ -34,4 +34,11 @@ v1::Proof Prove(const spirv::Module& reference, const spirv::Module& candidate) 
   return proof;
 }
 
+std::optional<std::string> WhyUnproved(const spirv::Module& reference,
+                                       const spirv::Module& candidate) {
+  const v1::Proof proof = Prove(reference, candidate);
+  if (proof.outcome() == v1::PROOF_OUTCOME_PROVED) return std::nullopt;
+  return proof.reason();
+}
+
 }  // namespace shadercache

@@ -4,6 +4,7 @@
 
 #include "compiler/passes/hide_source_language.h"
 #include "compiler/passes/trim_capabilities.h"
+#include "compiler/pipeline/deliberate_passes.h"
 #include "compiler/pipeline/guards.h"
 #include "compiler/pipeline/legalize.h"
 #include "compiler/pipeline/repair.h"
@@ -83,10 +84,7 @@ absl::Status MakeLegal(Toolchain& toolchain, const Options& options, Reference& 
   reference.rules = legal.rules;
   reference.legalized = true;
   reference.input_can_stand_in = false;
-  if (legal.used_whole_recipe) {
-    reference.warnings.emplace_back(
-        "legalizing took ssa-rewrite on every variable; a fault of that pass would go unseen");
-  }
+  if (legal.unproved) NoteUnproved("legalizing", *legal.unproved, reference);
   return Adopt("legalizing", std::move(legal.module), legal.passes, {}, reference);
 }
 
@@ -98,6 +96,11 @@ absl::Status Strip(Toolchain& toolchain, Reference& reference) {
 }
 
 }  // namespace
+
+void NoteUnproved(const char* step, const std::string& reason, Reference& reference) {
+  reference.unproved_legalization.Update(absl::UnimplementedError(
+      absl::StrCat(step, " the module could not be proved to keep its meaning: ", reason)));
+}
 
 absl::StatusOr<Reference> MakeReference(Toolchain& toolchain, const std::string& input,
                                         const Options& options) {
@@ -112,6 +115,7 @@ absl::StatusOr<Reference> MakeReference(Toolchain& toolchain, const std::string&
     RETURN_IF_ERROR(MakeLegal(toolchain, options, reference));
   }
   RETURN_IF_ERROR(ApplyGuards(toolchain, options, reference));
+  RETURN_IF_ERROR(ApplyDeliberatePasses(toolchain, options, reference));
   if (options.strip) RETURN_IF_ERROR(Strip(toolchain, reference));
   return reference;
 }

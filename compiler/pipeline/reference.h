@@ -20,9 +20,14 @@ struct Reference {
   std::vector<std::string> warnings;
   /// The validator's complaint, if the input had to be repaired to pass.
   absl::Status invalid_input;
+  /// Set if passes that must not change its meaning had to run, and could not be proved not to.
+  absl::Status unproved_legalization;
   bool legalized = false;
   bool input_can_stand_in = true;
 };
+
+/// Notes in the reference that the proof of a `step` stopped, for `reason`.
+void NoteUnproved(const char* step, const std::string& reason, Reference& reference);
 
 /// Reads, repairs, validates and legalizes an input, and applies the transforms that `options`
 /// demands.

@@ -16,6 +16,8 @@ const Instruction* FromEnd(const Block& block, int skipped) {
   return nullptr;
 }
 
+}  // namespace
+
 Words TargetsOf(const Index& index, const Block& block) {
   const Instruction* branch = FromEnd(block, 0);
   if (branch == nullptr) return {};
@@ -29,8 +31,6 @@ Words TargetsOf(const Index& index, const Block& block) {
   }
   return targets;
 }
-
-}  // namespace
 
 const Instruction* MergeOf(const Block& block) {
   const Instruction* merge = FromEnd(block, 1);

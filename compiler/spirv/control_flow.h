@@ -8,6 +8,9 @@
 
 namespace shadercache::spirv {
 
+/// The labels that a block branches to, as its last instruction names them.
+Words TargetsOf(const Index& index, const Block& block);
+
 /// The block's OpSelectionMerge or OpLoopMerge. Null if it opens no construct.
 const Instruction* MergeOf(const Block& block);
 

@@ -1,0 +1,308 @@
+#include "compiler/prover/evaluate/memory.h"
+
+#include <algorithm>
+
+#include "compiler/prover/terms/aggregates.h"
+#include "compiler/prover/terms/precision.h"
+#include "compiler/spirv/uses.h"
+
+namespace shadercache::prover {
+namespace {
+
+constexpr uint32_t kHints =
+    uint32_t{spv::MemoryAccessAlignedMask} | spv::MemoryAccessNontemporalMask;
+
+Term RootOf(Term pointer) {
+  while (pointer->is(Kind::kChain)) pointer = pointer->args[0];
+  return pointer;
+}
+
+// In these stages the invocations of a patch or a mesh write the same outputs.
+bool SharesOutputs(spv::ExecutionModel model) {
+  return model != spv::ExecutionModelVertex && model != spv::ExecutionModelTessellationEvaluation &&
+         model != spv::ExecutionModelGeometry && model != spv::ExecutionModelFragment;
+}
+
+bool IsOneDescriptor(Term handle) {
+  while (handle->is(Kind::kElement) && handle->args[1]->is(Kind::kConstant))
+    handle = handle->args[0];
+  return handle->is(Kind::kContents);
+}
+
+}  // namespace
+
+bool Memory::IsLocal(Term pointer) { return RootOf(pointer)->is(Kind::kCell); }
+
+Term Memory::DeclareCell(const Instruction& variable, Cell cell, Term initial) {
+  const Program& program = context_.program;
+  const Term pointer = graph_.Make(Kind::kCell, graph_.catalogue.pointer(), cell);
+  objects_[pointer] = {.type = program[variable.type][1], .marks = program.MarksOf(variable.id)};
+  context_.state.Declare(cell, initial);
+  return pointer;
+}
+
+Term Memory::DeclareLocal(const Instruction& variable, Cell cell, Term initializer, bool is_fresh) {
+  Program& program = context_.program;
+  const Term undefined = graph_.Undefined(program.Shape(program[variable.type][1]));
+  const Term pointer = DeclareCell(variable, cell, undefined);
+  if (initializer != nullptr || is_fresh)
+    context_.state.Write(cell, initializer != nullptr ? initializer : undefined);
+  return pointer;
+}
+
+Term Memory::DeclareGlobal(const Instruction& variable, Term initializer) {
+  Program& program = context_.program;
+  Subject& subject = context_.subject;
+  const Id type = program[variable.type][1];
+  const uint32_t storage = variable[0];
+  if (storage == spv::StorageClassPrivate ||
+      (storage == spv::StorageClassOutput && !SharesOutputs(subject.entry.model))) {
+    return DeclareCell(
+        variable, subject.cells.Within(Context::kEffects, variable.id),
+        initializer != nullptr ? initializer : graph_.Undefined(program.Shape(type)));
+  }
+  const auto number = subject.numbering.numbers.find(variable.id);
+  const uint64_t name = uint64_t{program.Describe(variable.id)} << 32 |
+                        (number == subject.numbering.numbers.end() ? 0 : number->second);
+  const Term pointer = graph_.Make(Kind::kVariable, graph_.catalogue.pointer(), name);
+  objects_[pointer] = {.type = type,
+                       .marks = program.MarksOf(variable.id),
+                       .is_constant = IsReadOnly(variable),
+                       .is_external = program.index().Has(variable.id, spv::DecorationBinding),
+                       .is_dropped = subject.numbering.dropped.contains(variable.id)};
+  return pointer;
+}
+
+bool Memory::IsReadOnly(const Instruction& variable) const {
+  const Program& program = context_.program;
+  const Instruction& block = program[program.index().StripArrays(program[variable.type][1])];
+  switch (variable[0]) {
+    case spv::StorageClassUniformConstant:
+    case spv::StorageClassPushConstant:
+    case spv::StorageClassInput:
+    case spv::StorageClassShaderRecordBufferKHR:
+      return true;
+    case spv::StorageClassUniform:
+      if (program.index().Has(block.id, spv::DecorationBlock)) return true;
+      [[fallthrough]];
+    case spv::StorageClassStorageBuffer:
+      break;
+    default:
+      return false;
+  }
+  // SPIR-V lets declarations be taken for separate memory unless they say otherwise. The same
+  // binding says so plainly enough.
+  const auto is_unwritten = [&](const Instruction& each) {
+    const Instruction& members = program[program.index().StripArrays(program[each.type][1])];
+    Marks marks = program.MarksOf(each.id);
+    bool all_members = true;
+    for (uint32_t i = 0; i < members.operands.size(); ++i)
+      all_members = all_members && (program.MemberMarks(members.id, i) & kNonWritable) != 0;
+    if (((marks | program.NestedMarks(members.id)) & kAliased) != 0) return false;
+    return all_members || (marks & kNonWritable) != 0;
+  };
+  const auto binding = [&](Id id) {
+    return std::pair(program.index().Decoration(id, spv::DecorationDescriptorSet),
+                     program.index().Decoration(id, spv::DecorationBinding));
+  };
+  if (!is_unwritten(variable)) return false;
+  graph_.budget.Spend(program.module().globals.size() / 16);
+  return std::ranges::all_of(program.module().globals, [&](const Instruction& other) {
+    return other.op != spv::OpVariable || other[0] != variable[0] ||
+           binding(other.id) != binding(variable.id) || is_unwritten(other);
+  });
+}
+
+// A pointer that is computed says nothing of its object but through its type.
+Term Memory::View(Term pointer, Id id) {
+  if (objects_.contains(RootOf(pointer))) return pointer;
+  Program& program = context_.program;
+  const Instruction& type = program.index().TypeOf(id);
+  if (type[0] != spv::StorageClassPhysicalStorageBuffer && type[0] != spv::StorageClassImage &&
+      (!program.Declares(spv::CapabilityVariablePointers) ||
+       type[0] != spv::StorageClassWorkgroup) &&
+      type[0] != spv::StorageClassStorageBuffer)
+    throw Stop{Outcome::kUnsupported, "a logical pointer is chosen at run time"};
+  const Term view = graph_.Make(Kind::kView, pointer->type, program.Describe(type[1]), {pointer});
+  const Marks ordered = program.all_marks() & (kCoherent | kVolatile);
+  objects_[view] = {.type = type[1], .marks = ordered, .is_external = true};
+  return view;
+}
+
+Term Memory::Chain(const Instruction& chain, Term base, TermSpan indices) {
+  Program& program = context_.program;
+  if (chain.op == spv::OpPtrAccessChain || chain.op == spv::OpInBoundsPtrAccessChain) {
+    const Term offset = indices.front();
+    indices = indices.subspan(1);
+    if (!offset->is(Kind::kConstant) || offset->payload != 0) {
+      if (IsLocal(base)) throw Stop{Outcome::kUnsupported, "a local pointer is given an offset"};
+      // The stride is a decoration of the pointer's type.
+      base = Apply(graph_, {chain.op, false, program.Describe(program[chain[0]].type)}, base->type,
+                   {base, AsIndex(graph_, offset)});
+    }
+  }
+  if (!indices.empty()) base = View(base, chain[0]);
+  const bool promises_bounds =
+      chain.op == spv::OpInBoundsAccessChain || chain.op == spv::OpInBoundsPtrAccessChain;
+  for (const Term index : indices) {
+    base = graph_.Make(Kind::kChain, base->type, 0, {base, AsIndex(graph_, index)});
+    if (promises_bounds && !index->is(Kind::kConstant) && !IsLocal(base))
+      context_.hazards.Note(Risk::kDecoration, 0, base);
+  }
+  return base;
+}
+
+void Memory::NoteIndex(const Type* type, Term index) {
+  const bool is_unsized = type->length == 0 && type->detail == 0;
+  if (is_unsized || IsWithin(type, index)) return;
+  context_.hazards.Note(Risk::kIndex, graph_.catalogue.Sign({type->length, type->detail}), index);
+}
+
+Memory::Address Memory::Resolve(Pointer pointer, const Access& access) {
+  Program& program = context_.program;
+  const Term whole = View(pointer.term, pointer.id);
+  Address address{.root = whole};
+  for (; address.root->is(Kind::kChain); address.root = address.root->args[0])
+    address.path.push_back(address.root->args[1]);
+  std::ranges::reverse(address.path);
+  address.object = objects_.at(address.root);
+  address.type = address.object.type;
+  address.marks = address.object.marks;
+  for (const Term index : address.path) {
+    const Instruction& type = program[address.type];
+    NoteIndex(program.Shape(type.id), index);
+    const bool is_member = type.op == spv::OpTypeStruct;
+    if (is_member && (program.NestedMarks(type.id) & (kRelaxed | kCoherent | kVolatile)) != 0)
+      address.marks |= program.MemberMarks(type.id, index->payload);
+    address.type = type[is_member ? index->payload : 0];
+  }
+  if (address.object.is_external) {
+    context_.hazards.Note(Risk::kAddress, 0, whole);
+    if (access.alignment != 0) context_.hazards.Note(Risk::kAlignment, access.alignment, whole);
+    if (program.Shape(address.type)->form != Type::kHandle) NoteUse(whole, pointer.id);
+  }
+  return address;
+}
+
+Term Memory::RelaxMembers(Term value, Id type) {
+  const Program& program = context_.program;
+  if ((program.NestedMarks(type) & kRelaxed) == 0) return value;
+  if (!value->type->is_split) return context_.Relaxed(value);
+  return Generate(graph_, value->type, [&](uint32_t i) {
+    const Term element = Element(graph_, value, i);
+    return (program.MemberMarks(type, i) & kRelaxed) != 0
+               ? context_.Relaxed(element)
+               : RelaxMembers(element, program.index().Element(type, i));
+  });
+}
+
+Operation Memory::Describe(spv::Op op, const Access& access) {
+  const uint32_t mask = access.mask & ~kHints;
+  return {op, false, mask == 0 ? 0 : graph_.catalogue.Sign({mask})};
+}
+
+Term Memory::Load(Pointer pointer, const Access& access) {
+  Program& program = context_.program;
+  const Address address = Resolve(pointer, access);
+  const auto element_of = [&](Term value) {
+    for (const Term index : address.path) {
+      if (!index->is(Kind::kConstant)) value = context_.Here(value);
+      value = Element(graph_, value, index);
+    }
+    return value;
+  };
+  if (address.root->is(Kind::kCell)) {
+    const Term value = element_of(context_.state.Read(address.root->payload));
+    return (address.marks & kRelaxed) != 0 ? context_.Relaxed(value)
+                                           : RelaxMembers(value, address.type);
+  }
+  const Type* const type = program.Shape(address.type);
+  if (address.object.is_dropped) return context_.Unknown(type);
+
+  // The marks of an image speak of its texels, and not of its descriptor.
+  const Marks marks =
+      type->form == Type::kHandle ? 0 : address.marks | program.NestedMarks(address.type);
+  const bool is_volatile =
+      (marks & kVolatile) != 0 || (access.mask & spv::MemoryAccessVolatileMask);
+  if (is_volatile || (marks & kCoherent) != 0 || (access.mask & ~kHints) != 0) {
+    Terms operands = access.scopes;
+    operands.push_back(View(pointer.term, pointer.id));
+    const Term load = context_.Propose(Describe(spv::OpLoad, access), operands);
+    // Only a volatile load must happen even if its value is never used.
+    if (!is_volatile && !context_.IsCandidates(load)) return context_.Unknown(type);
+    context_.Commit(load);
+    return graph_.Make(Kind::kResult, type, 0, {load});
+  }
+  Terms source = {address.root};
+  if (!address.object.is_constant) source.push_back(context_.effects());
+  return element_of(graph_.Make(Kind::kContents, program.Shape(address.object.type), 0, source));
+}
+
+void Memory::Store(Pointer pointer, Term value, const Access& access) {
+  const Address address = Resolve(pointer, access);
+  if (address.root->is(Kind::kCell)) {
+    if ((address.marks & kRelaxed) != 0) value = WithoutRelaxing(graph_, value);
+    if (!address.path.empty()) {
+      Term old = context_.state.Read(address.root->payload);
+      const auto is_constant = [](Term index) { return index->is(Kind::kConstant); };
+      if (!std::ranges::all_of(address.path, is_constant)) {
+        old = context_.Here(old);
+        value = context_.Here(value);
+      }
+      value = Update(graph_, old, address.path, value);
+    }
+    return context_.state.Write(address.root->payload, value);
+  }
+  if (address.object.is_dropped) return;
+  Terms operands = access.scopes;
+  operands.insert(operands.end(), {View(pointer.term, pointer.id), context_.Here(value)});
+  const Term store = context_.Propose(Describe(spv::OpStore, access), operands);
+  // What the memory held already is as good an undefined value as any.
+  const bool may_vanish =
+      operands.back()->is(Kind::kUndefined) && access.mask == 0 && (address.marks & kVolatile) == 0;
+  if (!may_vanish || context_.IsCandidates(store)) context_.Commit(store);
+}
+
+void Memory::NoteUse(Term operand, Id id) {
+  if (operand->type->form == Type::kPointer) {
+    Term block = operand;
+    while (block->is(Kind::kChain) && block->args[0]->is(Kind::kChain)) block = block->args[0];
+    if (IsPlain(block, spv::OpImageTexelPointer)) {
+      if (!IsOneDescriptor(block->args[0])) NoteUnmarked(block->args[0], id);
+    } else if (block->is(Kind::kChain) && !block->args[1]->is(Kind::kConstant) &&
+               block->args[0]->is(Kind::kVariable) && objects_.at(block->args[0]).is_external) {
+      NoteUnmarked(block, id);
+    }
+  } else if (operand->is(Kind::kOperation) && (Operation::Of(operand).code == spv::OpSampledImage ||
+                                               Operation::Of(operand).code == spv::OpImage)) {
+    for (const Term part : operand->args) NoteUse(part, id);
+  } else if (operand->type->form == Type::kHandle) {
+    context_.hazards.Note(Risk::kDescriptor, 0, operand);
+    if (!IsOneDescriptor(operand)) NoteUnmarked(operand, id);
+  }
+}
+
+// Vulkan wants NonUniform on the operand itself. Drivers also honour it on what that came from, so
+// losing it there is a further risk.
+void Memory::NoteUnmarked(Term resource, Id id) {
+  if ((context_.program.MarksOf(id) & kNonUniform) != 0) return;
+  context_.hazards.Note(Risk::kUnmarkedDescriptor, 0, resource);
+  if (!IsMarkedAnywhere(id)) context_.hazards.Note(Risk::kUnmarkedDescriptor, 1, resource);
+}
+
+bool Memory::IsMarkedAnywhere(Id id) const {
+  const Program& program = context_.program;
+  if ((program.all_marks() & kNonUniform) == 0) return false;
+  const Budget::Level level(graph_.budget);
+  if ((program.MarksOf(id) & kNonUniform) != 0) return true;
+  const Instruction& source = program[id];
+  const uint32_t type = program[source.type].op;
+  const bool passes_it_on = spirv::IsAccessChain(source.op) || source.op == spv::OpSampledImage ||
+                            source.op == spv::OpImage || source.op == spv::OpImageTexelPointer ||
+                            source.op == spv::OpCopyObject || source.op == spv::OpBitcast ||
+                            (source.op == spv::OpLoad && type != spv::OpTypeInt);
+  return passes_it_on &&
+         std::ranges::any_of(IdOperands(source), [&](Id each) { return IsMarkedAnywhere(each); });
+}
+
+}  // namespace shadercache::prover

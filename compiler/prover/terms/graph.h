@@ -1,0 +1,167 @@
+#pragma once
+
+#include <array>
+#include <initializer_list>
+#include <memory_resource>
+#include <span>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "compiler/prover/budget.h"
+#include "compiler/prover/terms/types.h"
+
+namespace shadercache::prover {
+
+struct Node;
+/// A value, as a function of the shader's inputs and of the iteration of each loop around it.
+using Term = const Node*;
+using Terms = absl::InlinedVector<Term, 8>;
+using TermSpan = std::span<const Term>;
+
+/// What a node means, with its payload and its arguments.
+enum class Kind : uint8_t {
+  kConstant,   ///< The payload's bits; all zeros for an aggregate.
+  kUndefined,  ///< Any value at all.
+  kSymbol,     ///< What the payload is the signature of, such as a specialization constant.
+  kOperation,  ///< The payload's `Operation` on the arguments.
+  kDecision,   ///< (condition, value if true, value if false), as decisions.h orders them.
+  kSum,        ///< The payload plus each pair of (coefficient, monomial).
+  kProduct,    ///< Of the arguments.
+  kBracket,    ///< Its argument, as a factor that is not multiplied out.
+  kRelaxed,    ///< Its argument, perhaps cut to relaxed precision.
+  kTuple,      ///< The aggregate of the arguments.
+  kElement,    ///< (aggregate, index).
+  kUpdate,     ///< (aggregate, index, new element).
+  kCell,       ///< A pointer to the invocation's own variable with the payload's number.
+  kVariable,   ///< A pointer to the memory with the payload's signature.
+  kView,       ///< Its argument, as a pointer to the type with the payload's signature.
+  kChain,      ///< (pointer, index).
+  kContents,   ///< (pointer), or (pointer, effects so far) if the memory can change.
+  kEffect,     ///< The payload's `Operation` on (effects so far, operands...).
+  kResult,     ///< The result with the payload's number of the effect that is its argument.
+
+  // The arguments of the rest speak of other iterations or other invocations. What is known of
+  // this one says nothing about them, so no rewriting enters.
+  kStream,      ///< A value that a loop carries. (first value); streams.h has the payload.
+  kLast,        ///< (value, condition), in the first iteration in which the condition is false.
+  kReached,     ///< Whether its argument held in all earlier iterations.
+  kConvergent,  ///< The payload's `Operation` among the invocations that its arguments describe.
+  kUnknown,     ///< A value that equals no other. The payload numbers them.
+};
+
+/// Where a term came from, for messages.
+struct Origin {
+  uint32_t opcode = 0;
+  /// The instruction's result, or else its block.
+  uint32_t id = 0;
+};
+
+struct Node {
+  Kind kind;
+  /// The depth of the innermost loop from whose iteration to iteration it may change.
+  uint8_t level = 0;
+  /// An undefined value may have gone into it. No rule lets such a term vanish.
+  bool is_tainted = false;
+  /// In order of creation, from 1.
+  uint32_t id = 0;
+  const Type* type;
+  uint64_t payload;
+  TermSpan args;
+  /// The newest of the conditions that rewriting could reach in it, and a Bloom filter of them all.
+  uint32_t newest_condition = 0;
+  uint32_t hash = 0;
+  uint64_t conditions = 0;
+  Origin origin;
+
+  bool is(Kind other) const { return kind == other; }
+  bool is_sealed() const { return kind >= Kind::kStream; }
+  Term operator[](size_t i) const { return args[i]; }
+};
+
+/// Owns terms, and makes each only once, so that equal terms are the same node. It applies no
+/// rule: the functions that do are in the other files of this folder.
+class Graph {
+ public:
+  Graph(Catalogue& catalogue, Budget& budget);
+
+  Term Make(Kind kind, const Type* type, uint64_t payload, TermSpan args = {}) {
+    return Intern({.kind = kind, .type = type, .payload = payload, .args = args});
+  }
+  Term Make(Kind kind, const Type* type, uint64_t payload, std::initializer_list<Term> args) {
+    return Make(kind, type, payload, TermSpan(args.begin(), args.size()));
+  }
+  /// The same for a term that belongs to the loop at `level`, whatever its arguments do.
+  Term MakeAt(uint8_t level, Kind kind, const Type* type, uint64_t payload,
+              std::initializer_list<Term> args, bool is_tainted = false) {
+    return Intern({.kind = kind,
+                   .level = level,
+                   .is_tainted = is_tainted,
+                   .type = type,
+                   .payload = payload,
+                   .args = {args.begin(), args.size()}});
+  }
+
+  Term Constant(const Type* type, uint64_t bits) {
+    return Make(Kind::kConstant, type, bits & type->mask());
+  }
+  Term Index(uint32_t i);
+  Term Undefined(const Type* type) { return Make(Kind::kUndefined, type, 0); }
+  Term Bool(bool value) const { return value ? true_ : false_; }
+
+  /// The functions whose results the graph remembers.
+  enum Memo : uint32_t {
+    kIte,
+    kConstrain,
+    kDominator,
+    kFactor,
+    kOldest,
+    kAssume,
+    kUnder,
+    kLeave,
+    kStrip
+  };
+
+  /// What `compute` returns, which runs once for each key, as a level of recursion.
+  template <typename Compute>
+  Term Remember(Memo memo, Term a, Term b, uint32_t c, Compute compute) {
+    const Budget::Level level(budget);
+    const Key key = {uint64_t{a->id} << 32 | b->id, uint64_t{c} << 32 | memo};
+    if (const auto found = memos_.find(key); found != memos_.end()) return found->second;
+    const Term result = compute();
+    budget.Spend();
+    memos_.emplace(key, result);
+    return result;
+  }
+
+  /// The id of the newest term.
+  uint32_t size() const { return nodes_.size(); }
+
+  Catalogue& catalogue;
+  Budget& budget;
+  /// Given to each new term.
+  Origin origin;
+
+ private:
+  using Key = std::pair<uint64_t, uint64_t>;
+  struct Hash {
+    size_t operator()(Term term) const { return uint64_t{term->hash} * 0x9e3779b97f4a7c15 >> 24; }
+  };
+  struct Same {
+    bool operator()(Term a, Term b) const;
+  };
+
+  Term Intern(Node node);
+
+  std::pmr::monotonic_buffer_resource arena_{1 << 15};
+  absl::flat_hash_set<Term, Hash, Same> nodes_;
+  absl::flat_hash_map<Key, Term> memos_;
+  std::array<Term, 16> small_indices_{};
+  Term false_;
+  Term true_;
+};
+
+/// The order of operands where it does not matter.
+inline bool Older(Term a, Term b) { return a->id < b->id; }
+
+}  // namespace shadercache::prover

@@ -1,0 +1,138 @@
+#include "compiler/prover/terms/polynomials.h"
+
+#include <algorithm>
+
+namespace shadercache::prover {
+namespace {
+
+// Past these an operand stays in brackets, or a long sum would cost the square of its length.
+constexpr size_t kMaxMonomials = 24;
+constexpr size_t kMaxDegree = 12;
+
+struct Monomial {
+  Term product;
+  uint64_t coefficient;
+};
+
+struct Polynomial {
+  uint64_t constant = 0;
+  absl::InlinedVector<Monomial, 12> monomials;
+
+  void Add(Term term, uint64_t factor) {
+    if (!term->is(Kind::kConstant) && !term->is(Kind::kSum))
+      return monomials.push_back({term, factor});
+    constant += term->payload * factor;
+    for (size_t i = 0; i < term->args.size(); i += 2)
+      monomials.push_back({term->args[i + 1], term->args[i]->payload * factor});
+  }
+};
+
+size_t Length(Term term) {
+  return term->is(Kind::kSum) ? term->args.size() / 2 : term->is(Kind::kConstant) ? 0 : 1;
+}
+
+Term TermOf(Graph& graph, const Type* type, Polynomial& polynomial) {
+  auto& monomials = polynomial.monomials;
+  std::ranges::sort(monomials, Older, &Monomial::product);
+  Terms args;
+  for (size_t i = 0; i < monomials.size();) {
+    const Term product = monomials[i].product;
+    uint64_t coefficient = 0;
+    while (i < monomials.size() && monomials[i].product == product)
+      coefficient += monomials[i++].coefficient;
+    if ((coefficient & type->mask()) == 0 && !product->is_tainted) continue;
+    args.push_back(coefficient == 1 && type->width == 32 ? graph.Index(1)
+                                                         : graph.Constant(type, coefficient));
+    args.push_back(product);
+  }
+  const uint64_t constant = polynomial.constant & type->mask();
+  if (args.empty()) return graph.Constant(type, constant);
+  if (args.size() == 2 && args[0]->payload == 1 && constant == 0) return args[1];
+  return graph.Make(Kind::kSum, type, constant, args);
+}
+
+// The constant stays outside, where it can still meet other constants.
+Term Bracket(Graph& graph, Term term) {
+  if (Length(term) < 2) return term;
+  const Term sum = graph.Make(Kind::kSum, term->type, 0, term->args);
+  Polynomial bracketed{term->payload, {{graph.Make(Kind::kBracket, term->type, 0, {sum}), 1}}};
+  return TermOf(graph, term->type, bracketed);
+}
+
+Term ProductOf(Graph& graph, Term a, Term b) {
+  const auto degree = [](Term term) { return term->is(Kind::kProduct) ? term->args.size() : 1; };
+  const bool flatten = degree(a) + degree(b) <= kMaxDegree;
+  Terms factors;
+  for (const Term each : {a, b}) {
+    if (flatten && each->is(Kind::kProduct)) {
+      factors.insert(factors.end(), each->args.begin(), each->args.end());
+    } else {
+      factors.push_back(each);
+    }
+  }
+  std::ranges::sort(factors, Older);
+  return graph.Make(Kind::kProduct, a->type, 0, factors);
+}
+
+}  // namespace
+
+Term AddMultiple(Graph& graph, Term a, uint64_t factor, Term b) {
+  if (Length(a) + Length(b) > kMaxMonomials) {
+    a = Bracket(graph, a);
+    b = Bracket(graph, b);
+  }
+  Polynomial sum;
+  sum.Add(a, 1);
+  sum.Add(b, factor);
+  return TermOf(graph, a->type, sum);
+}
+
+Term Multiply(Graph& graph, Term a, Term b) {
+  if (Length(a) > 0 && Length(b) > 0 && (Length(a) + 1) * (Length(b) + 1) > kMaxMonomials + 1) {
+    a = Bracket(graph, a);
+    b = Bracket(graph, b);
+  }
+  Polynomial left;
+  Polynomial right;
+  left.Add(a, 1);
+  right.Add(b, 1);
+  Polynomial product{left.constant * right.constant};
+  const auto scale = [&](const Polynomial& scaled, const Polynomial& by) {
+    // A sum has no constant to multiply by, whereas the constant 0 must keep what is tainted.
+    if (by.constant == 0 && !by.monomials.empty()) return;
+    for (const Monomial& each : scaled.monomials)
+      product.monomials.push_back({each.product, each.coefficient * by.constant});
+  };
+  scale(left, right);
+  scale(right, left);
+  for (const Monomial& x : left.monomials) {
+    for (const Monomial& y : right.monomials)
+      product.monomials.push_back(
+          {ProductOf(graph, x.product, y.product), x.coefficient * y.coefficient});
+  }
+  return TermOf(graph, a->type, product);
+}
+
+Term LowBits(Graph& graph, Term term, uint32_t bits) {
+  if (!term->is(Kind::kSum) || bits >= term->type->width) return term;
+  const uint64_t mask = (uint64_t{1} << bits) - 1;
+  Polynomial low;
+  low.Add(term, 1);
+  low.constant &= mask;
+  for (Monomial& each : low.monomials) each.coefficient &= mask;
+  return TermOf(graph, term->type, low);
+}
+
+Term RebuildPolynomial(Graph& graph, Term term, TermSpan args) {
+  if (term->is(Kind::kBracket)) return Bracket(graph, args[0]);
+  if (term->is(Kind::kProduct)) {
+    Term product = args[0];
+    for (const Term factor : args.subspan(1)) product = Multiply(graph, product, factor);
+    return product;
+  }
+  Polynomial sum{term->payload};
+  for (size_t i = 0; i < args.size(); i += 2) sum.Add(args[i + 1], args[i]->payload);
+  return TermOf(graph, term->type, sum);
+}
+
+}  // namespace shadercache::prover
