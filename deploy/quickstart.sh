@@ -10,7 +10,7 @@ work=build/quickstart
 rm -rf "$work"
 mkdir -p "$work"
 mkfifo "$work/ready"
-shadercached --data "$work/data" --listen 127.0.0.1:0 >"$work/ready" 2>"$work/log" &
+shadercached --data "$work/data" --listen 127.0.0.1:0 --find-toolchain >"$work/ready" 2>"$work/log" &
 daemon=$!
 trap 'kill "$daemon" 2>/dev/null && wait "$daemon"' EXIT
 if ! read -r _ grpc _ <"$work/ready"; then

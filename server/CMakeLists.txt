@@ -22,7 +22,7 @@ shadercache_library(shadercache_server_core
           fleet/pin_history.cc fleet/shared_tier.cc fleet/valkey.cc
           monitor/activity.cc monitor/counters.cc monitor/history.cc monitor/metrics.cc
           workers/await_job.cc workers/compare_job.cc workers/device_probe.cc
-          workers/fair_share.cc workers/probe.cc workers/run_job.cc
+          workers/fair_share.cc workers/find_toolchains.cc workers/probe.cc workers/run_job.cc
           workers/scheduler.cc workers/worker_process.cc
   PUBLIC shadercache_bucket shadercache_process shadercache_sandbox shadercache_storage
   PRIVATE OpenSSL::Crypto PkgConfig::hiredis PkgConfig::prometheus PkgConfig::toml spdlog::spdlog)

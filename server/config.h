@@ -36,6 +36,7 @@ struct Config {
   uint64_t memory_tier = uint64_t{256} << 20;
   uint64_t max_driver_cache = 0;
   std::vector<std::string> toolchains;
+  bool find_toolchain = false;
   std::string device;
   bool validation_layer = false;
   double time_limit = 10;

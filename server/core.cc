@@ -7,6 +7,7 @@ namespace shadercache {
 
 uint64_t HashOfTools(const Setup& setup) {
   std::string tools = setup.toolchains.front().fingerprint();
+  if (setup.newest != 0) tools += setup.toolchains[setup.newest].fingerprint();
   for (const std::string& front_end : setup.front_end_fingerprints) tools += front_end;
   return catalogue::TagOf(Digest::Of(tools));
 }

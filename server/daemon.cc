@@ -36,7 +36,7 @@ absl::StatusOr<Setup> ProbeWith(const Config& config, const std::vector<std::str
   job.mutable_driver_limits()->set_memory_bytes(config.memory_limit);
   job.set_device(config.device);
   job.set_validation_layer(config.validation_layer);
-  return Probe(job, config.toolchains, hidden);
+  return Probe(job, config.toolchains, config.find_toolchain, hidden);
 }
 
 absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {

@@ -108,6 +108,7 @@ add_executable(shadercache-tests
   end_to_end/doctor_test.cc end_to_end/explain_test.cc end_to_end/faults_test.cc
   end_to_end/fleet_farm_test.cc end_to_end/limits_test.cc end_to_end/load_test.cc
   end_to_end/log_test.cc end_to_end/miscompile_test.cc end_to_end/monitoring_test.cc
+  end_to_end/newer_toolchain_test.cc
   end_to_end/own_passes_test.cc end_to_end/pack_command_test.cc end_to_end/package_test.cc
   end_to_end/prewarm_test.cc end_to_end/protocol_test.cc end_to_end/sandbox_test.cc
   end_to_end/self_test_test.cc end_to_end/settings_test.cc end_to_end/shared_tier_test.cc

@@ -5,7 +5,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 sanitizer=${1:?say asan or tsan}
-[[ -z ${SHADERCACHE_CORPUS:-} ]] || SHADERCACHE_CORPUS=$(cd "$OLDPWD" && realpath "$SHADERCACHE_CORPUS")
+for folder in SHADERCACHE_CORPUS SHADERCACHE_DXC SHADERCACHE_GAME_SIZE; do
+  [[ -z ${!folder:-} ]] || printf -v "$folder" %s "$(cd "$OLDPWD" && realpath "${!folder}")"
+done
 deploy/setup.sh --with-tests --with-sanitizers
 cmake --preset "$sanitizer" >/dev/null
 cmake --build "build/$sanitizer" --parallel "$(nproc)"

@@ -48,6 +48,7 @@ absl::StatusOr<pid_t> Spawn(const fs::path& socket, const fs::path& log) {
                                       "unix:" + socket.string(),
                                       "--http",
                                       "none",
+                                      "--find-toolchain",
                                       "--idle-timeout",
                                       kIdleSeconds};
   if (const fs::path config = UserConfigDirectory() / "local.toml"; fs::exists(config)) {

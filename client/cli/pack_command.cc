@@ -30,7 +30,8 @@ absl::Status WritePack(const AdminClient& client, Arguments arguments) {
   if (verify == v1::VERIFY_POLICY_BEST_EFFORT && stats.has_device())
     verify = v1::VERIFY_POLICY_REQUIRED;
   // A daemon that restarts with another toolchain must not fill the rest of the pack.
-  arguments.settings.toolchain = fingerprint.hex();
+  const bool may_reroute = arguments.settings.toolchain.empty() && stats.toolchains_size() > 1;
+  arguments.settings.toolchain = fingerprint.hex() + (may_reroute ? kOrNewest : "");
   ASSIGN_OR_RETURN(const Options options, Canonical(arguments.settings.options));
   const std::string encoded_options = Encode(options);
 

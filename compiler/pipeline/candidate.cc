@@ -46,7 +46,7 @@ absl::StatusOr<Passes> ChoosePasses(Toolchain& toolchain, const Reference& refer
     passes.assign(recipe.begin(), recipe.end());
     // For the dead samples that the stock recipes miss.
     if (options.level == Level::kSize) passes.insert(passes.end(), {"vector-dce", kDeadCode});
-    passes.emplace_back(kDropOverwrittenOutputs);
+    passes.insert(passes.end(), {kDropOverwrittenOutputs, kDropUnusedCapabilities});
   }
   if (options.hoist_samples) passes.emplace_back(kHoistSamples);
   // A misspelled name would leave in the very pass that a studio must avoid.

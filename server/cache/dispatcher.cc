@@ -7,6 +7,13 @@
 namespace shadercache {
 
 std::optional<Answer> Dispatcher::Lookup(const ShaderRequest& request) {
+  std::optional<Answer> answer = LookupByKey(request);
+  if (!answer) return answer;
+  const std::optional<ShaderRequest> next = ForNewerToolchain(request, answer->error);
+  return next ? LookupByKey(*next) : std::move(answer);
+}
+
+std::optional<Answer> Dispatcher::LookupByKey(const ShaderRequest& request) {
   CachedEntry cached = FindEntry(setup_, cache_, request, EntryCache::Reach::kMemory);
   const Tier tier = cached != nullptr ? Tier::kMemory : Tier::kDisk;
   if (cached == nullptr) cached = FindEntry(setup_, cache_, request, EntryCache::Reach::kStore);
@@ -28,8 +35,17 @@ void Dispatcher::Compile(const ShaderRequest& request, v1::Item& item,
   if (item.input().has_data()) {
     input = std::make_shared<const std::string>(std::move(*item.mutable_input()->mutable_data()));
   }
-  if (std::optional<Answer> answer = Lookup(request))
-    return sink->Deliver(index, *std::move(answer));
+  Place({request, item.name(), item.project(), std::move(input)}, sink, index);
+}
+
+void Dispatcher::Place(Order order, const std::shared_ptr<AnswerSink>& sink, uint32_t index) {
+  const ShaderRequest& request = order.request;
+  if (std::optional<Answer> answer = LookupByKey(request)) {
+    std::optional<ShaderRequest> next = ForNewerToolchain(request, answer->error);
+    if (!next) return sink->Deliver(index, *std::move(answer));
+    order.request = *std::move(next);
+    return Place(std::move(order), sink, index);
+  }
   if (request.toolchain.toolchain == nullptr && fleet_ == nullptr)
     return sink->Deliver(index, {ToolchainIsGone()});
   const Priority priority = request.asker.is_farm ? Priority::kFarm : Priority::kEngine;
@@ -37,8 +53,8 @@ void Dispatcher::Compile(const ShaderRequest& request, v1::Item& item,
   std::unique_lock lock(mutex_);
   const auto [position, is_new] = flights_.try_emplace(request.key);
   Flight& flight = position->second;
-  if (is_new) flight = {{request, item.name(), item.project()}, priority};
-  if (flight.order.input == nullptr) flight.order.input = std::move(input);
+  if (is_new) flight = {order, priority};
+  if (flight.order.input == nullptr) flight.order.input = std::move(order.input);
   if (const absl::Status queued = is_new ? Enqueue(flight) : absl::OkStatus(); !queued.ok()) {
     flights_.erase(position);
     lock.unlock();
@@ -46,7 +62,7 @@ void Dispatcher::Compile(const ShaderRequest& request, v1::Item& item,
   }
   flight.priority = std::min(flight.priority, priority);
   flight.ticket = scheduler_.Promote(flight.ticket, priority);
-  flight.waiters.push_back({sink, index, request.policy, request.asker});
+  flight.waiters.push_back({sink, index, request.policy, request.asker, request.toolchain.newer});
 }
 
 void Dispatcher::DropAbandoned() {
@@ -145,9 +161,7 @@ void Dispatcher::Land(const Digest& key, const Product& product, bool is_hit) {
       EntryAnswers(setup_, product.compiled.entry(), v1::VERIFY_POLICY_BEST_EFFORT);
   // Those without an answer go on to wait for a smoke test.
   std::vector<std::pair<Waiter, std::optional<Answer>>> landed;
-  // Storing the entry has counted this one's use.
-  Asker first_asker;
-  std::string project;
+  Order order;
   {
     const std::lock_guard lock(mutex_);
     const auto flight = flights_.find(key);
@@ -155,8 +169,7 @@ void Dispatcher::Land(const Digest& key, const Product& product, bool is_hit) {
     if (flight == flights_.end()) return;
     // Under the lock, since a waiter who joined after the ban would never hear of it. All go round.
     if (product.entry != nullptr && cache_.bans().Cover(product.entry->entry())) return;
-    first_asker = flight->second.order.request.asker;
-    project = flight->second.order.project;
+    order = flight->second.order;
     std::erase_if(flight->second.waiters, [&](const Waiter& waiter) {
       std::optional<Answer> answer = product.error.ok()
                                          ? AnswerFrom(setup_, product.entry, waiter.policy)
@@ -167,19 +180,32 @@ void Dispatcher::Land(const Digest& key, const Product& product, bool is_hit) {
     });
   }
   for (auto& [waiter, answer] : landed) {
-    if (product.entry != nullptr && waiter.asker != first_asker)
+    // Storing the entry has counted the first asker's use.
+    if (product.entry != nullptr && waiter.asker != order.request.asker)
       cache_.store().Touch(product.entry->key(), waiter.asker);
     if (!answer) {
       const bool was_stored = product.was_only_checked || product.input == nullptr;
-      smoke_tests_.Add(product.entry->key(), product.compiled, waiter.asker.is_farm, project,
+      smoke_tests_.Add(product.entry->key(), product.compiled, waiter.asker.is_farm, order.project,
                        {waiter.sink, waiter.index, was_stored});
       continue;
     }
     answer->hit = is_hit;
     if (is_hit) answer->tier = Tier::kShared;
     answer->was_only_checked = product.was_only_checked;
-    if (const auto sink = waiter.sink.lock()) sink->Deliver(waiter.index, *std::move(answer));
+    Conclude(order, waiter, *std::move(answer));
   }
+}
+
+void Dispatcher::Conclude(const Order& order, const Waiter& waiter, Answer answer) {
+  const std::shared_ptr<AnswerSink> sink = waiter.sink.lock();
+  if (sink == nullptr) return;
+  ShaderRequest own = order.request;
+  own.policy = waiter.policy;
+  own.asker = waiter.asker;
+  own.toolchain.newer = waiter.newer;
+  if (std::optional<ShaderRequest> next = ForNewerToolchain(own, answer.error))
+    return Place({*std::move(next), order.name, order.project, order.input}, sink, waiter.index);
+  sink->Deliver(waiter.index, std::move(answer));
 }
 
 void Dispatcher::RetryWhenIdle(const ShaderRequest& request, const internal::Entry& entry) {

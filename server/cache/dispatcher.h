@@ -43,6 +43,8 @@ class Dispatcher {
     uint32_t index;
     v1::VerifyPolicy policy;
     Asker asker;
+    // Waiters for one key differ in whether they named its toolchain.
+    const v1::Toolchain* newer;
   };
 
   struct Flight {
@@ -53,6 +55,8 @@ class Dispatcher {
     std::shared_ptr<FleetSearch> search;
   };
 
+  std::optional<Answer> LookupByKey(const ShaderRequest& request);
+  void Place(Order order, const std::shared_ptr<AnswerSink>& sink, uint32_t index);
   // Needs `mutex_`.
   absl::Status Enqueue(Flight& flight);
   void Fly(const Digest& key, WorkerProcess& worker);
@@ -60,6 +64,7 @@ class Dispatcher {
   void Resume(const Digest& key);
   std::optional<Order> NextOrder(const Digest& key);
   void Land(const Digest& key, const Product& product, bool is_hit = false);
+  void Conclude(const Order& order, const Waiter& waiter, Answer answer);
   void RetryWhenIdle(const ShaderRequest& request, const internal::Entry& entry);
 
   const Setup& setup_;

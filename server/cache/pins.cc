@@ -64,6 +64,14 @@ absl::Status MovePin(Ledger& ledger, const Outbox& outbox, const v1::Pin& named,
   return outbox.Announce(ledger, directive);
 }
 
+absl::Status PinBeside(Store& store, const Outbox& outbox, const std::string& project,
+                       const std::string& name, const Digest& key) {
+  return store.Change([&](Ledger& ledger) -> absl::Status {
+    RETURN_IF_ERROR(ledger.SetPinned(key, IdOf(project, name), true).status());
+    return outbox.Announce(ledger, PinDirective(project, name, std::span(&key, 1)));
+  });
+}
+
 absl::StatusOr<v1::ListPinsResponse> ListPins(const Store& store) {
   ASSIGN_OR_RETURN(const Ledger::Notes notes, store.view().ListNotes(kFolder));
   v1::ListPinsResponse response;

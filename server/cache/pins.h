@@ -18,6 +18,10 @@ absl::Status AddToPin(Ledger& ledger, const internal::PinnedKeys& pinned);
 absl::Status MovePin(Ledger& ledger, const Outbox& outbox, const v1::Pin& named,
                      std::span<const std::pair<Digest, Digest>> moves);
 
+/// Has a pin hold a second key for a shader that it counts already.
+absl::Status PinBeside(Store& store, const Outbox& outbox, const std::string& project,
+                       const std::string& name, const Digest& key);
+
 absl::StatusOr<v1::ListPinsResponse> ListPins(const Store& store);
 
 /// Returns the pin as it was, or NotFound. If it fails part of the way, it may be repeated.

@@ -24,16 +24,20 @@ bool AwaitsSmokeTest(const Setup& setup, const internal::Entry& entry, v1::Verif
 }  // namespace
 
 absl::StatusOr<ToolchainChoice> ChooseToolchain(const Setup& setup, const std::string& name) {
-  const std::optional<Digest> wanted = Digest::FromHex(name);
+  const std::optional<Digest> wanted =
+      Digest::FromHex(std::string(absl::StripSuffix(name, kOrNewest)));
+  const bool may_reroute = name.empty() || (wanted && name.ends_with(kOrNewest));
+  const v1::Toolchain* const newest =
+      may_reroute && setup.newest != 0 ? &setup.toolchains[setup.newest] : nullptr;
   std::string known;
   for (const v1::Toolchain& toolchain : setup.toolchains) {
     const Digest fingerprint = *Digest::FromHex(toolchain.fingerprint());
     if (NamesToolchain(name, toolchain.name()) || wanted == fingerprint) {
-      return ToolchainChoice{fingerprint, &toolchain};
+      return ToolchainChoice{fingerprint, &toolchain, newest == &toolchain ? nullptr : newest};
     }
     absl::StrAppend(&known, known.empty() ? "" : ", ", toolchain.name());
   }
-  if (wanted) return ToolchainChoice{*wanted};
+  if (wanted) return ToolchainChoice{*wanted, nullptr, newest};
   return absl::NotFoundError("the daemon has no toolchain of that name; it has " + known);
 }
 
@@ -68,6 +72,16 @@ absl::StatusOr<Digest> DigestOf(const v1::Blob& blob) {
 Digest ShaderRequest::KeyWith(const std::string& front_end) const {
   const std::optional<Digest> reader = Digest::FromBytes(front_end);
   return reader ? CacheKey(request_id, WithFrontEnd(toolchain.fingerprint, *reader)) : key;
+}
+
+std::optional<ShaderRequest> ForNewerToolchain(const ShaderRequest& request,
+                                               const absl::Status& error) {
+  const v1::Toolchain* const newer = request.toolchain.newer;
+  if (newer == nullptr || !absl::IsUnimplemented(error)) return std::nullopt;
+  ShaderRequest next = request;
+  next.toolchain = {*Digest::FromHex(newer->fingerprint()), newer};
+  next.key = CacheKey(next.request_id, next.toolchain.fingerprint);
+  return next;
 }
 
 absl::StatusOr<BatchReader> BatchReader::Open(const Setup& setup, const v1::Batch& batch) {
@@ -161,6 +175,12 @@ std::optional<internal::Entry> PeekEntry(const Setup& setup, EntryCache& cache,
     if (auto entry = cache.Peek(request.KeyWith(front_end))) return entry;
   }
   return std::nullopt;
+}
+
+ShaderRequest Rerouted(const Setup& setup, EntryCache& cache, const ShaderRequest& request) {
+  if (request.toolchain.newer == nullptr) return request;
+  const internal::Entry entry = PeekEntry(setup, cache, request).value_or(internal::Entry());
+  return ForNewerToolchain(request, FromProto(entry.refusal())).value_or(request);
 }
 
 v1::MissReason ReasonOfMiss(const Answer& answer) {

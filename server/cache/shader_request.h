@@ -17,6 +17,8 @@ struct ToolchainChoice {
   Digest fingerprint;
   /// Null if the daemon no longer has it.
   const v1::Toolchain* toolchain = nullptr;
+  /// Takes what is too new for it. Null if the request insists, or the daemon has none newer.
+  const v1::Toolchain* newer = nullptr;
 };
 
 /// Returns NotFound for a name that is neither a toolchain's nor a fingerprint.
@@ -54,6 +56,11 @@ struct ShaderRequest {
   Asker asker;
 };
 
+/// The request that takes over from one whose toolchain answered with `error`, if any does. Both
+/// keep their own entries, so the refusal stays true whichever toolchains come and go.
+std::optional<ShaderRequest> ForNewerToolchain(const ShaderRequest& request,
+                                               const absl::Status& error);
+
 /// Checks what the items of a batch share, once, and then each item.
 class BatchReader {
  public:
@@ -84,6 +91,9 @@ CachedEntry FindEntry(const Setup& setup, EntryCache& cache, const ShaderRequest
 /// Likewise, from the store alone, and without its modules.
 std::optional<internal::Entry> PeekEntry(const Setup& setup, EntryCache& cache,
                                          const ShaderRequest& request);
+
+/// `request`, or the one that takes over from it if the store has its refusal as too new.
+ShaderRequest Rerouted(const Setup& setup, EntryCache& cache, const ShaderRequest& request);
 
 /// How one request ends: with a decision on an entry, or an error.
 struct Answer {

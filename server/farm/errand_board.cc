@@ -6,6 +6,7 @@
 
 #include "proto/conversions.h"
 #include "proto/status_macros.h"
+#include "proto/toolchain_name.h"
 #include "server/farm/errand_keys.h"
 
 namespace shadercache {
@@ -32,7 +33,8 @@ ErrandBoard::ErrandBoard(const Setup& setup, Fleet& fleet) : setup_(setup), flee
 void ErrandBoard::Post(const v1::JobSpec& spec, const v1::Item& item,
                        const std::weak_ptr<Poster>& poster, uint32_t ticket) {
   internal::Errand errand;
-  errand.mutable_spec()->set_toolchain(spec.toolchain());
+  // Other daemons may have another newest toolchain, so this one takes up their refusals itself.
+  errand.mutable_spec()->set_toolchain(std::string(absl::StripSuffix(spec.toolchain(), kOrNewest)));
   errand.mutable_spec()->set_verify(spec.verify());
   errand.mutable_spec()->set_project(spec.project());
   *errand.mutable_item() = item;

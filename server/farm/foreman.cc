@@ -1,6 +1,7 @@
 #include "server/farm/foreman.h"
 
 #include "proto/status_macros.h"
+#include "server/cache/pins.h"
 #include "server/farm/intake.h"
 #include "server/log.h"
 
@@ -95,10 +96,21 @@ class Foreman::Shift final : public AnswerSink,
     }
   }
 
+  // The pin has held the request's own key since it was queued. A newer toolchain's is known only
+  // now.
+  bool IsPinned(const ShaderRequest& request, const ReadyEntry& entry) const {
+    EntryCache& cache = owner_.cache_;
+    const bool was_rerouted = entry.entry().fingerprint() != request.toolchain.fingerprint.view();
+    return (!was_rerouted ||
+            PinBeside(cache.store(), cache.outbox(), spec_.project(), spec_.pin(), entry.key())
+                .ok()) &&
+           cache.Peek(entry.key());
+  }
+
   Ending EndingOf(const Out& out, const Answer& answer) const {
     const v1::Item& item = out.item;
     if (!answer.error.ok()) return {item.name(), answer.error};
-    if (!spec_.pin().empty() && !PeekEntry(owner_.setup_, owner_.cache_, *reader_->Read(item)))
+    if (!spec_.pin().empty() && !IsPinned(*reader_->Read(item), *answer.entry))
       return {item.name(), absl::ResourceExhaustedError("the store has no room to pin it")};
     return {.name = item.name(),
             .verdict = answer.decision.verdict,

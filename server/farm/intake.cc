@@ -6,6 +6,7 @@
 
 #include "proto/conversions.h"
 #include "proto/status_macros.h"
+#include "proto/toolchain_name.h"
 #include "proto/valid_utf8.h"
 #include "storage/compression.h"
 
@@ -21,6 +22,11 @@ class Sorter {
             const std::optional<internal::Entry>& entry, Tier tier, v1::Item item) {
     if (!entry || !EntryAnswers(setup_, *entry, request.policy))
       return Queue(index, request, std::move(item));
+    if (const auto next = ForNewerToolchain(request, FromProto(entry->refusal()))) {
+      // A pin must hold the refusal too, which it does for all that is queued.
+      if (!spec_.pin().empty()) return Queue(index, request, std::move(item));
+      return Sort(index, *next, PeekEntry(setup_, cache_, *next), Tier::kDisk, std::move(item));
+    }
     Ending& ending = intake.ended.emplace_back(
         Ending{.name = item.name(), .was_cached = true, .tier = tier, .worth = WorthOf(*entry)});
     if (const v1::Error* refusal = RefusalFor(*entry, request.policy)) {
@@ -79,7 +85,7 @@ absl::StatusOr<v1::JobSpec> CheckSpec(const Setup& setup, v1::JobSpec spec) {
   RETURN_IF_ERROR(ReaderFor(setup, spec).status());
   ASSIGN_OR_RETURN(const ToolchainChoice toolchain, ChooseToolchain(setup, spec.toolchain()));
   RETURN_IF_ERROR(JobFor(setup, toolchain).status());
-  spec.set_toolchain(toolchain.fingerprint.hex());
+  spec.set_toolchain(toolchain.fingerprint.hex() + (toolchain.newer != nullptr ? kOrNewest : ""));
   return spec;
 }
 

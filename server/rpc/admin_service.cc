@@ -57,7 +57,8 @@ absl::StatusOr<v1::Explanation> ExplainItem(const Grant& grant, Core& core, v1::
   RETURN_IF_ERROR(ClaimProjects(grant, batch));
   ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(core.setup, batch));
   const v1::Item& item = batch.items(0);
-  ASSIGN_OR_RETURN(const ShaderRequest asked, reader.Read(item));
+  ASSIGN_OR_RETURN(ShaderRequest asked, reader.Read(item));
+  asked = Rerouted(core.setup, *core.cache, asked);
   CachedEntry found = FindEntry(core.setup, *core.cache, asked);
   if (found == nullptr && core.fleet != nullptr)
     found = core.fleet->tier.Fetch(asked, /*only_look=*/true);

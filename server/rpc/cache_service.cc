@@ -31,16 +31,19 @@ absl::StatusOr<std::string> BytesOf(const v1::Blob& blob, EntryCache& cache) {
 }
 
 absl::StatusOr<internal::Comparison> Compare(grpc::ServerContext& context,
-                                             const v1::VerifyRequest& request, Core& core) {
-  ASSIGN_OR_RETURN(const ToolchainChoice choice, ChooseToolchain(core.setup, request.toolchain()));
+                                             const v1::VerifyRequest& request,
+                                             const std::string& toolchain, Core& core) {
+  ASSIGN_OR_RETURN(const ToolchainChoice choice, ChooseToolchain(core.setup, toolchain));
   ASSIGN_OR_RETURN(internal::Job job, JobFor(core.setup, choice));
   internal::CompareJob& compare = *job.mutable_compare();
   compare.set_ignore_interface(request.ignore_interface());
   *compare.mutable_options()->mutable_front_end() = request.front_end();
   ASSIGN_OR_RETURN(*compare.mutable_reference(), BytesOf(request.reference(), *core.cache));
   ASSIGN_OR_RETURN(*compare.mutable_candidate(), BytesOf(request.candidate(), *core.cache));
-  return AwaitComparison([&] { return context.IsCancelled(); }, core.setup, core.pools,
-                         std::move(job));
+  absl::StatusOr<internal::Comparison> comparison = AwaitComparison(
+      [&] { return context.IsCancelled(); }, core.setup, core.pools, std::move(job));
+  if (choice.newer == nullptr || !absl::IsUnimplemented(comparison.status())) return comparison;
+  return Compare(context, request, choice.newer->fingerprint(), core);
 }
 
 absl::Status TakeReport(Core& core, const v1::ReportHitsRequest& report) {
@@ -87,7 +90,8 @@ grpc::Status CacheService::Download(grpc::ServerContext* context,
 grpc::Status CacheService::Verify(grpc::ServerContext* context, const v1::VerifyRequest* request,
                                   v1::VerifyResponse* response) {
   return Guard(*core_.gatekeeper, *context, Role::kCompile, [&](const Grant&) -> absl::Status {
-    ASSIGN_OR_RETURN(const internal::Comparison comparison, Compare(*context, *request, core_));
+    ASSIGN_OR_RETURN(const internal::Comparison comparison,
+                     Compare(*context, *request, request->toolchain(), core_));
     *response->mutable_proof() = comparison.proof();
     *response->mutable_check() = comparison.check();
     if (!comparison.has_check() && comparison.proof().outcome() == v1::PROOF_OUTCOME_PROVED)

@@ -9,6 +9,7 @@
 #include "proto/conversions.h"
 #include "proto/status_macros.h"
 #include "server/log.h"
+#include "server/workers/find_toolchains.h"
 #include "server/workers/worker_process.h"
 
 namespace shadercache {
@@ -17,6 +18,26 @@ namespace {
 
 constexpr char kLinked[] = "linked";
 constexpr uint64_t kLeastMillis = 60'000;
+// Nobody asked for a toolchain that was only found, so one that hangs must not hold up the start.
+constexpr uint64_t kMillisForFound = 3'000;
+
+bool IsNewer(const v1::Toolchain& one, const v1::Toolchain& other) {
+  const auto release = ReleaseOf(other.version());
+  return release && ReleaseOf(one.version()) > release;
+}
+
+void AddNewestFound(WorkerProcess& worker, internal::Job question, Setup& setup) {
+  question.mutable_limits()->set_cpu_millis(kMillisForFound);
+  question.mutable_describe_toolchain();
+  const size_t given = setup.toolchains.size();
+  for (const std::string& folder : FindToolchainFolders()) {
+    question.set_toolchain(folder);
+    const absl::StatusOr<internal::WorkerMessage> answer = worker.Run(question).answer;
+    if (!answer.ok() || !IsNewer(answer->toolchain(), setup.toolchains[setup.newest])) continue;
+    setup.toolchains.resize(given + 1);
+    setup.toolchains[setup.newest = given] = answer->toolchain();
+  }
+}
 
 void Adopt(const v1::FrontEnds& found, Setup& setup) {
   *setup.job.mutable_front_ends() = found;
@@ -29,7 +50,7 @@ void Adopt(const v1::FrontEnds& found, Setup& setup) {
 }  // namespace
 
 absl::StatusOr<Setup> Probe(const internal::Job& job, const std::vector<std::string>& directories,
-                            const std::vector<std::string>& hidden) {
+                            bool find_toolchain, const std::vector<std::string>& hidden) {
   WorkerProcess worker(hidden);
   const auto ask = [&](const internal::Job& question) -> absl::StatusOr<internal::WorkerMessage> {
     ASSIGN_OR_RETURN(internal::WorkerMessage answer, worker.Run(question).answer);
@@ -58,7 +79,10 @@ absl::StatusOr<Setup> Probe(const internal::Job& job, const std::vector<std::str
     question.mutable_describe_toolchain();
     ASSIGN_OR_RETURN(const internal::WorkerMessage answer, ask(question));
     setup.toolchains.push_back(answer.toolchain());
+    if (IsNewer(answer.toolchain(), setup.toolchains[setup.newest]))
+      setup.newest = setup.toolchains.size() - 1;
   }
+  if (find_toolchain) AddNewestFound(worker, question, setup);
   question.mutable_describe_front_ends();
   ASSIGN_OR_RETURN(const internal::WorkerMessage described, ask(question));
   Adopt(described.front_ends(), setup);

@@ -11,7 +11,9 @@ namespace shadercache {
 /// Asks a worker of its own about the toolchains in `directories` and the linked one, and starts
 /// the probe of the device that `job` names. Fails if a toolchain will not do. It waits for the
 /// device only if one was named, and fails if that is not there.
+///
+/// With `find_toolchain` it adds the newest usable one of this machine, if that is newer than all.
 absl::StatusOr<Setup> Probe(const internal::Job& job, const std::vector<std::string>& directories,
-                            const std::vector<std::string>& hidden);
+                            bool find_toolchain, const std::vector<std::string>& hidden);
 
 }  // namespace shadercache

@@ -19,6 +19,8 @@ struct Setup {
   internal::Job job;
   /// The default one first.
   std::vector<v1::Toolchain> toolchains;
+  /// Which of them takes the modules that are too new for the default. 0 if none is newer.
+  size_t newest = 0;
   /// By kind of input, as an entry has it: bytes, and none for SPIR-V.
   std::array<std::string, 3> front_end_fingerprints;
   std::unique_ptr<DeviceProbe> device;

@@ -1,6 +1,7 @@
 #include "compiler/passes/trim_capabilities.h"
 
 #include "test/support/checks.h"
+#include "test/support/files.h"
 #include "test/support/passes.h"
 #include "test/support/speculation.h"
 
@@ -9,6 +10,7 @@ namespace {
 
 using ::testing::Contains;
 using ::testing::IsEmpty;
+using ::testing::IsSubsetOf;
 
 void Undeclare(spirv::Module& module, spv::Capability capability) {
   std::erase_if(module.globals, [&](const spirv::Instruction& global) {
@@ -93,6 +95,19 @@ TEST(TrimCapabilitiesTest, LeavesExactlyWhatTheShaderUses) {
     EXPECT_EQ(Complaint(module), "") << source;
     EXPECT_FALSE(passes::DeclaresOnSpeculation(module));
     EXPECT_FALSE(passes::TrimCapabilities(module));
+  }
+}
+
+TEST(TrimCapabilitiesTest, UndoesDxcsDeclarationsOnAllOfTheCorpus) {
+  if (!Corpus()) GTEST_SKIP() << "needs SHADERCACHE_CORPUS";
+  for (const fs::path& path : ModulesIn(*Corpus())) {
+    const spirv::Module original = ModuleOf(ReadFile(path));
+    spirv::Module module = WithDxcDeclarations(ReadFile(path));
+    passes::TrimCapabilities(module);
+    EXPECT_THAT(Declarations(module), IsSubsetOf(Declarations(original))) << path;
+    if (Complaint(original).empty()) {
+      EXPECT_EQ(Complaint(module), "") << path;
+    }
   }
 }
 

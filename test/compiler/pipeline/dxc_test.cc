@@ -8,7 +8,6 @@ namespace shadercache::testing {
 namespace {
 
 using absl::StatusCode;
-using ::testing::Contains;
 using ::testing::IsEmpty;
 using ::testing::IsSubsetOf;
 
@@ -131,11 +130,12 @@ TEST_P(DxcTest, LaneIndicesInRayStagesAreVolatile) {
   EXPECT_THAT(Disassemble(Optimised(Serialize(bare)).candidate()), HasSubstr("Volatile"));
 }
 
-TEST_P(DxcTest, OtherModulesKeepTheirDeclarationsInTheReference) {
+TEST_P(DxcTest, OtherModulesAreTrimmedOnlyWhenOptimised) {
   spirv::Module module = ModuleOf(NumberedShader(0));
   spirv::Builder(module).Require(spv::CapabilityMinLod);
   const internal::Compiled compiled = Optimised(Serialize(module));
   EXPECT_EQ(compiled.reference(), Serialize(module));
+  EXPECT_THAT(Declarations(ModuleOf(compiled.candidate())), IsEmpty());
   EXPECT_TRUE(compiled.entry().input_can_stand_in());
 }
 
