@@ -96,9 +96,11 @@ class Survey {
   void NoteGlobal(const Instruction& global) {
     switch (global.op) {
       case spv::OpExtension: {
-        // Extensions that add to ray tracing ask for one of its two base extensions.
+        // Extensions that add to ray tracing ask for one of its base extensions.
         const std::string name = global.StringAt(0);
-        if (name == "SPV_KHR_ray_query" || name == "SPV_KHR_ray_tracing") break;
+        if (name == "SPV_KHR_ray_query" || name == "SPV_KHR_ray_tracing" ||
+            name == "SPV_NV_ray_tracing")
+          break;
         for (const char* part : {"_ray_", "micromap", "_reorder", "acceleration", "_spheres"})
           needs_rays_ |= absl::StrContains(name, part);
         break;
@@ -138,7 +140,7 @@ class Survey {
         used_.insert(spv::CapabilityRayQueryKHR);
         break;
       case spv::OpTypeAccelerationStructureKHR:
-        needs_rays_ = true;
+        needs_rays_ |= !declared_.contains(spv::CapabilityRayTracingNV);
         break;
       default:
         break;
@@ -202,6 +204,9 @@ class Survey {
       case spv::OpBeginInvocationInterlockEXT:
       case spv::OpEndInvocationInterlockEXT:
         needs_interlock_ = true;
+        break;
+      case spv::OpConvertUToAccelerationStructureKHR:
+        needs_rays_ = true;
         break;
       case spv::OpTraceRayKHR:
       case spv::OpExecuteCallableKHR:
