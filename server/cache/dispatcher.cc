@@ -8,9 +8,8 @@ namespace shadercache {
 
 std::optional<Answer> Dispatcher::Lookup(const ShaderRequest& request) {
   std::optional<Answer> answer = LookupByKey(request);
-  if (!answer) return answer;
-  const std::optional<ShaderRequest> next = ForNewerToolchain(request, answer->error);
-  return next ? LookupByKey(*next) : std::move(answer);
+  if (!answer || !answer->is_too_new || request.toolchain.newer == nullptr) return answer;
+  return LookupByKey(ForNewerToolchain(request));
 }
 
 std::optional<Answer> Dispatcher::LookupByKey(const ShaderRequest& request) {
@@ -41,9 +40,9 @@ void Dispatcher::Compile(const ShaderRequest& request, v1::Item& item,
 void Dispatcher::Place(Order order, const std::shared_ptr<AnswerSink>& sink, uint32_t index) {
   const ShaderRequest& request = order.request;
   if (std::optional<Answer> answer = LookupByKey(request)) {
-    std::optional<ShaderRequest> next = ForNewerToolchain(request, answer->error);
-    if (!next) return sink->Deliver(index, *std::move(answer));
-    order.request = *std::move(next);
+    if (!answer->is_too_new || request.toolchain.newer == nullptr)
+      return sink->Deliver(index, *std::move(answer));
+    order.request = ForNewerToolchain(request);
     return Place(std::move(order), sink, index);
   }
   if (request.toolchain.toolchain == nullptr && fleet_ == nullptr)
@@ -199,13 +198,14 @@ void Dispatcher::Land(const Digest& key, const Product& product, bool is_hit) {
 void Dispatcher::Conclude(const Order& order, const Waiter& waiter, Answer answer) {
   const std::shared_ptr<AnswerSink> sink = waiter.sink.lock();
   if (sink == nullptr) return;
+  if (!answer.is_too_new || waiter.newer == nullptr)
+    return sink->Deliver(waiter.index, std::move(answer));
   ShaderRequest own = order.request;
   own.policy = waiter.policy;
   own.asker = waiter.asker;
   own.toolchain.newer = waiter.newer;
-  if (std::optional<ShaderRequest> next = ForNewerToolchain(own, answer.error))
-    return Place({*std::move(next), order.name, order.project, order.input}, sink, waiter.index);
-  sink->Deliver(waiter.index, std::move(answer));
+  Place({ForNewerToolchain(std::move(own)), order.name, order.project, order.input}, sink,
+        waiter.index);
 }
 
 void Dispatcher::RetryWhenIdle(const ShaderRequest& request, const internal::Entry& entry) {

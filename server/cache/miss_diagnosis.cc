@@ -96,8 +96,8 @@ v1::MissReason DiagnoseMiss(const Setup& setup, EntryCache& cache, const ShaderR
   }
   for (const Digest& key : catalogue::OfRequest(ledger, request.input, request.request_id)) {
     // The default's refusal of a module as too new is only the way to this request.
-    if (const auto entry = cache.Peek(key); entry && RequestIdOf(*entry) == request.request_id &&
-                                            !absl::IsUnimplemented(FromProto(entry->refusal())))
+    if (const auto entry = cache.Peek(key);
+        entry && RequestIdOf(*entry) == request.request_id && !IsTooNew(*entry))
       return Because(v1::MISS_CAUSE_NEW_TOOLCHAIN, key);
   }
   if (std::optional<v1::MissReason> reason = ByOptions(cache, request)) return *std::move(reason);

@@ -74,14 +74,15 @@ Digest ShaderRequest::KeyWith(const std::string& front_end) const {
   return reader ? CacheKey(request_id, WithFrontEnd(toolchain.fingerprint, *reader)) : key;
 }
 
-std::optional<ShaderRequest> ForNewerToolchain(const ShaderRequest& request,
-                                               const absl::Status& error) {
+bool IsTooNew(const internal::Entry& entry) {
+  return absl::IsUnimplemented(FromProto(entry.refusal()));
+}
+
+ShaderRequest ForNewerToolchain(ShaderRequest request) {
   const v1::Toolchain* const newer = request.toolchain.newer;
-  if (newer == nullptr || !absl::IsUnimplemented(error)) return std::nullopt;
-  ShaderRequest next = request;
-  next.toolchain = {*Digest::FromHex(newer->fingerprint()), newer};
-  next.key = CacheKey(next.request_id, next.toolchain.fingerprint);
-  return next;
+  request.toolchain = {*Digest::FromHex(newer->fingerprint()), newer};
+  request.key = CacheKey(request.request_id, request.toolchain.fingerprint);
+  return request;
 }
 
 absl::StatusOr<BatchReader> BatchReader::Open(const Setup& setup, const v1::Batch& batch) {
@@ -179,8 +180,8 @@ std::optional<internal::Entry> PeekEntry(const Setup& setup, EntryCache& cache,
 
 ShaderRequest Rerouted(const Setup& setup, EntryCache& cache, const ShaderRequest& request) {
   if (request.toolchain.newer == nullptr) return request;
-  const internal::Entry entry = PeekEntry(setup, cache, request).value_or(internal::Entry());
-  return ForNewerToolchain(request, FromProto(entry.refusal())).value_or(request);
+  const std::optional<internal::Entry> entry = PeekEntry(setup, cache, request);
+  return entry && IsTooNew(*entry) ? ForNewerToolchain(request) : request;
 }
 
 v1::MissReason ReasonOfMiss(const Answer& answer) {
@@ -198,7 +199,7 @@ bool EntryAnswers(const Setup& setup, const internal::Entry& entry, v1::VerifyPo
 std::optional<Answer> AnswerFrom(const Setup& setup, const CachedEntry& entry,
                                  v1::VerifyPolicy policy) {
   if (const v1::Error* refusal = RefusalFor(entry->entry(), policy))
-    return Answer{FromProto(*refusal)};
+    return Answer{.error = FromProto(*refusal), .is_too_new = IsTooNew(entry->entry())};
   const std::optional<Decision> decision = Decide(entry->entry(), policy);
   if (!decision || AwaitsSmokeTest(setup, entry->entry(), policy)) return std::nullopt;
   return Answer{.entry = entry, .decision = *decision};

@@ -56,10 +56,12 @@ struct ShaderRequest {
   Asker asker;
 };
 
-/// The request that takes over from one whose toolchain answered with `error`, if any does. Both
+/// Whether the entry is a refusal that a newer toolchain might not repeat.
+bool IsTooNew(const internal::Entry& entry);
+
+/// The request that takes over after such a refusal. `request.toolchain.newer` must be set. Both
 /// keep their own entries, so the refusal stays true whichever toolchains come and go.
-std::optional<ShaderRequest> ForNewerToolchain(const ShaderRequest& request,
-                                               const absl::Status& error);
+ShaderRequest ForNewerToolchain(ShaderRequest request);
 
 /// Checks what the items of a batch share, once, and then each item.
 class BatchReader {
@@ -107,6 +109,8 @@ struct Answer {
   Tier tier = Tier::kMemory;
   /// For a miss, its entry was there, and lacked only a proof or a smoke test.
   bool was_only_checked = false;
+  /// The error is that of an entry that `IsTooNew`.
+  bool is_too_new = false;
 };
 
 /// Waits for answers. A call that has ended simply lets go of it.

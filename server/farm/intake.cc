@@ -22,10 +22,11 @@ class Sorter {
             const std::optional<internal::Entry>& entry, Tier tier, v1::Item item) {
     if (!entry || !EntryAnswers(setup_, *entry, request.policy))
       return Queue(index, request, std::move(item));
-    if (const auto next = ForNewerToolchain(request, FromProto(entry->refusal()))) {
+    if (request.toolchain.newer != nullptr && IsTooNew(*entry)) {
       // A pin must hold the refusal too, which it does for all that is queued.
       if (!spec_.pin().empty()) return Queue(index, request, std::move(item));
-      return Sort(index, *next, PeekEntry(setup_, cache_, *next), Tier::kDisk, std::move(item));
+      const ShaderRequest next = ForNewerToolchain(request);
+      return Sort(index, next, PeekEntry(setup_, cache_, next), Tier::kDisk, std::move(item));
     }
     Ending& ending = intake.ended.emplace_back(
         Ending{.name = item.name(), .was_cached = true, .tier = tier, .worth = WorthOf(*entry)});
