@@ -35,8 +35,11 @@ std::vector<Attempt> Attempts(const Toolchain& toolchain, const Options& options
   const Passes no_folding = Without(no_ssa, {"ccp", "loop-unroll", "simplify-instructions",
                                              "vector-dce", "eliminate-dead-inserts"});
   // An array of handles can be split only once the loop over it has been unrolled.
+  // Its index may be bounded from both sides.
   Passes twice = stock;
-  twice.insert(twice.end(), stock.begin(), stock.end());
+  const Passes folding = allowed({kFoldIntegerBounds, "simplify-instructions"});
+  for (const Passes& more : {folding, folding, stock})
+    twice.insert(twice.end(), more.begin(), more.end());
   return {{forwarding}, {no_folding}, {no_folding, allowed({kSsaRewrite, kDeadCode})},
           {no_ssa},     {stock},      {twice}};
 }

@@ -14,6 +14,8 @@ inline constexpr char kDeadCode[] = "eliminate-dead-code-aggressive";
 inline constexpr char kDropOverwrittenOutputs[] = "drop-overwritten-outputs";
 /// Ours too. spirv-opt's trim-capabilities is missing from older versions, and keeps more.
 inline constexpr char kDropUnusedCapabilities[] = "drop-unused-capabilities";
+/// Ours too.
+inline constexpr char kFoldIntegerBounds[] = "fold-integer-bounds";
 
 /// Whether a name in a list of passes is one of ours, which no toolchain knows.
 bool IsOwnPass(const std::string& pass);

@@ -34,6 +34,7 @@ class DxcTest : public ToolchainTest {
     const absl::StatusOr<internal::Compiled> compiled = Try(input);
     ASSERT_THAT(compiled, IsOk());
     EXPECT_EQ(compiled->entry().fault().reason(), "");
+    EXPECT_FALSE(compiled->entry().has_unproved_legalization());
     EXPECT_FALSE(compiled->entry().input_can_stand_in());
     EXPECT_FALSE(library::MayStandIn(input, {}));
     if (!NewerTools()) return;

@@ -124,6 +124,22 @@ TEST_P(ExactFloatsTest, PassesThatTidyDeclarationsDoNotLetLaterOnesFold) {
   }
 }
 
+TEST_P(ExactFloatsTest, IntegerBoundsStillFoldWhereLegalizingNeedsIt) {
+  const std::string input = Hlsl(R"(
+    Texture2D near : register(t0); Texture2D far : register(t1); SamplerState s : register(s2);
+    float4 main(float2 uv : TEXCOORD) : SV_Target {
+      Texture2D levels[2];
+      levels[0] = near;
+      levels[1] = far;
+      float4 sum = 0;
+      [unroll] for (int i = -1; i < 3; ++i) sum += levels[max(min(i, 1), 0)].Sample(s, uv * i);
+      return sum;
+    })");
+  EXPECT_FALSE(Optimised(input).entry().has_unproved_legalization());
+  EXPECT_THAT(Try(input, {.skip_passes = {kFoldIntegerBounds}}),
+              FailsWith(absl::StatusCode::kInvalidArgument, "cannot be made legal"));
+}
+
 TEST_P(ExactFloatsTest, AModuleKeepsTheCapabilityThatItDeclares) {
   spirv::Module module = ModuleOf(Glsl("comp", "void main() { int a = 1; }", spirv::Version(1, 4)));
   spirv::Builder(module).Require(spv::CapabilitySignedZeroInfNanPreserve);
