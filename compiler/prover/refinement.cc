@@ -96,14 +96,12 @@ class Refinement {
     const Term second = TopCondition(candidate);
     std::optional<Pair> in_condition;
     if (reference->kind == candidate->kind && first != second) {
-      if (!Holds(first, second)) {
-        in_condition = mismatch_;
-      } else if (CompareArguments(reference->args, candidate->args)) {
-        return true;
-      }
+      if (CompareArguments(reference->args, candidate->args)) return true;
+      const Pair in_order = mismatch_;
+      if (reference->args[1] == candidate->args[1] || reference->args[2] == candidate->args[2])
+        in_condition = in_order;
     }
-    const Term condition =
-        first == nullptr || (second != nullptr && Older(first, second)) ? second : first;
+    const Term condition = TopCondition(reference, candidate);
     for (const bool value : {true, false}) {
       if (Cofactor(graph_, reference, condition, value) ==
           Cofactor(graph_, candidate, condition, value))

@@ -15,8 +15,8 @@ struct Values::Call {
   Catalogue::Key detail;
   Terms operands;
   std::vector<Id> ids;
-  /// Its image operands take part in the memory model.
-  bool is_ordered = false;
+  /// Whether its image operands make it coherent, or volatile.
+  Marks marks = 0;
 
   void Add(Term operand, Id id) {
     operands.push_back(operand);
@@ -37,9 +37,6 @@ bool IsConstant(Term term) {
 void Values::ReadImageOperands(const Instruction& instruction, size_t position, Call& call) {
   constexpr uint32_t kOffsets =
       uint32_t{spv::ImageOperandsConstOffsetMask} | spv::ImageOperandsOffsetMask;
-  constexpr uint32_t kOrdered = uint32_t{spv::ImageOperandsMakeTexelVisibleMask} |
-                                spv::ImageOperandsNonPrivateTexelMask |
-                                spv::ImageOperandsVolatileTexelMask;
   uint32_t mask = instruction[position];
   const size_t offset = position + 1 +
                         std::popcount(mask & (spv::ImageOperandsConstOffsetMask - 1)) +
@@ -54,7 +51,8 @@ void Values::ReadImageOperands(const Instruction& instruction, size_t position, 
     call.Add(operand, instruction[i]);
   }
   call.detail.push_back(mask);
-  call.is_ordered = (mask & kOrdered) != 0;
+  if ((mask & spv::ImageOperandsNonPrivateTexelMask) != 0) call.marks |= kCoherent;
+  if ((mask & spv::ImageOperandsVolatileTexelMask) != 0) call.marks |= kVolatile;
 }
 
 Values::Call Values::ReadCall(const Instruction& instruction, const Opcode& opcode) {
@@ -110,8 +108,13 @@ void Values::ExecuteCall(const Instruction& instruction, const Opcode& opcode) {
   const Type* const type =
       instruction.type == 0 ? graph_.catalogue.token() : program_.Shape(instruction.type);
   Semantics semantics = opcode.semantics;
-  if (call.is_ordered || (semantics == Semantics::kImageRead && program_.has_ordered_images()))
+  if (semantics == Semantics::kImageRead) call.marks |= program_.image_marks();
+  if (call.marks != 0 && instruction.id != 0) {
+    // Only a volatile read must happen even if its value is never used.
+    if (call.marks == kCoherent && !context_.IsCandidates(context_.Propose(operation, operands)))
+      return Set(instruction.id, context_.Unknown(type));
     semantics = Semantics::kEffect;
+  }
   if (semantics == Semantics::kLookup || semantics == Semantics::kImageRead)
     context_.hazards.Note(Risk::kLookup, operation.detail, operands);
   if (semantics == Semantics::kImageRead || semantics == Semantics::kGroup)

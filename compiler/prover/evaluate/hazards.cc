@@ -70,6 +70,7 @@ std::vector<Hazards::Hazard> Hazards::WithLoopsInGuards(bool is_reference) const
           {after(hazard.key), And(graph_, loop.entry.guard, guard), hazard.loop, hazard.origin});
     }
     if (only_leaves && !is_reference) continue;
+    graph_.anchor = graph_.Bool(true);
     const Term reached = graph_.MakeAt(loop.level, Kind::kReached, graph_.catalogue.boolean(),
                                        loop.level, {loop.repeats});
     hazard.guard = And(graph_, reached, hazard.guard);

@@ -224,17 +224,20 @@ Term Memory::Load(Pointer pointer, const Access& access) {
       type->form == Type::kHandle ? 0 : address.marks | program.NestedMarks(address.type);
   const bool is_volatile =
       (marks & kVolatile) != 0 || (access.mask & spv::MemoryAccessVolatileMask);
-  if (is_volatile || (marks & kCoherent) != 0 || (access.mask & ~kHints) != 0) {
+  const bool is_ordered = is_volatile || (marks & kCoherent) != 0 || (access.mask & ~kHints) != 0;
+  if (is_ordered) {
     Terms operands = access.scopes;
-    operands.push_back(View(pointer.term, pointer.id));
+    // Such a load is a moment at which the memory is looked at, whichever member it reads.
+    Term place = View(pointer.term, pointer.id);
+    while (place->is(Kind::kChain) && place->args[1]->is(Kind::kConstant)) place = place->args[0];
+    operands.push_back(place);
     const Term load = context_.Propose(Describe(spv::OpLoad, access), operands);
     // Only a volatile load must happen even if its value is never used.
     if (!is_volatile && !context_.IsCandidates(load)) return context_.Unknown(type);
     context_.Commit(load);
-    return graph_.Make(Kind::kResult, type, 0, {load});
   }
   Terms source = {address.root};
-  if (!address.object.is_constant) source.push_back(context_.effects());
+  if (is_ordered || !address.object.is_constant) source.push_back(context_.effects());
   return element_of(graph_.Make(Kind::kContents, program.Shape(address.object.type), 0, source));
 }
 

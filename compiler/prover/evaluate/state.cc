@@ -34,6 +34,7 @@ Point State::AddPlace(Place::Role role, Point parent, Loop* loop) {
 
 void State::Follow(const Way& way) {
   way_ = {way.guard, AddPlace(Place::kPlain, way.point, loop_)};
+  graph_.anchor = way.guard;
 }
 
 Way State::Merge(const Ways& ways) {
@@ -107,7 +108,9 @@ Term State::Derive(Cell cell, Point point) {
     if (inside->level < loop.level) return inside;
     return MapLeaves(graph_, inside, [&](Term leaf) {
       if (leaf->level < loop.level) return leaf;
-      return AfterLoop(graph_, Under(graph_, leaf, loop.exit.guard), loop.level, loop.repeats);
+      // The guards of the ways out are constrained likewise, so each still picks its own value.
+      const Term left = Constrain(graph_, Under(graph_, leaf, loop.exit.guard), loop.exit.guard);
+      return AfterLoop(graph_, left, loop.level, loop.repeats);
     });
   }
   const Term first = Read(cell, place.parent);
@@ -127,8 +130,8 @@ Way State::EnterLoop(Site site, const Way& from) {
 bool State::CloseLoop(const Way& latch) {
   Loop& loop = *std::exchange(loop_, loop_->parent);
   loop.latch = latch;
-  loop.repeats = latch.guard == nullptr ? graph_.Bool(false)
-                                        : Constrain(graph_, latch.guard, loop.entry.guard);
+  loop.repeats =
+      latch.guard == nullptr ? graph_.Bool(false) : Minimize(graph_, latch.guard, loop.entry.guard);
   if (loop.tangle != nullptr) {
     streams_.Define(streams_.Within(loop.site, kTangle), loop.tangle,
                     graph_.Make(Kind::kConvergent, loop.tangle->type, 0, {loop.repeats}));

@@ -36,9 +36,8 @@ bool Streams::Check(Graph& graph, Site site, const Setting& latch, Term first, T
     }
   } else if (next = Under(graph, next, latch.guard); value != first) {
     Define(site, value, next);
-  } else if (next != Under(graph, first, latch.guard)) {
-    holds = false;
-    sites_[site].is_tainted = next->is_tainted;
+  } else {
+    holds = next == Under(graph, first, latch.guard);
   }
   if (!holds) sites_[site].changes = found_change_ = true;
   return holds;
@@ -48,7 +47,7 @@ bool Streams::Settle(bool is_complete) {
   // One module may have found the change a round before the other, and so have been told apart
   // from it for no good reason.
   if ((std::exchange(found_change_, false) && groups_ > 0) || !is_complete) {
-    for (Assumption& each : sites_.facts()) each.group = 0;
+    for (Assumption& each : sites_.facts()) each = {.changes = each.changes, .plan = each.plan};
     groups_ = 0;
     return false;
   }

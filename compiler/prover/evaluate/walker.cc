@@ -11,6 +11,21 @@ namespace {
 // Added to a result's id, so that the cell which takes it out of its loop is not that of its phi.
 constexpr Id kAfterLoop = 1U << 31;
 
+// Whether a value only tells which way earlier branches went, and so is defined if they were.
+bool IsFlag(const Context& context, Id id) {
+  absl::flat_hash_set<Id> seen;
+  for (spirv::Words waiting = {id}; !waiting.empty();) {
+    context.graph.budget.Spend();
+    const Instruction& source = context.program[waiting.back()];
+    waiting.pop_back();
+    if (source.op == spv::OpConstantTrue || source.op == spv::OpConstantFalse) continue;
+    if (source.op != spv::OpPhi) return false;
+    if (!seen.insert(source.id).second) continue;
+    for (size_t i = 0; i < source.operands.size(); i += 2) waiting.push_back(source[i]);
+  }
+  return true;
+}
+
 }  // namespace
 
 Walker::Walker(Context& context, Unrolling unrolling)
@@ -145,7 +160,8 @@ void Walker::NoteCondition(Term condition) {
 void Walker::Branch(const Frame& frame, Id from, const Instruction& branch, Jumps& jumps) {
   const Way here = state_.way();
   const Term condition = values_.Operand(branch[0]);
-  NoteCondition(condition);
+  if (condition->is_tainted && (context_.is_reference() || !IsFlag(context_, branch[0])))
+    NoteCondition(condition);
   Take(frame, from, branch[1], {And(graph_, condition, here.guard), here.point}, jumps);
   Take(frame, from, branch[2], {Ite(graph_, condition, graph_.Bool(false), here.guard), here.point},
        jumps);
@@ -163,8 +179,11 @@ void Walker::Switch(const Frame& frame, Id from, const Instruction& branch, Jump
     NoteCondition(equal);
     cases.emplace_back(equal, branch[i + words]);
   }
-  // The diagrams do not know that cases exclude each other, so each yields to the newer ones.
-  std::ranges::stable_sort(cases, std::greater(), [](const auto& each) { return each.first->id; });
+  // The diagrams do not know that cases exclude each other, so each yields to the higher ones.
+  std::ranges::stable_sort(cases, std::greater(), [](const auto& each) {
+    const Term top = TopCondition(each.first);
+    return top == nullptr ? 0 : top->rank;
+  });
   Term unmatched = here.guard;
   for (const auto& [equal, target] : cases) {
     Take(frame, from, target, {And(graph_, equal, unmatched), here.point}, jumps);

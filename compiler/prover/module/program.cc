@@ -126,7 +126,7 @@ void Program::Decorate(Id target, const Decoration& decoration) {
   if ((mark & (kCoherent | kVolatile)) == 0) return;
   Id type = decoration.member == kWhole ? index_[target].type : index_[target][decoration.member];
   if (index_[type].op == spv::OpTypePointer) type = index_[type][1];
-  has_ordered_images_ |= index_[index_.StripArrays(type)].op == spv::OpTypeImage;
+  if (index_[index_.StripArrays(type)].op == spv::OpTypeImage) image_marks_ |= mark;
 }
 
 void Program::NoteNestedMarks(const Instruction& global) {

@@ -50,8 +50,8 @@ class Program {
   Marks NestedMarks(Id type) const { return facts_.at(type).nested_marks; }
   /// Those of everything in the module.
   Marks all_marks() const { return all_marks_; }
-  /// Whether any image is declared coherent or volatile.
-  bool has_ordered_images() const { return has_ordered_images_; }
+  /// Whether any image is declared coherent, and whether any is volatile.
+  Marks image_marks() const { return image_marks_; }
   bool Declares(spv::Capability capability) const;
 
   const Routine& RoutineOf(Id function);
@@ -84,7 +84,7 @@ class Program {
   absl::flat_hash_map<Id, absl::InlinedVector<Decoration, 2>> decorations_;
   absl::flat_hash_map<Id, std::unique_ptr<Routine>> routines_;
   Marks all_marks_ = 0;
-  bool has_ordered_images_ = false;
+  Marks image_marks_ = 0;
 };
 
 }  // namespace shadercache::prover

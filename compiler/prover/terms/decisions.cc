@@ -5,12 +5,7 @@
 namespace shadercache::prover {
 namespace {
 
-uint32_t Rank(Term term) {
-  const Term top = TopCondition(term);
-  return top == nullptr ? 0 : top->id;
-}
-
-Term NewestCondition(Term a, Term b) { return TopCondition(Rank(a) >= Rank(b) ? a : b); }
+uint64_t Rank(Term term) { return (term->is(Kind::kDecision) ? term->args[0] : term)->rank; }
 
 Term Decide(Graph& graph, Term condition, Term then, Term otherwise) {
   if (then == otherwise) return then;
@@ -34,6 +29,13 @@ Term Dominator(Graph& graph, Term guard) {
   });
 }
 
+Term LastDominator(Graph& graph, Term guard) {
+  const Term next = Dominator(graph, guard);
+  if (next == graph.Bool(true)) return guard;
+  return graph.Remember(Graph::kDominator, guard, guard, 1,
+                        [&] { return LastDominator(graph, next); });
+}
+
 Term WithTrueFor(Graph& graph, Term guard, Term dominator) {
   if (guard == dominator) return graph.Bool(true);
   if (guard == graph.Bool(false)) return guard;
@@ -45,12 +47,21 @@ Term WithTrueFor(Graph& graph, Term guard, Term dominator) {
   });
 }
 
+// Takes `nodes` down as it goes.
+bool IsChoiceWithin(Term term, int& nodes) {
+  if (--nodes < 0) return false;
+  if (!term->is(Kind::kDecision)) return term->is(Kind::kConstant) || term->is(Kind::kUndefined);
+  return IsChoiceWithin(term->args[1], nodes) && IsChoiceWithin(term->args[2], nodes);
+}
+
 }  // namespace
 
 Term TopCondition(Term term) {
   if (term->is(Kind::kDecision)) return term->args[0];
   return term->type->form == Type::kBool && !term->is(Kind::kConstant) ? term : nullptr;
 }
+
+Term TopCondition(Term a, Term b) { return TopCondition(Rank(a) >= Rank(b) ? a : b); }
 
 Term Cofactor(Graph& graph, Term term, Term condition, bool value) {
   if (term == condition) return graph.Bool(value);
@@ -63,10 +74,10 @@ Term Ite(Graph& graph, Term test, Term then, Term otherwise) {
   if (otherwise == test) otherwise = graph.Bool(false);
   if (then == otherwise) return then;
   if (then == graph.Bool(true) && otherwise == graph.Bool(false)) return test;
-  if (!test->is(Kind::kDecision) && test->id > std::max(Rank(then), Rank(otherwise)))
+  if (!test->is(Kind::kDecision) && test->rank > std::max(Rank(then), Rank(otherwise)))
     return Decide(graph, test, then, otherwise);
   return graph.Remember(Graph::kIte, test, then, otherwise->id, [&] {
-    const Term top = NewestCondition(test, Rank(then) >= Rank(otherwise) ? then : otherwise);
+    const Term top = TopCondition(test, Rank(then) >= Rank(otherwise) ? then : otherwise);
     const auto where = [&](bool value) {
       return Ite(graph, Cofactor(graph, test, top, value), Cofactor(graph, then, top, value),
                  Cofactor(graph, otherwise, top, value));
@@ -80,7 +91,7 @@ Term Constrain(Graph& graph, Term term, Term care) {
   if (TopCondition(term) == nullptr || (term->conditions & care->conditions) == 0) return term;
   if (term == care) return graph.Bool(true);
   return graph.Remember(Graph::kConstrain, term, care, 0, [&] {
-    const Term top = NewestCondition(term, care);
+    const Term top = TopCondition(term, care);
     const auto where = [&](bool value) {
       return Constrain(graph, Cofactor(graph, term, top, value), Cofactor(graph, care, top, value));
     };
@@ -91,25 +102,55 @@ Term Constrain(Graph& graph, Term term, Term care) {
   });
 }
 
-Factors Factorize(Graph& graph, Term guard) {
-  const Term rest = Dominator(graph, guard);
-  return {rest == graph.Bool(true) ? guard : WithTrueFor(graph, guard, rest), rest};
+Term Minimize(Graph& graph, Term term, Term care) {
+  if (TopCondition(term) == nullptr || (term->conditions & care->conditions) == 0) return term;
+  if (term == care) return graph.Bool(true);
+  return graph.Remember(Graph::kMinimize, term, care, 0, [&] {
+    const Term top = TopCondition(term, care);
+    const Term then = Cofactor(graph, term, top, true);
+    const Term otherwise = Cofactor(graph, term, top, false);
+    const Term care_then = Cofactor(graph, care, top, true);
+    const Term care_otherwise = Cofactor(graph, care, top, false);
+    if (care_then == graph.Bool(false)) return Minimize(graph, otherwise, care_otherwise);
+    if (care_otherwise == graph.Bool(false)) return Minimize(graph, then, care_then);
+    const Term both = then == otherwise ? graph.Bool(false) : And(graph, care_then, care_otherwise);
+    if (both == graph.Bool(false) ||
+        Constrain(graph, then, both) == Constrain(graph, otherwise, both)) {
+      const Term either = Ite(graph, care_then, then, otherwise);
+      return Minimize(graph, either, Or(graph, care_then, care_otherwise));
+    }
+    const Term if_true = Minimize(graph, then, care_then);
+    return Decide(graph, top, if_true, Minimize(graph, otherwise, care_otherwise));
+  });
 }
 
-Terms Support(Graph& graph, Term term) {
-  Terms conditions;
-  absl::flat_hash_set<Term> seen;
-  for (Terms waiting = {term}; !waiting.empty();) {
-    graph.budget.Spend();
-    const Term next = waiting.back();
-    waiting.pop_back();
-    if (TopCondition(next) == nullptr || !seen.insert(next).second) continue;
-    conditions.push_back(TopCondition(next));
-    if (next->is(Kind::kDecision)) waiting.insert(waiting.end(), {next->args[1], next->args[2]});
-  }
-  std::ranges::sort(conditions, Older);
-  conditions.erase(std::unique(conditions.begin(), conditions.end()), conditions.end());
-  return conditions;
+Factors Factorize(Graph& graph, Term guard) {
+  const Term inner = LastDominator(graph, guard);
+  return {WithTrueFor(graph, guard, inner), inner};
+}
+
+bool IsSmallChoice(Term term) {
+  int nodes = 32;
+  return IsChoiceWithin(term, nodes);
+}
+
+TermSpan Support(Graph& graph, Term term) {
+  const auto collect = [&] {
+    Terms conditions;
+    absl::flat_hash_set<Term> seen;
+    for (Terms waiting = {term}; !waiting.empty();) {
+      graph.budget.Spend();
+      const Term next = waiting.back();
+      waiting.pop_back();
+      if (TopCondition(next) == nullptr || !seen.insert(next).second) continue;
+      conditions.push_back(TopCondition(next));
+      if (next->is(Kind::kDecision)) waiting.insert(waiting.end(), {next->args[1], next->args[2]});
+    }
+    std::ranges::sort(conditions, Older);
+    conditions.erase(std::unique(conditions.begin(), conditions.end()), conditions.end());
+    return graph.Make(Kind::kTuple, graph.catalogue.token(), 0, conditions);
+  };
+  return graph.Remember(Graph::kSupport, term, term, 0, collect)->args;
 }
 
 }  // namespace shadercache::prover

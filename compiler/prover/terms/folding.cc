@@ -108,6 +108,26 @@ Term FoldBitcast(Graph& graph, const Type* type, Term value) {
 
 }  // namespace
 
+Term FoldTrivialProduct(Graph& graph, Term a, Term b) {
+  const Type& type = *a->type;
+  if (!a->is(Kind::kConstant) || !b->is(Kind::kConstant) || type.form != Type::kFloat ||
+      type.detail != 0)
+    return nullptr;
+  const uint32_t fraction_bits = type.width == 16 ? 10 : type.width == 32 ? 23 : 52;
+  const uint64_t magnitude = type.mask() >> 1;
+  const uint64_t infinite_exponent = magnitude >> fraction_bits;
+  const uint64_t one = infinite_exponent >> 1 << fraction_bits;
+  const auto is_ordinary = [&](uint64_t bits) {
+    return bits == 0 || (bits >> fraction_bits != 0 && bits >> fraction_bits != infinite_exponent);
+  };
+  const uint64_t x = a->payload & magnitude;
+  const uint64_t y = b->payload & magnitude;
+  const uint64_t sign = (a->payload ^ b->payload) & ~magnitude;
+  if (!is_ordinary(x) || !is_ordinary(y)) return nullptr;
+  if (x == 0 || y == 0) return graph.Constant(&type, sign);
+  return x == one || y == one ? graph.Constant(&type, sign | (x == one ? y : x)) : nullptr;
+}
+
 Term Fold(Graph& graph, uint32_t code, const Type* type, TermSpan args) {
   if (code == spv::OpBitcast) return FoldBitcast(graph, type, args[0]);
   const auto is_integer = [](Term arg) {

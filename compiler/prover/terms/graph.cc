@@ -14,6 +14,10 @@ uint32_t HashOf(const Node& node) {
   return hash >> 32;
 }
 
+bool IsCondition(const Node& node) {
+  return node.type->form == Type::kBool && !node.is(Kind::kConstant) && !node.is(Kind::kDecision);
+}
+
 // Works out what a new node inherits from its arguments.
 void Summarize(Node& node) {
   const bool has_own_level = node.is_sealed() && !node.is(Kind::kConvergent);
@@ -27,7 +31,7 @@ void Summarize(Node& node) {
   if (node.is(Kind::kUndefined)) node.is_tainted = true;
   // Memory keeps whatever it was given, and the effects that gave it are compared anyway.
   if (node.is(Kind::kEffect) || node.is(Kind::kContents)) node.is_tainted = false;
-  if (node.type->form == Type::kBool && !node.is(Kind::kConstant) && !node.is(Kind::kDecision)) {
+  if (IsCondition(node)) {
     node.newest_condition = node.id;
     node.conditions |= uint64_t{1} << (node.id * 0x9e3779b9 >> 26);
   }
@@ -38,9 +42,7 @@ void Summarize(Node& node) {
 Graph::Graph(Catalogue& catalogue, Budget& budget) : catalogue(catalogue), budget(budget) {
   nodes_.reserve(400);
   false_ = Constant(catalogue.boolean(), 0);
-  true_ = Constant(catalogue.boolean(), 1);
-  // As the oldest condition it is decided last, where it can be seen to stand for any value.
-  Undefined(catalogue.boolean());
+  anchor = true_ = Constant(catalogue.boolean(), 1);
 }
 
 bool Graph::Same::operator()(Term a, Term b) const {
@@ -72,8 +74,45 @@ Term Graph::Intern(Node node) {
     Summarize(*kept);
     insert(kept);
   });
-  if (term->id == node.id) budget.Spend(kStepsToKeep);
+  if (term->id != node.id) return term;
+  budget.Spend(kStepsToKeep);
+  if (IsCondition(*term)) Rank(term);
   return term;
+}
+
+// A constant if there is none.
+Term Graph::LowestCondition(Term term) {
+  if (term->is(Kind::kUndefined)) return true_;
+  if (!term->is(Kind::kDecision)) return term;
+  return Remember(kLowest, term, term, 0, [&] {
+    Term lowest = true_;
+    for (const Term arg : term->args) {
+      const Term other = LowestCondition(arg);
+      if (other->rank != 0 && (lowest->rank == 0 || other->rank < lowest->rank)) lowest = other;
+    }
+    return lowest;
+  });
+}
+
+void Graph::Rank(Term condition) {
+  constexpr uint64_t kSpacing = uint64_t{1} << 38;
+  // It is decided last, where it can be seen to stand for any value.
+  if (condition->is(Kind::kUndefined)) {
+    condition->rank = 1;
+    return;
+  }
+  const Term lowest = LowestCondition(anchor);
+  const Term above = lowest->rank == 0 ? true_ : lowest;
+  const Term below = std::exchange(below_[above], condition);
+  below_[condition] = below;
+  const uint64_t floor = below == nullptr ? 1 : below->rank;
+  const uint64_t gap = (above == true_ ? UINT64_MAX : above->rank) - floor;
+  condition->rank = floor + std::min(gap / 2, kSpacing);
+  if (gap > 1) return;
+  budget.Spend(below_.size() / 4);
+  uint64_t rank = below_.size() * kSpacing;
+  for (Term each = below_[true_]; each != nullptr; each = below_[each])
+    each->rank = rank -= kSpacing;
 }
 
 }  // namespace shadercache::prover

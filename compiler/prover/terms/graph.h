@@ -73,6 +73,9 @@ struct Node {
   uint32_t hash = 0;
   uint64_t conditions = 0;
   Origin origin;
+  /// A condition's place in decision diagrams: a higher one is decided first. Otherwise 0. The
+  /// numbers may change, but never their order.
+  mutable uint64_t rank = 0;
 
   bool is(Kind other) const { return kind == other; }
   bool is_sealed() const { return kind >= Kind::kStream; }
@@ -113,9 +116,11 @@ class Graph {
   enum Memo : uint32_t {
     kIte,
     kConstrain,
+    kMinimize,
     kDominator,
     kFactor,
-    kOldest,
+    kSupport,
+    kLowest,
     kAssume,
     kUnder,
     kLeave,
@@ -141,6 +146,10 @@ class Graph {
   Budget& budget;
   /// Given to each new term.
   Origin origin;
+  /// Each new condition is ranked just below the lowest of this Boolean term's, or else on top. So
+  /// with the guard of the block in hand here, a condition comes after those of the branches around
+  /// it, and before those of earlier branches. In that order structured code has small diagrams.
+  Term anchor;
 
  private:
   using Key = std::pair<uint64_t, uint64_t>;
@@ -152,10 +161,14 @@ class Graph {
   };
 
   Term Intern(Node node);
+  Term LowestCondition(Term term);
+  void Rank(Term condition);
 
   std::pmr::monotonic_buffer_resource arena_{1 << 15};
   absl::flat_hash_set<Term, Hash, Same> nodes_;
   absl::flat_hash_map<Key, Term> memos_;
+  /// From each condition to the next lower one, starting at `true_`.
+  absl::flat_hash_map<Term, Term> below_;
   std::array<Term, 16> small_indices_{};
   Term false_;
   Term true_;

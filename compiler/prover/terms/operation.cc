@@ -58,6 +58,10 @@ bool IsCommutativeCode(uint32_t code) {
     case spv::OpBitwiseXor:
     case spv::OpFAdd:
     case spv::OpFMul:
+    case spv::OpDot:
+    case spv::OpIAddCarry:
+    case spv::OpUMulExtended:
+    case spv::OpSMulExtended:
     case spv::OpFOrdEqual:
     case spv::OpFOrdNotEqual:
     case spv::OpLogicalAnd:
@@ -86,23 +90,14 @@ Term ApplyLogical(Graph& graph, uint32_t code, TermSpan args) {
   return Ite(graph, args[0], args[1], Not(graph, args[1]));
 }
 
-// Whether a term is one of a few constants, or undefined. It takes `leaves` down as it goes.
-bool IsSmallChoice(Term term, int& leaves) {
-  if (!term->is(Kind::kDecision))
-    return --leaves >= 0 && (term->is(Kind::kConstant) || term->is(Kind::kUndefined));
-  return --leaves >= 0 && IsSmallChoice(term->args[1], leaves) &&
-         IsSmallChoice(term->args[2], leaves);
-}
-
 // Takes the operation into a choice among constants, if its other operands are constants too. That
 // is how a switch on a flag becomes the conditions that set the flag.
 Term Distribute(Graph& graph, Operation operation, const Type* type, TermSpan args) {
   const auto is_variable = [](Term arg) { return !arg->is(Kind::kConstant); };
   const auto found = std::ranges::find_if(args, is_variable);
-  int nodes = 32;
   if (found == args.end() || !(*found)->is(Kind::kDecision) ||
-      (*found)->type->form != Type::kInteger || TopCondition(*found)->is_tainted ||
-      std::any_of(found + 1, args.end(), is_variable) || !IsSmallChoice(*found, nodes))
+      (*found)->type->form == Type::kBool || TopCondition(*found)->is_tainted ||
+      std::any_of(found + 1, args.end(), is_variable) || !IsSmallChoice(*found))
     return nullptr;
   const Node& choice = **found;
   Terms copy(args.begin(), args.end());
@@ -139,6 +134,9 @@ Term Apply(Graph& graph, Operation operation, const Type* type, TermSpan args) {
     for (Term& operand : operands) operand = WithoutRelaxing(graph, operand);
   }
   if (const Term result = Distribute(graph, operation, type, operands)) return result;
+  if (operation.code == spv::OpFMul && !operation.is_relaxed) {
+    if (const Term product = FoldTrivialProduct(graph, operands[0], operands[1])) return product;
+  }
   if (operation.is_plain()) {
     if (const Term result = ApplyPlain(graph, operation.code, type, operands)) return result;
   } else if (operation.detail == 0 && std::ranges::all_of(operands, FitsRelaxedPrecision)) {

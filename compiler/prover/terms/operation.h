@@ -28,7 +28,7 @@ inline bool IsPlain(Term term, uint32_t code) {
 }
 
 /// The result of an operation with no effects, in normal form. Every rule holds bit for bit, so
-/// floats have none but the order of operands and the negation of comparisons.
+/// floats have hardly any but the order of operands and the negation of comparisons.
 Term Apply(Graph& graph, Operation operation, const Type* type, TermSpan args);
 inline Term Apply(Graph& graph, Operation operation, const Type* type,
                   std::initializer_list<Term> args) {

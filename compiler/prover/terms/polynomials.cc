@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/prover/terms/decisions.h"
+
 namespace shadercache::prover {
 namespace {
 
@@ -18,17 +20,66 @@ struct Polynomial {
   uint64_t constant = 0;
   absl::InlinedVector<Monomial, 12> monomials;
 
-  void Add(Term term, uint64_t factor) {
+  void Add(Graph& graph, Term term, uint64_t factor) {
+    if (term->is(Kind::kDecision) && !term->is_tainted && IsSmallChoice(term))
+      return AddChoice(graph, term, factor, graph.Bool(true), LastLeaf(term));
     if (!term->is(Kind::kConstant) && !term->is(Kind::kSum))
       return monomials.push_back({term, factor});
     constant += term->payload * factor;
     for (size_t i = 0; i < term->args.size(); i += 2)
       monomials.push_back({term->args[i + 1], term->args[i]->payload * factor});
   }
+
+ private:
+  static Term LastLeaf(Term choice) {
+    return choice->is(Kind::kDecision) ? LastLeaf(choice->args[2]) : choice;
+  }
+
+  // As `base` plus multiples of choices between 1 and 0, so that it does not matter whether a
+  // constant was taken into the choice or not.
+  void AddChoice(Graph& graph, Term choice, uint64_t factor, Term guard, Term base) {
+    if (guard == graph.Bool(true)) constant += base->payload * factor;
+    if (choice->is(Kind::kDecision)) {
+      const Term condition = choice->args[0];
+      AddChoice(graph, choice->args[1], factor, And(graph, condition, guard), base);
+      AddChoice(graph, choice->args[2], factor, And(graph, Not(graph, condition), guard), base);
+    } else if (choice != base) {
+      const Term one = graph.Constant(base->type, 1);
+      monomials.push_back({Ite(graph, guard, one, graph.Constant(base->type, 0)),
+                           (choice->payload - base->payload) * factor});
+    }
+  }
 };
 
 size_t Length(Term term) {
   return term->is(Kind::kSum) ? term->args.size() / 2 : term->is(Kind::kConstant) ? 0 : 1;
+}
+
+// `offset + factor * choice`, for a choice among constants.
+Term Scale(Graph& graph, Term choice, uint64_t factor, Term offset) {
+  const Term condition = TopCondition(choice, offset);
+  if (condition == nullptr)
+    return graph.Constant(choice->type, offset->payload + factor * choice->payload);
+  const auto where = [&](bool value) {
+    return Scale(graph, Cofactor(graph, choice, condition, value), factor,
+                 Cofactor(graph, offset, condition, value));
+  };
+  const Term then = where(true);
+  return Ite(graph, condition, then, where(false));
+}
+
+// A sum of nothing but choices among constants, as one choice. Null if that would not be small.
+Term AsChoice(Graph& graph, const Type* type, uint64_t constant, TermSpan args) {
+  for (size_t i = 1; i < args.size(); i += 2) {
+    if (!args[i]->is(Kind::kDecision) || args[i]->is_tainted || !IsSmallChoice(args[i]))
+      return nullptr;
+  }
+  Term choice = graph.Constant(type, constant);
+  for (size_t i = 0; i < args.size(); i += 2) {
+    choice = Scale(graph, args[i + 1], args[i]->payload, choice);
+    if (!IsSmallChoice(choice)) return nullptr;
+  }
+  return choice;
 }
 
 Term TermOf(Graph& graph, const Type* type, Polynomial& polynomial) {
@@ -48,6 +99,7 @@ Term TermOf(Graph& graph, const Type* type, Polynomial& polynomial) {
   const uint64_t constant = polynomial.constant & type->mask();
   if (args.empty()) return graph.Constant(type, constant);
   if (args.size() == 2 && args[0]->payload == 1 && constant == 0) return args[1];
+  if (const Term choice = AsChoice(graph, type, constant, args)) return choice;
   return graph.Make(Kind::kSum, type, constant, args);
 }
 
@@ -82,8 +134,8 @@ Term AddMultiple(Graph& graph, Term a, uint64_t factor, Term b) {
     b = Bracket(graph, b);
   }
   Polynomial sum;
-  sum.Add(a, 1);
-  sum.Add(b, factor);
+  sum.Add(graph, a, 1);
+  sum.Add(graph, b, factor);
   return TermOf(graph, a->type, sum);
 }
 
@@ -94,8 +146,8 @@ Term Multiply(Graph& graph, Term a, Term b) {
   }
   Polynomial left;
   Polynomial right;
-  left.Add(a, 1);
-  right.Add(b, 1);
+  left.Add(graph, a, 1);
+  right.Add(graph, b, 1);
   Polynomial product{left.constant * right.constant};
   const auto scale = [&](const Polynomial& scaled, const Polynomial& by) {
     // A sum has no constant to multiply by, whereas the constant 0 must keep what is tainted.
@@ -117,7 +169,7 @@ Term LowBits(Graph& graph, Term term, uint32_t bits) {
   if (!term->is(Kind::kSum) || bits >= term->type->width) return term;
   const uint64_t mask = (uint64_t{1} << bits) - 1;
   Polynomial low;
-  low.Add(term, 1);
+  low.Add(graph, term, 1);
   low.constant &= mask;
   for (Monomial& each : low.monomials) each.coefficient &= mask;
   return TermOf(graph, term->type, low);
@@ -131,7 +183,7 @@ Term RebuildPolynomial(Graph& graph, Term term, TermSpan args) {
     return product;
   }
   Polynomial sum{term->payload};
-  for (size_t i = 0; i < args.size(); i += 2) sum.Add(args[i + 1], args[i]->payload);
+  for (size_t i = 0; i < args.size(); i += 2) sum.Add(graph, args[i + 1], args[i]->payload);
   return TermOf(graph, term->type, sum);
 }
 

@@ -13,7 +13,6 @@ namespace {
 
 // Not inlined, to keep the frames of the recursion small.
 [[gnu::noinline]] Term Rebuild(Graph& graph, Term term, TermSpan args) {
-  graph.origin = term->origin;
   switch (term->kind) {
     case Kind::kOperation:
       return Apply(graph, Operation::Of(term), term->type, args);
@@ -38,37 +37,61 @@ namespace {
   }
 }
 
+// What is made for a term has its origin, and for a condition a rank beside it.
+template <typename MakeTerm>
+Term InPlaceOf(Graph& graph, Term term, const MakeTerm& make) {
+  const Origin origin = std::exchange(graph.origin, term->origin);
+  const Term anchor = std::exchange(graph.anchor, term->rank != 0 ? term : graph.anchor);
+  const Term made = make();
+  graph.origin = origin;
+  graph.anchor = anchor;
+  return made;
+}
+
 template <typename Change>
 Term MapArguments(Graph& graph, Term term, const Change& change) {
   if (term->is_sealed()) return term;
   Terms args(term->args.size());
   for (size_t i = 0; i < args.size(); ++i) args[i] = change(term->args[i]);
   if (std::ranges::equal(args, term->args)) return term;
-  const Origin origin = graph.origin;
-  const Term rebuilt = Rebuild(graph, term, args);
-  graph.origin = origin;
-  return rebuilt;
+  return InPlaceOf(graph, term, [&] { return Rebuild(graph, term, args); });
 }
 
-// `Under` for a guard that has no factors. Its oldest condition has the id `oldest`.
-Term Assume(Graph& graph, Term term, Term factor, uint32_t oldest) {
-  if (term->newest_condition < oldest || (term->conditions & factor->conditions) == 0) return term;
-  return graph.Remember(Graph::kAssume, term, factor, 0, [&] {
-    const auto assume = [&](Term arg) { return Assume(graph, arg, factor, oldest); };
-    const Term chosen = Constrain(graph, term, factor);
-    const Term rebuilt = MapArguments(graph, chosen, assume);
-    return rebuilt == chosen ? chosen : Constrain(graph, rebuilt, factor);
-  });
-}
+// `Under` for a guard that has no factors.
+class Assumption {
+ public:
+  Assumption(Graph& graph, Term guard)
+      : graph_(graph), guard_(guard), conditions_(Support(graph, guard)) {}
 
-uint32_t OldestCondition(Graph& graph, Term factor) {
-  if (!factor->is(Kind::kDecision)) return factor->id;
-  if (factor->args[1]->is(Kind::kConstant) && factor->args[2]->is(Kind::kConstant))
-    return factor->args[0]->id;
-  return graph
-      .Remember(Graph::kOldest, factor, factor, 0, [&] { return Support(graph, factor)[0]; })
-      ->id;
-}
+  Term Apply(Term term) const {
+    if (!Touches(term)) return term;
+    const Term chosen = Minimize(graph_, term, guard_);
+    const Term rebuilt = ApplyWithin(chosen);
+    return rebuilt == chosen ? chosen : Minimize(graph_, rebuilt, guard_);
+  }
+
+ private:
+  bool Touches(Term term) const {
+    return term->newest_condition >= conditions_.front()->id &&
+           (term->conditions & guard_->conditions) != 0;
+  }
+
+  // To the operands of a diagram's conditions and leaves.
+  Term ApplyWithin(Term term) const {
+    if (!Touches(term)) return term;
+    // The guard's own may have been brought in just now, and may contain what they replace.
+    if (term->rank != 0 && std::ranges::binary_search(conditions_, term, Older)) return term;
+    return graph_.Remember(Graph::kAssume, term, guard_, 0, [&] {
+      return MapArguments(graph_, term, [&](Term arg) {
+        return term->is(Kind::kDecision) ? ApplyWithin(arg) : Apply(arg);
+      });
+    });
+  }
+
+  Graph& graph_;
+  const Term guard_;
+  const TermSpan conditions_;
+};
 
 }  // namespace
 
@@ -76,12 +99,11 @@ uint32_t OldestCondition(Graph& graph, Term factor) {
 Term Under(Graph& graph, Term term, Term guard) {
   if ((term->conditions & guard->conditions) == 0) return term;
   return graph.Remember(Graph::kUnder, term, guard, 0, [&] {
-    const auto [newest, rest] = Factorize(graph, guard);
-    const Term partly = Under(graph, term, rest);
-    // The older factors change this one's conditions just as they have changed the term's.
-    const Term factor = Under(graph, newest, rest);
-    if (factor->is(Kind::kConstant)) return partly;
-    return Assume(graph, partly, factor, OldestCondition(graph, factor));
+    const auto [outer, inner] = Factorize(graph, guard);
+    const Term partly = Under(graph, term, outer);
+    // The outer factors change this one's conditions just as they have changed the term's.
+    const Term factor = Under(graph, inner, outer);
+    return factor->is(Kind::kConstant) ? partly : Assumption(graph, factor).Apply(partly);
   });
 }
 
@@ -112,7 +134,7 @@ Term Join(Graph& graph, const Alternatives& alternatives) {
   Term joined = nullptr;
   for (const auto& [guard, value] : distinct) {
     const Term own = Under(graph, value, guard);
-    joined = joined == nullptr ? own : Ite(graph, Constrain(graph, guard, any), own, joined);
+    joined = joined == nullptr ? own : Ite(graph, Minimize(graph, guard, any), own, joined);
   }
   return joined;
 }
@@ -120,8 +142,11 @@ Term Join(Graph& graph, const Alternatives& alternatives) {
 Term AfterLoop(Graph& graph, Term term, uint8_t level, Term repeats) {
   if (term->level < level) return term;
   return graph.Remember(Graph::kLeave, term, repeats, level, [&] {
-    if (term->is_sealed())
-      return graph.MakeAt(level - 1, Kind::kLast, term->type, level, {term, repeats});
+    if (term->is_sealed()) {
+      return InPlaceOf(graph, term, [&] {
+        return graph.MakeAt(level - 1, Kind::kLast, term->type, level, {term, repeats});
+      });
+    }
     return MapArguments(graph, term,
                         [&](Term arg) { return AfterLoop(graph, arg, level, repeats); });
   });
