@@ -7,9 +7,12 @@
 #include "compiler/passes/clamp_fetches.h"
 #include "compiler/passes/drop_overwritten_outputs.h"
 #include "compiler/passes/drop_unused_bindings.h"
+#include "compiler/passes/fold_integer_bounds.h"
 #include "compiler/passes/guard_bindless.h"
 #include "compiler/passes/hoist_samples.h"
+#include "compiler/passes/merge_interlocks.h"
 #include "compiler/passes/shield_plain_variables.h"
+#include "compiler/passes/trim_capabilities.h"
 #include "compiler/pipeline/reference.h"
 #include "compiler/prover/prover.h"
 #include "compiler/verifier/instrument/instrument.h"
@@ -44,7 +47,10 @@ void RunOurPasses(const Reference& reference) {
   RequireValidAfter("clamp-fetch", reference, [](auto& module) { passes::ClampFetches(module); });
   RequireValidAfter("drop-overwritten-outputs", reference, passes::DropOverwrittenOutputs);
   RequireValidAfter("drop-unused-bindings", reference, passes::DropUnusedBindings);
+  RequireValidAfter("drop-unused-capabilities", reference, passes::TrimCapabilities);
+  RequireValidAfter("fold-integer-bounds", reference, passes::FoldIntegerBounds);
   RequireValidAfter("hoist-samples", reference, passes::HoistSamples);
+  RequireValidAfter("merge-interlocks", reference, passes::MergeInterlocks);
   RequireValidAfter("shielding", reference, passes::ShieldPlainVariables);
   for (const v1::Binding& binding : reference.reflection.bindings()) {
     if (binding.count() == 1) continue;

@@ -7,6 +7,7 @@
 #include "compiler/passes/raise_version.h"
 #include "compiler/passes/repair_phis.h"
 #include "compiler/passes/strip_local_layouts.h"
+#include "compiler/passes/trim_capabilities.h"
 #include "compiler/spirv/legality.h"
 #include "compiler/spirv/parse.h"
 
@@ -19,6 +20,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const bool is_little_endian = bytes.front() == '\x03';
   if (is_little_endian && Serialize(*module) != bytes) std::abort();
 
+  passes::TrimCapabilities(*module);
   passes::StripLocalLayouts(*module);
   FindIllegality(spirv::Index(*module));
   passes::HideSourceLanguage(*module);

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "compiler/passes/trim_capabilities.h"
 #include "compiler/spirv/legality.h"
 #include "test/support/checks.h"
 #include "test/support/files.h"
 #include "test/support/shaders.h"
+#include "test/support/speculation.h"
 
 namespace shadercache::testing {
 namespace {
@@ -101,6 +103,8 @@ TEST(ParseTest, WhatRunsBeforeValidationIsSafeOnDamagedModules) {
       bytes[20 + Below(bytes.size() - 20)] = static_cast<char>(Below(256));
     if (const absl::StatusOr<spirv::Module> module = spirv::Parse(bytes); module.ok()) {
       FindIllegality(spirv::Index(*module));
+      spirv::Module trimmed = WithDxcDeclarations(bytes);
+      RC_ASSERT(passes::TrimCapabilities(trimmed));
       RC_ASSERT(Serialize(*module) == bytes);
     }
   });
