@@ -40,11 +40,16 @@ TEST(DaemonTest, WhatAClientReceivedSurvivesAKillInMidWork) {
 
 TEST(DaemonTest, SigtermFinishesWhatItHasTaken) {
   const TempDir folder;
-  Daemon daemon({"--workers", "1", "--drain-timeout", "600"});
+  Daemon daemon({"--workers", "1", "--drain-timeout", "600", "--device", "none"});
+  daemon.SignalWorker(SIGSTOP);
   Process client(daemon.Command(
       {"compile", WriteNumberedShaders(folder / "in", 0, 40), "-o", folder / "out"}));
-  Await("a queue", [&] { return daemon.Stats().queued() > 0; });
-  EXPECT_EQ(daemon.Stop(SIGTERM).status, 0);
+  Await("a queue", [&] { return daemon.Stats().queued() == 39; });
+  kill(daemon.process().pid(), SIGTERM);
+  Await("the drain", [&] { return daemon.process().err().find("draining") != std::string::npos; });
+  daemon.SignalWorker(SIGCONT);
+  // The null signal, since a second SIGTERM would end it at once.
+  EXPECT_EQ(daemon.Stop(0).status, 0);
   EXPECT_THAT(client.Wait().out, HasSubstr("40 misses, 0 failed"));
 }
 

@@ -20,7 +20,7 @@ shadercache::Setup SetupWithNoDevice() {
   job.mutable_limits()->set_cpu_millis(60'000);
   job.mutable_limits()->set_memory_bytes(2048 * kMiB);
   *job.mutable_driver_limits() = job.limits();
-  return Probe(job, {}, {}).value();
+  return Probe(job, {}, /*find_toolchain=*/false, {}).value();
 }
 
 class Promise final : public AnswerSink {
