@@ -182,8 +182,12 @@ class Generator {
 
   void AddStatement() {
     --statements_left_;
+    const size_t start = text_.size();
+    const size_t variables = scope_.size();
     // Jumps out of a loop would be rare otherwise.
     Expand(!InScope('n').empty() && random_.Below(6) == 0 ? "if ($b) $J\n" : "$S\n");
+    // A prover shares what looks alike, and must stop when a mutation changes one of the two.
+    if (scope_.size() == variables && random_.Below(8) == 0) text_ += text_.substr(start);
   }
 
   void AddBlock(const std::string& counter) {

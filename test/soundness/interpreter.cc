@@ -33,6 +33,37 @@ uint32_t Scrambled(uint32_t word) {
   return word ^ word >> 13;
 }
 
+bool IsOpen(Word word) { return word.undefined != 0; }
+
+// Those of a result, given its operands'. It follows masks and shifts bit by bit, so that a prover
+// which takes `undefined & 3` for any word is caught.
+uint32_t OpenBits(spv::Op op, const std::array<Word, 3>& in) {
+  if (std::ranges::none_of(in, IsOpen)) return 0;
+  const Word a = in[0];
+  const Word b = in[1];
+  const uint32_t either = a.undefined | b.undefined;
+  switch (op) {
+    case spv::OpBitcast:
+    case spv::OpNot:
+    case spv::OpBitwiseXor:
+      return either;
+    case spv::OpBitwiseAnd:
+    case spv::OpLogicalAnd:
+      return either & (a.bits | a.undefined) & (b.bits | b.undefined);
+    case spv::OpBitwiseOr:
+    case spv::OpLogicalOr:
+      return either & (~a.bits | a.undefined) & (~b.bits | b.undefined);
+    case spv::OpShiftLeftLogical:
+    case spv::OpShiftRightLogical:
+    case spv::OpShiftRightArithmetic:
+      return IsOpen(b) ? ~0U : ApplyCore(op, a.undefined, b.bits).bits;
+    case spv::OpIMul:
+      return (a.bits | a.undefined) == 0 || (b.bits | b.undefined) == 0 ? 0 : ~0U;
+    default:
+      return op >= spv::OpLogicalEqual && op <= spv::OpFUnordGreaterThanEqual ? 1 : ~0U;
+  }
+}
+
 }  // namespace
 
 class Interpreter::Machine {
@@ -132,12 +163,13 @@ class Interpreter::Machine {
       return;
     }
     const uint32_t junk = Scrambled(++junk_);
-    *words = {definition.op == spv::OpTypeBool ? junk & 1 : junk, true};
+    const uint32_t mask = definition.op == spv::OpTypeBool ? 1 : ~0U;
+    *words = {junk & mask, mask};
   }
 
   // For a value that decides what happens next.
   uint32_t Decide(Id value) {
-    run_.arbitrary |= At(value)->undefined;
+    run_.arbitrary |= IsOpen(*At(value));
     return At(value)->bits;
   }
 
@@ -206,10 +238,10 @@ class Interpreter::Machine {
     if (compares) {
       const Word expected = *At(atomic[5]);
       *memory = before.bits == expected.bits ? value : before;
-      memory->undefined |= before.undefined || expected.undefined;
+      if (IsOpen(before) || IsOpen(expected)) memory->undefined = ~0U;
     } else {
       *memory = {ApplyCore(atomic.op, before.bits, value.bits).bits,
-                 before.undefined || value.undefined};
+                 IsOpen(before) || IsOpen(value) ? ~0U : 0};
     }
   }
 
@@ -245,10 +277,10 @@ class Interpreter::Machine {
           extended ? ApplyExtended(instruction[1], in[0].bits, in[1].bits, in[2].bits)
                    : ApplyCore(instruction.op, in[0].bits, in[1].bits);
       if (instruction.op >= spv::OpUDiv && instruction.op <= spv::OpSMod)
-        run_.arbitrary |= in[1].undefined || (in[0].undefined && in[1].bits == ~0U);
+        run_.arbitrary |= IsOpen(in[1]) || (IsOpen(in[0]) && in[1].bits == ~0U);
       if (result.kind == ScalarResult::kUndefinedBehaviour) run_.ending = Run::kUndefinedBehaviour;
-      At(instruction.id)[i] = {result.bits, result.kind != ScalarResult::kDefined ||
-                                                std::ranges::any_of(in, &Word::undefined)};
+      At(instruction.id)[i] = {
+          result.bits, result.kind == ScalarResult::kDefined ? OpenBits(instruction.op, in) : ~0U};
       NoteFloat(instruction.id, i);
     }
   }
@@ -257,7 +289,10 @@ class Interpreter::Machine {
     for (uint32_t i = 0; i < SizeOf(select.id); ++i) {
       const Word condition = At(select[0])[SizeOf(select[0]) == 1 ? 0 : i];
       const Word chosen = At(select[condition.bits != 0 ? 1 : 2])[i];
-      At(select.id)[i] = {chosen.bits, chosen.undefined || condition.undefined};
+      const Word other = At(select[condition.bits != 0 ? 2 : 1])[i];
+      const uint32_t by_choice =
+          IsOpen(condition) ? other.undefined | (chosen.bits ^ other.bits) : 0;
+      At(select.id)[i] = {chosen.bits, chosen.undefined | by_choice};
     }
   }
 
@@ -337,7 +372,7 @@ class Interpreter::Machine {
         const std::span flags(At(step[0]), SizeOf(step[0]));
         const size_t set = std::ranges::count(flags, 1, &Word::bits);
         *result = {set >= (step.op == spv::OpAny ? 1 : flags.size()) ? 1U : 0U,
-                   std::ranges::any_of(flags, &Word::undefined)};
+                   std::ranges::any_of(flags, IsOpen) ? 1U : 0U};
         return;
       }
       case spv::OpVectorShuffle:

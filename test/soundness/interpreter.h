@@ -27,8 +27,8 @@ struct Input {
 
 struct Word {
   uint32_t bits = 0;
-  /// Vulkan leaves it open, or it was computed from such a word.
-  bool undefined = false;
+  /// The bits that Vulkan leaves open, or that were computed from such bits.
+  uint32_t undefined = 0;
 };
 
 struct Run {

@@ -91,6 +91,11 @@ void PairMaker::ForEachPair(uint64_t seed, const std::function<void(const Pair&)
     const Form& base = forms[random.Below(forms.size())];
     std::optional<Mutant> mutant = Mutate(base.module, *validator_, random);
     if (!mutant) continue;
+    // A second change may give the prover a reason to overlook the first.
+    if (number % 5 == 4) {
+      if (std::optional<Mutant> again = Mutate(mutant->module, *validator_, random))
+        mutant = {"two changes", std::move(again->module)};
+    }
     const Form mutated{absl::StrCat("mutant ", number, " (", mutant->kind, ") of ", base.name),
                        std::move(mutant->module)};
     // Beside its own base the change is all that the prover has to notice. Beside another form it

@@ -31,10 +31,11 @@ std::optional<std::string> Difference(const Run& expected, const Run& actual) {
     return "their atomic operations, volatile accesses or barriers differ";
   for (size_t i = 0; i < expected.observed.size(); ++i) {
     // The candidate's undefined words hold junk, which shows unless it cannot matter.
-    if (!expected.observed[i].undefined && expected.observed[i].bits != actual.observed[i].bits) {
+    if (((expected.observed[i].bits ^ actual.observed[i].bits) & ~expected.observed[i].undefined) !=
+        0) {
       return absl::StrCat("observed word ", i, " is ", expected.observed[i].bits,
                           " in the reference and ", actual.observed[i].bits, " in the candidate",
-                          actual.observed[i].undefined ? ", where it is undefined" : "");
+                          actual.observed[i].undefined != 0 ? ", where it is undefined" : "");
     }
   }
   return std::nullopt;

@@ -40,7 +40,7 @@ TEST(SoundnessTest, AProverThatSaysYesToAllIsCaughtByEveryKindOfMutation) {
         kinds.insert(text.substr(text.find('('), text.find(')') - text.find('(')));
     });
   }
-  EXPECT_EQ(kinds.size(), 16);
+  EXPECT_EQ(kinds.size(), 17);
 }
 
 std::optional<std::string> Difference(const std::string& reference, const std::string& candidate) {
@@ -75,6 +75,7 @@ TEST(InterpreterTest, WhatIsUndefinedIsFreeInTheReferenceAndAFaultInTheCandidate
 TEST(InterpreterTest, SeesWhatOnePlainRunWouldNot) {
   const std::pair<const char*, const char*> pairs[] = {
       {"two.u[0] = 7; one.u[1] = one.u[0];", "two.u[0] = 7; one.u[1] = x;"},
+      {"one.u[1] = y & 3;", "one.u[1] = 4;"},
       {"one.u[1] = kNumber;", "one.u[1] = 2;"},
       {"one.u[1] = port.u + port.u;", "one.u[1] = 2 * port.u;"},
       {"tile = x; barrier(); one.u[1] = tile;", "tile = x; barrier(); one.u[1] = x;"},
@@ -109,7 +110,7 @@ int ExpectAgreement(Gpu& gpu, spirv::Module module, verifier::Random& random) {
     for_each_word([&](uint32_t& word, uint32_t at) { word = input.words[at]; });
     runner.Run(program);
     for_each_word([&](uint32_t word, uint32_t at) {
-      EXPECT_TRUE(run.observed[at].undefined || word == run.observed[at].bits)
+      EXPECT_TRUE(((word ^ run.observed[at].bits) & ~run.observed[at].undefined) == 0)
           << "word " << at << " is " << word << " and not " << run.observed[at].bits;
     });
     ++compared;
