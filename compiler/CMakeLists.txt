@@ -15,7 +15,7 @@ shadercache_library(shadercache_spirv
 
 shadercache_library(shadercache_passes
   SOURCES passes/clamp_fetches.cc passes/drop_overwritten_outputs.cc passes/drop_unused_bindings.cc
-          passes/fold_integer_bounds.cc
+          passes/fold_exact_constants.cc
           passes/guard_bindless.cc passes/hide_extensions.cc passes/hide_source_language.cc
           passes/hoist_samples.cc passes/mark_patch_levels.cc passes/merge_interlocks.cc
           passes/raise_version.cc passes/repair_phis.cc

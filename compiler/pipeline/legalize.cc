@@ -37,7 +37,7 @@ std::vector<Attempt> Attempts(const Toolchain& toolchain, const Options& options
   // An array of handles can be split only once the loop over it has been unrolled.
   // Its index may be bounded from both sides.
   Passes twice = stock;
-  const Passes folding = allowed({kFoldIntegerBounds, "simplify-instructions"});
+  const Passes folding = allowed({kFoldExactConstants, "simplify-instructions"});
   for (const Passes& more : {folding, folding, stock})
     twice.insert(twice.end(), more.begin(), more.end());
   return {{forwarding}, {no_folding}, {no_folding, allowed({kSsaRewrite, kDeadCode})},

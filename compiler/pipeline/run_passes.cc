@@ -5,7 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "compiler/passes/drop_overwritten_outputs.h"
-#include "compiler/passes/fold_integer_bounds.h"
+#include "compiler/passes/fold_exact_constants.h"
 #include "compiler/passes/hoist_samples.h"
 #include "compiler/passes/trim_capabilities.h"
 #include "compiler/pipeline/rules.h"
@@ -75,7 +75,7 @@ absl::StatusOr<spirv::Module> StockRun::Read(const std::string& output) const {
 
 bool IsOwnPass(const std::string& pass) {
   return pass == kHoistSamples || pass == kDropOverwrittenOutputs ||
-         pass == kDropUnusedCapabilities || pass == kFoldIntegerBounds;
+         pass == kDropUnusedCapabilities || pass == kFoldExactConstants;
 }
 
 absl::StatusOr<spirv::Module> RunPasses(Toolchain& toolchain, const spirv::Module& module,
@@ -86,8 +86,8 @@ absl::StatusOr<spirv::Module> RunPasses(Toolchain& toolchain, const spirv::Modul
     if (rest.front() == kHoistSamples) {
       passes::HoistSamples(result);
       rest.erase(rest.begin());
-    } else if (rest.front() == kFoldIntegerBounds) {
-      passes::FoldIntegerBounds(result);
+    } else if (rest.front() == kFoldExactConstants) {
+      passes::FoldExactConstants(result);
       rest.erase(rest.begin());
     } else if (rest.front() == kDropUnusedCapabilities) {
       passes::TrimCapabilities(result);

@@ -15,7 +15,7 @@ inline constexpr char kDropOverwrittenOutputs[] = "drop-overwritten-outputs";
 /// Ours too. spirv-opt's trim-capabilities is missing from older versions, and keeps more.
 inline constexpr char kDropUnusedCapabilities[] = "drop-unused-capabilities";
 /// Ours too.
-inline constexpr char kFoldIntegerBounds[] = "fold-integer-bounds";
+inline constexpr char kFoldExactConstants[] = "fold-exact-constants";
 
 /// Whether a name in a list of passes is one of ours, which no toolchain knows.
 bool IsOwnPass(const std::string& pass);

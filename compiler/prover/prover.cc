@@ -16,8 +16,8 @@ namespace {
 
 // The budget grows with the modules, up to what takes a few seconds and about a gigabyte.
 constexpr uint64_t kLeastSteps = 2'000'000;
-constexpr uint64_t kStepsPerInstruction = 1'000;
-constexpr uint64_t kMostSteps = 60'000'000;
+constexpr uint64_t kStepsPerInstruction = 300;
+constexpr uint64_t kMostSteps = 30'000'000;
 
 uint64_t StepsFor(const spirv::Module& reference, const spirv::Module& candidate) {
   uint64_t instructions = 0;

@@ -106,9 +106,8 @@ class Refinement {
       if (Cofactor(graph_, reference, condition, value) ==
           Cofactor(graph_, candidate, condition, value))
         continue;
-      const Term guard = value ? condition : Not(graph_, condition);
-      const Term original = Under(graph_, reference, guard);
-      if (Holds(original, Under(graph_, candidate, guard))) continue;
+      const Term original = Substitute(graph_, reference, condition, value);
+      if (Holds(original, Substitute(graph_, candidate, condition, value))) continue;
       if (in_condition) mismatch_ = *in_condition;
       return false;
     }

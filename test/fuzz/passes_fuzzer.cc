@@ -7,7 +7,7 @@
 #include "compiler/passes/clamp_fetches.h"
 #include "compiler/passes/drop_overwritten_outputs.h"
 #include "compiler/passes/drop_unused_bindings.h"
-#include "compiler/passes/fold_integer_bounds.h"
+#include "compiler/passes/fold_exact_constants.h"
 #include "compiler/passes/guard_bindless.h"
 #include "compiler/passes/hoist_samples.h"
 #include "compiler/passes/merge_interlocks.h"
@@ -48,7 +48,7 @@ void RunOurPasses(const Reference& reference) {
   RequireValidAfter("drop-overwritten-outputs", reference, passes::DropOverwrittenOutputs);
   RequireValidAfter("drop-unused-bindings", reference, passes::DropUnusedBindings);
   RequireValidAfter("drop-unused-capabilities", reference, passes::TrimCapabilities);
-  RequireValidAfter("fold-integer-bounds", reference, passes::FoldIntegerBounds);
+  RequireValidAfter("fold-exact-constants", reference, passes::FoldExactConstants);
   RequireValidAfter("hoist-samples", reference, passes::HoistSamples);
   RequireValidAfter("merge-interlocks", reference, passes::MergeInterlocks);
   RequireValidAfter("shielding", reference, passes::ShieldPlainVariables);

@@ -44,7 +44,7 @@ Term Values::Componentwise(Operation operation, const Type* type, TermSpan opera
   });
 }
 
-void Values::Execute(const Instruction& instruction) {
+void Values::Dispatch(const Instruction& instruction) {
   const Opcode& opcode = Lookup(instruction.op);
   switch (opcode.semantics) {
     case Semantics::kIgnored:

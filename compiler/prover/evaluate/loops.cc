@@ -21,6 +21,7 @@ constexpr uint32_t kAnyIteration = ~2U;
 void Walker::WalkLoop(const Frame& frame, uint32_t header, const Way& way, Jumps& jumps) {
   const Budget::Level level(graph_.budget);
   const Routine::Block& block = frame.routine.blocks()[header];
+  graph_.StartLoop(state_.level() + 1);
   Frame loop = frame;
   loop.site = context_.streams.Within(frame.site, block.source->label);
   const auto plan = [&]() -> Streams::Plan& { return context_.streams.PlanOf(loop.site); };

@@ -51,9 +51,8 @@ class State {
 
   /// Moves on to a new point after `way`. Only there may cells be written.
   void Follow(const Way& way);
-  /// Drops the guard, for evaluating a constant, and puts it back.
-  Way Suspend() { return std::exchange(way_, {graph_.Bool(true), way_.point}); }
-  void Resume(const Way& way) { way_ = way; }
+  /// Replaces the guard, and returns the old one.
+  Term Pretend(Term guard) { return std::exchange(way_.guard, guard); }
   /// One way for several, of which no two are taken at once. There must be one at least.
   Way Merge(const Ways& ways);
 

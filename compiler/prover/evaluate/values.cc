@@ -27,6 +27,13 @@ Term Values::Get(Id id) {
   return slot.value;
 }
 
+Term Values::Operand(Id id) {
+  const Term value = Get(id);
+  const Term narrowed = context_.Here(value);
+  has_narrowed_ |= narrowed != value;
+  return narrowed;
+}
+
 void Values::Set(Id id, Term value) {
   Slot& slot = slots_.at(id);
   slot.value = value;
@@ -89,21 +96,55 @@ Term Values::EvaluateConstant(const Instruction& constant, const Type* type) {
                              constant.type,
                              constant.id,
                              {operands.begin(), operands.end()}};
-  const Way way = context_.state.Suspend();
+  const bool is_understood = Lookup(computed.op).semantics == Semantics::kComponentwise ||
+                             computed.op == spv::OpSelect || computed.op == spv::OpVectorShuffle ||
+                             computed.op == spv::OpCompositeExtract ||
+                             computed.op == spv::OpCompositeInsert;
+  return is_understood ? EvaluateUnder(graph_.Bool(true), computed)
+                       : graph_.Make(Kind::kSymbol, type, program_.Describe(constant.id));
+}
+
+// Only for the value, of an instruction with no effects. `guard` must hold wherever it is used.
+Term Values::EvaluateUnder(Term guard, const Instruction& instruction) {
+  const Term actual = context_.state.Pretend(guard);
   const size_t hazards = context_.hazards.size();
-  const Semantics semantics = Lookup(computed.op).semantics;
-  if (semantics != Semantics::kComponentwise && computed.op != spv::OpSelect &&
-      computed.op != spv::OpVectorShuffle && computed.op != spv::OpCompositeExtract &&
-      computed.op != spv::OpCompositeInsert) {
-    Set(constant.id, graph_.Make(Kind::kSymbol, type, program_.Describe(constant.id)));
-  } else if (semantics == Semantics::kComponentwise) {
-    Execute(computed);
-  } else {
-    Set(constant.id, EvaluateMove(computed));
-  }
+  Dispatch(instruction);
   context_.hazards.Forget(hazards);
-  context_.state.Resume(way);
-  return slots_[constant.id].value;
+  context_.state.Pretend(actual);
+  return slots_[instruction.id].value;
+}
+
+bool Values::IsRepeatable(const Instruction& instruction) const {
+  switch (Lookup(instruction.op).semantics) {
+    case Semantics::kComponentwise:
+    case Semantics::kArithmetic:
+    case Semantics::kPure:
+      return true;
+    default:
+      if (instruction.op == spv::OpLoad)
+        return instruction[1] == 0 && (program_.all_marks() & (kCoherent | kVolatile)) == 0;
+      return instruction.op == spv::OpBitcast || instruction.op == spv::OpSelect ||
+             (instruction.op == spv::OpExtInst &&
+              program_[instruction[0]].StringAt(0) == "GLSL.std.450" &&
+              GlslSemantics(instruction[1]) != Semantics::kSpecial);
+  }
+}
+
+// Within a branch an operand may be known to be one arm of a choice. The candidate may use the
+// result of the same instruction from outside the branch, where it is not.
+void Values::Execute(const Instruction& instruction) {
+  constexpr int kMaxGuardsTried = 4;
+  has_narrowed_ = false;
+  Dispatch(instruction);
+  const Term own = slots_[instruction.id].value;
+  if (!has_narrowed_ || own == nullptr || context_.IsCandidates(own) || !IsRepeatable(instruction))
+    return;
+  Term guard = context_.state.guard();
+  for (int tried = 1; guard != graph_.Bool(true); ++tried) {
+    guard = tried == kMaxGuardsTried ? graph_.Bool(true) : Factorize(graph_, guard).outer;
+    if (context_.IsCandidates(EvaluateUnder(guard, instruction))) return;
+  }
+  Set(instruction.id, own);
 }
 
 void Values::DeclareLocal(const Instruction& variable, Cell cell, bool is_fresh) {

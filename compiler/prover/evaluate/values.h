@@ -13,7 +13,7 @@ class Values {
 
   Term Get(Id id);
   /// The same as an operation reads it: where the evaluation is.
-  Term Operand(Id id) { return context_.Here(Get(id)); }
+  Term Operand(Id id);
   /// Gives a result the value that something has moved there.
   void Move(Id id, Term value);
   /// Keeps a result in a cell from now on, so that it can be used after its loop.
@@ -31,6 +31,9 @@ class Values {
   };
 
   void Set(Id id, Term value);
+  void Dispatch(const Instruction& instruction);
+  bool IsRepeatable(const Instruction& instruction) const;
+  Term EvaluateUnder(Term guard, const Instruction& instruction);
   Term EvaluateGlobal(const Instruction& global);
   Term EvaluateConstant(const Instruction& constant, const Type* type);
   Terms Operands(std::span<const Id> ids);
@@ -61,6 +64,8 @@ class Values {
   Program& program_;
   Memory memory_;
   std::vector<Slot> slots_;
+  /// The guard has changed an operand of the instruction in hand.
+  bool has_narrowed_ = false;
 };
 
 }  // namespace shadercache::prover

@@ -1,6 +1,7 @@
 #include "compiler/prover/terms/folding.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include <spirv/unified1/GLSL.std.450.h>
@@ -83,6 +84,49 @@ Bits FoldInteger(uint32_t code, TermSpan args) {
   }
 }
 
+// Empty unless it is a constant that is zero or normal. A device may flush a subnormal one, and
+// assume that there are no infinities or NaNs.
+std::optional<double> ValueOfFloat(Term term) {
+  const Type& type = *term->type;
+  if (!term->is(Kind::kConstant) || type.form != Type::kFloat || type.detail != 0)
+    return std::nullopt;
+  const int fraction_bits = type.width == 16 ? 10 : type.width == 32 ? 23 : 52;
+  const uint64_t magnitude = term->payload & type.mask() >> 1;
+  const double sign = magnitude == term->payload ? 1 : -1;
+  if (magnitude == 0) return sign * 0;
+  const auto exponent = static_cast<int>(magnitude >> fraction_bits);
+  const auto infinite = static_cast<int>(type.mask() >> 1 >> fraction_bits);
+  if (exponent == 0 || exponent == infinite) return std::nullopt;
+  const uint64_t leading_one = uint64_t{1} << fraction_bits;
+  return sign *
+         std::ldexp(leading_one | magnitude % leading_one, exponent - infinite / 2 - fraction_bits);
+}
+
+// Only what takes no rounding.
+Bits FoldFloat(uint32_t code, const Type* type, TermSpan args) {
+  const std::optional<double> a = ValueOfFloat(args.front());
+  const std::optional<double> b = ValueOfFloat(args.back());
+  if (!a || !b) return std::nullopt;
+  switch (code) {
+    case spv::OpFOrdEqual:
+      return *a == *b;
+    case spv::OpFOrdNotEqual:
+      return *a != *b;
+    case spv::OpFOrdLessThan:
+      return *a < *b;
+    case spv::OpFOrdLessThanEqual:
+      return *a <= *b;
+    case spv::OpConvertFToS:
+    case spv::OpConvertFToU:
+      if (*a >= std::ldexp(1, type->width - 1)) return std::nullopt;
+      if (*a < (code == spv::OpConvertFToU ? 0 : -std::ldexp(1, type->width - 1)))
+        return std::nullopt;
+      return static_cast<int64_t>(*a);
+    default:
+      return std::nullopt;
+  }
+}
+
 bool IsNumber(const Type* type) {
   return type->form == Type::kInteger || type->form == Type::kFloat;
 }
@@ -109,23 +153,14 @@ Term FoldBitcast(Graph& graph, const Type* type, Term value) {
 }  // namespace
 
 Term FoldTrivialProduct(Graph& graph, Term a, Term b) {
-  const Type& type = *a->type;
-  if (!a->is(Kind::kConstant) || !b->is(Kind::kConstant) || type.form != Type::kFloat ||
-      type.detail != 0)
-    return nullptr;
-  const uint32_t fraction_bits = type.width == 16 ? 10 : type.width == 32 ? 23 : 52;
-  const uint64_t magnitude = type.mask() >> 1;
-  const uint64_t infinite_exponent = magnitude >> fraction_bits;
-  const uint64_t one = infinite_exponent >> 1 << fraction_bits;
-  const auto is_ordinary = [&](uint64_t bits) {
-    return bits == 0 || (bits >> fraction_bits != 0 && bits >> fraction_bits != infinite_exponent);
-  };
-  const uint64_t x = a->payload & magnitude;
-  const uint64_t y = b->payload & magnitude;
+  const std::optional<double> x = ValueOfFloat(a);
+  const std::optional<double> y = ValueOfFloat(b);
+  if (!x || !y) return nullptr;
+  const uint64_t magnitude = a->type->mask() >> 1;
   const uint64_t sign = (a->payload ^ b->payload) & ~magnitude;
-  if (!is_ordinary(x) || !is_ordinary(y)) return nullptr;
-  if (x == 0 || y == 0) return graph.Constant(&type, sign);
-  return x == one || y == one ? graph.Constant(&type, sign | (x == one ? y : x)) : nullptr;
+  if (*x == 0 || *y == 0) return graph.Constant(a->type, sign);
+  if (std::abs(*x) != 1 && std::abs(*y) != 1) return nullptr;
+  return graph.Constant(a->type, sign | ((std::abs(*x) == 1 ? b : a)->payload & magnitude));
 }
 
 Term Fold(Graph& graph, uint32_t code, const Type* type, TermSpan args) {
@@ -133,8 +168,9 @@ Term Fold(Graph& graph, uint32_t code, const Type* type, TermSpan args) {
   const auto is_integer = [](Term arg) {
     return arg->is(Kind::kConstant) && arg->type->form == Type::kInteger;
   };
-  if (!std::ranges::all_of(args, is_integer)) return nullptr;
-  const Bits bits = FoldInteger(code, args);
+  if (!args[0]->is(Kind::kConstant)) return nullptr;
+  const Bits bits =
+      std::ranges::all_of(args, is_integer) ? FoldInteger(code, args) : FoldFloat(code, type, args);
   return bits ? graph.Constant(type, *bits) : nullptr;
 }
 

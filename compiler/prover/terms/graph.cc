@@ -82,9 +82,9 @@ Term Graph::Intern(Node node) {
 
 // A constant if there is none.
 Term Graph::LowestCondition(Term term) {
-  if (term->is(Kind::kUndefined)) return true_;
-  if (!term->is(Kind::kDecision)) return term;
-  return Remember(kLowest, term, term, 0, [&] {
+  if (!term->is(Kind::kDecision))
+    return term->is(Kind::kUndefined) || term->id <= loop_starts_[term->level] ? true_ : term;
+  return Remember(kLowest, term, term, latest_loop_start_, [&] {
     Term lowest = true_;
     for (const Term arg : term->args) {
       const Term other = LowestCondition(arg);

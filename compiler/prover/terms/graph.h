@@ -121,7 +121,7 @@ class Graph {
     kFactor,
     kSupport,
     kLowest,
-    kAssume,
+    kSubstitute,
     kUnder,
     kLeave,
     kStrip
@@ -138,6 +138,10 @@ class Graph {
     memos_.emplace(key, result);
     return result;
   }
+
+  /// Loops that count alike share conditions. From now on, those of `level` that exist already are
+  /// of earlier loops, and are no place to rank new ones.
+  void StartLoop(uint8_t level) { latest_loop_start_ = loop_starts_[level] = size(); }
 
   /// The id of the newest term.
   uint32_t size() const { return nodes_.size(); }
@@ -169,6 +173,8 @@ class Graph {
   absl::flat_hash_map<Key, Term> memos_;
   /// From each condition to the next lower one, starting at `true_`.
   absl::flat_hash_map<Term, Term> below_;
+  std::array<uint32_t, 256> loop_starts_{};
+  uint32_t latest_loop_start_ = 0;
   std::array<Term, 16> small_indices_{};
   Term false_;
   Term true_;

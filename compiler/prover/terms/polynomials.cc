@@ -1,6 +1,7 @@
 #include "compiler/prover/terms/polynomials.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "compiler/prover/terms/decisions.h"
 
@@ -103,12 +104,19 @@ Term TermOf(Graph& graph, const Type* type, Polynomial& polynomial) {
   return graph.Make(Kind::kSum, type, constant, args);
 }
 
-// The constant stays outside, where it can still meet other constants.
+// The constant and any common factor stay outside, where they can still meet others.
 Term Bracket(Graph& graph, Term term) {
   if (Length(term) < 2) return term;
-  const Term sum = graph.Make(Kind::kSum, term->type, 0, term->args);
-  Polynomial bracketed{term->payload, {{graph.Make(Kind::kBracket, term->type, 0, {sum}), 1}}};
-  return TermOf(graph, term->type, bracketed);
+  Polynomial inside;
+  inside.Add(graph, term, 1);
+  const uint64_t constant = std::exchange(inside.constant, 0);
+  uint64_t factor = 0;
+  for (const Monomial& each : inside.monomials) factor = std::gcd(factor, each.coefficient);
+  factor = std::max<uint64_t>(factor, 1);
+  for (Monomial& each : inside.monomials) each.coefficient /= factor;
+  const Term sum = graph.Make(Kind::kBracket, term->type, 0, {TermOf(graph, term->type, inside)});
+  Polynomial outside{constant, {{sum, factor}}};
+  return TermOf(graph, term->type, outside);
 }
 
 Term ProductOf(Graph& graph, Term a, Term b) {

@@ -57,53 +57,37 @@ Term MapArguments(Graph& graph, Term term, const Change& change) {
   return InPlaceOf(graph, term, [&] { return Rebuild(graph, term, args); });
 }
 
-// `Under` for a guard that has no factors.
-class Assumption {
- public:
-  Assumption(Graph& graph, Term guard)
-      : graph_(graph), guard_(guard), conditions_(Support(graph, guard)) {}
-
-  Term Apply(Term term) const {
-    if (!Touches(term)) return term;
-    const Term chosen = Minimize(graph_, term, guard_);
-    const Term rebuilt = ApplyWithin(chosen);
-    return rebuilt == chosen ? chosen : Minimize(graph_, rebuilt, guard_);
-  }
-
- private:
-  bool Touches(Term term) const {
-    return term->newest_condition >= conditions_.front()->id &&
-           (term->conditions & guard_->conditions) != 0;
-  }
-
-  // To the operands of a diagram's conditions and leaves.
-  Term ApplyWithin(Term term) const {
-    if (!Touches(term)) return term;
-    // The guard's own may have been brought in just now, and may contain what they replace.
-    if (term->rank != 0 && std::ranges::binary_search(conditions_, term, Older)) return term;
-    return graph_.Remember(Graph::kAssume, term, guard_, 0, [&] {
-      return MapArguments(graph_, term, [&](Term arg) {
-        return term->is(Kind::kDecision) ? ApplyWithin(arg) : Apply(arg);
-      });
-    });
-  }
-
-  Graph& graph_;
-  const Term guard_;
-  const TermSpan conditions_;
-};
-
 }  // namespace
 
-// Factor by factor, since guards that share a factor then share its work.
 Term Under(Graph& graph, Term term, Term guard) {
   if ((term->conditions & guard->conditions) == 0) return term;
-  return graph.Remember(Graph::kUnder, term, guard, 0, [&] {
+  if (term->is(Kind::kTuple) || term->is(Kind::kRelaxed) || term->is(Kind::kChain)) {
+    return graph.Remember(Graph::kUnder, term, guard, 0, [&] {
+      return MapArguments(graph, term, [&](Term arg) { return Under(graph, arg, guard); });
+    });
+  }
+  // Factor by factor, since those of the outer branches are seldom of any account.
+  while (TopCondition(term) != nullptr && TopCondition(guard) != nullptr) {
     const auto [outer, inner] = Factorize(graph, guard);
-    const Term partly = Under(graph, term, outer);
-    // The outer factors change this one's conditions just as they have changed the term's.
-    const Term factor = Under(graph, inner, outer);
-    return factor->is(Kind::kConstant) ? partly : Assumption(graph, factor).Apply(partly);
+    if (term->newest_condition >= Support(graph, inner).front()->id)
+      term = Minimize(graph, term, inner);
+    if (TopCondition(term) == nullptr || TopCondition(inner)->rank >= TopCondition(term)->rank)
+      break;
+    graph.budget.Spend();
+    guard = outer;
+  }
+  return term;
+}
+
+Term Substitute(Graph& graph, Term term, Term condition, bool value) {
+  if (term == condition) return graph.Bool(value);
+  if (term->newest_condition < condition->id ||
+      (term->conditions & condition->conditions) != condition->conditions)
+    return term;
+  return graph.Remember(Graph::kSubstitute, term, condition, value, [&] {
+    const auto substitute = [&](Term arg) { return Substitute(graph, arg, condition, value); };
+    const Term chosen = Cofactor(graph, term, condition, value);
+    return chosen != term ? substitute(chosen) : MapArguments(graph, term, substitute);
   });
 }
 

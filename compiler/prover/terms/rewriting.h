@@ -2,12 +2,17 @@
 
 #include "compiler/prover/terms/graph.h"
 
-// Rewriting a term all the way down, with every rule applied again on the way back.
+// Changing parts of a term, with every rule applied again on the way back up.
 
 namespace shadercache::prover {
 
-/// A term that equals `term` wherever `guard` holds, without the choices that `guard` settles.
+/// A term that equals `term` wherever `guard` holds, without the choices that `guard` settles. It
+/// leaves the operands of operations alone: a shader that tests the same flags again and again
+/// would have a copy of its whole past for each combination of them.
 Term Under(Graph& graph, Term term, Term guard);
+
+/// `term` with a condition replaced by a constant, at any depth.
+Term Substitute(Graph& graph, Term term, Term condition, bool value);
 
 struct Alternative {
   Term guard;

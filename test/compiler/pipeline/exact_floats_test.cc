@@ -136,8 +136,23 @@ TEST_P(ExactFloatsTest, IntegerBoundsStillFoldWhereLegalizingNeedsIt) {
       return sum;
     })");
   EXPECT_FALSE(Optimised(input).entry().has_unproved_legalization());
-  EXPECT_THAT(Try(input, {.skip_passes = {kFoldIntegerBounds}}),
+  EXPECT_THAT(Try(input, {.skip_passes = {kFoldExactConstants}}),
               FailsWith(absl::StatusCode::kInvalidArgument, "cannot be made legal"));
+}
+
+TEST_P(ExactFloatsTest, AFloatConstantStillChoosesATexture) {
+  const std::string input = Hlsl(R"(
+    Texture2D near : register(t0); Texture2D far : register(t1); SamplerState s : register(s2);
+    float4 Shade(float quality, float2 uv) {
+      Texture2D levels[2];
+      levels[0] = near;
+      levels[1] = far;
+      Texture2D chosen = levels[int(quality)];
+      if (quality < 0.5) chosen = near;
+      return chosen.Sample(s, uv);
+    }
+    float4 main(float2 uv : TEXCOORD) : SV_Target { return Shade(1.5, uv); })");
+  EXPECT_FALSE(Optimised(input).entry().has_unproved_legalization());
 }
 
 TEST_P(ExactFloatsTest, AModuleKeepsTheCapabilityThatItDeclares) {
