@@ -94,7 +94,9 @@ absl::Status NoteFault(Toolchain& toolchain, const Reference& reference, const O
       [](const Candidate&) { return true; }, compiled);
 }
 
-absl::StatusOr<Reference> ReferenceOf(const internal::Compiled& compiled) {
+}  // namespace
+
+absl::StatusOr<Reference> StoredReference(const internal::Compiled& compiled) {
   const v1::Report& report = compiled.entry().report();
   Reference reference{.bytes = compiled.reference(),
                       .rules = {static_cast<TargetEnv>(report.target_env()),
@@ -103,8 +105,6 @@ absl::StatusOr<Reference> ReferenceOf(const internal::Compiled& compiled) {
   ASSIGN_OR_RETURN(reference.module, spirv::Parse(reference.bytes));
   return reference;
 }
-
-}  // namespace
 
 absl::StatusOr<internal::Compiled> Compile(Toolchain& toolchain, const std::string& input,
                                            const Options& options, ProcessLimits& limits) {
@@ -140,7 +140,7 @@ absl::Status ProveEntry(Toolchain& toolchain, const Options& options,
     return absl::OkStatus();
   }
   const absl::Time start = absl::Now();
-  ASSIGN_OR_RETURN(const Reference reference, ReferenceOf(compiled));
+  ASSIGN_OR_RETURN(const Reference reference, StoredReference(compiled));
   ASSIGN_OR_RETURN(const spirv::Module candidate, spirv::Parse(compiled.candidate()));
   proof = Prove(reference.module, candidate);
   if (proof.outcome() != v1::PROOF_OUTCOME_NOT_PROVED) return absl::OkStatus();

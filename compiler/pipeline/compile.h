@@ -2,10 +2,14 @@
 
 #include <absl/status/statusor.h>
 
+#include "compiler/pipeline/reference.h"
 #include "compiler/toolchain/toolchain.h"
 #include "shadercache/internal/entry.pb.h"
 
 namespace shadercache {
+
+/// As much of an entry's reference as it takes to make a candidate of it again.
+absl::StatusOr<Reference> StoredReference(const internal::Compiled& compiled);
 
 // When the optimiser fails, both note the fault in the entry, look for the pass to blame, and keep
 // what the other passes make of the shader if that is sound and smaller than the reference.

@@ -1,23 +1,13 @@
 #include "compiler/pipeline/counterexample.h"
 
 #include "compiler/pipeline/candidate.h"
-#include "compiler/spirv/parse.h"
+#include "compiler/pipeline/compile.h"
 #include "proto/conversions.h"
 #include "proto/entry_checks.h"
 #include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {
-
-absl::StatusOr<Reference> StoredReference(const internal::Compiled& compiled) {
-  const v1::Report& report = compiled.entry().report();
-  Reference reference{.bytes = compiled.reference(),
-                      .rules = {static_cast<TargetEnv>(report.target_env()),
-                                static_cast<BlockLayout>(report.block_layout())},
-                      .reflection = compiled.entry().reference().reflection()};
-  ASSIGN_OR_RETURN(reference.module, spirv::Parse(reference.bytes));
-  return reference;
-}
 
 struct Search {
   v1::Check check;
