@@ -58,9 +58,10 @@ class Refinement {
   }
 
   bool Compare(Term reference, Term candidate) {
-    if (reference->is(Kind::kRelaxed))
-      return Holds(reference->args[0],
-                   candidate->is(Kind::kRelaxed) ? candidate->args[0] : candidate);
+    if (reference->is(Kind::kRelaxed)) {
+      const bool both = candidate->is(Kind::kRelaxed) && candidate->payload == reference->payload;
+      return Holds(reference->args[0], both ? candidate->args[0] : candidate);
+    }
     if (reference->is(Kind::kDecision) || candidate->is(Kind::kDecision))
       return CompareCases(reference, candidate);
     if (reference->is(Kind::kTuple) || candidate->is(Kind::kTuple)) {

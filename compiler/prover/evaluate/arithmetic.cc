@@ -16,7 +16,16 @@ Operation Values::Describe(const Instruction& instruction, uint32_t code) {
     // Integer arithmetic is exact with or without it.
     if (type->form != Type::kInteger) wanted |= kNoContraction;
   }
-  return {code, (marks & kRelaxed) != 0,
+  Precision precision = Precision::kFull;
+  if ((marks & kRelaxed) != 0) {
+    // A comparison is relaxed in its operands. The detail tells what else has no numbers.
+    precision = program_.RelaxedPrecisionOf(instruction.type);
+    if (precision == Precision::kFull)
+      precision = program_.RelaxedPrecisionOf(program_[instruction.operands.back()].type);
+    if (precision == Precision::kFull && program_.Shape(instruction.type)->form == Type::kStruct)
+      wanted |= kRelaxed;
+  }
+  return {code, precision,
           (marks & wanted) == 0 ? 0 : program_.DescribeDecorations(instruction.id, wanted)};
 }
 
@@ -29,7 +38,15 @@ Term Values::ApplyToScalars(Operation operation, const Type* type, TermSpan oper
                          (!is_signed || divisor->payload != divisor->type->mask());
     if (!is_safe) context_.hazards.Note(Risk::kDivisor, 0, operands.subspan(is_signed ? 0 : 1));
   }
-  return Apply(graph_, operation, type, operands);
+  const Term result = Apply(graph_, operation, type, operands);
+  // NoSignedWrap and its like make an overflow undefined behaviour.
+  if (operation.detail != 0 && type->form == Type::kInteger)
+    context_.hazards.Note(Risk::kDecoration, 0, result);
+  if (!result->is_unstable || context_.IsCandidates(result)) return result;
+  graph_.is_lenient = true;
+  const Term settled = Apply(graph_, operation, type, operands);
+  graph_.is_lenient = false;
+  return context_.IsCandidates(settled) || settled->is(Kind::kConstant) ? settled : result;
 }
 
 Term Values::Componentwise(Operation operation, const Type* type, TermSpan operands) {

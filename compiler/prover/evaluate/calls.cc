@@ -5,7 +5,6 @@
 
 #include "compiler/prover/evaluate/values.h"
 #include "compiler/prover/terms/aggregates.h"
-#include "compiler/prover/terms/precision.h"
 #include "compiler/spirv/uses.h"
 
 namespace shadercache::prover {
@@ -17,6 +16,8 @@ struct Values::Call {
   std::vector<Id> ids;
   /// Whether its image operands make it coherent, or volatile.
   Marks marks = 0;
+  /// It has a bias, and so takes a level of detail from derivatives.
+  bool has_bias = false;
 
   void Add(Term operand, Id id) {
     operands.push_back(operand);
@@ -51,6 +52,7 @@ void Values::ReadImageOperands(const Instruction& instruction, size_t position, 
     call.Add(operand, instruction[i]);
   }
   call.detail.push_back(mask);
+  call.has_bias = (mask & spv::ImageOperandsBiasMask) != 0;
   if ((mask & spv::ImageOperandsNonPrivateTexelMask) != 0) call.marks |= kCoherent;
   if ((mask & spv::ImageOperandsVolatileTexelMask) != 0) call.marks |= kVolatile;
 }
@@ -101,13 +103,13 @@ void Values::ExecuteCall(const Instruction& instruction, const Opcode& opcode) {
       operands[i] = context_.Here(memory_.Load(locals.back()));
     } else {
       memory_.NoteUse(operands[i], call.ids[i]);
+      if (operands[i]->type->form == Type::kPointer) memory_.NoteAddress(operands[i]);
     }
-    if (operation.is_relaxed) operands[i] = WithoutRelaxing(graph_, operands[i]);
   }
 
   const Type* const type =
       instruction.type == 0 ? graph_.catalogue.token() : program_.Shape(instruction.type);
-  Semantics semantics = opcode.semantics;
+  Semantics semantics = call.has_bias ? Semantics::kDerivative : opcode.semantics;
   if (semantics == Semantics::kImageRead) call.marks |= program_.image_marks();
   if (call.marks != 0 && instruction.id != 0) {
     // Only a volatile read must happen even if its value is never used.

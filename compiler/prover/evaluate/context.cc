@@ -33,7 +33,7 @@ Term Context::Perform(Operation operation, TermSpan operands) {
 }
 
 Term Context::Convergent(Operation operation, const Type* type, TermSpan operands) {
-  Terms args = {state.guard(), state.Tangle(state.loop())};
+  Terms args = {state.guard(), state.Tangle(state.loop()), switches};
   args.insert(args.end(), operands.begin(), operands.end());
   return graph.Make(Kind::kConvergent, type, operation.payload(), args);
 }
@@ -49,12 +49,15 @@ Term Context::Derivative(Operation operation, const Type* type, TermSpan operand
     const Term tangle = other->args[1];
     Loop* loop = state.loop();
     while (loop != nullptr && loop->level > tangle->level) loop = loop->parent;
-    return state.Tangle(loop) == tangle && Implies(graph, state.guard(), other->args[0]);
+    Term outer = switches;
+    while (outer != other->args[2] && !outer->args.empty()) outer = outer->args[0];
+    return outer == other->args[2] && state.Tangle(loop) == tangle &&
+           Implies(graph, state.guard(), other->args[0]);
   };
   for (const Term other : found->second) {
     graph.budget.Spend();
     if (other->type == type && includes_these_invocations(other) &&
-        std::ranges::equal(other->args.subspan(2), operands, {}, [&](Term t) { return Here(t); }))
+        std::ranges::equal(other->args.subspan(3), operands, {}, [&](Term t) { return Here(t); }))
       return other;
   }
   return own;
@@ -64,11 +67,25 @@ Term Context::Unknown(const Type* type) {
   return graph.MakeAt(state.level(), Kind::kUnknown, type, graph.size(), {});
 }
 
-Term Context::Relaxed(Term value) {
-  return MapLeaves(graph, value, [&](Term leaf) {
-    const Term relaxed = Relax(graph, leaf);
-    return IsCandidates(relaxed) ? relaxed : leaf;
-  });
+Term Context::Relaxed(Term value, Id type) {
+  if (value->type->is_split) {
+    return Generate(graph, value->type, [&](uint32_t i) {
+      return Relaxed(Element(graph, value, i), program.index().Element(type, i));
+    });
+  }
+  // A long array of structures has numbers of every kind.
+  const Precision precision = program.RelaxedPrecisionOf(type);
+  const Term relaxed =
+      precision == Precision::kFull && value->type->is_aggregate()
+          ? graph.MakeUnstable(Kind::kOperation, value->type,
+                               Operation{spv::OpCopyObject, {}, program.Describe(type)}.payload(),
+                               {&value, 1})
+          : Relax(graph, value, precision);
+  return IsCandidates(relaxed) ? relaxed : value;
+}
+
+Term Context::Unrelaxed(Term value, Id type) {
+  return WithoutRelaxing(graph, value, program.RelaxedPrecisionOf(type));
 }
 
 }  // namespace shadercache::prover

@@ -51,8 +51,12 @@ struct Context {
   Term Derivative(Operation operation, const Type* type, TermSpan operands);
   /// A value of which nothing is known.
   Term Unknown(const Type* type);
-  /// `value` after something with RelaxedPrecision has moved it.
-  Term Relaxed(Term value);
+  /// `value` after something with RelaxedPrecision has moved it, as the declared `type`.
+  Term Relaxed(Term value, Id type);
+  /// What to keep of `value` in a cell that is relaxed whenever it is read.
+  Term Unrelaxed(Term value, Id type);
+  /// What an output holds until it is written. Some have a default, so it is no wildcard.
+  Term Unwritten(const Type* type) { return graph.MakeAt(0, Kind::kSymbol, type, 0, {}, true); }
 
   /// The cell of the effects so far.
   static constexpr Cell kEffects = Sites<std::monostate>::kRoot;
@@ -65,6 +69,9 @@ struct Context {
   const uint32_t terms_before;
   State state;
   Hazards hazards;
+  /// Invocations whose selectors differ need not run a case together. This is (the same for the
+  /// switches further out, selector) for the innermost one around the block in hand.
+  Term switches = graph.Bool(true);
   /// By their operation and first operand.
   absl::flat_hash_map<std::pair<uint64_t, Term>, Terms> derivatives;
 };

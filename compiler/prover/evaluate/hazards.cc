@@ -14,7 +14,10 @@ const char* Describe(Risk risk) {
   switch (risk) {
     case Risk::kLoop:
       return "might never end";
+    case Risk::kRace:
+      return "might race with a write";
     case Risk::kIndex:
+    case Risk::kBufferIndex:
       return "might index out of bounds";
     case Risk::kAddress:
       return "might touch memory that is not there";
@@ -93,12 +96,15 @@ std::optional<std::string> Hazards::FindNew(const Hazards& reference) const {
         uncovered = Ite(graph_, guard, graph_.Bool(false), uncovered);
       if (uncovered == graph_.Bool(false)) break;
       // Memory that the reference reads whole is there in every part.
-      if (RiskOf(key) != Risk::kAddress || !key->args[0]->is(Kind::kChain)) {
+      if ((RiskOf(key) != Risk::kAddress && RiskOf(key) != Risk::kRace) ||
+          !key->args[0]->is(Kind::kChain)) {
         return absl::StrCat("the candidate's ", OpcodeName(hazard.origin.opcode), " at %",
                             hazard.origin.id, " ", Describe(RiskOf(key)),
                             ", where the reference is not shown to");
       }
-      key = graph_.Make(Kind::kEffect, key->type, key->payload, {key->args[0]->args[0]});
+      Terms subjects(key->args.begin(), key->args.end());
+      subjects[0] = subjects[0]->args[0];
+      key = graph_.Make(Kind::kEffect, key->type, key->payload, subjects);
     }
   }
   return std::nullopt;

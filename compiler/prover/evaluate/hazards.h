@@ -11,7 +11,9 @@ namespace shadercache::prover {
 enum class Risk : uint32_t {
   kLoop,
   kIndex,
+  kBufferIndex,
   kAddress,
+  kRace,
   kAlignment,
   kDivisor,
   kLookup,

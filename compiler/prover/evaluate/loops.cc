@@ -5,6 +5,7 @@
 
 #include "compiler/prover/evaluate/walker.h"
 #include "compiler/prover/terms/decisions.h"
+#include "compiler/spirv/control_flow.h"
 
 namespace shadercache::prover {
 namespace {
@@ -18,9 +19,24 @@ constexpr uint32_t kAnyIteration = ~2U;
 
 }  // namespace
 
+// Of the loop controls, those that state how often a loop runs or what its iterations share.
+void Walker::NotePromises(const Routine::Block& header, Term guard, Term subject) {
+  constexpr uint32_t kHints = uint32_t{spv::LoopControlUnrollMask} | spv::LoopControlDontUnrollMask;
+  const Instruction& merge = *MergeOf(*header.source);
+  if ((merge[2] & ~kHints) == 0) return;
+  Catalogue::Key promises(merge.operands.begin() + 1, merge.operands.end());
+  promises[0] = spv::OpLoopMerge;
+  promises[1] &= ~kHints;
+  graph_.origin = {spv::OpLoopMerge, header.source->label};
+  if (subject == nullptr) subject = context_.effects();
+  context_.hazards.Note(Risk::kDecoration, graph_.catalogue.Sign(promises), {&subject, 1}, guard);
+}
+
 void Walker::WalkLoop(const Frame& frame, uint32_t header, const Way& way, Jumps& jumps) {
   const Budget::Level level(graph_.budget);
   const Routine::Block& block = frame.routine.blocks()[header];
+  state_.Follow(way);
+  NotePromises(block, way.guard, nullptr);
   graph_.StartLoop(state_.level() + 1);
   Frame loop = frame;
   loop.site = context_.streams.Within(frame.site, block.source->label);
@@ -104,6 +120,7 @@ bool Walker::Summarize(const Frame& frame, uint32_t header, const Way& way, bool
 
   const auto after = [&](Term term) { return AfterLoop(graph_, term, loop.level, loop.repeats); };
   context_.hazards.Note(Risk::kLoop, loop.level, Terms{after(loop.repeats)}, way.guard);
+  NotePromises(block, way.guard, after(loop.repeats));
   const Point left = state_.LeaveLoop(loop, exit);
   for (const Jump& each : exits) {
     const Term guard = And(graph_, after(Constrain(graph_, each.way.guard, exit.guard)), way.guard);

@@ -34,9 +34,14 @@ bool IsOneDescriptor(Term handle) {
 bool Memory::IsLocal(Term pointer) { return RootOf(pointer)->is(Kind::kCell); }
 
 Term Memory::DeclareCell(const Instruction& variable, Cell cell, Term initial) {
-  const Program& program = context_.program;
+  Program& program = context_.program;
   const Term pointer = graph_.Make(Kind::kCell, graph_.catalogue.pointer(), cell);
-  objects_[pointer] = {.type = program[variable.type][1], .marks = program.MarksOf(variable.id)};
+  objects_[pointer] = {
+      .type = program[variable.type][1],
+      .marks = program.MarksOf(variable.id),
+      .promises = variable[0] == spv::StorageClassOutput
+                      ? 0
+                      : program.DescribeDecorations(variable.id, kOtherDecoration)};
   context_.state.Declare(cell, initial);
   return pointer;
 }
@@ -57,9 +62,11 @@ Term Memory::DeclareGlobal(const Instruction& variable, Term initializer) {
   const uint32_t storage = variable[0];
   if (storage == spv::StorageClassPrivate ||
       (storage == spv::StorageClassOutput && !SharesOutputs(subject.entry.model))) {
-    return DeclareCell(
-        variable, subject.cells.Within(Context::kEffects, variable.id),
-        initializer != nullptr ? initializer : graph_.Undefined(program.Shape(type)));
+    if (initializer == nullptr) {
+      initializer = storage == spv::StorageClassOutput ? context_.Unwritten(program.Shape(type))
+                                                       : graph_.Undefined(program.Shape(type));
+    }
+    return DeclareCell(variable, subject.cells.Within(Context::kEffects, variable.id), initializer);
   }
   const auto number = subject.numbering.numbers.find(variable.id);
   const uint64_t name = uint64_t{program.Describe(variable.id)} << 32 |
@@ -137,7 +144,7 @@ Term Memory::Chain(const Instruction& chain, Term base, TermSpan indices) {
     if (!offset->is(Kind::kConstant) || offset->payload != 0) {
       if (IsLocal(base)) throw Stop{Outcome::kUnsupported, "a local pointer is given an offset"};
       // The stride is a decoration of the pointer's type.
-      base = Apply(graph_, {chain.op, false, program.Describe(program[chain[0]].type)}, base->type,
+      base = Apply(graph_, {chain.op, {}, program.Describe(program[chain[0]].type)}, base->type,
                    {base, AsIndex(graph_, offset)});
     }
   }
@@ -152,10 +159,20 @@ Term Memory::Chain(const Instruction& chain, Term base, TermSpan indices) {
   return base;
 }
 
-void Memory::NoteIndex(const Type* type, Term index) {
+// Robust access may guard a buffer, so an index into one is the lesser risk.
+void Memory::NoteIndex(const Type* type, Term index, bool is_external) {
   const bool is_unsized = type->length == 0 && type->detail == 0;
   if (is_unsized || IsWithin(type, index)) return;
-  context_.hazards.Note(Risk::kIndex, graph_.catalogue.Sign({type->length, type->detail}), index);
+  const Signature bound = graph_.catalogue.Sign({type->length, type->detail});
+  if (!is_external) context_.hazards.Note(Risk::kIndex, bound, index);
+  if (is_external || context_.is_reference())
+    context_.hazards.Note(Risk::kBufferIndex, bound, index);
+}
+
+void Memory::NoteAddress(Term pointer) {
+  const auto object = objects_.find(RootOf(pointer));
+  if (object == objects_.end() || object->second.is_external)
+    context_.hazards.Note(Risk::kAddress, 0, pointer);
 }
 
 Memory::Address Memory::Resolve(Pointer pointer, const Access& access) {
@@ -170,14 +187,14 @@ Memory::Address Memory::Resolve(Pointer pointer, const Access& access) {
   address.marks = address.object.marks;
   for (const Term index : address.path) {
     const Instruction& type = program[address.type];
-    NoteIndex(program.Shape(type.id), index);
+    NoteIndex(program.Shape(type.id), index, address.object.is_external);
     const bool is_member = type.op == spv::OpTypeStruct;
     if (is_member && (program.NestedMarks(type.id) & (kRelaxed | kCoherent | kVolatile)) != 0)
       address.marks |= program.MemberMarks(type.id, index->payload);
     address.type = type[is_member ? index->payload : 0];
   }
   if (address.object.is_external) {
-    context_.hazards.Note(Risk::kAddress, 0, whole);
+    NoteAddress(whole);
     if (access.alignment != 0) context_.hazards.Note(Risk::kAlignment, access.alignment, whole);
     if (program.Shape(address.type)->form != Type::kHandle) NoteUse(whole, pointer.id);
   }
@@ -187,18 +204,18 @@ Memory::Address Memory::Resolve(Pointer pointer, const Access& access) {
 Term Memory::RelaxMembers(Term value, Id type) {
   const Program& program = context_.program;
   if ((program.NestedMarks(type) & kRelaxed) == 0) return value;
-  if (!value->type->is_split) return context_.Relaxed(value);
+  if (!value->type->is_split) return context_.Relaxed(value, type);
   return Generate(graph_, value->type, [&](uint32_t i) {
     const Term element = Element(graph_, value, i);
-    return (program.MemberMarks(type, i) & kRelaxed) != 0
-               ? context_.Relaxed(element)
-               : RelaxMembers(element, program.index().Element(type, i));
+    const Id member = program.index().Element(type, i);
+    return (program.MemberMarks(type, i) & kRelaxed) != 0 ? context_.Relaxed(element, member)
+                                                          : RelaxMembers(element, member);
   });
 }
 
 Operation Memory::Describe(spv::Op op, const Access& access) {
   const uint32_t mask = access.mask & ~kHints;
-  return {op, false, mask == 0 ? 0 : graph_.catalogue.Sign({mask})};
+  return {op, {}, mask == 0 ? 0 : graph_.catalogue.Sign({mask})};
 }
 
 Term Memory::Load(Pointer pointer, const Access& access) {
@@ -213,7 +230,7 @@ Term Memory::Load(Pointer pointer, const Access& access) {
   };
   if (address.root->is(Kind::kCell)) {
     const Term value = element_of(context_.state.Read(address.root->payload));
-    return (address.marks & kRelaxed) != 0 ? context_.Relaxed(value)
+    return (address.marks & kRelaxed) != 0 ? context_.Relaxed(value, address.type)
                                            : RelaxMembers(value, address.type);
   }
   const Type* const type = program.Shape(address.type);
@@ -237,14 +254,20 @@ Term Memory::Load(Pointer pointer, const Access& access) {
     context_.Commit(load);
   }
   Terms source = {address.root};
-  if (is_ordered || !address.object.is_constant) source.push_back(context_.effects());
+  if (is_ordered || !address.object.is_constant) {
+    source.push_back(context_.effects());
+    if (!is_ordered)
+      context_.hazards.Note(Risk::kRace, 0, Terms{View(pointer.term, pointer.id), source.back()});
+  }
   return element_of(graph_.Make(Kind::kContents, program.Shape(address.object.type), 0, source));
 }
 
 void Memory::Store(Pointer pointer, Term value, const Access& access) {
   const Address address = Resolve(pointer, access);
   if (address.root->is(Kind::kCell)) {
-    if ((address.marks & kRelaxed) != 0) value = WithoutRelaxing(graph_, value);
+    if ((address.marks & kRelaxed) != 0) value = context_.Unrelaxed(value, address.type);
+    if (address.object.promises != 0)
+      context_.hazards.Note(Risk::kDecoration, address.object.promises, context_.Here(value));
     if (!address.path.empty()) {
       Term old = context_.state.Read(address.root->payload);
       const auto is_constant = [](Term index) { return index->is(Kind::kConstant); };
@@ -289,8 +312,10 @@ void Memory::NoteUse(Term operand, Id id) {
 // losing it there is a further risk.
 void Memory::NoteUnmarked(Term resource, Id id) {
   if ((context_.program.MarksOf(id) & kNonUniform) != 0) return;
-  context_.hazards.Note(Risk::kUnmarkedDescriptor, 0, resource);
-  if (!IsMarkedAnywhere(id)) context_.hazards.Note(Risk::kUnmarkedDescriptor, 1, resource);
+  // An index is uniform or not among certain invocations.
+  const Terms subjects = {resource, context_.Convergent({}, graph_.catalogue.token(), {})};
+  context_.hazards.Note(Risk::kUnmarkedDescriptor, 0, subjects);
+  if (!IsMarkedAnywhere(id)) context_.hazards.Note(Risk::kUnmarkedDescriptor, 1, subjects);
 }
 
 bool Memory::IsMarkedAnywhere(Id id) const {

@@ -39,15 +39,19 @@ class Memory {
   static bool IsLocal(Term pointer);
 
   /// Notes the risks of indexing a value of `type`.
-  void NoteIndex(const Type* type, Term index);
+  void NoteIndex(const Type* type, Term index, bool is_external = false);
   /// Notes those of handing a pointer, image or sampler to an instruction that accesses it.
   void NoteUse(Term operand, Id id);
+  /// Notes that of relying on the descriptor or address behind a pointer.
+  void NoteAddress(Term pointer);
 
  private:
   struct Object {
     /// Its type, as declared.
     Id type = 0;
     Marks marks = 0;
+    /// Of a cell: its decorations that speak of what it holds, such as RestrictPointer.
+    Signature promises = 0;
     bool is_constant = false;
     /// It is reached through a descriptor or an address, either of which may be invalid.
     bool is_external = false;

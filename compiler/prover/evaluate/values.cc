@@ -2,6 +2,8 @@
 
 #include "compiler/prover/evaluate/values.h"
 
+#include <algorithm>
+
 #include "compiler/prover/terms/aggregates.h"
 #include "compiler/prover/terms/decisions.h"
 #include "compiler/spirv/uses.h"
@@ -48,7 +50,7 @@ void Values::Move(Id id, Term value) {
     context_.hazards.Note(Risk::kDecoration, program_.DescribeDecorations(id, kOtherDecoration),
                           subject);
   }
-  Set(id, (marks & kRelaxed) != 0 ? context_.Relaxed(value) : value);
+  Set(id, (marks & kRelaxed) != 0 ? context_.Relaxed(value, program_[id].type) : value);
 }
 
 Terms Values::Operands(std::span<const Id> ids) {
@@ -155,10 +157,10 @@ void Values::DeclareLocal(const Instruction& variable, Cell cell, bool is_fresh)
 void Values::Emit(spv::Op op, Terms operands) {
   for (const auto& [variable, type] : context_.subject.outputs) {
     if (variable == 0) {
-      operands.push_back(graph_.Undefined(type));
+      operands.push_back(context_.Unwritten(type));
     } else if (const Term pointer = Get(variable); pointer->is(Kind::kCell)) {
       operands.push_back(context_.Here(context_.state.Read(pointer->payload)));
-      context_.state.Write(pointer->payload, graph_.Undefined(type));
+      context_.state.Write(pointer->payload, context_.Unwritten(type));
     }
   }
   context_.Perform({op}, operands);
@@ -223,12 +225,19 @@ Term Values::Select(Term test, Term then, Term otherwise) {
   const Term holds = And(graph_, here, test);
   if (holds == here) return then;
   if (holds == graph_.Bool(false)) return otherwise;
-  const Term chosen =
-      Join(graph_, {{holds, then}, {And(graph_, here, Not(graph_, test)), otherwise}});
-  // An undefined condition need not be the same each time, so it must not cancel out.
-  if (test->is_tainted && !chosen->is_tainted && then != otherwise)
-    return graph_.Make(Kind::kOperation, then->type, spv::OpSelect, {test, then, otherwise});
-  return chosen;
+  // Two undefined conditions are one term, but need not agree.
+  if (test->is_tainted && then != otherwise) {
+    for (const Term condition : Support(graph_, test)) {
+      const auto has_it = [&](Term arm) {
+        return std::ranges::binary_search(Support(graph_, arm), condition, Older);
+      };
+      if (!condition->is_tainted || (!has_it(then) && !has_it(otherwise))) continue;
+      const Term select =
+          graph_.Make(Kind::kOperation, then->type, spv::OpSelect, {test, then, otherwise});
+      if (context_.IsCandidates(select)) return select;
+    }
+  }
+  return Join(graph_, {{holds, then}, {And(graph_, here, Not(graph_, test)), otherwise}});
 }
 
 Term Values::EvaluateMove(const Instruction& instruction) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "compiler/prover/terms/decisions.h"
-#include "compiler/prover/terms/precision.h"
 
 namespace shadercache::prover {
 namespace {
@@ -38,7 +37,8 @@ Walker::Walker(Context& context, Unrolling unrolling)
 Term Walker::Run() {
   Subject& subject = context_.subject;
   const Id function = subject.entry.function;
-  const Frame outside{context_.program.RoutineOf(function), Context::kEffects, subject.site, true};
+  const Frame outside{context_.program.RoutineOf(function), Context::kEffects, subject.site, true,
+                      context_.switches};
   Jumps ends;
   if (Call({.op = spv::OpFunctionCall, .operands = {function}}, outside, ends)) {
     graph_.origin = {spv::OpReturn, function};
@@ -73,7 +73,7 @@ bool Walker::Call(const Instruction& call, const Frame& caller, Jumps& jumps) {
   const bool is_inlined = context_.is_reference() &&
                           context_.candidate->program.index().FindFunction(function) == nullptr;
   const Frame frame{context_.program.RoutineOf(function), CellOf(caller, call.id),
-                    context_.streams.Within(caller.site, call.id), !is_inlined};
+                    context_.streams.Within(caller.site, call.id), !is_inlined, context_.switches};
   const std::vector<Instruction>& header = frame.routine.function().header;
   size_t argument = 1;
   for (const Instruction& each : header) {
@@ -81,6 +81,10 @@ bool Walker::Call(const Instruction& call, const Frame& caller, Jumps& jumps) {
   }
   for (const Id id : frame.routine.leaving_loops())
     values_.KeepIn(id, CellOf(frame, kAfterLoop | id));
+
+  const uint32_t purity =
+      header.front()[0] & (spv::FunctionControlPureMask | spv::FunctionControlConstMask);
+  const Term effects_before = purity == 0 ? nullptr : context_.effects();
 
   Jumps inner = {{0, state_.way()}};
   WalkBlocks(frame, 0, frame.routine.blocks().size(), inner);
@@ -90,10 +94,16 @@ bool Walker::Call(const Instruction& call, const Frame& caller, Jumps& jumps) {
   jumps.insert(jumps.end(), inner.begin(), inner.end());
   if (returned.guard == nullptr) return false;
   state_.Follow(returned);
+  context_.switches = frame.switches;
+  if (purity != 0) {
+    graph_.origin = {spv::OpFunctionCall, call.id};
+    context_.hazards.Note(Risk::kDecoration, graph_.catalogue.Sign({spv::OpFunction, purity}),
+                          Terms{effects_before, context_.effects()});
+  }
   if (context_.program[header.front().type].op != spv::OpTypeVoid) {
     const Term value = state_.Read(CellOf(frame, function));
     const bool is_relaxed = (context_.program.MarksOf(function) & kRelaxed) != 0;
-    values_.Move(call.id, is_relaxed ? context_.Relaxed(value) : value);
+    values_.Move(call.id, is_relaxed ? context_.Relaxed(value, call.type) : value);
   }
   return true;
 }
@@ -112,6 +122,9 @@ void Walker::WalkBlocks(const Frame& frame, uint32_t begin, uint32_t end, Jumps&
 void Walker::WalkBlock(const Frame& frame, uint32_t position, const Way& way, Jumps& jumps) {
   const spirv::Block& block = *frame.routine.blocks()[position].source;
   state_.Follow(way);
+  const std::optional<uint32_t> in_switch = frame.routine.blocks()[position].in_switch;
+  context_.switches =
+      in_switch ? switches_.at(frame.routine.blocks()[*in_switch].source->label) : frame.switches;
   for (const Instruction& instruction : block.body) {
     graph_.budget.Spend();
     graph_.origin = {instruction.op, instruction.id != 0 ? instruction.id : block.label};
@@ -140,9 +153,19 @@ void Walker::WalkBlock(const Frame& frame, uint32_t position, const Way& way, Ju
         values_.Execute(instruction);
         if (Lookup(instruction.op).semantics == Semantics::kEnd)
           return jumps.push_back({kEndOfInvocation, state_.way()});
+        if (instruction.op == spv::OpReportIntersectionKHR) MayEnd(jumps);
     }
   }
   throw Stop{Outcome::kUnsupported, "a block has no end"};
+}
+
+// The last effect may have ended the invocation, as when an any-hit shader ends the ray.
+void Walker::MayEnd(Jumps& jumps) {
+  const Way here = state_.way();
+  const Term ends =
+      graph_.Make(Kind::kResult, graph_.catalogue.boolean(), UINT32_MAX, {context_.effects()});
+  jumps.push_back({kEndOfInvocation, {And(graph_, ends, here.guard), here.point}});
+  state_.Follow({And(graph_, Not(graph_, ends), here.guard), here.point});
 }
 
 void Walker::NoteCondition(Term condition) {
@@ -170,6 +193,12 @@ void Walker::Branch(const Frame& frame, Id from, const Instruction& branch, Jump
 void Walker::Switch(const Frame& frame, Id from, const Instruction& branch, Jumps& jumps) {
   const Way here = state_.way();
   const Term selector = values_.Operand(branch[0]);
+  switches_[from] = selector->is(Kind::kConstant)
+                        ? context_.switches
+                        : graph_.Make(Kind::kConvergent, graph_.catalogue.token(), 0,
+                                      {context_.switches, selector});
+  if (selector->is_tainted && branch.operands.size() == 2)
+    context_.hazards.Note(Risk::kUndefinedBranch, 0, selector);
   const size_t words = selector->type->width > 32 ? 2 : 1;
   std::vector<std::pair<Term, Id>> cases;
   for (size_t i = 2; i + words < branch.operands.size(); i += words + 1) {
@@ -207,7 +236,7 @@ void Walker::Take(const Frame& frame, Id from, Id to, const Way& way, Jumps& jum
     while (i < phi.operands.size() && phi[i + 1] != from) i += 2;
     const Term value = values_.Get(phi[i]);
     const bool is_relaxed = (context_.program.MarksOf(phi.id) & kRelaxed) != 0;
-    state_.Write(CellOf(frame, phi.id), is_relaxed ? WithoutRelaxing(graph_, value) : value);
+    state_.Write(CellOf(frame, phi.id), is_relaxed ? context_.Unrelaxed(value, phi.type) : value);
   }
   jumps.push_back({target, state_.way()});
 }

@@ -31,6 +31,8 @@ class Walker {
     /// Among the streams. It tells the iterations of unrolled loops apart.
     Site site;
     bool has_fresh_variables;
+    /// `Context::switches` at the call.
+    Term switches;
   };
 
   // Takes the jumps to `target` out of `jumps`, and merges them. The guard is null if there is
@@ -44,11 +46,14 @@ class Walker {
   void WalkBlock(const Frame& frame, uint32_t position, const Way& way, Jumps& jumps);
   void Branch(const Frame& frame, Id from, const Instruction& branch, Jumps& jumps);
   void Switch(const Frame& frame, Id from, const Instruction& branch, Jumps& jumps);
+  void MayEnd(Jumps& jumps);
   void NoteCondition(Term condition);
   void Take(const Frame& frame, Id from, Id to, const Way& way, Jumps& jumps);
   Cell CellOf(const Frame& frame, Id id) { return context_.subject.cells.Within(frame.cells, id); }
 
-  // In loops.cc. The last two return false, and leave no trace, if the loop is not of their kind.
+  // In loops.cc. The last two return false if the loop is not of their kind. The promises are by
+  // default about the effects so far.
+  void NotePromises(const Routine::Block& header, Term guard, Term subject);
   void WalkLoop(const Frame& frame, uint32_t header, const Way& way, Jumps& jumps);
   bool Unroll(const Frame& frame, uint32_t header, const Way& way, bool only_once, Jumps& jumps);
   bool Summarize(const Frame& frame, uint32_t header, const Way& way, bool may_run_once,
@@ -59,6 +64,8 @@ class Walker {
   State& state_;
   Values values_;
   const Unrolling unrolling_;
+  /// `Context::switches` within the switch that ends the block with each label.
+  absl::flat_hash_map<Id, Term> switches_;
 };
 
 }  // namespace shadercache::prover

@@ -175,8 +175,8 @@ Table MakeTable() {
     KNOWN(AtomicFAddEXT), KNOWN(MemoryBarrier), KNOWN(DemoteToHelperInvocation),
     KNOWN(IsHelperInvocationEXT), KNOWN(ReadClockKHR), KNOWN(AssumeTrueKHR), KNOWN(TraceRayKHR),
     KNOWN(TraceNV), KNOWN(TraceMotionNV), KNOWN(TraceRayMotionNV), KNOWN(ExecuteCallableKHR),
-    KNOWN(ExecuteCallableNV), KNOWN(ReportIntersectionKHR), KNOWN(IgnoreIntersectionNV),
-    KNOWN(TerminateRayNV), KNOWN(RayQueryInitializeKHR), KNOWN(RayQueryTerminateKHR),
+    KNOWN(ExecuteCallableNV), KNOWN(ReportIntersectionKHR),
+    KNOWN(RayQueryInitializeKHR), KNOWN(RayQueryTerminateKHR),
     KNOWN(RayQueryGenerateIntersectionKHR), KNOWN(RayQueryConfirmIntersectionKHR),
     KNOWN(RayQueryProceedKHR), KNOWN(WritePackedPrimitiveIndices4x8NV),
     KNOWN(HitObjectRecordHitMotionNV), KNOWN(HitObjectRecordHitWithIndexMotionNV),
@@ -251,7 +251,8 @@ Table MakeTable() {
   });
   Add(table, Semantics::kEnd, {
     KNOWN(Kill), KNOWN(TerminateInvocation), KNOWN(Unreachable), KNOWN(IgnoreIntersectionKHR),
-    KNOWN(TerminateRayKHR), KNOWN(EmitMeshTasksEXT),
+    KNOWN(TerminateRayKHR), KNOWN(IgnoreIntersectionNV), KNOWN(TerminateRayNV),
+    KNOWN(EmitMeshTasksEXT),
   });
 #undef KNOWN
   // clang-format on

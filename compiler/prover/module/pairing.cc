@@ -6,6 +6,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "compiler/spirv/uses.h"
+
 namespace shadercache::prover {
 namespace {
 
@@ -78,6 +80,33 @@ bool IsNameless(const Instruction& global) {
   }
 }
 
+// What a pipeline must provide for an entry point, whether or not the code that names it ever runs.
+std::multiset<Signature> ResourcesOf(Program& program, const spirv::EntryPoint& entry) {
+  std::set<Id> used;
+  const auto note = [&](Id id) {
+    const Instruction& variable = program[id];
+    if (variable.op != spv::OpVariable) return;
+    if (variable[0] != spv::StorageClassFunction && variable[0] != spv::StorageClassPrivate &&
+        variable[0] != spv::StorageClassInput && variable[0] != spv::StorageClassOutput)
+      used.insert(id);
+  };
+  std::ranges::for_each(entry.interface, note);
+  for (const spirv::Function* function : ReachableFunctions(program.index(), entry.function)) {
+    for (const spirv::Block& block : function->blocks) {
+      for (const Instruction& instruction : block.body) {
+        for (size_t i = 0; i < instruction.operands.size(); ++i) {
+          if (program[instruction[i]].op == spv::OpVariable &&
+              spirv::IsIdOperand(instruction.op, i))
+            note(instruction[i]);
+        }
+      }
+    }
+  }
+  std::multiset<Signature> resources;
+  for (const Id id : used) resources.insert(program.Describe(id));
+  return resources;
+}
+
 std::vector<Id> NamelessVariables(const Program& program) {
   std::vector<Id> variables;
   for (const Instruction& global : program.module().globals) {
@@ -134,6 +163,9 @@ std::optional<std::string> CompareEntryPoints(Program& reference, const spirv::E
   const std::set<Signature> present = PresenceOf(reference, original);
   if (present != PresenceOf(candidate, entry))
     return "their built-in outputs or per-sample inputs differ";
+  const std::multiset<Signature> resources = ResourcesOf(reference, original);
+  if (!std::ranges::includes(resources, ResourcesOf(candidate, entry)))
+    return "the candidate uses a binding or shared memory that is not the reference's";
   const auto outputs = OutputsOf(reference, original);
   constexpr auto kSignature = &std::pair<Signature, Id>::first;
   if (!std::ranges::includes(outputs, OutputsOf(candidate, entry), {}, kSignature, kSignature))

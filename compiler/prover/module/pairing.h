@@ -11,7 +11,7 @@ namespace shadercache::prover {
 
 /// Says how the candidate asks more of a device than the reference, or sets it up otherwise.
 std::optional<std::string> CompareModuleSettings(Program& reference, Program& candidate);
-/// The same for the execution modes and stage variables of two entry points.
+/// The same for the execution modes, resources and stage variables of two entry points.
 std::optional<std::string> CompareEntryPoints(Program& reference, const spirv::EntryPoint& original,
                                               Program& candidate, const spirv::EntryPoint& entry);
 

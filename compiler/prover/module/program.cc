@@ -194,6 +194,24 @@ const Type* Program::Shape(Id type) {
   return facts_[type].shape = catalogue_.Intern(MakeShape(index_[type]));
 }
 
+Precision Program::RelaxedPrecisionOf(Id type) const {
+  const Instruction& declared = index_[type];
+  switch (static_cast<uint32_t>(declared.op)) {
+    case spv::OpTypeFloat:
+      return Precision::kFloat;
+    case spv::OpTypeInt:
+      return declared[1] != 0 ? Precision::kSigned : Precision::kUnsigned;
+    case spv::OpTypeVector:
+    case spv::OpTypeMatrix:
+    case spv::OpTypeArray:
+    case spv::OpTypeCooperativeMatrixNV:
+    case newer::OpTypeCooperativeMatrix:
+      return RelaxedPrecisionOf(declared[0]);
+    default:
+      return Precision::kFull;
+  }
+}
+
 Type Program::MakeShape(const Instruction& type) {
   const auto sequence = [&](uint32_t length, Signature detail) {
     return Type{

@@ -39,6 +39,8 @@ class Program {
 
   /// Of a type.
   const Type* Shape(Id type);
+  /// How RelaxedPrecision would cut a type's numbers short. Full if it has none, or is a structure.
+  Precision RelaxedPrecisionOf(Id type) const;
   /// Of a type, constant, string or global variable, with its layout and all its decorations.
   Signature Describe(Id id);
   /// Of the decorations of `id` that have any of the marks in `wanted`.

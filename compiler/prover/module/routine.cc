@@ -16,6 +16,7 @@ Routine::Routine(const spirv::Index& index, Id function, Budget& budget)
   budget.Spend(function_->blocks.size());
   Order(index);
   FindLoops();
+  FindSwitches();
 }
 
 // Reverse postorder, with each merge block and continue target visited first so that it comes last.
@@ -88,6 +89,19 @@ void Routine::FindLoops() {
     for (const Instruction& instruction : block.source->body) {
       if (instruction.op == spv::OpPhi) note_uses(instruction, block.loop_end - 1);
     }
+  }
+}
+
+void Routine::FindSwitches() {
+  // The positions of each header and its merge block.
+  std::vector<std::pair<uint32_t, uint32_t>> open;
+  for (uint32_t i = 0; i < blocks_.size(); ++i) {
+    while (!open.empty() && open.back().second <= i) open.pop_back();
+    if (!open.empty()) blocks_[i].in_switch = open.back().first;
+    const spirv::Block& block = *blocks_[i].source;
+    const Instruction* const merge = MergeOf(block);
+    if (merge != nullptr && std::ranges::count(block.body, spv::OpSwitch, &Instruction::op) > 0)
+      open.emplace_back(i, PositionOf((*merge)[0]));
   }
 }
 

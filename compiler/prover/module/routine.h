@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include <absl/container/flat_hash_set.h>
@@ -18,6 +19,8 @@ class Routine {
     /// For a loop's header, the position of its merge block. Otherwise 0.
     uint32_t loop_end = 0;
     bool asks_to_unroll = false;
+    /// The position of the innermost switch that it is in.
+    std::optional<uint32_t> in_switch;
   };
 
   /// The index's module must outlive it. Stops if the function has no body, or its loops overlap.
@@ -32,6 +35,7 @@ class Routine {
  private:
   void Order(const spirv::Index& index);
   void FindLoops();
+  void FindSwitches();
 
   const spirv::Function* const function_;
   std::vector<Block> blocks_;

@@ -60,7 +60,7 @@ Term Element(Graph& graph, Term aggregate, Term index) {
   while (aggregate->is(Kind::kUpdate)) {
     graph.budget.Spend();
     const Node& update = *aggregate;
-    if (update[1] == index && !index->is_tainted) return update[2];
+    if (update[1] == index && graph.IsReliable(index)) return update[2];
     if (!is_within || !IsWithin(aggregate->type, update[1])) break;
     aggregate = update[0];
   }

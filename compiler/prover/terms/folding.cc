@@ -169,6 +169,11 @@ Term Fold(Graph& graph, uint32_t code, const Type* type, TermSpan args) {
     return arg->is(Kind::kConstant) && arg->type->form == Type::kInteger;
   };
   if (!args[0]->is(Kind::kConstant)) return nullptr;
+  // Vulkan leaves the remainder of a negative operand undefined, unless the device has a feature.
+  const auto is_negative = [&](Term arg) { return is_integer(arg) && Signed(arg) < 0; };
+  if ((code == spv::OpSRem || code == spv::OpSMod) && !graph.is_lenient &&
+      std::ranges::any_of(args, is_negative))
+    return nullptr;
   const Bits bits =
       std::ranges::all_of(args, is_integer) ? FoldInteger(code, args) : FoldFloat(code, type, args);
   return bits ? graph.Constant(type, *bits) : nullptr;

@@ -24,13 +24,16 @@ void Summarize(Node& node) {
   for (const Term arg : node.args) {
     if (!has_own_level) node.level = std::max(node.level, arg->level);
     node.is_tainted |= arg->is_tainted;
+    node.is_unstable |= arg->is_unstable;
     if (node.is_sealed()) continue;
     node.newest_condition = std::max(node.newest_condition, arg->newest_condition);
     node.conditions |= arg->conditions;
   }
   if (node.is(Kind::kUndefined)) node.is_tainted = true;
   // Memory keeps whatever it was given, and the effects that gave it are compared anyway.
-  if (node.is(Kind::kEffect) || node.is(Kind::kContents)) node.is_tainted = false;
+  if (node.is(Kind::kEffect) || node.is(Kind::kContents))
+    node.is_tainted = node.is_unstable = false;
+  node.is_unstable |= node.is_tainted;
   if (IsCondition(node)) {
     node.newest_condition = node.id;
     node.conditions |= uint64_t{1} << (node.id * 0x9e3779b9 >> 26);

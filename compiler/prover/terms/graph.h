@@ -28,8 +28,8 @@ enum class Kind : uint8_t {
   kDecision,   ///< (condition, value if true, value if false), as decisions.h orders them.
   kSum,        ///< The payload plus each pair of (coefficient, monomial).
   kProduct,    ///< Of the arguments.
-  kBracket,    ///< Its argument, as a factor that is not multiplied out.
-  kRelaxed,    ///< Its argument, perhaps cut to relaxed precision.
+  kBracket,    ///< Its argument, as a factor: 0 if it is too long to multiply out, or else 1.
+  kRelaxed,    ///< Its argument, perhaps cut to the payload's `Precision`.
   kTuple,      ///< The aggregate of the arguments.
   kElement,    ///< (aggregate, index).
   kUpdate,     ///< (aggregate, index, new element).
@@ -61,8 +61,10 @@ struct Node {
   Kind kind;
   /// The depth of the innermost loop from whose iteration to iteration it may change.
   uint8_t level = 0;
-  /// An undefined value may have gone into it. No rule lets such a term vanish.
+  /// An undefined value may have gone into it.
   bool is_tainted = false;
+  /// Computed twice it may give two values: it is tainted, relaxed, or shifted by who knows what.
+  bool is_unstable = false;
   /// In order of creation, from 1.
   uint32_t id = 0;
   const Type* type;
@@ -94,6 +96,10 @@ class Graph {
   Term Make(Kind kind, const Type* type, uint64_t payload, std::initializer_list<Term> args) {
     return Make(kind, type, payload, TermSpan(args.begin(), args.size()));
   }
+  Term MakeUnstable(Kind kind, const Type* type, uint64_t payload, TermSpan args) {
+    return Intern(
+        {.kind = kind, .is_unstable = true, .type = type, .payload = payload, .args = args});
+  }
   /// The same for a term that belongs to the loop at `level`, whatever its arguments do.
   Term MakeAt(uint8_t level, Kind kind, const Type* type, uint64_t payload,
               std::initializer_list<Term> args, bool is_tainted = false) {
@@ -111,6 +117,9 @@ class Graph {
   Term Index(uint32_t i);
   Term Undefined(const Type* type) { return Make(Kind::kUndefined, type, 0); }
   Term Bool(bool value) const { return value ? true_ : false_; }
+
+  /// Whether a rule may let a term vanish, or count on two of it being equal.
+  bool IsReliable(Term term) const { return is_lenient || !term->is_unstable; }
 
   /// The functions whose results the graph remembers.
   enum Memo : uint32_t {
@@ -148,6 +157,8 @@ class Graph {
 
   Catalogue& catalogue;
   Budget& budget;
+  /// Lets the rules settle what SPIR-V leaves open, as only the reference may.
+  bool is_lenient = false;
   /// Given to each new term.
   Origin origin;
   /// Each new condition is ranked just below the lowest of this Boolean term's, or else on top. So

@@ -62,7 +62,7 @@ Term Bitwise(Graph& graph, uint32_t code, TermSpan args) {
   std::ranges::sort(all, Older);
   Terms operands;
   for (const Term each : all) {
-    if (operands.empty() || operands.back() != each || each->is_tainted) {
+    if (operands.empty() || operands.back() != each || !graph.IsReliable(each)) {
       operands.push_back(each);
     } else if (code == spv::OpBitwiseXor) {
       operands.pop_back();
@@ -80,15 +80,15 @@ Term Bitwise(Graph& graph, uint32_t code, TermSpan args) {
       }
     }
   }
-  if (absorbs && std::ranges::none_of(operands, &Node::is_tainted))
+  if (absorbs && std::ranges::all_of(operands, [&](Term each) { return graph.IsReliable(each); }))
     return graph.Constant(type, code == spv::OpBitwiseOr ? constant : 0);
   if (constant != neutral || operands.empty()) operands.push_back(graph.Constant(type, constant));
   return operands.size() == 1 ? operands[0] : graph.Make(Kind::kOperation, type, code, operands);
 }
 
 Term Shift(Graph& graph, uint32_t code, Term value, Term count) {
-  // Zero stays zero, and a count that is too large may give anything.
-  if (Is(count, 0) || (Is(value, 0) && !count->is_tainted)) return value;
+  // A count that is too large may give anything, even of zero.
+  if (Is(count, 0) || (Is(value, 0) && graph.is_lenient)) return value;
   if (code != spv::OpShiftLeftLogical || !count->is(Kind::kConstant) ||
       count->payload >= value->type->width)
     return nullptr;
@@ -99,7 +99,9 @@ Term Shift(Graph& graph, uint32_t code, Term value, Term count) {
 Term Divide(Graph& graph, uint32_t code, Term dividend, Term divisor) {
   const bool is_quotient = code == spv::OpUDiv || code == spv::OpSDiv;
   if (Is(divisor, 1) && is_quotient) return dividend;
-  if (dividend->is_tainted || divisor->is_tainted || Is(divisor, 0)) return nullptr;
+  if (!graph.IsReliable(dividend) || !graph.IsReliable(divisor) || Is(divisor, 0)) return nullptr;
+  // The remainder is undefined for a negative operand.
+  if ((code == spv::OpSMod || code == spv::OpSRem) && !graph.is_lenient) return nullptr;
   if (Is(divisor, 1) || Is(dividend, 0)) return graph.Constant(dividend->type, 0);
   return dividend == divisor ? graph.Constant(dividend->type, is_quotient) : nullptr;
 }
@@ -135,12 +137,12 @@ Term ApplyInteger(Graph& graph, uint32_t code, const Type* type, TermSpan args) 
     case spv::OpSRem:
       return Divide(graph, code, a, b);
     case spv::OpIEqual:
-      return a == b && !a->is_tainted ? graph.Bool(true) : nullptr;
+      return a == b && graph.IsReliable(a) ? graph.Bool(true) : nullptr;
     case spv::OpULessThan:
     case spv::OpSLessThan: {
       const uint64_t least = code == spv::OpULessThan ? 0 : (a->type->mask() >> 1) + 1;
       const bool never = a == b || Is(b, least) || Is(a, (least - 1) & a->type->mask());
-      return never && !a->is_tainted && !b->is_tainted ? graph.Bool(false) : nullptr;
+      return never && graph.IsReliable(a) && graph.IsReliable(b) ? graph.Bool(false) : nullptr;
     }
     default:
       return nullptr;

@@ -84,7 +84,7 @@ Term ApplyLogical(Graph& graph, uint32_t code, TermSpan args) {
   const Term neutral = graph.Bool(code != spv::OpLogicalOr);
   if (args[0] == neutral) return args[1];
   if (args[1] == neutral) return args[0];
-  if (args[0]->is_tainted || args[1]->is_tainted) return nullptr;
+  if (!graph.is_lenient && (args[0]->is_tainted || args[1]->is_tainted)) return nullptr;
   if (code == spv::OpLogicalAnd) return And(graph, args[0], args[1]);
   if (code == spv::OpLogicalOr) return Or(graph, args[0], args[1]);
   return Ite(graph, args[0], args[1], Not(graph, args[1]));
@@ -109,6 +109,26 @@ Term Distribute(Graph& graph, Operation operation, const Type* type, TermSpan ar
   return Choose(graph, choice[0], then, with(choice[2]));
 }
 
+// Whether the result can be undefined though the operands are not.
+bool MayBeUndefined(uint32_t code, TermSpan args) {
+  switch (code) {
+    case spv::OpShiftLeftLogical:
+    case spv::OpShiftRightLogical:
+    case spv::OpShiftRightArithmetic:
+      return !args[1]->is(Kind::kConstant) || args[1]->payload >= args[0]->type->width;
+    case spv::OpSRem:
+    case spv::OpSMod:
+    case spv::OpConvertFToS:
+    case spv::OpConvertFToU:
+    case spv::OpBitFieldInsert:
+    case spv::OpBitFieldSExtract:
+    case spv::OpBitFieldUExtract:
+      return true;
+    default:
+      return false;
+  }
+}
+
 Term ApplyPlain(Graph& graph, uint32_t code, const Type* type, TermSpan args) {
   if (args.empty()) return nullptr;
   if (const Term folded = Fold(graph, code, type, args)) return folded;
@@ -130,21 +150,23 @@ Term Apply(Graph& graph, Operation operation, const Type* type, TermSpan args) {
     return comparison->negated ? Not(graph, result) : result;
   }
   Terms operands(args.begin(), args.end());
-  if (operation.is_relaxed) {
-    for (Term& operand : operands) operand = WithoutRelaxing(graph, operand);
+  if (operation.is_relaxed()) {
+    for (Term& operand : operands) operand = WithoutRelaxing(graph, operand, operation.precision);
   }
   if (const Term result = Distribute(graph, operation, type, operands)) return result;
-  if (operation.code == spv::OpFMul && !operation.is_relaxed) {
+  if (operation.code == spv::OpFMul && !operation.is_relaxed()) {
     if (const Term product = FoldTrivialProduct(graph, operands[0], operands[1])) return product;
   }
-  if (operation.is_plain()) {
+  if (operation.detail == 0 && !operation.is_relaxed()) {
     if (const Term result = ApplyPlain(graph, operation.code, type, operands)) return result;
   } else if (operation.detail == 0 && std::ranges::all_of(operands, FitsRelaxedPrecision)) {
     const Term result = ApplyPlain(graph, operation.code, type, operands);
     if (result != nullptr && FitsRelaxedPrecision(result)) return result;
   }
   if (IsCommutativeCode(operation.code)) std::ranges::sort(operands, Older);
-  return graph.Make(Kind::kOperation, type, operation.payload(), operands);
+  return operation.is_relaxed() || MayBeUndefined(operation.code, operands)
+             ? graph.MakeUnstable(Kind::kOperation, type, operation.payload(), operands)
+             : graph.Make(Kind::kOperation, type, operation.payload(), operands);
 }
 
 bool IsCommutative(Term term) {

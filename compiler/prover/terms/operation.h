@@ -11,14 +11,17 @@ struct Operation {
 
   /// An opcode, or as above.
   uint32_t code = 0;
-  bool is_relaxed = false;
+  Precision precision = Precision::kFull;
   /// Of its literals and decorations, and of its types where their signedness could matter.
   Signature detail = 0;
 
-  bool is_plain() const { return !is_relaxed && detail == 0; }
-  uint64_t payload() const { return uint64_t{detail} << 32 | uint64_t{is_relaxed} << 31 | code; }
+  bool is_relaxed() const { return precision != Precision::kFull; }
+  uint64_t payload() const {
+    return uint64_t{detail} << 32 | static_cast<uint32_t>(precision) << 30 | code;
+  }
   static Operation Of(Term term) {
-    return {static_cast<uint32_t>(term->payload & INT32_MAX), (term->payload >> 31 & 1) != 0,
+    return {static_cast<uint32_t>(term->payload % (1 << 30)),
+            static_cast<Precision>(term->payload >> 30 & 3),
             static_cast<Signature>(term->payload >> 32)};
   }
 };

@@ -92,7 +92,7 @@ Term TermOf(Graph& graph, const Type* type, Polynomial& polynomial) {
     uint64_t coefficient = 0;
     while (i < monomials.size() && monomials[i].product == product)
       coefficient += monomials[i++].coefficient;
-    if ((coefficient & type->mask()) == 0 && !product->is_tainted) continue;
+    if ((coefficient & type->mask()) == 0 && graph.IsReliable(product)) continue;
     args.push_back(coefficient == 1 && type->width == 32 ? graph.Index(1)
                                                          : graph.Constant(type, coefficient));
     args.push_back(product);
@@ -143,11 +143,25 @@ Term AddMultiple(Graph& graph, Term a, uint64_t factor, Term b) {
   }
   Polynomial sum;
   sum.Add(graph, a, 1);
+  const size_t of_first = sum.monomials.size();
   sum.Add(graph, b, factor);
+  for (size_t i = 0; i < of_first && !graph.IsReliable(a) && !graph.IsReliable(b); ++i) {
+    const Term product = sum.monomials[i].product;
+    if (product->is_unstable && std::ranges::count(sum.monomials, product, &Monomial::product) > 1)
+      return nullptr;
+  }
   return TermOf(graph, a->type, sum);
 }
 
 Term Multiply(Graph& graph, Term a, Term b) {
+  // Multiplying out would use the other operand more than once.
+  const auto repeats = [&](Term sum, Term other) {
+    return !graph.IsReliable(other) && sum->is(Kind::kSum) &&
+           Length(sum) + (sum->payload != 0 ? 1 : 0) > 1;
+  };
+  const bool keeps_first = repeats(a, b);
+  if (repeats(b, a)) b = graph.Make(Kind::kBracket, b->type, 1, {b});
+  if (keeps_first) a = graph.Make(Kind::kBracket, a->type, 1, {a});
   if (Length(a) > 0 && Length(b) > 0 && (Length(a) + 1) * (Length(b) + 1) > kMaxMonomials + 1) {
     a = Bracket(graph, a);
     b = Bracket(graph, b);
@@ -158,7 +172,7 @@ Term Multiply(Graph& graph, Term a, Term b) {
   right.Add(graph, b, 1);
   Polynomial product{left.constant * right.constant};
   const auto scale = [&](const Polynomial& scaled, const Polynomial& by) {
-    // A sum has no constant to multiply by, whereas the constant 0 must keep what is tainted.
+    // A sum has no constant to multiply by, whereas the constant 0 must keep what is unstable.
     if (by.constant == 0 && !by.monomials.empty()) return;
     for (const Monomial& each : scaled.monomials)
       product.monomials.push_back({each.product, each.coefficient * by.constant});
@@ -184,7 +198,10 @@ Term LowBits(Graph& graph, Term term, uint32_t bits) {
 }
 
 Term RebuildPolynomial(Graph& graph, Term term, TermSpan args) {
-  if (term->is(Kind::kBracket)) return Bracket(graph, args[0]);
+  if (term->is(Kind::kBracket)) {
+    if (term->payload == 0) return Bracket(graph, args[0]);
+    return args[0]->is(Kind::kSum) ? graph.Make(Kind::kBracket, term->type, 1, args) : args[0];
+  }
   if (term->is(Kind::kProduct)) {
     Term product = args[0];
     for (const Term factor : args.subspan(1)) product = Multiply(graph, product, factor);

@@ -6,7 +6,7 @@
 
 namespace shadercache::prover {
 
-/// `a + factor * b`.
+/// `a + factor * b`. Null if that would take two unstable terms for one.
 Term AddMultiple(Graph& graph, Term a, uint64_t factor, Term b);
 Term Multiply(Graph& graph, Term a, Term b);
 

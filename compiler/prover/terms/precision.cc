@@ -7,10 +7,10 @@
 namespace shadercache::prover {
 namespace {
 
-bool IsRelaxedAlready(Term term) {
+Precision PrecisionOfSource(Term term) {
   while (term->is(Kind::kElement)) term = term->args[0];
-  return (term->is(Kind::kOperation) || term->is(Kind::kConvergent)) &&
-         Operation::Of(term).is_relaxed;
+  const bool is_computed = term->is(Kind::kOperation) || term->is(Kind::kConvergent);
+  return is_computed ? Operation::Of(term).precision : Precision::kFull;
 }
 
 }  // namespace
@@ -20,24 +20,27 @@ bool FitsRelaxedPrecision(Term term) {
          term->payload <= (term->type->form == Type::kFloat ? 0 : INT16_MAX);
 }
 
-Term Relax(Graph& graph, Term scalar) {
-  scalar = WithoutRelaxing(graph, scalar);
-  if (scalar->type->form == Type::kBool || scalar->type->form == Type::kPointer ||
-      scalar->type->form == Type::kHandle || scalar->is(Kind::kUndefined) ||
-      FitsRelaxedPrecision(scalar) || IsRelaxedAlready(scalar))
+Term Relax(Graph& graph, Term scalar, Precision precision) {
+  scalar = WithoutRelaxing(graph, scalar, precision);
+  if (precision == Precision::kFull || scalar->is(Kind::kUndefined) ||
+      FitsRelaxedPrecision(scalar) || PrecisionOfSource(scalar) == precision)
     return scalar;
-  return graph.Make(Kind::kRelaxed, scalar->type, 0, {scalar});
+  return graph.MakeUnstable(Kind::kRelaxed, scalar->type, static_cast<uint64_t>(precision),
+                            {&scalar, 1});
 }
 
-Term WithoutRelaxing(Graph& graph, Term value) {
-  if (value->is(Kind::kRelaxed)) return value->args[0];
-  if (value->is(Kind::kTuple))
-    return Generate(graph, value->type,
-                    [&](uint32_t i) { return WithoutRelaxing(graph, value->args[i]); });
+Term WithoutRelaxing(Graph& graph, Term value, Precision precision) {
+  if (!value->is_unstable || precision == Precision::kFull) return value;
+  if (value->is(Kind::kRelaxed))
+    return static_cast<Precision>(value->payload) == precision ? value->args[0] : value;
+  const auto without = [&](uint32_t i) {
+    return WithoutRelaxing(graph, value->args[i], precision);
+  };
+  if (value->is(Kind::kTuple)) return Generate(graph, value->type, without);
   if (!value->is(Kind::kDecision) || value->type->form == Type::kBool) return value;
-  return graph.Remember(Graph::kStrip, value, value, 0, [&] {
-    const Term then = WithoutRelaxing(graph, value->args[1]);
-    return Ite(graph, value->args[0], then, WithoutRelaxing(graph, value->args[2]));
+  return graph.Remember(Graph::kStrip, value, value, static_cast<uint32_t>(precision), [&] {
+    const Term then = without(1);
+    return Ite(graph, value->args[0], then, without(2));
   });
 }
 

@@ -10,9 +10,9 @@ namespace shadercache::prover {
 bool FitsRelaxedPrecision(Term term);
 
 /// A scalar that a driver may have cut short.
-Term Relax(Graph& graph, Term scalar);
+Term Relax(Graph& graph, Term scalar, Precision precision);
 
-/// `value` as it was before `Relax`, for whatever may cut it short again anyway.
-Term WithoutRelaxing(Graph& graph, Term value);
+/// `value` as it was before `Relax`, for whatever may cut it short in the same way anyway.
+Term WithoutRelaxing(Graph& graph, Term value, Precision precision);
 
 }  // namespace shadercache::prover

@@ -23,7 +23,7 @@ namespace {
     case Kind::kBracket:
       return RebuildPolynomial(graph, term, args);
     case Kind::kRelaxed:
-      return Relax(graph, args[0]);
+      return Relax(graph, args[0], static_cast<Precision>(term->payload));
     case Kind::kTuple:
       return Tuple(graph, term->type, args);
     case Kind::kElement:

@@ -12,6 +12,9 @@ namespace shadercache::prover {
 /// Stands for a list of words. Equal lists have equal signatures, and the empty one has 0.
 using Signature = uint32_t;
 
+/// How RelaxedPrecision may cut a number short.
+enum class Precision : uint8_t { kFull, kFloat, kSigned, kUnsigned };
+
 /// The shape of a value, without signedness or layout: those belong to operations and to memory.
 struct Type {
   enum Form : uint8_t { kBool, kInteger, kFloat, kPointer, kHandle, kOpaque, kSequence, kStruct };
