@@ -98,7 +98,7 @@ class Interpreter::Machine {
     for (const Instruction* global : globals_) Step(*global);
     Call(entry_, nullptr);
     run_.observed.assign(memory_.begin(), memory_.begin() + input.words.size());
-    if (run_.ending == Run::kReturned) Observe(spv::StorageClassOutput, run_.observed);
+    if (run_.ending == Run::kReturned) ObserveOutputs();
     run_.observed.insert(run_.observed.end(), events_.begin(), events_.end());
     return std::move(run_);
   }
@@ -180,11 +180,11 @@ class Interpreter::Machine {
     return nullptr;
   }
 
-  void Observe(spv::StorageClass storage, std::vector<Word>& words) {
+  void ObserveOutputs() {
     for (const Instruction* global : globals_) {
-      if (global->op != spv::OpVariable || (*global)[0] != storage) continue;
+      if (global->op != spv::OpVariable || (*global)[0] != spv::StorageClassOutput) continue;
       const Word* first = &memory_[facts_[global->id].address];
-      words.insert(words.end(), first, first + SizeOf(PointeeOf(global->id)));
+      run_.observed.insert(run_.observed.end(), first, first + SizeOf(PointeeOf(global->id)));
     }
   }
 
@@ -245,16 +245,18 @@ class Interpreter::Machine {
     }
   }
 
+  // Other invocations run the same code, so workgroup memory shows only through this one's loads.
+  // What it finds there after a barrier is made to depend on what it left there before.
   void Barrier() {
     events_.push_back({spv::OpControlBarrier});
-    Observe(spv::StorageClassWorkgroup, events_);
     for (const Instruction* global : globals_) {
       if (!input_->contended || global->op != spv::OpVariable ||
           (*global)[0] != spv::StorageClassWorkgroup) {
         continue;
       }
-      for (uint32_t i = 0; i < SizeOf(PointeeOf(global->id)); ++i)
-        memory_[facts_[global->id].address + i] = {Scrambled(events_.size() * 8 + i) % 8};
+      for (Word& word :
+           std::span(memory_).subspan(facts_[global->id].address, SizeOf(PointeeOf(global->id))))
+        word = {Scrambled(word.bits + 1), IsOpen(word) ? ~0U : 0};
     }
   }
 

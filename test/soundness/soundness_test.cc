@@ -33,7 +33,7 @@ TEST(SoundnessTest, NoRunContradictsAProof) {
 TEST(SoundnessTest, AProverThatSaysYesToAllIsCaughtByEveryKindOfMutation) {
   PairMaker maker([](const auto&, const auto&) { return prover::Result(); });
   std::set<std::string> kinds;
-  for (uint64_t seed = 0; seed < 16; ++seed) {
+  for (uint64_t seed = 0; seed < 48; ++seed) {
     maker.ForEachPair(seed, [&](const Pair& pair) {
       const std::string& text = pair.description;
       if (pair.origin == Pair::kMutation && pair.wrongly_proved())
