@@ -29,7 +29,7 @@ shadercache_library(shadercache_test_cluster
   PUBLIC shadercache_test_programs shadercache_bucket)
 
 shadercache_library(shadercache_test_shaders
-  SOURCES support/shader_runner.cc support/shaders.cc
+  SOURCES support/long_shaders.cc support/shader_runner.cc support/shaders.cc
   PUBLIC shadercache_pipeline shadercache_library_toolchain volk
   PRIVATE glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits)
 # glslang is built without the type information that this check needs.
@@ -96,6 +96,8 @@ add_executable(shadercache-tests
   compiler/pipeline/compile_test.cc compiler/pipeline/culprit_search_test.cc
   compiler/pipeline/compare_test.cc compiler/pipeline/device_checks_test.cc
   compiler/pipeline/dead_samples_test.cc compiler/pipeline/exact_floats_test.cc
+  compiler/pipeline/proof_test.cc
+  compiler/prover/budget_test.cc compiler/prover/pairs_test.cc compiler/prover/rules_test.cc
   compiler/spirv/parse_test.cc compiler/spirv/reflect_test.cc
   compiler/verifier/comparison_test.cc compiler/verifier/features_test.cc
   compiler/verifier/inputs_test.cc
@@ -159,6 +161,9 @@ target_link_libraries(mutation-bench PRIVATE shadercache_test_soundness shaderca
 
 add_executable(soundness soundness/main.cc)
 target_link_libraries(soundness PRIVATE shadercache_test_soundness shadercache_test_files)
+
+add_executable(proof-bench bench/proof_bench.cc)
+target_link_libraries(proof-bench PRIVATE shadercache_test_shaders)
 
 add_executable(hoist-bench bench/hoist_bench.cc)
 target_link_libraries(hoist-bench PRIVATE shadercache_test_programs shadercache_test_shaders)

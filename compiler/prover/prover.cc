@@ -81,6 +81,10 @@ class Attempt {
       if (!streams.Settle(actual != nullptr && allowed != nullptr)) continue;
       if (auto mismatch = FindMismatch(graph, streams, allowed, actual, unoptimised.terms_before))
         return mismatch;
+      if (unoptimised.lost_wait != 0) {
+        return absl::StrCat("the reference's loop at %", unoptimised.lost_wait,
+                            " may wait for another invocation, and the candidate lacks it");
+      }
       return optimised.hazards.FindNew(unoptimised.hazards);
     }
   }

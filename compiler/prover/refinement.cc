@@ -104,11 +104,14 @@ class Refinement {
     }
     const Term condition = TopCondition(reference, candidate);
     for (const bool value : {true, false}) {
-      if (Cofactor(graph_, reference, condition, value) ==
-          Cofactor(graph_, candidate, condition, value))
-        continue;
-      const Term original = Substitute(graph_, reference, condition, value);
-      if (Holds(original, Substitute(graph_, candidate, condition, value))) continue;
+      Term original = Cofactor(graph_, reference, condition, value);
+      Term changed = Cofactor(graph_, candidate, condition, value);
+      // An undefined condition need not be the same where it occurs again.
+      if (original != changed && !condition->is_tainted) {
+        original = Substitute(graph_, original, condition, value);
+        changed = Substitute(graph_, changed, condition, value);
+      }
+      if (Holds(original, changed)) continue;
       if (in_condition) mismatch_ = *in_condition;
       return false;
     }

@@ -39,6 +39,9 @@ Term Values::ApplyToScalars(Operation operation, const Type* type, TermSpan oper
     if (!is_safe) context_.hazards.Note(Risk::kDivisor, 0, operands.subspan(is_signed ? 0 : 1));
   }
   const Term result = Apply(graph_, operation, type, operands);
+  // Only a cooperative matrix is not split here, and all its invocations must work on it together.
+  if (type->is_aggregate())
+    context_.hazards.Note(Risk::kOperands, 0, context_.Convergent(operation, type, operands));
   // NoSignedWrap and its like make an overflow undefined behaviour.
   if (operation.detail != 0 && type->form == Type::kInteger)
     context_.hazards.Note(Risk::kDecoration, 0, result);

@@ -104,28 +104,35 @@ void Values::ExecuteCall(const Instruction& instruction, const Opcode& opcode) {
     } else {
       memory_.NoteUse(operands[i], call.ids[i]);
       if (operands[i]->type->form == Type::kPointer) memory_.NoteAddress(operands[i]);
+      // A format or a sampler that suits one kind of access need not suit another.
+      if (operands[i]->type->form == Type::kHandle)
+        context_.hazards.Note(Risk::kDescriptor, instruction.op, operands[i]);
     }
   }
 
   const Type* const type =
       instruction.type == 0 ? graph_.catalogue.token() : program_.Shape(instruction.type);
   Semantics semantics = call.has_bias ? Semantics::kDerivative : opcode.semantics;
+  if (instruction.op == spv::OpEmitMeshTasksEXT) semantics = Semantics::kBarrier;
   if (semantics == Semantics::kImageRead) call.marks |= program_.image_marks();
   if (call.marks != 0 && instruction.id != 0) {
     // Only a volatile read must happen even if its value is never used.
     if (call.marks == kCoherent && !context_.IsCandidates(context_.Propose(operation, operands)))
-      return Set(instruction.id, context_.Unknown(type));
+      return Set(instruction.id, context_.SkipRead(type));
     semantics = Semantics::kEffect;
   }
   if (semantics == Semantics::kLookup || semantics == Semantics::kImageRead)
-    context_.hazards.Note(Risk::kLookup, operation.detail, operands);
+    context_.hazards.Note(Risk::kOperands, operation.detail, operands);
   if (semantics == Semantics::kImageRead || semantics == Semantics::kGroup)
     operands.push_back(context_.effects());
   switch (semantics) {
     case Semantics::kDerivative:
       return Set(instruction.id, context_.Derivative(operation, type, operands));
-    case Semantics::kGroup:
-      return Set(instruction.id, context_.Convergent(operation, type, operands));
+    case Semantics::kGroup: {
+      const Term result = context_.Convergent(operation, type, operands);
+      context_.hazards.Note(Risk::kOperands, 0, result);
+      return Set(instruction.id, result);
+    }
     case Semantics::kBarrier:
       operands.push_back(context_.Convergent({}, graph_.catalogue.token(), {}));
       break;

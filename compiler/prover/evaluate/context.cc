@@ -67,6 +67,11 @@ Term Context::Unknown(const Type* type) {
   return graph.MakeAt(state.level(), Kind::kUnknown, type, graph.size(), {});
 }
 
+Term Context::SkipRead(const Type* type) {
+  for (Loop* loop = state.loop(); loop != nullptr; loop = loop->parent) loop->skips_read = true;
+  return Unknown(type);
+}
+
 Term Context::Relaxed(Term value, Id type) {
   if (value->type->is_split) {
     return Generate(graph, value->type, [&](uint32_t i) {

@@ -34,7 +34,8 @@ struct Context {
   Context(Graph& graph, Streams& streams, Subject& subject, const Context* candidate);
 
   bool is_reference() const { return candidate != nullptr; }
-  /// Whether the candidate made a term, or is being evaluated.
+  /// Whether the candidate made a term, or is being evaluated. It only ever picks among things that
+  /// the reference may all do, so a wrong answer can lose a proof and never gain one.
   bool IsCandidates(Term term) const { return !is_reference() || term->id <= terms_before; }
   /// `term` where the evaluation is.
   Term Here(Term term) const { return Under(graph, term, state.guard()); }
@@ -51,6 +52,8 @@ struct Context {
   Term Derivative(Operation operation, const Type* type, TermSpan operands);
   /// A value of which nothing is known.
   Term Unknown(const Type* type);
+  /// The value of a coherent read that the candidate does without, as it may if that is never used.
+  Term SkipRead(const Type* type);
   /// `value` after something with RelaxedPrecision has moved it, as the declared `type`.
   Term Relaxed(Term value, Id type);
   /// What to keep of `value` in a cell that is relaxed whenever it is read.
@@ -72,6 +75,8 @@ struct Context {
   /// Invocations whose selectors differ need not run a case together. This is (the same for the
   /// switches further out, selector) for the innermost one around the block in hand.
   Term switches = graph.Bool(true);
+  /// The header of a loop that may wait on such a read, and that the candidate lacks. Otherwise 0.
+  Id lost_wait = 0;
   /// By their operation and first operand.
   absl::flat_hash_map<std::pair<uint64_t, Term>, Terms> derivatives;
 };

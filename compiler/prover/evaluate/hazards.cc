@@ -25,10 +25,10 @@ const char* Describe(Risk risk) {
       return "might promise an alignment that does not hold";
     case Risk::kDivisor:
       return "might divide by zero or overflow";
-    case Risk::kLookup:
-      return "might look up what is not there";
+    case Risk::kOperands:
+      return "might be undefined for its operands";
     case Risk::kDescriptor:
-      return "might use a descriptor that is not bound";
+      return "might use a descriptor that is unbound or unfit";
     case Risk::kUnmarkedDescriptor:
       return "indexes descriptors without NonUniform";
     case Risk::kUndefinedBranch:
@@ -43,7 +43,7 @@ const char* Describe(Risk risk) {
 
 void Hazards::Note(Risk risk, Signature detail, TermSpan subjects, Term guard) {
   const uint64_t payload = uint64_t{detail} << 32 | static_cast<uint32_t>(risk);
-  noted_.push_back({graph_.Make(Kind::kEffect, graph_.catalogue.token(), payload, subjects),
+  noted_.push_back({graph_.Make(Kind::kHazard, graph_.catalogue.token(), payload, subjects),
                     guard == nullptr ? state_.guard() : guard, state_.loop(), graph_.origin});
 }
 
@@ -104,7 +104,7 @@ std::optional<std::string> Hazards::FindNew(const Hazards& reference) const {
       }
       Terms subjects(key->args.begin(), key->args.end());
       subjects[0] = subjects[0]->args[0];
-      key = graph_.Make(Kind::kEffect, key->type, key->payload, subjects);
+      key = graph_.Make(Kind::kHazard, key->type, key->payload, subjects);
     }
   }
   return std::nullopt;

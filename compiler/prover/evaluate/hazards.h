@@ -7,20 +7,20 @@
 
 namespace shadercache::prover {
 
-/// A way in which a shader could have undefined behaviour, or hang.
+/// A way in which a shader could have undefined behaviour, or hang, with what it depends on.
 enum class Risk : uint32_t {
-  kLoop,
-  kIndex,
-  kBufferIndex,
-  kAddress,
-  kRace,
-  kAlignment,
-  kDivisor,
-  kLookup,
-  kDescriptor,
-  kUnmarkedDescriptor,
-  kUndefinedBranch,
-  kDecoration,
+  kLoop,                ///< The condition on which it goes round.
+  kIndex,               ///< The index and the length.
+  kBufferIndex,         ///< The same, where robust access may guard it.
+  kAddress,             ///< The pointer. Any that it lies within covers it.
+  kRace,                ///< The same, and the effects so far.
+  kAlignment,           ///< The pointer and the alignment.
+  kDivisor,             ///< The divisor, and a signed dividend.
+  kOperands,            ///< All operands, and for a group's operation who runs it.
+  kDescriptor,          ///< The image or sampler, and the opcode.
+  kUnmarkedDescriptor,  ///< The descriptor, and who accesses it together.
+  kUndefinedBranch,     ///< The condition.
+  kDecoration,          ///< The promise, and the value that it is about.
 };
 
 /// The risks that one module runs. None is judged by itself: the candidate may run a risk wherever

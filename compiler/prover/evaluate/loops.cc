@@ -119,8 +119,11 @@ bool Walker::Summarize(const Frame& frame, uint32_t header, const Way& way, bool
   if (!state_.CloseLoop(latch)) return false;
 
   const auto after = [&](Term term) { return AfterLoop(graph_, term, loop.level, loop.repeats); };
-  context_.hazards.Note(Risk::kLoop, loop.level, Terms{after(loop.repeats)}, way.guard);
-  NotePromises(block, way.guard, after(loop.repeats));
+  const Term ending = graph_.MakeAt(loop.level - 1, Kind::kLast, graph_.catalogue.token(),
+                                    loop.level, {graph_.Bool(true), loop.repeats});
+  context_.hazards.Note(Risk::kLoop, 0, {&ending, 1}, way.guard);
+  NotePromises(block, way.guard, ending);
+  if (loop.skips_read && !context_.IsCandidates(ending)) context_.lost_wait = block.source->label;
   const Point left = state_.LeaveLoop(loop, exit);
   for (const Jump& each : exits) {
     const Term guard = And(graph_, after(Constrain(graph_, each.way.guard, exit.guard)), way.guard);

@@ -31,6 +31,8 @@ bool IsOneDescriptor(Term handle) {
 
 }  // namespace
 
+bool Memory::IsSameObject(Term a, Term b) { return RootOf(a) == RootOf(b); }
+
 bool Memory::IsLocal(Term pointer) { return RootOf(pointer)->is(Kind::kCell); }
 
 Term Memory::DeclareCell(const Instruction& variable, Cell cell, Term initial) {
@@ -41,7 +43,7 @@ Term Memory::DeclareCell(const Instruction& variable, Cell cell, Term initial) {
       .marks = program.MarksOf(variable.id),
       .promises = variable[0] == spv::StorageClassOutput
                       ? 0
-                      : program.DescribeDecorations(variable.id, kOtherDecoration)};
+                      : program.DescribeDecorations(variable.id, kOtherDecoration | kNonWritable)};
   context_.state.Declare(cell, initial);
   return pointer;
 }
@@ -50,6 +52,10 @@ Term Memory::DeclareLocal(const Instruction& variable, Cell cell, Term initializ
   Program& program = context_.program;
   const Term undefined = graph_.Undefined(program.Shape(program[variable.type][1]));
   const Term pointer = DeclareCell(variable, cell, undefined);
+  // Inlining makes a store of the initializer, and leaves the variable NonWritable.
+  if (const Signature promises = objects_.at(pointer).promises;
+      promises != 0 && initializer != nullptr && context_.is_reference())
+    context_.hazards.Note(Risk::kDecoration, promises, initializer);
   if (initializer != nullptr || is_fresh)
     context_.state.Write(cell, initializer != nullptr ? initializer : undefined);
   return pointer;
@@ -75,7 +81,8 @@ Term Memory::DeclareGlobal(const Instruction& variable, Term initializer) {
   objects_[pointer] = {.type = type,
                        .marks = program.MarksOf(variable.id),
                        .is_constant = IsReadOnly(variable),
-                       .is_external = program.index().Has(variable.id, spv::DecorationBinding),
+                       .is_external = program.index().Has(variable.id, spv::DecorationBinding) ||
+                                      storage == spv::StorageClassShaderRecordBufferKHR,
                        .is_dropped = subject.numbering.dropped.contains(variable.id)};
   return pointer;
 }
@@ -185,9 +192,13 @@ Memory::Address Memory::Resolve(Pointer pointer, const Access& access) {
   address.object = objects_.at(address.root);
   address.type = address.object.type;
   address.marks = address.object.marks;
+  Id base = pointer.id;
+  while (spirv::IsAccessChain(program[base].op)) base = program[base][0];
+  if (program[base].op == spv::OpFunctionParameter) address.marks |= program.MarksOf(base);
   for (const Term index : address.path) {
     const Instruction& type = program[address.type];
     NoteIndex(program.Shape(type.id), index, address.object.is_external);
+    address.sole_members = program.Shape(type.id)->length == 1 ? address.sole_members + 1 : 0;
     const bool is_member = type.op == spv::OpTypeStruct;
     if (is_member && (program.NestedMarks(type.id) & (kRelaxed | kCoherent | kVolatile)) != 0)
       address.marks |= program.MemberMarks(type.id, index->payload);
@@ -234,23 +245,25 @@ Term Memory::Load(Pointer pointer, const Access& access) {
                                            : RelaxMembers(value, address.type);
   }
   const Type* const type = program.Shape(address.type);
-  if (address.object.is_dropped) return context_.Unknown(type);
-
   // The marks of an image speak of its texels, and not of its descriptor.
   const Marks marks =
       type->form == Type::kHandle ? 0 : address.marks | program.NestedMarks(address.type);
   const bool is_volatile =
       (marks & kVolatile) != 0 || (access.mask & spv::MemoryAccessVolatileMask);
+  if (address.object.is_dropped && !is_volatile) return context_.Unknown(type);
   const bool is_ordered = is_volatile || (marks & kCoherent) != 0 || (access.mask & ~kHints) != 0;
   if (is_ordered) {
     Terms operands = access.scopes;
-    // Such a load is a moment at which the memory is looked at, whichever member it reads.
+    // A coherent load is a moment at which the memory is looked at, whichever member it reads.
     Term place = View(pointer.term, pointer.id);
-    while (place->is(Kind::kChain) && place->args[1]->is(Kind::kConstant)) place = place->args[0];
+    for (size_t i = 0; place->is(Kind::kChain) && place->args[1]->is(Kind::kConstant); ++i) {
+      if (is_volatile && i == address.sole_members) break;
+      place = place->args[0];
+    }
     operands.push_back(place);
     const Term load = context_.Propose(Describe(spv::OpLoad, access), operands);
     // Only a volatile load must happen even if its value is never used.
-    if (!is_volatile && !context_.IsCandidates(load)) return context_.Unknown(type);
+    if (!is_volatile && !context_.IsCandidates(load)) return context_.SkipRead(type);
     context_.Commit(load);
   }
   Terms source = {address.root};
@@ -265,7 +278,11 @@ Term Memory::Load(Pointer pointer, const Access& access) {
 void Memory::Store(Pointer pointer, Term value, const Access& access) {
   const Address address = Resolve(pointer, access);
   if (address.root->is(Kind::kCell)) {
-    if ((address.marks & kRelaxed) != 0) value = context_.Unrelaxed(value, address.type);
+    if ((address.object.marks & kRelaxed) != 0) {
+      value = context_.Unrelaxed(value, address.type);
+    } else if ((address.marks & kRelaxed) != 0) {
+      value = context_.Relaxed(value, address.type);
+    }
     if (address.object.promises != 0)
       context_.hazards.Note(Risk::kDecoration, address.object.promises, context_.Here(value));
     if (!address.path.empty()) {
@@ -279,13 +296,14 @@ void Memory::Store(Pointer pointer, Term value, const Access& access) {
     }
     return context_.state.Write(address.root->payload, value);
   }
-  if (address.object.is_dropped) return;
+  const bool is_volatile =
+      (address.marks & kVolatile) != 0 || (access.mask & spv::MemoryAccessVolatileMask) != 0;
+  if (address.object.is_dropped && !is_volatile) return;
   Terms operands = access.scopes;
   operands.insert(operands.end(), {View(pointer.term, pointer.id), context_.Here(value)});
   const Term store = context_.Propose(Describe(spv::OpStore, access), operands);
   // What the memory held already is as good an undefined value as any.
-  const bool may_vanish =
-      operands.back()->is(Kind::kUndefined) && access.mask == 0 && (address.marks & kVolatile) == 0;
+  const bool may_vanish = operands.back()->is(Kind::kUndefined) && access.mask == 0 && !is_volatile;
   if (!may_vanish || context_.IsCandidates(store)) context_.Commit(store);
 }
 
@@ -302,9 +320,8 @@ void Memory::NoteUse(Term operand, Id id) {
   } else if (operand->is(Kind::kOperation) && (Operation::Of(operand).code == spv::OpSampledImage ||
                                                Operation::Of(operand).code == spv::OpImage)) {
     for (const Term part : operand->args) NoteUse(part, id);
-  } else if (operand->type->form == Type::kHandle) {
-    context_.hazards.Note(Risk::kDescriptor, 0, operand);
-    if (!IsOneDescriptor(operand)) NoteUnmarked(operand, id);
+  } else if (operand->type->form == Type::kHandle && !IsOneDescriptor(operand)) {
+    NoteUnmarked(operand, id);
   }
 }
 

@@ -37,10 +37,11 @@ class Memory {
   void Store(Pointer pointer, Term value, const Access& access = {});
   /// Whether it points into a cell.
   static bool IsLocal(Term pointer);
+  static bool IsSameObject(Term a, Term b);
 
   /// Notes the risks of indexing a value of `type`.
   void NoteIndex(const Type* type, Term index, bool is_external = false);
-  /// Notes those of handing a pointer, image or sampler to an instruction that accesses it.
+  /// Notes that of accessing a pointer, image or sampler without NonUniform.
   void NoteUse(Term operand, Id id);
   /// Notes that of relying on the descriptor or address behind a pointer.
   void NoteAddress(Term pointer);
@@ -64,6 +65,8 @@ class Memory {
     /// The declared type at the path's end, and the marks on the way there.
     Id type;
     Marks marks;
+    /// How many of the path's last indices have just one element to choose.
+    size_t sole_members = 0;
   };
 
   Term DeclareCell(const Instruction& variable, Cell cell, Term initial);

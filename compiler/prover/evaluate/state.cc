@@ -134,7 +134,7 @@ bool State::CloseLoop(const Way& latch) {
       latch.guard == nullptr ? graph_.Bool(false) : Minimize(graph_, latch.guard, loop.entry.guard);
   if (loop.tangle != nullptr) {
     streams_.Define(streams_.Within(loop.site, kTangle), loop.tangle,
-                    graph_.Make(Kind::kConvergent, loop.tangle->type, 0, {loop.repeats}));
+                    graph_.Make(Kind::kTangle, loop.tangle->type, 0, {loop.repeats}));
   }
   return CheckStreams(loop.entry.point);
 }
@@ -149,7 +149,7 @@ Term State::Tangle(Loop* loop) {
   if (loop == nullptr) return graph_.Constant(token, 0);
   if (loop->tangle == nullptr) {
     const Term first =
-        graph_.Make(Kind::kConvergent, token, 0, {loop->entry.guard, Tangle(loop->parent)});
+        graph_.Make(Kind::kTangle, token, 0, {loop->entry.guard, Tangle(loop->parent)});
     loop->tangle =
         streams_.Stream(graph_, streams_.Within(loop->site, kTangle), loop->level, first);
   }

@@ -32,6 +32,8 @@ struct Loop {
   /// The latch's guard, given the entry's.
   Term repeats = nullptr;
   Way exit = {};
+  /// See `Context::SkipRead`.
+  bool skips_read = false;
   /// Null until `State::Tangle` is asked for it.
   Term tangle = nullptr;
 };

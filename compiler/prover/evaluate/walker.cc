@@ -66,6 +66,24 @@ Way Walker::Gather(Jumps& jumps, uint32_t target) {
   return ways.empty() ? Way{} : state_.Merge(ways);
 }
 
+void Walker::PassArguments(const Instruction& call, const spirv::Function& function) {
+  size_t next = 1;
+  absl::InlinedVector<std::pair<Term, Marks>, 8> pointers;
+  for (const Instruction& parameter : function.header) {
+    if (parameter.op != spv::OpFunctionParameter) continue;
+    const Term argument = values_.Get(call[next++]);
+    values_.Move(parameter.id, argument);
+    if (argument->type->form != Type::kPointer) continue;
+    const Marks marks = context_.program.MarksOf(parameter.id);
+    for (const auto& [other, other_marks] : pointers) {
+      // Parameters promise to be separate memory unless they are declared Aliased.
+      if (Memory::IsSameObject(argument, other) && (marks & other_marks & kAliased) == 0)
+        context_.hazards.Note(Risk::kDecoration, 0, context_.effects());
+    }
+    pointers.emplace_back(argument, marks);
+  }
+}
+
 bool Walker::Call(const Instruction& call, const Frame& caller, Jumps& jumps) {
   const Budget::Level level(graph_.budget);
   const Id function = call[0];
@@ -75,10 +93,7 @@ bool Walker::Call(const Instruction& call, const Frame& caller, Jumps& jumps) {
   const Frame frame{context_.program.RoutineOf(function), CellOf(caller, call.id),
                     context_.streams.Within(caller.site, call.id), !is_inlined, context_.switches};
   const std::vector<Instruction>& header = frame.routine.function().header;
-  size_t argument = 1;
-  for (const Instruction& each : header) {
-    if (each.op == spv::OpFunctionParameter) values_.Move(each.id, values_.Get(call[argument++]));
-  }
+  PassArguments(call, frame.routine.function());
   for (const Id id : frame.routine.leaving_loops())
     values_.KeepIn(id, CellOf(frame, kAfterLoop | id));
 
@@ -144,9 +159,11 @@ void Walker::WalkBlock(const Frame& frame, uint32_t position, const Way& way, Ju
         return Branch(frame, block.label, instruction, jumps);
       case spv::OpSwitch:
         return Switch(frame, block.label, instruction, jumps);
-      case spv::OpReturnValue:
-        state_.Write(CellOf(frame, frame.routine.function().id()), values_.Get(instruction[0]));
-        [[fallthrough]];
+      case spv::OpReturnValue: {
+        const Term value = values_.Get(instruction[0]);
+        state_.Write(CellOf(frame, frame.routine.function().id()), value);
+        return jumps.push_back({kReturn, state_.way()});
+      }
       case spv::OpReturn:
         return jumps.push_back({kReturn, state_.way()});
       default:
@@ -193,10 +210,10 @@ void Walker::Branch(const Frame& frame, Id from, const Instruction& branch, Jump
 void Walker::Switch(const Frame& frame, Id from, const Instruction& branch, Jumps& jumps) {
   const Way here = state_.way();
   const Term selector = values_.Operand(branch[0]);
-  switches_[from] = selector->is(Kind::kConstant)
-                        ? context_.switches
-                        : graph_.Make(Kind::kConvergent, graph_.catalogue.token(), 0,
-                                      {context_.switches, selector});
+  switches_[from] =
+      selector->is(Kind::kConstant)
+          ? context_.switches
+          : graph_.Make(Kind::kTangle, graph_.catalogue.token(), 0, {context_.switches, selector});
   if (selector->is_tainted && branch.operands.size() == 2)
     context_.hazards.Note(Risk::kUndefinedBranch, 0, selector);
   const size_t words = selector->type->width > 32 ? 2 : 1;

@@ -38,6 +38,7 @@ class Walker {
   // Takes the jumps to `target` out of `jumps`, and merges them. The guard is null if there is
   // none.
   Way Gather(Jumps& jumps, uint32_t target);
+  void PassArguments(const Instruction& call, const spirv::Function& function);
   // Leaves the state after the call, and adds the ends of the invocation to `jumps`. Returns false
   // if it never returns.
   bool Call(const Instruction& call, const Frame& caller, Jumps& jumps);

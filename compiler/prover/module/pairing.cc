@@ -39,6 +39,28 @@ std::set<Setting> ModesOf(Program& program, const spirv::EntryPoint& entry) {
   return modes;
 }
 
+// Those of specialization constants, which are computed whether or not the shader needs them.
+std::set<Signature> DivisorsOf(Program& program) {
+  std::set<Signature> divisors;
+  for (const Instruction& global : program.module().globals) {
+    if (global.op != spv::OpSpecConstantOp || global[0] < spv::OpUDiv || global[0] > spv::OpSMod)
+      continue;
+    const Instruction& divisor = program[global[2]];
+    if (divisor.op != spv::OpConstant || divisor[0] == 0 || divisor[0] == UINT32_MAX)
+      divisors.insert(program.Describe(divisor.id));
+  }
+  return divisors;
+}
+
+bool UsesSubgroups(const Program& program) {
+  return std::ranges::any_of(OperandsOf(program, spv::OpCapability), [](const Setting& capability) {
+    return (capability[0] >= spv::CapabilityGroupNonUniform &&
+            capability[0] <= spv::CapabilityGroupNonUniformQuad) ||
+           capability[0] == spv::CapabilitySubgroupBallotKHR ||
+           capability[0] == spv::CapabilitySubgroupVoteKHR;
+  });
+}
+
 // Such a variable changes what the pipeline does just by being there.
 bool MattersUnused(const Program& program, Id variable) {
   const spirv::Index& index = program.index();
@@ -48,7 +70,8 @@ bool MattersUnused(const Program& program, Id variable) {
     const std::optional<uint32_t> built_in = index.Decoration(id, spv::DecorationBuiltIn, member);
     if (is_output) return built_in.has_value();
     return built_in == spv::BuiltInSampleId || built_in == spv::BuiltInSamplePosition ||
-           index.Has(id, spv::DecorationSample, member);
+           index.Has(id, spv::DecorationSample, member) ||
+           index.Has(id, spv::DecorationPassthroughNV, member);
   };
   for (uint32_t i = 0; type.op == spv::OpTypeStruct && i < type.operands.size(); ++i) {
     if (matters(type.id, i)) return true;
@@ -142,11 +165,14 @@ std::optional<std::string> CompareModuleSettings(Program& reference, Program& ca
                           " that the reference does not");
     }
   }
+  const std::set<Signature> divisors = DivisorsOf(reference);
+  if (!std::ranges::includes(divisors, DivisorsOf(candidate)))
+    return "a specialization constant of the candidate might divide by zero";
   const auto lets_subgroup_size_vary = [](const Program& program) {
     return program.module().version >= spirv::Version(1, 6);
   };
   if (lets_subgroup_size_vary(reference) != lets_subgroup_size_vary(candidate) &&
-      reference.Declares(spv::CapabilityGroupNonUniform))
+      UsesSubgroups(reference))
     return "only one is SPIR-V 1.6, where the size of a subgroup may vary";
   if (reference.index().entry_points().size() != candidate.index().entry_points().size())
     return "they have different entry points";
@@ -162,7 +188,7 @@ std::optional<std::string> CompareEntryPoints(Program& reference, const spirv::E
   if (!changed.empty()) return absl::StrCat("execution mode ", changed[0][0], " differs");
   const std::set<Signature> present = PresenceOf(reference, original);
   if (present != PresenceOf(candidate, entry))
-    return "their built-in outputs or per-sample inputs differ";
+    return "their built-in outputs, or their per-sample or passthrough inputs differ";
   const std::multiset<Signature> resources = ResourcesOf(reference, original);
   if (!std::ranges::includes(resources, ResourcesOf(candidate, entry)))
     return "the candidate uses a binding or shared memory that is not the reference's";
@@ -189,7 +215,8 @@ std::vector<std::pair<Signature, Id>> OutputsOf(Program& program, const spirv::E
 std::pair<Numbering, Numbering> NumberVariables(Program& reference, Program& candidate) {
   const std::vector<Id> kept = NamelessVariables(candidate);
   const bool keeps_ids = std::ranges::all_of(kept, [&](Id id) {
-    return IsNameless(reference[id]) && reference.Describe(id) == candidate.Describe(id);
+    const Signature signature = candidate.Describe(id);
+    return IsNameless(reference[id]) && reference.Describe(id) == signature;
   });
   Numbering original = NumberInOrder(reference, keeps_ids);
   Numbering numbering = NumberInOrder(candidate, keeps_ids);

@@ -114,8 +114,8 @@ Term Minimize(Graph& graph, Term term, Term care) {
     if (care_then == graph.Bool(false)) return Minimize(graph, otherwise, care_otherwise);
     if (care_otherwise == graph.Bool(false)) return Minimize(graph, then, care_then);
     const Term both = then == otherwise ? graph.Bool(false) : And(graph, care_then, care_otherwise);
-    if (both == graph.Bool(false) ||
-        Constrain(graph, then, both) == Constrain(graph, otherwise, both)) {
+    const Term where_both = both == graph.Bool(false) ? nullptr : Constrain(graph, then, both);
+    if (where_both == nullptr || where_both == Constrain(graph, otherwise, both)) {
       const Term either = Ite(graph, care_then, then, otherwise);
       return Minimize(graph, either, Or(graph, care_then, care_otherwise));
     }

@@ -20,7 +20,8 @@ bool IsCondition(const Node& node) {
 
 // Works out what a new node inherits from its arguments.
 void Summarize(Node& node) {
-  const bool has_own_level = node.is_sealed() && !node.is(Kind::kConvergent);
+  const bool has_own_level =
+      node.is_sealed() && !node.is(Kind::kConvergent) && !node.is(Kind::kTangle);
   for (const Term arg : node.args) {
     if (!has_own_level) node.level = std::max(node.level, arg->level);
     node.is_tainted |= arg->is_tainted;

@@ -40,6 +40,7 @@ enum class Kind : uint8_t {
   kContents,   ///< (pointer), or (pointer, effects so far) if the memory can change.
   kEffect,     ///< The payload's `Operation` on (effects so far, operands...).
   kResult,     ///< The result with the payload's number of the effect that is its argument.
+  kHazard,     ///< The `Risk` in the payload, which depends on the arguments alone.
 
   // The arguments of the rest speak of other iterations or other invocations. What is known of
   // this one says nothing about them, so no rewriting enters.
@@ -47,6 +48,7 @@ enum class Kind : uint8_t {
   kLast,        ///< (value, condition), in the first iteration in which the condition is false.
   kReached,     ///< Whether its argument held in all earlier iterations.
   kConvergent,  ///< The payload's `Operation` among the invocations that its arguments describe.
+  kTangle,      ///< Which invocations run together, as far as its arguments decide that.
   kUnknown,     ///< A value that equals no other. The payload numbers them.
 };
 
