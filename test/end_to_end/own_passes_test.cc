@@ -54,9 +54,10 @@ TEST_F(OwnPassesTest, NoFallbackDropsAGuard) {
     layout(binding = 0) uniform sampler2D table[4];
     layout(location = 0) out vec4 colour;
     vec4 Tap(sampler2D all[4]) { return texture(all[kSlot], vec2(0)); }
-    void main() { colour = Tap(table); })"));
+    void main() { colour = Tap(table) * float(-(uint(gl_FragCoord.x) / 48u)); })"));
+  // The linked optimiser gets the negated quotient wrong.
   const nlohmann::json line =
-      Compile(input, {"--guard-bindless", "0:0=0:1", "--passes", "freeze-spec-const"});
+      Compile(input, {"--guard-bindless", "0:0=0:1", "--passes", "simplify-instructions"});
   EXPECT_EQ(line["verdict"], "fallback") << line;
   EXPECT_THAT(Disassemble(ReadFile(out_)), HasSubstr("OpFunctionCall %uint %bindless_slot_4"));
 }

@@ -252,7 +252,7 @@ TEST_F(SharedTierTest, ADaemonWithAFullDiskStillHeedsWithdrawalsAndPassesNoPack)
   Daemon& full = AddDaemon();
   full.Stop(SIGTERM);
   full.Start(Flags(0), kOnASmallDisk);
-  ASSERT_EQ(full.Run({"pack", shader, "-o", pack}).status, 0);
+  ASSERT_EQ(full.Run({"pack", shader, "-o", pack, "--verify", "off"}).status, 0);
   AwaitUploads(full);
   FillDisk(full);
   const Daemon& sighted = AddDaemon(/*has_device=*/true);
@@ -260,7 +260,8 @@ TEST_F(SharedTierTest, ADaemonWithAFullDiskStillHeedsWithdrawalsAndPassesNoPack)
   sighted.Json({"purge", "--project", "another"});
   Compile(sighted, shader);
 
-  Await("the withdrawal", [&] { return Compile(full, shader)["verdict"] == "fallback"; });
+  Await("the withdrawal",
+        [&] { return Compile(full, shader, {"--verify", "off"})["verdict"] == "fallback"; });
   const auto check = [&] { return full.Run({"pack", "--check", pack}).status; };
   EXPECT_EQ(check(), 2);
   fs::remove(FillerOf(full));

@@ -167,11 +167,7 @@ TEST_F(SmokeTestsTest, ACrashOnTheOptimisedShaderAloneWithdrawsItEverywhere) {
 
 TEST_F(SmokeTestsTest, ASourceSharesTheFateOfItsSpirv) {
   StartWithDevice();
-  const std::string text = R"(#version 450
-    layout(binding = 0) buffer Src { uint src[]; };
-    layout(binding = 1) buffer Dst { uint dst[]; };
-    void main() { uint id = gl_GlobalInvocationID.x;)" +
-                           StatementsThatFoldTo(kCrashWord) + "}";
+  const std::string text = SourceThatFoldsTo(kCrashWord);
   WriteFile(folder_ / "in/a.comp", text);
   WriteFile(folder_ / "in/b.comp", text + "// Edited.");
   const Words compile = {"compile", folder_ / "in", "-o", folder_ / "out"};

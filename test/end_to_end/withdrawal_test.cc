@@ -147,11 +147,13 @@ TEST_F(WithdrawalTest, OneFoundOnAFullDiskHoldsMeanwhileAndIsStoredLater) {
 
 TEST_F(WithdrawalTest, ReachesASourceThatAFullDiskKeptOutOfTheStore) {
   daemon_.Stop(SIGTERM);
-  daemon_.Start({}, kOnASmallDisk);
+  daemon_.Start({}, WithFickleDriver({}, kOnASmallDisk));
   FillDisk(daemon_);
-  const std::string wrong = Served(source_, "off");
+  WriteFile(edited_, SourceThatFoldsTo(kCrashWord) + "// Edited.");
+  const std::string source = WriteFile(folder_ / "a.comp", SourceThatFoldsTo(kCrashWord));
+  const std::string wrong = Served(source, "off");
   ASSERT_NE(Served(edited_, "required"), wrong);
-  EXPECT_NE(Served(source_, "off"), wrong);
+  EXPECT_NE(Served(source, "off"), wrong);
 }
 
 TEST_F(WithdrawalTest, ReachesPacksAndLocalCachesThatHoldAnEvictedSource) {

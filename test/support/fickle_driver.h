@@ -20,4 +20,13 @@ inline std::string StatementsThatFoldTo(uint32_t word) {
          std::to_string(word & 0xFFFF) + "u);";
 }
 
+/// A compute shader with those statements, as GLSL.
+inline std::string SourceThatFoldsTo(uint32_t word) {
+  return R"(#version 450
+    layout(binding = 0) buffer Src { uint src[]; };
+    layout(binding = 1) buffer Dst { uint dst[]; };
+    void main() { uint id = gl_GlobalInvocationID.x;)" +
+         StatementsThatFoldTo(word) + "}";
+}
+
 }  // namespace shadercache::testing
