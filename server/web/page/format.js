@@ -79,6 +79,9 @@ export const causes = {
   evicted: ["Evicted", "It made room for others. A larger --max-size keeps these."],
   purged: ["Purged", "It was cached, and taken out."],
   damaged: ["Damaged", "What was stored did not match its digest. Check the disk."],
-  unchecked: ["Not yet checked", "It was cached without the proof or smoke test that was asked for."],
+  unchecked: [
+    "Not yet checked",
+    "It was cached without the proof or smoke test that was asked for.",
+  ],
   queue_full: ["Queue full", "The daemon was too busy to look for another cause."],
 };
