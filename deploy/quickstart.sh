@@ -24,14 +24,14 @@ show() {
   "${@:2}"
 }
 
-show "All miss. The HLSL blur is legalized, and spirv-opt is caught miscompiling record_scan." \
+show "All miss. Each is proved; spirv-opt's record_scan is not, so the pass at fault is left out." \
   shadercache compile build/examples -o "$work/out"
 show "Now all hit." \
   shadercache compile build/examples -o "$work/out"
 spirv-opt -O build/examples/record_scan.comp.spv -o "$work/stock.spv"
-show "What plain spirv-opt -O makes of record_scan is valid, and wrong." \
-  shadercache verify build/examples/record_scan.comp.spv "$work/stock.spv" || (($? == 1))
-show "What shadercache served is right." \
+show "What plain spirv-opt -O makes of record_scan is valid, and the GPU shows it to be wrong." \
+  shadercache verify build/examples/record_scan.comp.spv "$work/stock.spv" || (($? == 1 || $? == 3))
+show "What shadercache served is proved right, for every input." \
   shadercache verify build/examples/record_scan.comp.spv "$work/out/record_scan.comp.spv"
 show "The daemon's view." \
   shadercache stats

@@ -29,3 +29,8 @@ timed() {
   # shellcheck disable=SC2034 # The benchmarks read it.
   seconds=$(awk -v micros=$((${EPOCHREALTIME/[.,]/} - start)) 'BEGIN { print micros / 1e6 }')
 }
+
+# Until the device has smoke-tested and audited all that it is to.
+await_checks() {
+  while [[ $(shadercache stats --json) =~ \"smoke_tests_waiting\":[1-9] ]]; do sleep 0.05; done
+}

@@ -292,7 +292,10 @@ void Memory::Store(Pointer pointer, Term value, const Access& access) {
         old = context_.Here(old);
         value = context_.Here(value);
       }
+      const bool is_undefined = value->is(Kind::kUndefined);
       value = Update(graph_, old, address.path, value);
+      // What the element held already is as good an undefined value as any.
+      if (is_undefined && value->is(Kind::kUpdate) && !context_.IsCandidates(value)) return;
     }
     return context_.state.Write(address.root->payload, value);
   }

@@ -94,11 +94,11 @@ TEST_P(CompileTest, RefusesUnknownPasses) {
 
 TEST_P(CompileTest, APassThatChangesTheInterfaceIsAFault) {
   const internal::Compiled compiled =
-      Try(Glsl("frag", kIdle), {.level = Level::kNone, .passes = {"freeze-spec-const"}}).value();
+      Try(Glsl("frag", kIdle), {.level = Level::kNone, .passes = {"eliminate-dead-members"}})
+          .value();
   EXPECT_FALSE(compiled.entry().has_candidate());
-  EXPECT_EQ(compiled.entry().fault().culprit(), "freeze-spec-const");
-  EXPECT_THAT(compiled.entry().fault().reason(),
-              HasSubstr("specialization constant 1 (unusedConstant) is gone"));
+  EXPECT_EQ(compiled.entry().fault().culprit(), "eliminate-dead-members");
+  EXPECT_THAT(compiled.entry().fault().reason(), HasSubstr("binding 0:0"));
 }
 
 TEST_P(CompileTest, StripsTheReferenceTooAndKeepsNamesInTheReflection) {
