@@ -24,7 +24,8 @@ spirv::Module SideOf(const std::string& text, char own, char other) {
   constexpr absl::string_view kStage = "// stage: ";
   std::string stage;
   std::string source;
-  for (const std::string line : absl::StrSplit(text, '\n')) {
+  const std::vector<std::string> lines = absl::StrSplit(text, '\n');
+  for (const std::string& line : lines) {
     if (line.starts_with(std::string(kStage))) {
       stage = line.substr(kStage.size());
     } else if (!stage.empty() && !line.starts_with(other)) {
@@ -41,12 +42,12 @@ spirv::Module SideOf(const std::string& text, char own, char other) {
 std::vector<Pair> Pairs(const std::string& kind) {
   const fs::path tests = SOURCE_DIR "/test";
   std::vector<Pair> pairs;
-  for (const fs::path file :
+  for (const fs::path& file :
        fs::directory_iterator(tests / "compiler/prover" / (kind + "_pairs"))) {
     const std::string text = ReadFile(file);
     pairs.push_back({file.stem(), SideOf(text, '-', '+'), SideOf(text, '+', '-')});
   }
-  for (const fs::path folder : fs::directory_iterator(tests / "cases/proof" / kind)) {
+  for (const fs::path& folder : fs::directory_iterator(tests / "cases/proof" / kind)) {
     pairs.push_back({folder.filename(), ModuleOf(ReadFile(folder / "reference.spv")),
                      ModuleOf(ReadFile(folder / "candidate.spv"))});
   }
