@@ -129,10 +129,7 @@ absl::Status ChildProcess::Wait(const ProcessLimits& limits) {
   return status;
 }
 
-void ChildProcess::LowerPriority() const {
-  constexpr int kLowestPriority = 19;
-  setpriority(PRIO_PROCESS, pid_, kLowestPriority);
-}
+void ChildProcess::SetNiceness(int niceness) const { setpriority(PRIO_PROCESS, pid_, niceness); }
 
 bool ChildProcess::alive() const {
   siginfo_t info{};

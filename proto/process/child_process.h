@@ -54,9 +54,8 @@ class ChildProcess {
   /// Waits for a program that does not use its channel. OK if it exits with 0.
   absl::Status Wait(const ProcessLimits& limits);
 
-  /// Leaves it, and the threads and children that it starts later, only the CPU time that nothing
-  /// else wants. That cannot be undone.
-  void LowerPriority() const;
+  /// For it, and the threads and children that it starts later. It cannot be lowered again.
+  void SetNiceness(int niceness) const;
 
   /// False once the child has ended, for whatever reason.
   bool alive() const;

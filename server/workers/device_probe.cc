@@ -8,6 +8,9 @@
 namespace shadercache {
 namespace {
 
+// The first misses come before it, but a busy machine still leaves it enough not to seem hung.
+constexpr int kNiceness = 10;
+
 DeviceInfo InfoOf(const internal::DeviceDescription& found) {
   DeviceInfo info;
   info.found_device = absl::StrCat(found.device().name(), ", ", found.device().driver());
@@ -25,7 +28,7 @@ DeviceInfo InfoOf(const internal::DeviceDescription& found) {
 }  // namespace
 
 DeviceProbe::DeviceProbe(internal::Job job, std::vector<std::string> hidden)
-    : worker_(std::move(hidden)),
+    : worker_(std::move(hidden), kNiceness),
       may_have_device_(job.device() != "none"),
       info_(std::async(std::launch::async, &DeviceProbe::Ask, this, std::move(job))) {}
 

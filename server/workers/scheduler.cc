@@ -4,8 +4,8 @@ namespace shadercache {
 
 Scheduler::Scheduler(const Options& options) : options_(options) {
   for (size_t i = 0; i < options.workers; ++i) {
-    WorkerProcess& worker = *workers_.emplace_back(
-        std::make_unique<WorkerProcess>(options.hidden, options.is_low_priority));
+    WorkerProcess& worker =
+        *workers_.emplace_back(std::make_unique<WorkerProcess>(options.hidden, options.niceness));
     threads_.emplace_back([this, &worker] { Work(worker); });
   }
 }

@@ -26,7 +26,7 @@ class Scheduler {
     std::chrono::milliseconds quiet_spell{30'000};
     /// As for `WorkerProcess`.
     std::vector<std::string> hidden;
-    bool is_low_priority = false;
+    int niceness = 0;
     /// Otherwise each worker is started by its first task.
     bool starts_workers = true;
   };

@@ -9,8 +9,8 @@ namespace shadercache {
 struct WorkerPools {
   explicit WorkerPools(const Scheduler::Options& options)
       : compile(options),
-        device(ForDevice(options, /*is_low_priority=*/false)),
-        background(ForDevice(options, /*is_low_priority=*/true)) {}
+        device(ForDevice(options, /*niceness=*/0)),
+        background(ForDevice(options, /*niceness=*/19)) {}
 
   void Stop() {
     for (Scheduler* pool : {&compile, &device, &background}) pool->Stop();
@@ -24,8 +24,8 @@ struct WorkerPools {
   Scheduler background;
 
  private:
-  static Scheduler::Options ForDevice(Scheduler::Options options, bool is_low_priority) {
-    options.is_low_priority = is_low_priority;
+  static Scheduler::Options ForDevice(Scheduler::Options options, int niceness) {
+    options.niceness = niceness;
     options.starts_workers = false;
     return options;
   }

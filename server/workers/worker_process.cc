@@ -30,7 +30,7 @@ absl::Status WorkerProcess::Start() {
   std::vector<std::string> command = hidden_;
   command.insert(command.begin(), SiblingProgram("shadercache-worker"));
   ASSIGN_OR_RETURN(child_, ChildProcess::Start(command));
-  if (is_low_priority_) child_->LowerPriority();
+  if (niceness_ != 0) child_->SetNiceness(niceness_);
   return absl::OkStatus();
 }
 
@@ -63,7 +63,7 @@ WorkerProcess::Ending WorkerProcess::Run(const internal::Job& job) {
 // If opening fails, the job meets the failure again and reports it.
 absl::Status WorkerProcess::OpenDevice(const internal::Job& job) {
   static std::array<std::mutex, 2> turns;
-  const std::lock_guard lock(turns[is_low_priority_ ? 1 : 0]);
+  const std::lock_guard lock(turns[niceness_ != 0 ? 1 : 0]);
   internal::Job open;
   open.set_device(job.device());
   open.set_validation_layer(job.validation_layer());

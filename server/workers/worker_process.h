@@ -19,9 +19,10 @@ class WorkerProcess {
     internal::Subject subject = internal::SUBJECT_NONE;
   };
 
-  /// The worker will not be able to open the files and folders in `hidden`.
-  explicit WorkerProcess(std::vector<std::string> hidden, bool is_low_priority = false)
-      : hidden_(std::move(hidden)), is_low_priority_(is_low_priority) {}
+  /// The worker will not be able to open the files and folders in `hidden`. With no `niceness` it
+  /// has the daemon's.
+  explicit WorkerProcess(std::vector<std::string> hidden, int niceness = 0)
+      : hidden_(std::move(hidden)), niceness_(niceness) {}
 
   /// Starts the process now, to spare the next job the wait.
   absl::Status Start();
@@ -40,7 +41,7 @@ class WorkerProcess {
   absl::Status OpenDevice(const internal::Job& job);
 
   const std::vector<std::string> hidden_;
-  const bool is_low_priority_;
+  const int niceness_;
   std::unique_ptr<ChildProcess> child_;
   bool has_device_ = false;
 };

@@ -41,10 +41,9 @@ for ((round = 1; round <= rounds; ++round)); do
   stop_daemon
 done
 
-# The daemon's checks of one miss are over before the next starts, and before the peer runs.
+# The device's checks of earlier misses run meanwhile, as they would.
 start_daemon "$@"
 for ((i = 1; i <= count; i += (count + most_alone - 1) / most_alone)); do
-  await_checks
   record peer_alone peer_alone "$work/in/$i.spv"
   record ours_alone ours "$work/in/$i.spv" "$work/one.spv"
 done
