@@ -18,8 +18,8 @@ shadercache_library(shadercache_admin_client
   PUBLIC shadercache_rpc)
 
 shadercache_library(shadercache_cli_files
-  SOURCES cli/depfile.cc cli/file_kind.cc cli/files.cc cli/folder_walk.cc cli/input.cc cli/text.cc
-          cli/work_list.cc
+  SOURCES cli/compile_cost.cc cli/depfile.cc cli/file_kind.cc cli/files.cc cli/folder_walk.cc
+          cli/input.cc cli/text.cc cli/work_list.cc
   PUBLIC shadercache_engine)
 
 shadercache_library(shadercache_manifest

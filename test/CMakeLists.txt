@@ -80,7 +80,7 @@ target_link_libraries(c_users PRIVATE shadercache_defaults shadercache_headers)
 add_executable(shadercache-tests
   client/background_calls_test.cc client/blocking_calls_test.cc client/driver_cache_test.cc
   client/failover_test.cc client/first_contact_test.cc client/gather_test.cc client/layer_test.cc
-  client/lying_daemon_test.cc
+  client/compile_cost_test.cc client/lying_daemon_test.cc
   client/manifest_test.cc client/stand_in_test.cc client/sync_test.cc client/work_list_test.cc
   compatibility/samples_test.cc compatibility/upgrade_test.cc
   compiler/front_end_test.cc

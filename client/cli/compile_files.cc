@@ -5,6 +5,7 @@
 #include <bit>
 #include <thread>
 
+#include "client/cli/compile_cost.h"
 #include "client/cli/compile_reporter.h"
 #include "client/cli/profile.h"
 #include "client/cli/text.h"
@@ -16,20 +17,24 @@ namespace {
 // Several batches are out at once, so that one slow shader leaves no worker idle.
 constexpr size_t kLanes = 4;
 constexpr size_t kBatchFiles = 128;
-constexpr size_t kBatchBytes = 16 * kMiB;
+// The misses of a batch that one message cannot hold would wait for all of those that it can.
+constexpr size_t kBatchBytes = kMessageBudgetBytes - 128 * 1024;
 
 // The slowest shaders are among the largest, and one that started last would keep a single worker
-// busy long after the rest.
-void PutLargestFirst(std::vector<FileJob>& jobs) {
+// busy long after the rest. Returns the size of all.
+uintmax_t PutLargestFirst(std::vector<FileJob>& jobs) {
+  uintmax_t total = 0;
   std::vector<std::pair<uintmax_t, FileJob>> sized;
   sized.reserve(jobs.size());
   for (FileJob& job : jobs) {
     std::error_code unreadable;
     const uintmax_t bytes = std::filesystem::file_size(job.input, unreadable);
     sized.emplace_back(bytes, std::move(job));
+    total += unreadable ? 0 : bytes;
   }
   std::ranges::stable_sort(sized, std::greater(), [](const auto& each) { return each.first; });
   std::ranges::transform(sized, jobs.begin(), [](auto& each) { return std::move(each.second); });
+  return total;
 }
 
 // All that the lanes share.
@@ -48,6 +53,7 @@ struct File {
   const FileJob* job;
   Input input;
   shc_digest digest;
+  uint64_t cost;
 };
 
 uint32_t MillisUntil(Deadline deadline) {
@@ -69,8 +75,11 @@ std::vector<File> ReadBatch(Run& run) {
     }
     File& file = files.emplace_back(File{&job, *std::move(input)});
     shc_digest_of(file.input.bytes().data(), file.input.bytes().size(), &file.digest);
+    file.cost = EstimateCompileCost(file.input.bytes());
     bytes += file.input.bytes().size();
   }
+  // Now that they are read, there is more to go by than their sizes.
+  std::ranges::stable_sort(files, std::greater(), &File::cost);
   return files;
 }
 
@@ -145,11 +154,12 @@ bool CompileFiles(const Arguments& arguments, const std::filesystem::path& out,
   }
   WorkList work = ListWork(arguments.paths, out, arguments.source,
                            arguments.settings.options.front_end.to_spirv, arguments.roots);
-  PutLargestFirst(work.jobs);
+  const uintmax_t bytes = PutLargestFirst(work.jobs);
   CompileReporter reporter(arguments, work);
   Run run{client, profile, arguments, work, deliver, reporter};
   {
-    std::vector<std::jthread> lanes(std::min(kLanes, work.jobs.size() / kBatchFiles + 1));
+    const size_t batches = std::max(work.jobs.size() / kBatchFiles, bytes / kBatchBytes) + 1;
+    std::vector<std::jthread> lanes(std::min(kLanes, batches));
     for (std::jthread& lane : lanes) lane = std::jthread([&] { RunLane(run); });
   }
   if (run.next < work.jobs.size()) reporter.Untried(std::span(work.jobs).subspan(run.next));

@@ -168,7 +168,10 @@ class Exchange {
     Indices packed;
     size_t bytes = 0;
     for (const size_t index : misses) {
-      if (bytes + kMaxInlineBytes > kMessageBudgetBytes) break;
+      const size_t inline_bytes = asks_[index].daemon_has_input
+                                      ? 0
+                                      : std::min(sources_[index].bytes->size(), kMaxInlineBytes);
+      if (bytes + inline_bytes > kMessageBudgetBytes) break;
       v1::Item item;
       Describe(index, item);
       const absl::Status attached = asks_[index].daemon_has_input
