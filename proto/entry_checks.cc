@@ -32,7 +32,8 @@ void RecordCheck(v1::Check check, internal::Compiled& compiled) {
   internal::Entry& entry = *compiled.mutable_entry();
   const bool can_withdraw = check.kind() != v1::CHECK_KIND_COUNTEREXAMPLE_SEARCH &&
                             entry.has_candidate() && !entry.report().unchanged();
-  if (check.outcome() == v1::OUTCOME_DIFFERENT && can_withdraw) {
+  const bool withdraws = check.outcome() == v1::OUTCOME_DIFFERENT && can_withdraw;
+  if (withdraws) {
     const char* const lead = check.kind() == v1::CHECK_KIND_SMOKE_TEST
                                  ? "the optimised shader failed its smoke test: "
                                  : "the optimised shader is different: ";
@@ -40,6 +41,8 @@ void RecordCheck(v1::Check check, internal::Compiled& compiled) {
   }
   auto& checks = *entry.mutable_report()->mutable_checks();
   const auto replaced = [&](const v1::Check& earlier) {
+    // What passed is no longer what is served.
+    if (withdraws && earlier.kind() == v1::CHECK_KIND_SMOKE_TEST) return true;
     return earlier.kind() == check.kind() && SameSetting(earlier, check);
   };
   checks.erase(std::remove_if(checks.begin(), checks.end(), replaced), checks.end());

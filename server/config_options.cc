@@ -75,7 +75,7 @@ void AddServingOptions(CLI::App& app, Config& config) {
                "Verify under the Khronos validation layer");
   seconds("--time-limit", config.time_limit, 0.01, "CPU time for one run of the optimiser");
   seconds("--verify-time-limit", config.verify_time_limit, 0.1,
-          "CPU time for one step in the driver, and the longest wait for the GPU");
+          "CPU time for one step in the driver or the prover, and the longest wait for the GPU");
   size("--memory-limit", config.memory_limit, "2GiB", 16 << 20,
        "Memory for the optimiser, and for the driver");
   app.add_option("--max-queue", config.max_queue, "Jobs that may wait for a worker")

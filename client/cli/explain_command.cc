@@ -114,6 +114,8 @@ void Print(const v1::Explanation& entry) {
   PrintRow("verdict",
            absl::StrCat(Name(entry.verdict()), entry.reason().empty() ? "" : ": ", entry.reason()));
   if (!entry.culprit().empty()) PrintRow("culprit", entry.culprit());
+  if (entry.verdict() == v1::VERDICT_INCONCLUSIVE || entry.verdict() == v1::VERDICT_UNSUPPORTED)
+    PrintRow("served", "the reference, unless verification is off");
   if (entry.verdict() == v1::VERDICT_FALLBACK) {
     PrintRow("served",
              report.optimised_bytes() == 0 || entry.evidence().proof() > v1::PROOF_OUTCOME_PROVED

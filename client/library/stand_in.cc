@@ -88,6 +88,7 @@ bool IsWhole(std::string_view container) {
 
 bool MayStandIn(std::string_view input, const Options& options) {
   if (options.clamp_fetch || !options.guard_bindless.empty()) return false;
+  if (std::ranges::any_of(options.passes, ChangesMeaning)) return false;
   if (KindOf(input) == InputKind::kContainer) return !options.front_end.to_spirv && IsWhole(input);
   if (input.size() % sizeof(uint32_t) != 0 || input.size() <= kHeaderWords * sizeof(uint32_t))
     return false;

@@ -51,7 +51,9 @@ absl::StatusOr<internal::Comparison> CompareModules(
   }
   RETURN_IF_ERROR(Blame("candidate:", candidate.status()));
 
-  *comparison.mutable_proof() = Prove(reference->module, candidate->module);
+  comparison.mutable_proof()->set_outcome(v1::PROOF_OUTCOME_PROVED);
+  if (reference->bytes != candidate->bytes)
+    *comparison.mutable_proof() = Prove(reference->module, candidate->module);
   absl::Status legalized = Blame("reference:", reference->unproved_legalization);
   legalized.Update(Blame("candidate:", candidate->unproved_legalization));
   if (!legalized.ok() && comparison.proof().outcome() == v1::PROOF_OUTCOME_PROVED) {
@@ -70,10 +72,12 @@ absl::StatusOr<internal::Comparison> CompareModules(
   const auto change = spirv::InterfaceChange(reference->reflection, candidate->reflection,
                                              {.names = true, .spirv_version = true});
   if (change && !job.ignore_interface()) {
-    const std::string& ran = comparison.check().reason();
-    SetDifferent(absl::StrCat(ran, ran.empty() ? "the outputs agree, but" : "; also",
-                              " the interface differs: ", *change),
-                 comparison);
+    const v1::Check& ran = comparison.check();
+    std::string lead = "the outputs agree, but ";
+    if (ran.outcome() == v1::OUTCOME_DIFFERENT) lead = ran.reason() + "; also ";
+    if (ran.outcome() == v1::OUTCOME_UNSUPPORTED || ran.outcome() == v1::OUTCOME_INCONCLUSIVE)
+      lead.clear();
+    SetDifferent(absl::StrCat(lead, "the interface differs: ", *change), comparison);
   }
   return comparison;
 }

@@ -14,34 +14,6 @@
 namespace shadercache {
 namespace {
 
-bool IsDeliberate(const std::string& pass) {
-  static constexpr std::string_view kNames[] = {
-      "amd-ext-to-khr",
-      "convert-relaxed-to-half",
-      "convert-to-sampled-image",
-      "descriptor-array-scalar-replacement",
-      "descriptor-composite-scalar-replacement",
-      "descriptor-scalar-replacement",
-      "freeze-spec-const",
-      "graphics-robust-access",
-      "modify-maximal-reconvergence",
-      "relax-float-ops",
-      "replace-desc-array-access-using-var-index",
-      "replace-invalid-opcode",
-      "resolve-binding-conflicts",
-      "set-spec-const-default-value",
-      "split-combined-image-sampler",
-      "spread-volatile-semantics",
-      "strip-nonsemantic",
-      "strip-reflect",
-      "struct-packing",
-      "switch-descriptorset",
-      "upgrade-memory-model",
-      "workaround-1209",
-  };
-  return std::ranges::find(kNames, PassName(pass)) != std::end(kNames);
-}
-
 // Returns Aborted, with what is wrong, if the passes are not to be used.
 absl::Status Apply(Toolchain& toolchain, const Passes& passes, const Options& options,
                    Reference& reference) {
@@ -54,7 +26,7 @@ absl::Status Apply(Toolchain& toolchain, const Passes& passes, const Options& op
       FindRules(toolchain, bytes, module->version, options, /*before_legalization=*/false);
   if (absl::IsInvalidArgument(rules.status())) return absl::AbortedError(rules.status().message());
   RETURN_IF_ERROR(rules.status());
-  if (!IsDeliberate(passes.front())) {
+  if (!ChangesMeaning(passes.front())) {
     if (const auto reason = WhyUnproved(reference.module, *module))
       return absl::AbortedError("the result is not proved: " + *reason);
   } else if (bytes != reference.bytes) {
@@ -74,7 +46,7 @@ absl::Status Apply(Toolchain& toolchain, const Passes& passes, const Options& op
 
 size_t CountOfReference(const Options& options) {
   const Passes& named = options.passes;
-  return named.rend() - std::find_if(named.rbegin(), named.rend(), IsDeliberate);
+  return named.rend() - std::find_if(named.rbegin(), named.rend(), ChangesMeaning);
 }
 
 absl::Status ApplyDeliberatePasses(Toolchain& toolchain, const Options& options,
@@ -82,8 +54,8 @@ absl::Status ApplyDeliberatePasses(Toolchain& toolchain, const Options& options,
   const auto first = options.passes.begin();
   const Passes all = Without({first, first + CountOfReference(options)}, options.skip_passes);
   for (auto begin = all.begin(); begin != all.end();) {
-    const bool is_deliberate = IsDeliberate(*begin);
-    const auto end = is_deliberate ? begin + 1 : std::find_if(begin, all.end(), IsDeliberate);
+    const bool is_deliberate = ChangesMeaning(*begin);
+    const auto end = is_deliberate ? begin + 1 : std::find_if(begin, all.end(), ChangesMeaning);
     const Passes passes(std::exchange(begin, end), end);
     absl::Status applied = Apply(toolchain, passes, options, reference);
     if (applied.ok()) continue;

@@ -59,7 +59,7 @@ absl::StatusOr<Legalized> Try(Toolchain& toolchain, const spirv::Module& input,
   }
   ASSIGN_OR_RETURN(result.rules, FindRules(toolchain, Serialize(result.module), input.version,
                                            options, /*before_legalization=*/false));
-  result.unproved = WhyUnproved(input, result.module);
+  result.proof = Prove(input, result.module);
   return result;
 }
 
@@ -95,12 +95,20 @@ absl::StatusOr<Legalized> Legalize(Toolchain& toolchain, const spirv::Module& mo
   const Passes whole = attempts.back().first;
   for (size_t i = 0; i < attempts.size(); ++i) {
     absl::StatusOr<Legalized> result = Try(toolchain, module, attempts[i], options);
-    if (result.ok() ? !result->unproved : !IsFaultOfRecipe(result.status())) return result;
+    // Where the prover could not judge, it would do no better with another recipe.
+    if (result.ok() && result->proof.outcome() != v1::PROOF_OUTCOME_NOT_PROVED) return result;
     failure = result.status();
     if (result.ok() && !unproved) unproved = *std::move(result);
-    if (i + 1 == recipes && unproved) {
-      ASSIGN_OR_RETURN(attempts.emplace_back(), WithoutCulprits(toolchain, module, whole));
+    if (failure.ok() || IsFaultOfRecipe(failure)) {
+      if (i + 1 != recipes || !unproved) continue;
+      absl::StatusOr<Attempt> last = WithoutCulprits(toolchain, module, whole);
+      failure = last.status();
+      if (last.ok()) attempts.push_back(*std::move(last));
     }
+    if (failure.ok()) continue;
+    // A limit ends the search, but takes nothing from what it has found.
+    if (!unproved || absl::IsUnavailable(failure)) return failure;
+    break;
   }
   if (unproved) return *std::move(unproved);
   return absl::Status(

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <optional>
-
 #include <absl/status/statusor.h>
 
 #include "compiler/spirv/module.h"
 #include "compiler/toolchain/toolchain.h"
+#include "shadercache/v1/report.pb.h"
 
 namespace shadercache {
 
@@ -13,8 +12,8 @@ struct Legalized {
   spirv::Module module;
   Rules rules;
   Passes passes;
-  /// Where the proof stopped, if no way of making it legal could be proved.
-  std::optional<std::string> unproved;
+  /// Of the result against the input.
+  v1::Proof proof;
 };
 
 /// Makes a module legal with as little of the stock recipe as will do, and proves the result. If a

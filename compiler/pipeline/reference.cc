@@ -84,13 +84,16 @@ absl::Status MakeLegal(Toolchain& toolchain, const Options& options, Reference& 
   reference.rules = legal.rules;
   reference.legalized = true;
   reference.input_can_stand_in = false;
-  if (legal.unproved) NoteUnproved("legalizing", *legal.unproved, reference);
+  if (legal.proof.outcome() != v1::PROOF_OUTCOME_PROVED)
+    NoteUnproved("legalizing", legal.proof.reason(), reference);
   return Adopt("legalizing", std::move(legal.module), legal.passes, {}, reference);
 }
 
 absl::Status Strip(Toolchain& toolchain, Reference& reference) {
   const Passes passes = {"strip-nonsemantic", "strip-debug"};
-  ASSIGN_OR_RETURN(spirv::Module stripped, RunPasses(toolchain, reference.module, passes));
+  absl::StatusOr<spirv::Module> output = RunPasses(toolchain, reference.module, passes);
+  RETURN_IF_ERROR(Blame("the module cannot be stripped:", output.status()));
+  spirv::Module& stripped = *output;
   RETURN_IF_ERROR(CheckStillValid(toolchain, "stripping", Serialize(stripped), reference.rules));
   return Adopt("stripping", std::move(stripped), passes, {.names = true}, reference);
 }

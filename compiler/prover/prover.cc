@@ -29,12 +29,17 @@ uint64_t StepsFor(const spirv::Module& reference, const spirv::Module& candidate
   return std::min(kLeastSteps + kStepsPerInstruction * instructions, kMostSteps);
 }
 
+struct Strategy {
+  Unrolling unrolling;
+  Choices choices;
+};
+
 // One attempt at a pair of modules.
 class Attempt {
  public:
-  Attempt(const spirv::Module& reference, const spirv::Module& candidate, Unrolling unrolling,
+  Attempt(const spirv::Module& reference, const spirv::Module& candidate, Strategy strategy,
           Budget& budget)
-      : unrolling_(unrolling),
+      : strategy_(strategy),
         budget_(budget),
         reference_(reference, catalogue_, budget),
         candidate_(candidate, catalogue_, budget),
@@ -74,10 +79,11 @@ class Attempt {
     }
     for (;; streams.Restart()) {
       Graph graph(catalogue_, budget_);
+      graph.choices = strategy_.choices;
       Context optimised(graph, streams, candidate, nullptr);
-      const Term actual = Walker(optimised, unrolling_).Run();
+      const Term actual = Walker(optimised, strategy_.unrolling).Run();
       Context unoptimised(graph, streams, reference, &optimised);
-      const Term allowed = Walker(unoptimised, unrolling_).Run();
+      const Term allowed = Walker(unoptimised, strategy_.unrolling).Run();
       if (!streams.Settle(actual != nullptr && allowed != nullptr)) continue;
       if (auto mismatch = FindMismatch(graph, streams, allowed, actual, unoptimised.terms_before))
         return mismatch;
@@ -89,7 +95,7 @@ class Attempt {
     }
   }
 
-  const Unrolling unrolling_;
+  const Strategy strategy_;
   Budget& budget_;
   Catalogue catalogue_;
   Program reference_;
@@ -97,11 +103,11 @@ class Attempt {
   const std::pair<Numbering, Numbering> numberings_;
 };
 
-Result Try(const spirv::Module& reference, const spirv::Module& candidate, Unrolling unrolling) {
+Result Try(const spirv::Module& reference, const spirv::Module& candidate, Strategy strategy) {
   Budget budget(StepsFor(reference, candidate));
   Result result;
   try {
-    if (auto stop = Attempt(reference, candidate, unrolling, budget).Run())
+    if (auto stop = Attempt(reference, candidate, strategy, budget).Run())
       result = {Outcome::kNotProved, *std::move(stop)};
   } catch (const Stop& stop) {
     result = {stop.outcome, stop.reason};
@@ -120,20 +126,31 @@ size_t CountLoops(const spirv::Module& module, uint32_t control_mask, uint32_t c
   return loops;
 }
 
-// spirv-opt unrolls the loops that ask for it. Someone else may have unrolled others.
-Result TryEachUnrolling(const spirv::Module& reference, const spirv::Module& candidate) {
+// A failure is reported as the first attempt that came to an end saw it.
+Result TryEachStrategy(const spirv::Module& reference, const spirv::Module& candidate) {
+  // spirv-opt unrolls the loops that ask for it.
+  Strategy strategy{Unrolling::kWhereAsked, Choices::kWholeWhileCheap};
+  Result result = Try(reference, candidate, strategy);
+  const auto retry = [&](Strategy other) {
+    Result next = Try(reference, candidate, other);
+    const uint64_t steps = result.steps + next.steps;
+    if (next.outcome == Outcome::kProved || result.outcome == Outcome::kOverBudget)
+      result = std::move(next);
+    result.steps = steps;
+  };
+  if (result.reason == kCostlyChoice) {
+    strategy.choices = Choices::kCut;
+    retry(strategy);
+    if (result.outcome == Outcome::kNotProved) retry({strategy.unrolling, Choices::kWhole});
+  }
   constexpr uint32_t kUnroll = spv::LoopControlUnrollMask;
-  Result result = Try(reference, candidate, Unrolling::kWhereAsked);
-  std::optional<Unrolling> other;
   if (result.outcome == Outcome::kOverBudget && CountLoops(candidate, kUnroll, kUnroll) > 0)
-    other = Unrolling::kNone;
+    retry({Unrolling::kNone, Choices::kCut});
+  // Someone else may have unrolled other loops.
   if (result.outcome == Outcome::kNotProved &&
       CountLoops(candidate, kUnroll, 0) != CountLoops(reference, kUnroll, 0))
-    other = Unrolling::kAll;
-  if (!other) return result;
-  const Result second = Try(reference, candidate, *other);
-  result.steps += second.steps;
-  return second.outcome == Outcome::kProved ? Result{.steps = result.steps} : result;
+    retry({Unrolling::kAll, strategy.choices});
+  return result;
 }
 
 // A term is as deep as the shader is long, and the caller's stack may be small.
@@ -157,7 +174,7 @@ bool RunOnLargeStack(std::function<void()> work) {
 Result Prove(const spirv::Module& reference, const spirv::Module& candidate) {
   Result result;
   // The process is out of memory, and no outcome that could be stored would be true.
-  if (!RunOnLargeStack([&] { result = TryEachUnrolling(reference, candidate); }))
+  if (!RunOnLargeStack([&] { result = TryEachStrategy(reference, candidate); }))
     throw std::bad_alloc();
   return result;
 }

@@ -58,6 +58,11 @@ class Refinement {
   }
 
   bool Compare(Term reference, Term candidate) {
+    if (reference->is(Kind::kCut) || candidate->is(Kind::kCut)) {
+      const auto uncut = [](Term term) { return term->is(Kind::kCut) ? term->args[0] : term; };
+      if (!reference->is(Kind::kDecision) && !candidate->is(Kind::kDecision))
+        return Holds(uncut(reference), uncut(candidate));
+    }
     if (reference->is(Kind::kRelaxed)) {
       const bool both = candidate->is(Kind::kRelaxed) && candidate->payload == reference->payload;
       return Holds(reference->args[0], both ? candidate->args[0] : candidate);

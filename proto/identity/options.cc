@@ -143,4 +143,32 @@ std::string Encode(const Options& options) {
   return text + Encode(options.front_end);
 }
 
+bool ChangesMeaning(const std::string& pass) {
+  static constexpr std::string_view kNames[] = {
+      "amd-ext-to-khr",
+      "convert-relaxed-to-half",
+      "convert-to-sampled-image",
+      "descriptor-array-scalar-replacement",
+      "descriptor-composite-scalar-replacement",
+      "descriptor-scalar-replacement",
+      "freeze-spec-const",
+      "graphics-robust-access",
+      "modify-maximal-reconvergence",
+      "relax-float-ops",
+      "replace-desc-array-access-using-var-index",
+      "replace-invalid-opcode",
+      "resolve-binding-conflicts",
+      "set-spec-const-default-value",
+      "split-combined-image-sampler",
+      "spread-volatile-semantics",
+      "strip-nonsemantic",
+      "strip-reflect",
+      "struct-packing",
+      "switch-descriptorset",
+      "upgrade-memory-model",
+      "workaround-1209",
+  };
+  return std::ranges::find(kNames, PassName(pass)) != std::end(kNames);
+}
+
 }  // namespace shadercache

@@ -89,4 +89,7 @@ absl::StatusOr<Options> Canonical(Options options);
 /// A field at its default adds nothing, so that a new option leaves old ids as they were.
 std::string Encode(const Options& options);
 
+/// Whether a named pass changes on purpose what a shader does, or how it is bound.
+bool ChangesMeaning(const std::string& pass);
+
 }  // namespace shadercache

@@ -21,11 +21,6 @@ uint64_t TagOf(const v1::PackedShader& shader) {
 }
 
 // A legalization without a proof may itself be wrong.
-bool HasSoundReference(const internal::Entry& entry) {
-  return entry.made_with_prover() ? !entry.has_unproved_legalization()
-                                  : !entry.report().legalized();
-}
-
 class PackProver {
  public:
   PackProver(const Setup& setup, EntryCache& cache, Scheduler& compilers, const HasGone& has_gone)

@@ -20,12 +20,17 @@ Decision DecideWithoutProof(const internal::Entry& entry) {
 }
 
 bool LacksProof(const internal::Entry& entry) {
-  // Version 0.1 legalized without a proof, so not even its reference is known to be right.
-  if (!entry.made_with_prover()) return entry.report().legalized();
+  if (!entry.made_with_prover()) return !HasSoundReference(entry);
   return entry.has_candidate() && !entry.report().has_proof();
 }
 
 }  // namespace
+
+bool HasSoundReference(const internal::Entry& entry) {
+  // Version 0.1 legalized without a proof.
+  return entry.made_with_prover() ? !entry.has_unproved_legalization()
+                                  : !entry.report().legalized();
+}
 
 const v1::Error* RefusalFor(const internal::Entry& entry, v1::VerifyPolicy policy) {
   if (entry.has_refusal()) return &entry.refusal();

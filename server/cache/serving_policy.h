@@ -19,6 +19,9 @@ struct Decision {
 /// The error that answers a request with this policy, or null if the entry has a shader for it.
 const v1::Error* RefusalFor(const internal::Entry& entry, v1::VerifyPolicy policy);
 
+/// Whether the entry's reference needed no legalizing, or that is proved.
+bool HasSoundReference(const internal::Entry& entry);
+
 /// Whether the entry's optimised shader, and the legalization behind it, are proved.
 bool HasProvedCandidate(const internal::Entry& entry);
 

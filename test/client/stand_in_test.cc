@@ -15,6 +15,7 @@ TEST(StandInTest, SaysNoToWhatADriverCannotTakeOrAGuardMustChange) {
   const std::string legal = ReadFile(ExamplePath("tone_map.frag"));
   EXPECT_TRUE(MayStandIn(legal, {.strip = true}));
   EXPECT_FALSE(MayStandIn(legal, {.guard_bindless = {{}}}));
+  EXPECT_FALSE(MayStandIn(legal, {.passes = {"merge-blocks", "switch-descriptorset=0:3"}}));
   EXPECT_FALSE(MayStandIn(ReadFile(ExamplePath("blur.frag")), {}));
   EXPECT_FALSE(MayStandIn(legal.substr(0, legal.size() - 4), {}));
   EXPECT_FALSE(MayStandIn(std::string(400, 'x'), {}));

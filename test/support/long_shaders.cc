@@ -13,6 +13,9 @@ const std::vector<Stanza>& Stanzas() {
       {"integers", "h = (h ^ words[$0]) * $01u + h * h; c.x += float(h + words[$0 + 7] * 3u);"},
       {"branches", "if (c.x > $0.5) c += texture(image, uv * $0.5); else if (c.y < 1) c.z *= 2;"},
       {"flags", "if ((flags & (1u << $0 % 16)) != 0u) c = c * v[$0 % 64] + $0.5;"},
+      {"features",
+       "if ((flags & (1u << $0 * $0 % 31)) != 0u && (flags & (1u << $0 % 29)) == 0u)"
+       "  c += v[$0 % 64];"},
       {"stores", "if (words[$0] > $0u) words[$0 + 1] += uint(c.x);"},
       {"loops",
        "for (int i = 0; i < count; ++i) { if (c.x > $0.5) break;"

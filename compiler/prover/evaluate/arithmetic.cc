@@ -4,8 +4,20 @@
 
 #include "compiler/prover/evaluate/values.h"
 #include "compiler/prover/terms/aggregates.h"
+#include "compiler/prover/terms/precision.h"
 
 namespace shadercache::prover {
+
+namespace {
+
+// The low bits of its result come from those of its operands alone, so cutting the operands short
+// is the same as cutting the result.
+bool KeepsLowBitsApart(uint32_t code) {
+  return code == spv::OpIAdd || code == spv::OpISub || code == spv::OpIMul ||
+         code == spv::OpSNegate || (code >= spv::OpBitwiseOr && code <= spv::OpNot);
+}
+
+}  // namespace
 
 Operation Values::Describe(const Instruction& instruction, uint32_t code) {
   const Marks marks = program_.MarksOf(instruction.id);
@@ -17,7 +29,7 @@ Operation Values::Describe(const Instruction& instruction, uint32_t code) {
     if (type->form != Type::kInteger) wanted |= kNoContraction;
   }
   Precision precision = Precision::kFull;
-  if ((marks & kRelaxed) != 0) {
+  if ((marks & kRelaxed) != 0 && !uses_full_precision_) {
     // A comparison is relaxed in its operands. The detail tells what else has no numbers.
     precision = program_.RelaxedPrecisionOf(instruction.type);
     if (precision == Precision::kFull)
@@ -38,6 +50,15 @@ Term Values::ApplyToScalars(Operation operation, const Type* type, TermSpan oper
                          (!is_signed || divisor->payload != divisor->type->mask());
     if (!is_safe) context_.hazards.Note(Risk::kDivisor, 0, operands.subspan(is_signed ? 0 : 1));
   }
+  if (operation.is_relaxed() && operation.detail == 0 && type->form == Type::kInteger &&
+      KeepsLowBitsApart(code)) {
+    Terms whole;
+    for (const Term operand : operands)
+      whole.push_back(WithoutRelaxing(graph_, operand, operation.precision));
+    const Term exact = ApplyToScalars({code}, type, whole);
+    const Term relaxed = Relax(graph_, exact, operation.precision);
+    return context_.IsCandidates(relaxed) ? relaxed : exact;
+  }
   const Term result = Apply(graph_, operation, type, operands);
   // Only a cooperative matrix is not split here, and all its invocations must work on it together.
   if (type->is_aggregate())
@@ -47,7 +68,7 @@ Term Values::ApplyToScalars(Operation operation, const Type* type, TermSpan oper
     context_.hazards.Note(Risk::kDecoration, 0, result);
   if (!result->is_unstable || context_.IsCandidates(result)) return result;
   graph_.is_lenient = true;
-  const Term settled = Apply(graph_, operation, type, operands);
+  const Term settled = Apply(graph_, {code, Precision::kFull, operation.detail}, type, operands);
   graph_.is_lenient = false;
   return context_.IsCandidates(settled) || settled->is(Kind::kConstant) ? settled : result;
 }

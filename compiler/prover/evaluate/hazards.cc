@@ -30,7 +30,7 @@ const char* Describe(Risk risk) {
     case Risk::kDescriptor:
       return "might use a descriptor that is unbound or unfit";
     case Risk::kUnmarkedDescriptor:
-      return "indexes descriptors without NonUniform";
+      return "might index descriptors non-uniformly without NonUniform";
     case Risk::kUndefinedBranch:
       return "might branch on an undefined value";
     case Risk::kDecoration:

@@ -182,6 +182,36 @@ void Memory::NoteAddress(Term pointer) {
     context_.hazards.Note(Risk::kAddress, 0, pointer);
 }
 
+// A member at a multiple of the alignment is aligned just if what holds it is, so the promise is
+// noted of the outermost such holder.
+void Memory::NoteAlignment(Term pointer, const Address& address, uint32_t alignment) {
+  const spirv::Index& index = context_.program.index();
+  // 1 stands for an offset that is not known.
+  spirv::Words offsets;
+  Id holder = address.object.type;
+  bool in_matrix = false;
+  for (const Term step : address.path) {
+    const Instruction& type = index[holder];
+    const uint32_t stride = type.op == spv::OpTypeVector
+                                ? index[type[0]][0] / 8
+                                : index.Decoration(holder, spv::DecorationArrayStride).value_or(1);
+    if (type.op == spv::OpTypeStruct) {
+      offsets.push_back(index.Decoration(holder, spv::DecorationOffset, step->payload).value_or(1));
+    } else {
+      // The components of a row-major matrix's column do not lie together.
+      in_matrix |= type.op == spv::OpTypeMatrix;
+      offsets.push_back(step->is(Kind::kConstant) && !in_matrix ? stride * step->payload : 1);
+    }
+    holder = index.Element(holder, step->payload);
+  }
+  for (; alignment > 1; alignment /= 2) {
+    Term outermost = pointer;
+    for (size_t i = offsets.size(); i-- > 0 && offsets[i] % alignment == 0;)
+      outermost = outermost->args[0];
+    context_.hazards.Note(Risk::kAlignment, alignment, outermost);
+  }
+}
+
 Memory::Address Memory::Resolve(Pointer pointer, const Access& access) {
   Program& program = context_.program;
   const Term whole = View(pointer.term, pointer.id);
@@ -206,7 +236,7 @@ Memory::Address Memory::Resolve(Pointer pointer, const Access& access) {
   }
   if (address.object.is_external) {
     NoteAddress(whole);
-    if (access.alignment != 0) context_.hazards.Note(Risk::kAlignment, access.alignment, whole);
+    if (access.alignment != 0) NoteAlignment(whole, address, access.alignment);
     if (program.Shape(address.type)->form != Type::kHandle) NoteUse(whole, pointer.id);
   }
   return address;

@@ -72,6 +72,7 @@ class Memory {
   Term DeclareCell(const Instruction& variable, Cell cell, Term initial);
   Term View(Term pointer, Id id);
   Address Resolve(Pointer pointer, const Access& access);
+  void NoteAlignment(Term pointer, const Address& address, uint32_t alignment);
   bool IsReadOnly(const Instruction& variable) const;
   Term RelaxMembers(Term value, Id type);
   Operation Describe(spv::Op op, const Access& access);

@@ -33,7 +33,7 @@ Term Values::Operand(Id id) {
   const Term value = Get(id);
   const Term narrowed = context_.Here(value);
   has_narrowed_ |= narrowed != value;
-  return narrowed;
+  return uses_full_precision_ ? context_.Unrelaxed(narrowed, program_[id].type) : narrowed;
 }
 
 void Values::Set(Id id, Term value) {
@@ -121,6 +121,7 @@ bool Values::IsRepeatable(const Instruction& instruction) const {
     case Semantics::kComponentwise:
     case Semantics::kArithmetic:
     case Semantics::kPure:
+    case Semantics::kDerivative:
       return true;
     default:
       if (instruction.op == spv::OpLoad)
@@ -132,17 +133,30 @@ bool Values::IsRepeatable(const Instruction& instruction) const {
   }
 }
 
-// Within a branch an operand may be known to be one arm of a choice. The candidate may use the
-// result of the same instruction from outside the branch, where it is not.
+// The reference's result is computed again in the other ways that it may be, until one is the
+// candidate's.
 void Values::Execute(const Instruction& instruction) {
   constexpr int kMaxGuardsTried = 4;
   has_narrowed_ = false;
   Dispatch(instruction);
   const Term own = slots_[instruction.id].value;
-  if (!has_narrowed_ || own == nullptr || context_.IsCandidates(own) || !IsRepeatable(instruction))
+  // A derivative's guard is part of its meaning, and `Context::Derivative` sees to that.
+  const bool has_narrowed =
+      has_narrowed_ && Lookup(instruction.op).semantics != Semantics::kDerivative;
+  const bool is_relaxed = (program_.MarksOf(instruction.id) & kRelaxed) != 0;
+  if ((!has_narrowed && !is_relaxed) || own == nullptr || context_.IsCandidates(own) ||
+      !IsRepeatable(instruction))
     return;
   Term guard = context_.state.guard();
-  for (int tried = 1; guard != graph_.Bool(true); ++tried) {
+  if (is_relaxed) {
+    uses_full_precision_ = true;
+    const Term exact = EvaluateUnder(guard, instruction);
+    uses_full_precision_ = false;
+    if (context_.IsCandidates(exact)) return;
+  }
+  // Within a branch an operand may be known to be one arm of a choice. The candidate may use the
+  // result from outside the branch, where it is not.
+  for (int tried = 1; has_narrowed && guard != graph_.Bool(true); ++tried) {
     guard = tried == kMaxGuardsTried ? graph_.Bool(true) : Factorize(graph_, guard).outer;
     if (context_.IsCandidates(EvaluateUnder(guard, instruction))) return;
   }

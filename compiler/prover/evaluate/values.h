@@ -66,6 +66,8 @@ class Values {
   std::vector<Slot> slots_;
   /// The guard has changed an operand of the instruction in hand.
   bool has_narrowed_ = false;
+  /// Its RelaxedPrecision is ignored.
+  bool uses_full_precision_ = false;
 };
 
 }  // namespace shadercache::prover

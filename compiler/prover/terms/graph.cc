@@ -30,6 +30,8 @@ void Summarize(Node& node) {
     node.newest_condition = std::max(node.newest_condition, arg->newest_condition);
     node.conditions |= arg->conditions;
   }
+  if (node.is(Kind::kDecision))
+    node.tree_size = std::min(1 + node[1]->tree_size + node[2]->tree_size, UINT16_MAX);
   if (node.is(Kind::kUndefined)) node.is_tainted = true;
   // Memory keeps whatever it was given, and the effects that gave it are compared anyway.
   if (node.is(Kind::kEffect) || node.is(Kind::kContents))

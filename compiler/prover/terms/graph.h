@@ -26,6 +26,7 @@ enum class Kind : uint8_t {
   kSymbol,     ///< What the payload is the signature of, such as a specialization constant.
   kOperation,  ///< The payload's `Operation` on the arguments.
   kDecision,   ///< (condition, value if true, value if false), as decisions.h orders them.
+  kCut,        ///< Its argument, a large decision, as a leaf of others.
   kSum,        ///< The payload plus each pair of (coefficient, monomial).
   kProduct,    ///< Of the arguments.
   kBracket,    ///< Its argument, as a factor: 0 if it is too long to multiply out, or else 1.
@@ -67,6 +68,8 @@ struct Node {
   bool is_tainted = false;
   /// Computed twice it may give two values: it is tainted, relaxed, or shifted by who knows what.
   bool is_unstable = false;
+  /// The nodes of a decision, were it a tree, up to 65,535.
+  uint16_t tree_size = 1;
   /// In order of creation, from 1.
   uint32_t id = 0;
   const Type* type;
@@ -84,6 +87,14 @@ struct Node {
   bool is(Kind other) const { return kind == other; }
   bool is_sealed() const { return kind >= Kind::kStream; }
   Term operator[](size_t i) const { return args[i]; }
+};
+
+/// What becomes of a value that many branches have chosen. Whole, it has one normal form. But if
+/// they test the same conditions in changing order, that form grows exponentially.
+enum class Choices : uint8_t {
+  kWhole,
+  kWholeWhileCheap,  ///< `Join` stops the proof as over budget when it finds one costly.
+  kCut,
 };
 
 /// Owns terms, and makes each only once, so that equal terms are the same node. It applies no
@@ -161,6 +172,7 @@ class Graph {
   Budget& budget;
   /// Lets the rules settle what SPIR-V leaves open, as only the reference may.
   bool is_lenient = false;
+  Choices choices = Choices::kWhole;
   /// Given to each new term.
   Origin origin;
   /// Each new condition is ranked just below the lowest of this Boolean term's, or else on top. So

@@ -99,6 +99,14 @@ Term Shift(Graph& graph, uint32_t code, Term value, Term count) {
 Term Divide(Graph& graph, uint32_t code, Term dividend, Term divisor) {
   const bool is_quotient = code == spv::OpUDiv || code == spv::OpSDiv;
   if (Is(divisor, 1) && is_quotient) return dividend;
+  // The quotient is rounded towards zero, so a negative divisor only changes its sign.
+  const uint64_t negated = -divisor->payload & divisor->type->mask();
+  if (code == spv::OpSDiv && divisor->is(Kind::kConstant) && negated > 1 &&
+      negated <= divisor->type->mask() >> 1) {
+    const Type* const type = dividend->type;
+    const Term quotient = Apply(graph, {code}, type, {dividend, graph.Constant(type, negated)});
+    return AddMultiple(graph, graph.Constant(type, 0), -1, quotient);
+  }
   if (!graph.IsReliable(dividend) || !graph.IsReliable(divisor) || Is(divisor, 0)) return nullptr;
   // The remainder is undefined for a negative operand.
   if ((code == spv::OpSMod || code == spv::OpSRem) && !graph.is_lenient) return nullptr;

@@ -22,7 +22,9 @@ bool FitsRelaxedPrecision(Term term) {
 
 Term Relax(Graph& graph, Term scalar, Precision precision) {
   scalar = WithoutRelaxing(graph, scalar, precision);
-  if (precision == Precision::kFull || scalar->is(Kind::kUndefined) ||
+  const bool is_small_negative = precision == Precision::kSigned && scalar->is(Kind::kConstant) &&
+                                 scalar->type->mask() - scalar->payload <= INT16_MAX;
+  if (precision == Precision::kFull || is_small_negative || scalar->is(Kind::kUndefined) ||
       FitsRelaxedPrecision(scalar) || PrecisionOfSource(scalar) == precision)
     return scalar;
   return graph.MakeUnstable(Kind::kRelaxed, scalar->type, static_cast<uint64_t>(precision),

@@ -11,6 +11,15 @@
 namespace shadercache::prover {
 namespace {
 
+constexpr uint32_t kMaxUncutNodes = 96;
+constexpr uint64_t kCheapStepsPerAlternative = 1000;
+
+Term CutIfLarge(Graph& graph, Term term) {
+  const bool is_cut = graph.choices == Choices::kCut && term->tree_size > kMaxUncutNodes &&
+                      term->type->form != Type::kBool;
+  return is_cut ? graph.Make(Kind::kCut, term->type, 0, {term}) : term;
+}
+
 // Not inlined, to keep the frames of the recursion small.
 [[gnu::noinline]] Term Rebuild(Graph& graph, Term term, TermSpan args) {
   switch (term->kind) {
@@ -18,6 +27,8 @@ namespace {
       return Apply(graph, Operation::Of(term), term->type, args);
     case Kind::kDecision:
       return Ite(graph, args[0], args[1], args[2]);
+    case Kind::kCut:
+      return CutIfLarge(graph, args[0]);
     case Kind::kSum:
     case Kind::kProduct:
     case Kind::kBracket:
@@ -61,11 +72,14 @@ Term MapArguments(Graph& graph, Term term, const Change& change) {
 
 Term Under(Graph& graph, Term term, Term guard) {
   if ((term->conditions & guard->conditions) == 0) return term;
-  if (term->is(Kind::kTuple) || term->is(Kind::kRelaxed) || term->is(Kind::kChain)) {
+  if (term->is(Kind::kTuple) || term->is(Kind::kRelaxed) || term->is(Kind::kChain) ||
+      term->is(Kind::kCut)) {
     return graph.Remember(Graph::kUnder, term, guard, 0, [&] {
       return MapArguments(graph, term, [&](Term arg) { return Under(graph, arg, guard); });
     });
   }
+  const Term before = term;
+  const Term whole = guard;
   // Factor by factor, since those of the outer branches are seldom of any account.
   while (TopCondition(term) != nullptr && TopCondition(guard) != nullptr) {
     const auto [outer, inner] = Factorize(graph, guard);
@@ -76,7 +90,7 @@ Term Under(Graph& graph, Term term, Term guard) {
     graph.budget.Spend();
     guard = outer;
   }
-  return term;
+  return term != before && term->is(Kind::kCut) ? Under(graph, term, whole) : term;
 }
 
 Term Substitute(Graph& graph, Term term, Term condition, bool value) {
@@ -103,6 +117,7 @@ Term Join(Graph& graph, const Alternatives& alternatives) {
       return Join(graph, parts);
     });
   }
+  const uint64_t spent = graph.budget.spent();
   Alternatives distinct;
   Term any = graph.Bool(false);
   for (const Alternative& each : alternatives) {
@@ -120,7 +135,10 @@ Term Join(Graph& graph, const Alternatives& alternatives) {
     const Term own = Under(graph, value, guard);
     joined = joined == nullptr ? own : Ite(graph, Minimize(graph, guard, any), own, joined);
   }
-  return joined;
+  if (graph.choices == Choices::kWholeWhileCheap &&
+      graph.budget.spent() - spent > kCheapStepsPerAlternative * alternatives.size())
+    throw Stop{Outcome::kOverBudget, kCostlyChoice};
+  return CutIfLarge(graph, joined);
 }
 
 Term AfterLoop(Graph& graph, Term term, uint8_t level, Term repeats) {

@@ -20,6 +20,9 @@ struct Alternative {
 };
 using Alternatives = absl::InlinedVector<Alternative, 4>;
 
+/// The reason with which `Join` stops under `Choices::kWholeWhileCheap`.
+inline constexpr char kCostlyChoice[] = "a choice is costly";
+
 /// The value of whichever alternative's guard holds. No two may hold at once, and none be false.
 Term Join(Graph& graph, const Alternatives& alternatives);
 

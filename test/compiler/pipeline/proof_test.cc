@@ -92,7 +92,7 @@ TEST_P(ProofTest, APassThatIsNotProvedIsLeftOutAndTheRestIsProved) {
 TEST_P(ProofTest, LegalizingDoesWithoutAPassThatIsNotProved) {
   FaultyToolchain faulty(*toolchain_, "eliminate-local-single-block");
   const Legalized legal = Legalize(faulty, ModuleOf(Hlsl(kTextureInHelper)), {}).value();
-  EXPECT_EQ(legal.unproved, std::nullopt);
+  EXPECT_EQ(legal.proof.outcome(), v1::PROOF_OUTCOME_PROVED);
   EXPECT_THAT(legal.passes, Not(Contains("eliminate-local-single-block")));
   EXPECT_EQ(FindIllegality(spirv::Index(legal.module)), std::nullopt);
   EXPECT_THAT(Disassemble(Serialize(legal.module)), HasSubstr("OpFAdd"));
