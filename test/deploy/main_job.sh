@@ -30,8 +30,10 @@ void main() {
   colour = vec4(floor(float(n) / 41.0) / 25.0);
 }
 GLSL
-expect '"verdict":"fallback"' "$(shadercache compile bands.frag -o bands.spv --json)"
+expect '"verdict":"verified"' "$(shadercache compile bands.frag -o bands.spv --json)"
 expect '"cache":"hit"' "$(shadercache compile bands.frag -o bands.spv --json)"
+miscompiled=$prefix/share/shadercache/examples/record_scan.comp.spv
+expect '"verdict":"fallback"' "$(shadercache compile "$miscompiled" -o record_scan.spv --json)"
 expect '<title>shadercache' "$(curl -fsS --noproxy '*' "http://$http/")"
 
 cp -r "$prefix/share/doc/shadercache/examples/vulkan" game

@@ -111,11 +111,14 @@ TEST_F(DeviceChecksTest, ASmokeTestWithdrawsOnlyWhatFailsWhereItsReferenceDoesNo
 TEST_F(DeviceChecksTest, AnAuditWithdrawsWhatDiffersAndEachKindIsKeptOnce) {
   internal::Compiled compiled = Proved(NumberedShader(1), NumberedShader(2));
   for (int i = 0; i < 2; ++i) compiled = Check(v1::CHECK_KIND_SMOKE_TEST, compiled);
+  EXPECT_EQ(compiled.entry().report().checks_size(), 1);
   const internal::Entry entry = Check(v1::CHECK_KIND_SIDE_BY_SIDE, compiled).entry();
   EXPECT_EQ(outcome_, v1::OUTCOME_DIFFERENT);
   EXPECT_FALSE(entry.has_candidate());
   EXPECT_TRUE(entry.fault().found_on_device());
-  EXPECT_EQ(entry.report().checks_size(), 2);
+  // The smoke test was of the withdrawn module, so it says nothing of what is served now.
+  ASSERT_EQ(entry.report().checks_size(), 1);
+  EXPECT_EQ(entry.report().checks(0).kind(), v1::CHECK_KIND_SIDE_BY_SIDE);
 }
 
 TEST_F(DeviceChecksTest, ACounterexampleNamesTheWholeRecipesResultAndKeepsTheCandidate) {
