@@ -34,15 +34,15 @@ uint64_t EstimateCompileCost(std::string_view input) {
 
   std::vector<Function> functions;
   absl::flat_hash_map<uint32_t, size_t> positions;
-  for (size_t at = kHeaderWords; const uint32_t count = word(at) >> spv::WordCountShift;
-       at += count) {
+  const auto length = [&](size_t at) { return word(at) >> spv::WordCountShift; };
+  for (size_t at = kHeaderWords; length(at) > 0; at += length(at)) {
     const uint32_t opcode = word(at) & spv::OpCodeMask;
     if (opcode == spv::OpFunction) {
       positions[word(at + 2)] = functions.size();
       functions.emplace_back();
     }
     if (functions.empty()) continue;
-    functions.back().own_bytes += count * sizeof(uint32_t);
+    functions.back().own_bytes += length(at) * sizeof(uint32_t);
     if (opcode == spv::OpFunctionCall) functions.back().callees.push_back(word(at + 3));
   }
   uint64_t largest = 0;

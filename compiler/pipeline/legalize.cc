@@ -75,7 +75,7 @@ absl::StatusOr<Attempt> WithoutCulprits(Toolchain& toolchain, const spirv::Modul
   rules.before_legalization = true;
   const auto is_proved = [&](const Passes& some) -> absl::StatusOr<bool> {
     const absl::StatusOr<spirv::Module> output = RunPasses(toolchain, input, some);
-    const absl::Status valid =
+    absl::Status valid =
         output.ok() ? toolchain.Validate(Serialize(*output), rules) : output.status();
     if (!valid.ok() && !IsFaultOfRecipe(valid)) return valid;
     return valid.ok() && !WhyUnproved(input, *output);

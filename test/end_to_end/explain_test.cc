@@ -75,7 +75,8 @@ TEST_F(ExplainTest, ASoundEntryHasNothingToReproduce) {
 TEST_F(ExplainTest, ReverifyUpgradesAndWithdrawsWithoutOptimisingAgain) {
   daemon_.Stop(SIGTERM);
   daemon_.Start({"--device", "none"});
-  daemon_.Run({"compile", BUILD_DIR "/examples", "-o", folder_ / "out", "--verify", "off"});
+  const std::string examples = BUILD_DIR "/examples";
+  daemon_.Run({"compile", examples, "-o", folder_ / "out", "--verify", "off"});
   EXPECT_THAT(daemon_.Run({"reverify"}).err, HasSubstr("no Vulkan device"));
   daemon_.Stop(SIGTERM);
   daemon_.Start();

@@ -41,7 +41,8 @@ VkResult Wait(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 a
 
 VkResult Create(VkDevice device, const VkShaderModuleCreateInfo* info,
                 const VkAllocationCallbacks* allocator, VkShaderModule* module) {
-  std::vector<uint32_t> words(info->pCode, info->pCode + info->codeSize / sizeof(uint32_t));
+  const size_t count = info->codeSize / sizeof(uint32_t);
+  std::vector<uint32_t> words(info->pCode, info->pCode + count);
   if (std::ranges::count(words, kHangWord) > 0) HangWhile("HANG_WHILE");
   if (std::ranges::count(words, kCrashWord) > 0) std::abort();
   std::ranges::replace(words, kMiscompiledWord, kMiscompiledWord + 1);

@@ -206,8 +206,9 @@ void Memory::NoteAlignment(Term pointer, const Address& address, uint32_t alignm
   }
   for (; alignment > 1; alignment /= 2) {
     Term outermost = pointer;
-    for (size_t i = offsets.size(); i-- > 0 && offsets[i] % alignment == 0;)
+    for (size_t i = offsets.size(); i > 0 && offsets[i - 1] % alignment == 0; --i) {
       outermost = outermost->args[0];
+    }
     context_.hazards.Note(Risk::kAlignment, alignment, outermost);
   }
 }

@@ -44,8 +44,8 @@ constexpr uint8_t kBoundaries[] = {0, 1, 2, 3, 4, 7, 8, 15, 16, 126, 127, 128, 1
 
 // SPIR-V's meaning at 8 bits. Empty where that is undefined.
 Value Compute(uint32_t code, uint8_t a, uint8_t b) {
-  const int x = std::bit_cast<int8_t>(a);
-  const int y = std::bit_cast<int8_t>(b);
+  const int x = a < 128 ? a : a - 256;
+  const int y = b < 128 ? b : b - 256;
   const bool divides = y != 0 && (x != -128 || y != -1);
   // clang-format off
   switch (code) {
