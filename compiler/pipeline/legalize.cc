@@ -35,7 +35,7 @@ std::vector<Attempt> Attempts(const Toolchain& toolchain, const Options& options
   const Passes no_folding = Without(no_ssa, {"ccp", "loop-unroll", "simplify-instructions",
                                              "vector-dce", "eliminate-dead-inserts"});
   // An array of handles can be split only once the loop over it has been unrolled.
-  // Its index may be bounded from both sides.
+  // Its index may pass through both a min and a max, so constants are folded twice.
   Passes twice = stock;
   const Passes folding = allowed({kFoldExactConstants, "simplify-instructions"});
   for (const Passes& more : {folding, folding, stock})
