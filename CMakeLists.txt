@@ -65,6 +65,7 @@ function(shadercache_precompile target)
     <google/protobuf/map_field_inl.h> <google/protobuf/message.h> ${ARGN})
 endfunction()
 
+add_subdirectory(base)
 add_subdirectory(proto)
 add_subdirectory(compiler)
 add_subdirectory(storage)

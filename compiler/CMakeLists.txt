@@ -38,7 +38,7 @@ shadercache_library(shadercache_prover
 shadercache_library(shadercache_toolchain
   SOURCES toolchain/linked_toolchain.cc toolchain/program_toolchain.cc toolchain/recipes.cc
           toolchain/toolchain.cc
-  PUBLIC shadercache_process)
+  PUBLIC shadercache_messages shadercache_process)
 
 shadercache_library(shadercache_library_toolchain
   SOURCES toolchain/library_toolchain.cc
@@ -67,13 +67,13 @@ target_compile_options(shadercache_glslang PRIVATE -fno-sanitize=vptr)
 add_executable(shadercache-front-end
   d3d/vkd3d_call.cc d3d/vkd3d_root_signature.cc d3d/vkd3d_translate.cc front_end/main.cc)
 target_link_libraries(shadercache-front-end PRIVATE
-  shadercache_d3d shadercache_glslang shadercache_process PkgConfig::directx PkgConfig::vkd3d_shader)
+  shadercache_d3d shadercache_glslang shadercache_messages shadercache_process PkgConfig::directx PkgConfig::vkd3d_shader)
 # The one that set-up builds, if it is there, comes before the system's.
 set_target_properties(shadercache-front-end PROPERTIES BUILD_RPATH ${PROJECT_SOURCE_DIR}/.tools/vkd3d)
 
 shadercache_library(shadercache_front_ends
   SOURCES front_end/front_ends.cc front_end/vkd3d_log.cc
-  PUBLIC shadercache_process)
+  PUBLIC shadercache_messages shadercache_process)
 
 # volk comes as a header with its source beside it.
 find_path(VOLK_DIR volk.c PATH_SUFFIXES volk REQUIRED)

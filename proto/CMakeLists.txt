@@ -48,11 +48,3 @@ target_link_libraries(shadercache_services PUBLIC shadercache_generated_messages
 shadercache_library(shadercache_messages
   SOURCES conversions.cc driver_cache_checks.cc entry_checks.cc json.cc valid_utf8.cc
   PUBLIC shadercache_identity shadercache_generated_messages nlohmann_json::nlohmann_json)
-
-# How the service's processes start one another and exchange the internal messages.
-shadercache_library(shadercache_process
-  SOURCES process/channel.cc process/child_process.cc
-  PUBLIC shadercache_messages)
-
-pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
-shadercache_library(shadercache_sandbox SOURCES process/sandbox.cc PRIVATE PkgConfig::seccomp)

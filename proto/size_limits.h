@@ -14,7 +14,7 @@ inline constexpr size_t kMaxReflectionBytes = 2 * kMiB;
 /// How full a message of several items is packed, of the 4 MiB that stock gRPC takes.
 inline constexpr size_t kMessageBudgetBytes = 3 * kMiB;
 inline constexpr size_t kMaxBatchItems = 1024;
-/// In one call of ProvePack.
+/// In one call of CheckPack.
 inline constexpr size_t kMaxPackedShaders = 32768;
 inline constexpr size_t kMaxNameBytes = 1024;
 inline constexpr size_t kMaxPasses = 512;

@@ -6,8 +6,8 @@ pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 
 # All but its services.
 shadercache_library(shadercache_server_core
-  SOURCES background.cc core.cc log.cc
-          access/access_file.cc access/gatekeeper.cc access/grant.cc
+  SOURCES common/log.cc common/thread_pool.cc core/core.cc
+          access/access_file.cc access/authenticator.cc access/grant.cc
           cache/ban_sweeper.cc cache/catalogue.cc cache/dispatcher.cc cache/driver_caches.cc
           cache/entry_cache.cc cache/evidence.cc cache/explanation.cc cache/fleet_search.cc
           cache/invalidation_log.cc cache/miss_diagnosis.cc cache/outbox.cc
@@ -24,7 +24,7 @@ shadercache_library(shadercache_server_core
           workers/await_job.cc workers/compare_job.cc workers/device_probe.cc
           workers/fair_share.cc workers/find_toolchains.cc workers/probe.cc workers/run_job.cc
           workers/scheduler.cc workers/worker_process.cc
-  PUBLIC shadercache_bucket shadercache_process shadercache_sandbox shadercache_storage
+  PUBLIC shadercache_bucket shadercache_messages shadercache_process shadercache_sandbox shadercache_storage
   PRIVATE OpenSSL::Crypto PkgConfig::hiredis PkgConfig::prometheus PkgConfig::toml spdlog::spdlog)
 shadercache_precompile(shadercache_server_core)
 
@@ -36,9 +36,9 @@ add_custom_command(OUTPUT ${health}
           --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> grpc/health/v1/health.proto)
 
 add_executable(shadercached
-  config.cc config_environment.cc config_file.cc config_options.cc config_values.cc daemon.cc
-  main.cc
-  access/exposure.cc access/tls.cc
+  daemon.cc main.cc access/tls.cc
+  config/config.cc config/environment.cc config/exposure.cc config/file.cc config/options.cc
+  config/values.cc
   rpc/admin_service.cc rpc/cache_service.cc rpc/compile_call.cc rpc/driver_cache_service.cc
   rpc/farm_service.cc rpc/guard.cc rpc/health_service.cc rpc/lookup_call.cc rpc/response_writer.cc
   rpc/rpc_server.cc rpc/upkeep_service.cc ${health}

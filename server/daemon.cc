@@ -9,11 +9,11 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "proto/process/sandbox.h"
-#include "proto/status_macros.h"
-#include "server/access/exposure.h"
-#include "server/config_environment.h"
-#include "server/log.h"
+#include "base/sandbox.h"
+#include "base/status_macros.h"
+#include "server/common/log.h"
+#include "server/config/environment.h"
+#include "server/config/exposure.h"
 #include "server/rpc/rpc_server.h"
 #include "server/web/http_server.h"
 #include "server/workers/probe.h"
@@ -28,7 +28,7 @@ std::chrono::milliseconds Millis(double seconds) {
   return std::chrono::milliseconds(static_cast<int64_t>(seconds * 1000));
 }
 
-absl::StatusOr<Setup> ProbeWith(const Config& config, const std::vector<std::string>& hidden) {
+absl::StatusOr<Toolset> ProbeWith(const Config& config, const std::vector<std::string>& hidden) {
   internal::Job job;
   job.mutable_limits()->set_cpu_millis(Millis(config.time_limit).count());
   job.mutable_limits()->set_memory_bytes(config.memory_limit);
@@ -44,25 +44,28 @@ absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
   ForgetSecretVariables();
   if (const std::string gap = SandboxGap(); !gap.empty())
     LogWarning("workers are not fully confined", {{"reason", gap}});
-  ASSIGN_OR_RETURN(std::unique_ptr<Gatekeeper> gatekeeper, Gatekeeper::Open(config.access));
+  ASSIGN_OR_RETURN(std::unique_ptr<Authenticator> authenticator,
+                   Authenticator::Open(config.access));
   // Beside the probe of the toolchains, which leaves a core idle.
   auto opening = std::async(std::launch::async, [&] {
     return EntryCache::Open(
         {.directory = config.data, .max_bytes = config.max_size, .hold_of_note = InputHeldBy},
         config.memory_tier);
   });
-  ASSIGN_OR_RETURN(Setup setup, ProbeWith(config, hidden));
+  ASSIGN_OR_RETURN(Toolset tools, ProbeWith(config, hidden));
   ASSIGN_OR_RETURN(std::unique_ptr<EntryCache> cache, opening.get());
   if (!config.fleet) RETURN_IF_ERROR(FleetLog::Leave(cache->store()));
   LogInfo("starting", {{"version", SHADERCACHE_VERSION},
                        {"store", config.data},
-                       {"toolchain", setup.toolchains.front().version()},
+                       {"toolchain", tools.toolchains.front().version()},
                        {"workers", config.workers}});
   const Scheduler::Options scheduling{.workers = config.workers,
                                       .max_queued = config.max_queue,
                                       .quiet_spell = Millis(config.retry_provisional_after),
-                                      .hidden = hidden};
-  return std::make_unique<Core>(std::move(setup), std::move(cache), std::move(gatekeeper),
+                                      .make_worker = [hidden](int niceness) {
+                                        return std::make_unique<WorkerProcess>(hidden, niceness);
+                                      }};
+  return std::make_unique<Core>(std::move(tools), std::move(cache), std::move(authenticator),
                                 Core::Options{scheduling, config.max_size, config.max_driver_cache,
                                               config.max_projects, config.fleet});
 }
@@ -144,12 +147,12 @@ absl::Status Serve(const Config& config) {
 absl::StatusOr<std::string> Rehearse(const Config& config) {
   RETURN_IF_ERROR(CheckDirectory(config.data));
   RETURN_IF_ERROR(RpcServer::CheckAddress(config.listen));
-  ASSIGN_OR_RETURN(const Setup setup, ProbeWith(config, PathsToHide(config)));
-  const DeviceInfo& device = setup.device->Await();
+  ASSIGN_OR_RETURN(const Toolset tools, ProbeWith(config, PathsToHide(config)));
+  const DeviceInfo& device = tools.device->Await();
   return absl::StrCat("the settings are sound: grpc=", config.listen, " http=", config.http,
                       ", TLS ", config.tls.is_on() ? "on" : "off", ", access control ",
                       config.access.empty() ? "off" : "on", ", store ", config.data, ", toolchain ",
-                      setup.toolchains.front().version(), ", device ",
+                      tools.toolchains.front().version(), ", device ",
                       device.setting ? device.found_device : "none");
 }
 

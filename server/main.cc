@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <iostream>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "server/access/access_file.h"
-#include "server/access/exposure.h"
+#include "server/config/exposure.h"
 #include "server/daemon.h"
 #include "storage/backup.h"
 

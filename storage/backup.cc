@@ -6,8 +6,8 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
 
-#include "proto/files.h"
-#include "proto/status_macros.h"
+#include "base/files.h"
+#include "base/status_macros.h"
 #include "storage/format_version.h"
 #include "storage/random_identity.h"
 

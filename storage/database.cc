@@ -14,8 +14,8 @@
 #include <rocksdb/utilities/checkpoint.h>
 #include <rocksdb/write_batch.h>
 
+#include "base/status_macros.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 #include "storage/format_version.h"
 
 namespace shadercache {

@@ -4,7 +4,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "proto/process/unique_fd.h"
+#include "base/unique_fd.h"
 
 namespace shadercache {
 

@@ -10,8 +10,8 @@
 #include <zlib.h>
 #include <nlohmann/json.hpp>
 
+#include "base/status_macros.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::fossilize {
 namespace {

@@ -1,6 +1,6 @@
 #include "storage/ledger.h"
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "storage/ledger_rows.h"
 
 namespace shadercache {

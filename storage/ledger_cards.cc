@@ -1,7 +1,7 @@
 // The part of the ledger that finds records by other things than their keys, and remembers what
 // became of those that have gone.
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "storage/ledger.h"
 #include "storage/ledger_rows.h"
 

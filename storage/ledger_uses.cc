@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "storage/ledger.h"
 #include "storage/ledger_rows.h"
 

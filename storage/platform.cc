@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/process/user_directories.h"
+#include "base/user_directories.h"
 #endif
 
 namespace shadercache::platform {

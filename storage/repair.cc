@@ -2,8 +2,8 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "proto/files.h"
-#include "proto/status_macros.h"
+#include "base/files.h"
+#include "base/status_macros.h"
 #include "storage/format_version.h"
 
 namespace shadercache {

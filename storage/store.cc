@@ -4,7 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "storage/compression.h"
 
 namespace shadercache {

@@ -13,7 +13,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/status/statusor.h>
 
-#include "proto/process/unique_fd.h"
+#include "base/unique_fd.h"
 #include "storage/repair.h"
 
 namespace shadercache {

@@ -2,7 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "storage/format_version.h"
 #include "storage/random_identity.h"
 #include "storage/store.h"

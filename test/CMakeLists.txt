@@ -117,7 +117,7 @@ add_executable(shadercache-tests
   end_to_end/smoke_tests_test.cc
   end_to_end/source_test.cc end_to_end/upkeep_test.cc end_to_end/withdrawal_test.cc
   end_to_end/worker_faults_test.cc
-  proto/bundle_test.cc proto/child_process_test.cc proto/identity_test.cc
+  proto/bundle_test.cc base/child_process_test.cc proto/identity_test.cc
   server/background_policy_test.cc server/evidence_test.cc
   server/dispatcher_test.cc server/entry_cache_test.cc server/fair_share_test.cc
   server/job_book_test.cc server/monitor_test.cc

@@ -6,10 +6,10 @@
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
+#include "base/files.h"
 #include "client/cli/commands.h"
 #include "client/cli/fail.h"
 #include "client/cli/text.h"
-#include "proto/files.h"
 
 namespace shadercache::cli {
 namespace {

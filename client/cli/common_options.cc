@@ -1,6 +1,6 @@
 #include "client/cli/common_options.h"
 
-#include "proto/duration_units.h"
+#include "base/duration_units.h"
 
 namespace shadercache::cli {
 

@@ -2,8 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/choice_option.h"
 #include "client/cli/commands.h"
-#include "proto/choice_option.h"
 
 // Flags that several commands take.
 

@@ -3,8 +3,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
+#include "base/status_macros.h"
 #include "client/cli/files.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::cli {
 namespace {

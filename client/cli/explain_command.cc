@@ -5,12 +5,12 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/files.h"
 #include "client/cli/text.h"
 #include "proto/conversions.h"
 #include "proto/json.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <regex>
 
+#include "base/duration_units.h"
 #include "client/cli/common_options.h"
 #include "client/cli/key_options.h"
-#include "proto/duration_units.h"
 #include "proto/valid_utf8.h"
 
 namespace shadercache::cli {

@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 
 namespace shadercache::cli {
 namespace {

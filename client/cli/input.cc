@@ -2,10 +2,10 @@
 
 #include <absl/strings/str_split.h>
 
+#include "base/status_macros.h"
 #include "client/cli/file_kind.h"
 #include "client/cli/text.h"
 #include "client/source/text_file.h"
-#include "proto/status_macros.h"
 #include "proto/valid_utf8.h"
 
 namespace shadercache::cli {

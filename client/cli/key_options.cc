@@ -2,8 +2,8 @@
 
 #include <regex>
 
+#include "base/choice_option.h"
 #include "client/cli/glslc_flags.h"
-#include "proto/choice_option.h"
 
 namespace shadercache::cli {
 namespace {

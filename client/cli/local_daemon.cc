@@ -13,11 +13,11 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/child_process.h"
+#include "base/status_macros.h"
+#include "base/unix_socket.h"
+#include "base/user_directories.h"
 #include "proto/identity/digest.h"
-#include "proto/process/child_process.h"
-#include "proto/process/unix_socket.h"
-#include "proto/process/user_directories.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::cli {
 namespace {

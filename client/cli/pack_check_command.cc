@@ -4,11 +4,11 @@
 
 #include <absl/strings/str_format.h>
 
+#include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/fail.h"
 #include "client/cli/text.h"
 #include "proto/json.h"
-#include "proto/status_macros.h"
 #include "storage/pack/reader.h"
 
 namespace shadercache::cli {
@@ -97,7 +97,7 @@ absl::Status AddUnproved(const AdminClient& client, const pack::Reader& reader, 
     shaders.emplace_back().set_id(reader.id(entry).data(), reader.id(entry).size());
     shaders.back().set_sha256(Digest::Of(reader.Read(entry, buffer).value_or("")).bytes());
   }
-  ASSIGN_OR_RETURN(const auto reasons, client.ProvePack(shaders));
+  ASSIGN_OR_RETURN(const auto reasons, client.CheckPack(shaders));
   for (uint32_t i = 0; i < entries.size(); ++i) {
     // A proof for its own input settles any doubt.
     faults.erase(entries[i]);

@@ -1,12 +1,12 @@
 #include <iostream>
 #include <mutex>
 
+#include "base/status_macros.h"
 #include "client/cli/compile_files.h"
 #include "client/cli/fail.h"
 #include "client/cli/files.h"
 #include "client/cli/text.h"
 #include "proto/identity/request_id.h"
-#include "proto/status_macros.h"
 #include "proto/toolchain_name.h"
 #include "storage/pack/writer.h"
 
@@ -56,7 +56,8 @@ absl::Status WritePack(const AdminClient& client, Arguments arguments) {
     return absl::FailedPreconditionError("no pack was written, since it would lack shaders");
   }
   ASSIGN_OR_RETURN(const std::string bytes,
-                   pack::Write(std::move(shaders), fingerprint, arguments.compress));
+                   pack::Write(std::move(shaders), fingerprint, arguments.compress,
+                               stats.store().journal_loss_id()));
   RETURN_IF_ERROR(WriteAtomically(arguments.out, bytes));
   RETURN_IF_ERROR(depfiles.Write());
   if (verify == v1::VERIFY_POLICY_BEST_EFFORT) {

@@ -3,11 +3,11 @@
 
 #include <absl/strings/str_format.h>
 
+#include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/fail.h"
 #include "client/cli/text.h"
 #include "proto/json.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::cli {
 namespace {

@@ -1,9 +1,9 @@
 #include "client/library/profile.h"
 
+#include "base/status_macros.h"
 #include "client/library/sized.h"
 #include "proto/identity/request_id.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::library {
 namespace {

@@ -1,10 +1,10 @@
 #include "client/library/source.h"
 
+#include "base/status_macros.h"
 #include "client/library/sized.h"
 #include "client/source/gather.h"
 #include "proto/identity/stages.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 #include "storage/platform.h"
 
 namespace shadercache::library {

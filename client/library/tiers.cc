@@ -39,8 +39,10 @@ local::Withdrawn WithdrawnBy(const v1::ListInvalidationsResponse& log, uint64_t 
   std::map<uint64_t, absl::flat_hash_set<Digest>> wrong;
   for (const v1::Invalidation& invalidation : log.invalidations()) {
     withdrawn.request_ids.insert(Digest::Trusted(invalidation.request_id()));
-    if (invalidation.has_wrong())
-      wrong[invalidation.wrong().size_bytes()].insert(NameOf(invalidation.wrong()));
+    withdrawn.daemon_keys.insert(Digest::Trusted(invalidation.key()));
+    for (const v1::Digest* artifact : {&invalidation.wrong(), &invalidation.unproved()}) {
+      if (artifact->size_bytes() > 0) wrong[artifact->size_bytes()].insert(NameOf(*artifact));
+    }
   }
   if (wrong.empty()) return withdrawn;
   withdrawn.by_value = [wrong = std::move(wrong)](std::string_view value) {

@@ -18,8 +18,8 @@ constexpr Method<v1::BackUpRequest, v1::FilePart> kBackUp{"/shadercache.v1.Admin
 constexpr Method<v1::GetStatsRequest, v1::Stats> kGetStats{"/shadercache.v1.Admin/GetStats"};
 constexpr Method<v1::ExplainRequest, v1::Explanation> kExplain{"/shadercache.v1.Admin/Explain"};
 constexpr Method<v1::ReproduceRequest, v1::FilePart> kReproduce{"/shadercache.v1.Admin/Reproduce"};
-constexpr Method<v1::ProvePackRequest, v1::UnprovedShader> kProvePack{
-    "/shadercache.v1.Admin/ProvePack"};
+constexpr Method<v1::CheckPackRequest, v1::PackProblem> kCheckPack{
+    "/shadercache.v1.Admin/CheckPack"};
 constexpr Method<v1::ReverifyRequest, v1::Reverification> kReverify{
     "/shadercache.v1.Admin/Reverify"};
 constexpr Method<v1::SelfTestRequest, v1::SelfTestRow> kSelfTest{"/shadercache.v1.Admin/SelfTest"};
@@ -111,18 +111,19 @@ absl::StatusOr<std::map<std::string, std::string>> AdminClient::Reproduce(const 
   return files;
 }
 
-absl::StatusOr<std::map<uint32_t, std::string>> AdminClient::ProvePack(
+absl::StatusOr<std::map<uint32_t, std::string>> AdminClient::CheckPack(
     std::span<const v1::PackedShader> shaders) const {
   std::map<uint32_t, std::string> reasons;
   for (size_t first = 0; first < shaders.size(); first += kMaxPackedShaders) {
     const auto some = shaders.subspan(first, std::min(kMaxPackedShaders, shaders.size() - first));
-    v1::ProvePackRequest request;
+    v1::CheckPackRequest request;
+    request.set_needs_proof(true);
     request.mutable_shaders()->Add(some.begin(), some.end());
-    const auto take = [&](const v1::UnprovedShader& shader) {
+    const auto take = [&](const v1::PackProblem& shader) {
       reasons[first + shader.index()] = shader.reason();
       return true;
     };
-    RETURN_IF_ERROR(Reach().Stream(kProvePack, request, limit_, take));
+    RETURN_IF_ERROR(Reach().Stream(kCheckPack, request, limit_, take));
   }
   return reasons;
 }

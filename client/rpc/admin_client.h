@@ -41,7 +41,7 @@ class AdminClient {
   /// Contents by file name.
   absl::StatusOr<std::map<std::string, std::string>> Reproduce(const Digest& key) const;
   /// Why each of those that are not proved is not, by its position. Takes any number.
-  absl::StatusOr<std::map<uint32_t, std::string>> ProvePack(
+  absl::StatusOr<std::map<uint32_t, std::string>> CheckPack(
       std::span<const v1::PackedShader> shaders) const;
   absl::StatusOr<v1::Reverification> Reverify() const;
   absl::Status SelfTest(const std::string& toolchain,

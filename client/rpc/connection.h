@@ -7,9 +7,9 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
+#include "base/status_macros.h"
 #include "client/rpc/roster.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 

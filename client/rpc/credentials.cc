@@ -10,10 +10,10 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
+#include "base/address.h"
+#include "base/status_macros.h"
 #include "client/rpc/owned.h"
 #include "client/source/text_file.h"
-#include "proto/process/address.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

@@ -6,11 +6,11 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "client/source/file_names.h"
 #include "client/source/text_file.h"
 #include "proto/size_limits.h"
 #include "proto/source/directives.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::source {
 namespace {

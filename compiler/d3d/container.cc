@@ -4,10 +4,10 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/d3d/bytes.h"
 #include "compiler/d3d/checksum.h"
 #include "proto/identity/input_kind.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::d3d {
 namespace {

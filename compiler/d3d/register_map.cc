@@ -4,8 +4,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "proto/identity/options.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::d3d {
 namespace {

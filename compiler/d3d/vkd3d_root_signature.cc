@@ -2,10 +2,10 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include "base/status_macros.h"
 #include "compiler/d3d/vkd3d.h"
 #include "compiler/d3d/vkd3d_call.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::d3d {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/d3d/newer_vkd3d.h"
 #include "compiler/d3d/reflect.h"
 #include "compiler/d3d/register_map.h"
 #include "compiler/d3d/vkd3d.h"
 #include "compiler/d3d/vkd3d_call.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 
 // Last, since it defines macros with everyday names.
 #include "compiler/d3d/directx.h"

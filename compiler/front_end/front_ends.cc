@@ -5,9 +5,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/front_end/vkd3d_log.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "base/child_process.h"
 #include "proto/identity/options.h"
-#include "proto/process/child_process.h"
 #include "shadercache/internal/front_end.pb.h"
 
 namespace shadercache {

@@ -4,11 +4,11 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/channel.h"
+#include "base/status_macros.h"
 #include "compiler/d3d/vkd3d.h"
 #include "compiler/source/glslang.h"
 #include "proto/conversions.h"
-#include "proto/process/channel.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

@@ -6,11 +6,11 @@
 #include <map>
 #include <set>
 
+#include "base/status_macros.h"
 #include "compiler/spirv/builder.h"
 #include "compiler/spirv/derived_handles.h"
 #include "compiler/spirv/resources.h"
 #include "proto/identity/texture_types.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::passes {
 namespace {

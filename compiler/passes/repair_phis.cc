@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <map>
 
+#include "base/status_macros.h"
 #include "compiler/spirv/control_flow.h"
 #include "compiler/spirv/uses.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::passes {
 namespace {

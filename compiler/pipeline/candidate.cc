@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/status_macros.h"
 #include "compiler/passes/drop_unused_bindings.h"
 #include "compiler/pipeline/deliberate_passes.h"
 #include "compiler/pipeline/rules.h"
@@ -9,7 +10,6 @@
 #include "compiler/spirv/interface_check.h"
 #include "compiler/spirv/legality.h"
 #include "compiler/spirv/reflect.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

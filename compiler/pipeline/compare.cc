@@ -2,13 +2,13 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/pipeline/prove.h"
 #include "compiler/pipeline/reference.h"
 #include "compiler/spirv/interface_check.h"
 #include "compiler/spirv/parse.h"
 #include "proto/conversions.h"
 #include "proto/identity/input_kind.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

@@ -5,12 +5,12 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/time/clock.h>
 
+#include "base/status_macros.h"
 #include "compiler/pipeline/candidate.h"
 #include "compiler/pipeline/culprit_search.h"
 #include "compiler/pipeline/prove.h"
 #include "compiler/spirv/parse.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

@@ -3,11 +3,11 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
+#include "base/status_macros.h"
 #include "compiler/d3d/reflect.h"
 #include "compiler/pipeline/compile.h"
 #include "compiler/pipeline/reference.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

@@ -1,10 +1,10 @@
 #include "compiler/pipeline/counterexample.h"
 
+#include "base/status_macros.h"
 #include "compiler/pipeline/candidate.h"
 #include "compiler/pipeline/compile.h"
 #include "proto/conversions.h"
 #include "proto/entry_checks.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

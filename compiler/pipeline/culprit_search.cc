@@ -1,7 +1,7 @@
 #include "compiler/pipeline/culprit_search.h"
 
+#include "base/status_macros.h"
 #include "compiler/pipeline/run_passes.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 

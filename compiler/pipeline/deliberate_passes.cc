@@ -5,11 +5,11 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "base/status_macros.h"
 #include "compiler/pipeline/prove.h"
 #include "compiler/pipeline/rules.h"
 #include "compiler/pipeline/run_passes.h"
 #include "compiler/spirv/reflect.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

@@ -1,12 +1,12 @@
 #include "compiler/pipeline/device_checks.h"
 
+#include "base/status_macros.h"
 #include "compiler/pipeline/container.h"
 #include "compiler/pipeline/counterexample.h"
 #include "compiler/spirv/parse.h"
 #include "proto/conversions.h"
 #include "proto/entry_checks.h"
 #include "proto/identity/input_kind.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {
@@ -79,20 +79,17 @@ absl::StatusOr<internal::Compiled> CheckOnDevice(Toolchain& toolchain, FrontEnds
                                                  Verifier& verifier, internal::CheckJob job) {
   internal::Compiled& compiled = *job.mutable_stored();
   DeviceChecks checks(toolchain, front_ends, verifier, compiled);
-  const auto record = [&](v1::CheckKind kind, absl::StatusOr<v1::Check> check) {
-    if (!check.ok()) return check.status();
-    check->set_kind(kind);
-    RecordCheck(*std::move(check), compiled);
-    return absl::OkStatus();
-  };
-  if (job.smoke_test())
-    RETURN_IF_ERROR(record(v1::CHECK_KIND_SMOKE_TEST, checks.SmokeTest(job.reference_first())));
-  if (job.side_by_side()) RETURN_IF_ERROR(record(v1::CHECK_KIND_SIDE_BY_SIDE, checks.Audit()));
-  // A withdrawal just above replaces the fault.
-  if (job.seek_counterexample() && compiled.entry().fault().not_proved()) {
+  if (job.kind() == v1::CHECK_KIND_COUNTEREXAMPLE_SEARCH) {
     ASSIGN_OR_RETURN(const Options options, FromProto(job.options()));
-    RETURN_IF_ERROR(SeekCounterexample(toolchain, verifier, options, compiled));
+    if (compiled.entry().fault().not_proved())
+      RETURN_IF_ERROR(SeekCounterexample(toolchain, verifier, options, compiled));
+    return std::move(compiled);
   }
+  ASSIGN_OR_RETURN(v1::Check check, job.kind() == v1::CHECK_KIND_SMOKE_TEST
+                                        ? checks.SmokeTest(job.reference_first())
+                                        : checks.Audit());
+  check.set_kind(job.kind());
+  RecordCheck(std::move(check), compiled);
   return std::move(compiled);
 }
 

@@ -9,7 +9,7 @@
 
 namespace shadercache {
 
-/// Does what the job asks for, and returns its entry with a check of each kind. A candidate that
+/// Does what the job asks for, and returns its entry with a check of that kind. A candidate that
 /// differs from its reference, or fails a smoke test that its reference passes, is withdrawn.
 /// Returns Unavailable for a passing fault.
 absl::StatusOr<internal::Compiled> CheckOnDevice(Toolchain& toolchain, FrontEnds& front_ends,

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/passes/clamp_fetches.h"
 #include "compiler/passes/guard_bindless.h"
 #include "compiler/pipeline/prove.h"
@@ -9,7 +10,6 @@
 #include "compiler/pipeline/run_passes.h"
 #include "compiler/spirv/reflect.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/passes/shield_plain_variables.h"
 #include "compiler/pipeline/culprit_search.h"
 #include "compiler/pipeline/prove.h"
 #include "compiler/pipeline/rules.h"
 #include "compiler/pipeline/run_passes.h"
 #include "compiler/spirv/legality.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

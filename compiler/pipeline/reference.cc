@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/passes/hide_source_language.h"
 #include "compiler/passes/trim_capabilities.h"
 #include "compiler/pipeline/deliberate_passes.h"
@@ -14,7 +15,6 @@
 #include "compiler/spirv/legality.h"
 #include "compiler/spirv/parse.h"
 #include "compiler/spirv/reflect.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

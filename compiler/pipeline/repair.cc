@@ -5,6 +5,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/passes/mark_patch_levels.h"
 #include "compiler/passes/merge_interlocks.h"
 #include "compiler/passes/raise_version.h"
@@ -13,7 +14,6 @@
 #include "compiler/passes/trim_capabilities.h"
 #include "compiler/pipeline/rules.h"
 #include "compiler/pipeline/run_passes.h"
-#include "proto/status_macros.h"
 #include "proto/valid_utf8.h"
 
 namespace shadercache {

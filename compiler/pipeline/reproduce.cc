@@ -3,13 +3,13 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
+#include "base/status_macros.h"
 #include "compiler/pipeline/counterexample.h"
 #include "compiler/pipeline/prove.h"
 #include "compiler/pipeline/rules.h"
 #include "compiler/pipeline/run_passes.h"
 #include "compiler/spirv/parse.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

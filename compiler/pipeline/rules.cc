@@ -5,8 +5,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
+#include "base/status_macros.h"
 #include "compiler/spirv/module.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/passes/drop_overwritten_outputs.h"
 #include "compiler/passes/fold_exact_constants.h"
 #include "compiler/passes/hoist_samples.h"
@@ -12,7 +13,6 @@
 #include "compiler/spirv/builder.h"
 #include "compiler/spirv/parse.h"
 #include "compiler/spirv/resources.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

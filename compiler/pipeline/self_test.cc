@@ -2,10 +2,10 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/pipeline/candidate.h"
 #include "compiler/verifier/sampling/shader.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

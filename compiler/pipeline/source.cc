@@ -6,9 +6,9 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "base/status_macros.h"
 #include "compiler/spirv/parse.h"
 #include "proto/source/bundle.h"
-#include "proto/status_macros.h"
 #include "proto/valid_utf8.h"
 
 namespace shadercache {

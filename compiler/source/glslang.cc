@@ -9,11 +9,11 @@
 #include <glslang/SPIRV/GlslangToSpv.h>
 #include <glslang/SPIRV/spirv.hpp>
 
+#include "base/status_macros.h"
 #include "compiler/source/diagnostics.h"
 #include "compiler/source/includer.h"
 #include "proto/identity/stages.h"
 #include "proto/source/directives.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::source {
 namespace {

@@ -10,9 +10,9 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
+#include "base/status_macros.h"
 #include "compiler/spirv/type_limits.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::spirv {
 namespace {

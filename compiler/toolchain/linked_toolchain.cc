@@ -1,6 +1,6 @@
+#include "base/status_macros.h"
 #include "compiler/toolchain/toolchain.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

@@ -9,11 +9,11 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
+#include "base/files.h"
+#include "base/status_macros.h"
 #include "compiler/toolchain/recipes.h"
 #include "compiler/toolchain/toolchain.h"
-#include "proto/files.h"
 #include "proto/identity/digest.h"
-#include "proto/status_macros.h"
 #include "proto/valid_utf8.h"
 
 namespace shadercache {

@@ -6,8 +6,8 @@
 
 #include <absl/status/statusor.h>
 
+#include "base/child_process.h"
 #include "proto/identity/options.h"
-#include "proto/process/child_process.h"
 #include "shadercache/internal/optimiser.pb.h"
 
 namespace shadercache {

@@ -3,8 +3,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
+#include "base/status_macros.h"
 #include "compiler/verifier/trials/quads.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::verifier {
 

@@ -3,10 +3,10 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
+#include "base/status_macros.h"
 #include "compiler/passes/hide_source_language.h"
 #include "compiler/verifier/instrument/isolate.h"
 #include "compiler/verifier/trials/inputs.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::verifier {
 namespace {

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "base/sandbox.h"
 #include "compiler/worker/worker.h"
-#include "proto/process/sandbox.h"
 
 int main(int argc, char** argv) {
   if (const absl::Status confined = shadercache::EnterSandbox({argv + 1, argv + argc});

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/pipeline/compare.h"
 #include "compiler/pipeline/compile.h"
 #include "compiler/pipeline/container.h"
@@ -11,7 +12,6 @@
 #include "compiler/pipeline/source.h"
 #include "proto/conversions.h"
 #include "proto/identity/input_kind.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
+#include "base/channel.h"
 #include "compiler/front_end/front_ends.h"
 #include "compiler/toolchain/toolchain.h"
 #include "compiler/verifier/verifier.h"
-#include "proto/process/channel.h"
 #include "shadercache/internal/worker.pb.h"
 
 namespace shadercache {

@@ -8,9 +8,9 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
+#include "base/status_macros.h"
 #include "proto/identity/stages.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

@@ -9,9 +9,9 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 
+#include "base/status_macros.h"
 #include "proto/identity/texture_types.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

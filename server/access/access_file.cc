@@ -7,9 +7,9 @@
 #include <openssl/rand.h>
 #include <toml++/toml.h>
 
-#include "proto/files.h"
+#include "base/files.h"
+#include "base/status_macros.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

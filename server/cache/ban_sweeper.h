@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/background.h"
+#include "base/periodic_task.h"
 #include "server/cache/entry_cache.h"
 
 namespace shadercache {
@@ -22,7 +22,7 @@ class BanSweeper {
   /// Of the sweep under way: how many artifacts it is for, and the keys that are left.
   size_t sought_ = 0;
   std::vector<Digest> keys_;
-  Loop loop_;
+  PeriodicTask loop_;
 };
 
 }  // namespace shadercache

@@ -45,7 +45,7 @@ Card CardOf(const internal::Entry& entry) {
   card.caption = entry.name();
   if (!entry.name().empty())
     card.tags.push_back({TagOf(entry.project(), entry.name()), entry.made_at()});
-  if (!entry.has_refusal()) card.tags.push_back({kCostTag, WorthOf(entry).micros});
+  if (!entry.has_refusal()) card.tags.push_back({kCostTag, CostOf(entry).micros});
   if (entry.has_fault()) card.tags.push_back({kFaultTag, entry.made_at()});
   return card;
 }

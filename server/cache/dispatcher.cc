@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 
 namespace shadercache {
 
@@ -13,11 +13,11 @@ std::optional<Answer> Dispatcher::Lookup(const ShaderRequest& request) {
 }
 
 std::optional<Answer> Dispatcher::LookupByKey(const ShaderRequest& request) {
-  CachedEntry cached = FindEntry(setup_, cache_, request, EntryCache::Reach::kMemory);
+  CachedEntry cached = FindEntry(tools_, cache_, request, EntryCache::Reach::kMemory);
   const Tier tier = cached != nullptr ? Tier::kMemory : Tier::kDisk;
-  if (cached == nullptr) cached = FindEntry(setup_, cache_, request, EntryCache::Reach::kStore);
+  if (cached == nullptr) cached = FindEntry(tools_, cache_, request, EntryCache::Reach::kStore);
   if (cached == nullptr) return std::nullopt;
-  std::optional<Answer> answer = AnswerFrom(setup_, cached, request.policy);
+  std::optional<Answer> answer = AnswerFrom(tools_, cached, request.policy);
   if (answer) {
     answer->hit = true;
     answer->tier = tier;
@@ -78,7 +78,7 @@ void Dispatcher::DropAbandoned() {
 absl::Status Dispatcher::Enqueue(Flight& flight) {
   const Order& order = flight.order;
   const Digest& key = order.request.key;
-  const auto fly = [this, key, queued = std::chrono::steady_clock::now()](WorkerProcess& worker) {
+  const auto fly = [this, key, queued = std::chrono::steady_clock::now()](Worker& worker) {
     counters_.Time(Step::kQueue, std::chrono::steady_clock::now() - queued);
     Fly(key, worker);
   };
@@ -103,7 +103,7 @@ absl::Status Dispatcher::Enqueue(Flight& flight) {
 }
 
 // A waiter who came late and needs a proof takes one more round.
-void Dispatcher::Fly(const Digest& key, WorkerProcess& worker) {
+void Dispatcher::Fly(const Digest& key, Worker& worker) {
   const FleetSearch::Lease lease = fleet_ == nullptr ? FleetSearch::Lease::kNone : AskFleet(key);
   if (lease == FleetSearch::Lease::kAnotherDaemons)
     return fleet_->leases->WhenFree(key, [this, key] { Resume(key); });
@@ -157,7 +157,7 @@ void Dispatcher::Land(const Digest& key, const Product& product, bool is_hit) {
   // An entry from the shared tier comes without its modules, which the next round reads.
   const bool can_smoke_test =
       product.compiled.has_entry() &&
-      EntryAnswers(setup_, product.compiled.entry(), v1::VERIFY_POLICY_BEST_EFFORT);
+      EntryAnswers(tools_, product.compiled.entry(), v1::VERIFY_POLICY_BEST_EFFORT);
   // Those without an answer go on to wait for a smoke test.
   std::vector<std::pair<Waiter, std::optional<Answer>>> landed;
   Order order;
@@ -171,7 +171,7 @@ void Dispatcher::Land(const Digest& key, const Product& product, bool is_hit) {
     order = flight->second.order;
     std::erase_if(flight->second.waiters, [&](const Waiter& waiter) {
       std::optional<Answer> answer = product.error.ok()
-                                         ? AnswerFrom(setup_, product.entry, waiter.policy)
+                                         ? AnswerFrom(tools_, product.entry, waiter.policy)
                                          : Answer{product.error};
       if (!answer && !can_smoke_test) return false;
       landed.emplace_back(waiter, std::move(answer));
@@ -214,7 +214,7 @@ void Dispatcher::RetryWhenIdle(const ShaderRequest& request, const internal::Ent
       .request = request, .name = entry.name(), .project = entry.project(), .is_retry = true};
   order.request.policy = v1::VERIFY_POLICY_BEST_EFFORT;
   order.request.asker = {.is_farm = true};
-  const auto retry = [this, order](WorkerProcess& worker) {
+  const auto retry = [this, order](Worker& worker) {
     const bool interrupted = absl::IsCancelled(producer_.Produce(order, worker).error);
     {
       const std::lock_guard lock(mutex_);

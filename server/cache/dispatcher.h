@@ -16,15 +16,15 @@ namespace shadercache {
 class Dispatcher {
  public:
   /// `fleet` may be null. It too must be stopped before this goes.
-  Dispatcher(const Setup& setup, EntryCache& cache, Fleet* fleet, Scheduler& scheduler,
+  Dispatcher(const Toolset& tools, EntryCache& cache, Fleet* fleet, Scheduler& scheduler,
              RequiredSmokeTests& smoke_tests, Counters& counters)
-      : setup_(setup),
+      : tools_(tools),
         cache_(cache),
         fleet_(fleet),
         scheduler_(scheduler),
         smoke_tests_(smoke_tests),
         counters_(counters),
-        producer_(setup, cache, fleet, counters) {}
+        producer_(tools, cache, fleet, counters) {}
 
   /// Empty if answering takes work. Never waits for any.
   std::optional<Answer> Lookup(const ShaderRequest& request);
@@ -59,7 +59,7 @@ class Dispatcher {
   void Place(Order order, const std::shared_ptr<AnswerSink>& sink, uint32_t index);
   // Needs `mutex_`.
   absl::Status Enqueue(Flight& flight);
-  void Fly(const Digest& key, WorkerProcess& worker);
+  void Fly(const Digest& key, Worker& worker);
   FleetSearch::Lease AskFleet(const Digest& key);
   void Resume(const Digest& key);
   std::optional<Order> NextOrder(const Digest& key);
@@ -67,7 +67,7 @@ class Dispatcher {
   void Conclude(const Order& order, const Waiter& waiter, Answer answer);
   void RetryWhenIdle(const ShaderRequest& request, const internal::Entry& entry);
 
-  const Setup& setup_;
+  const Toolset& tools_;
   EntryCache& cache_;
   Fleet* const fleet_;
   Scheduler& scheduler_;

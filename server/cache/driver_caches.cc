@@ -2,8 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "proto/driver_cache_checks.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

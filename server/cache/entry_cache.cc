@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
 #include "proto/entry_checks.h"
 #include "proto/identity/request_id.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 #include "server/cache/catalogue.h"
 #include "server/cache/evidence.h"
 #include "server/cache/invalidation_log.h"
 #include "server/cache/serving_policy.h"
 #include "server/cache/source_entry.h"
-#include "server/log.h"
+#include "server/common/log.h"
 
 namespace shadercache {
 namespace {
@@ -199,7 +199,7 @@ CachedEntry EntryCache::Put(const Digest& key, const internal::Compiled& compile
   const auto publish = [&](const absl::Status& stored) {
     // Pre-warming must not push out what engines use. And a copy that the store does not list would
     // not be replaced with its original.
-    if (stored.ok() ? asker.is_farm : entry.has_original()) return entries_.Erase(key);
+    if (stored.ok() ? asker.is_farm : entry.has_target()) return entries_.Erase(key);
     KeepInMemory(MayServeReference(entry)
                      ? whole
                      : std::make_shared<const ReadyEntry>(key, compiled, /*with_reference=*/false));
@@ -251,7 +251,7 @@ absl::Status EntryCache::Write(const Digest& key, const internal::Compiled& comp
   keep(entry.candidate(), compiled.candidate());
 
   if (invalidation) circumstances.log_line = invalidation->SerializeAsString();
-  circumstances.copy_of = Digest::FromBytes(entry.original().key());
+  circumstances.copy_of = Digest::FromBytes(entry.target().key());
   circumstances.card = catalogue::CardOf(entry);
   circumstances.is_flagged = NextCheck(key, entry).has_value();
   const bool withdraws = invalidation && invalidation->has_wrong();

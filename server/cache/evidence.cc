@@ -49,7 +49,7 @@ std::optional<v1::CheckKind> NextCheck(const Digest& key, const internal::Entry&
   const v1::Check* smoke_test = LatestCheck(entry, v1::CHECK_KIND_SMOKE_TEST);
   if (smoke_test == nullptr) return v1::CHECK_KIND_SMOKE_TEST;
   // A source's entry shares the checks of its SPIR-V's.
-  const Digest checked = Digest::FromBytes(entry.original().key()).value_or(key);
+  const Digest checked = Digest::FromBytes(entry.target().key()).value_or(key);
   if (IsChosenForAudit(checked) && HasProvedCandidate(entry) && !entry.report().unchanged() &&
       smoke_test->outcome() == v1::OUTCOME_VERIFIED &&
       LatestCheck(entry, v1::CHECK_KIND_SIDE_BY_SIDE) == nullptr)

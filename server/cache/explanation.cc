@@ -2,7 +2,7 @@
 
 namespace shadercache {
 
-v1::Explanation Explain(const Setup& setup, const Digest& key, const internal::Entry& entry) {
+v1::Explanation Explain(const Toolset& tools, const Digest& key, const internal::Entry& entry) {
   v1::Explanation explanation;
   explanation.set_key(key.bytes());
   explanation.set_cached(true);
@@ -18,19 +18,19 @@ v1::Explanation Explain(const Setup& setup, const Digest& key, const internal::E
   explanation.set_culprit(entry.fault().culprit());
   v1::Evidence& evidence = *explanation.mutable_evidence() =
       EvidenceOf(entry, decision.serves_reference);
-  if (evidence.smoke_test() == v1::SMOKE_TEST_PENDING && !setup.device->may_have_device())
+  if (evidence.smoke_test() == v1::SMOKE_TEST_PENDING && !tools.device->may_have_device())
     evidence.set_smoke_test(v1::SMOKE_TEST_NO_DEVICE);
   *explanation.mutable_report() = entry.report();
   return explanation;
 }
 
-absl::StatusOr<internal::Files> MakeReproducer(const Setup& setup, EntryCache& cache,
+absl::StatusOr<internal::Files> MakeReproducer(const Toolset& tools, EntryCache& cache,
                                                EntryChecker& checker, Scheduler& pool,
                                                const Digest& key, const HasGone& has_gone) {
-  const DeviceInfo& device = setup.device->Await();
+  const DeviceInfo& device = tools.device->Await();
   if (const std::optional<internal::Entry> entry = cache.Peek(key);
       device.setting && entry && entry->fault().not_proved() && NextCheck(key, *entry)) {
-    const auto seek = [&checker, key](WorkerProcess& worker) -> absl::StatusOr<bool> {
+    const auto seek = [&checker, key](Worker& worker) -> absl::StatusOr<bool> {
       RETURN_IF_ERROR(checker.Finish(key, worker));
       return true;
     };
@@ -40,10 +40,10 @@ absl::StatusOr<internal::Files> MakeReproducer(const Setup& setup, EntryCache& c
   if (!stored) return NotCached();
   if (!stored->entry().has_fault())
     return absl::FailedPreconditionError("it has no fault of the optimiser to reproduce");
-  const ToolchainChoice toolchain = NearestToolchain(setup, stored->entry());
+  const ToolchainChoice toolchain = NearestToolchain(tools, stored->entry());
   if (toolchain.toolchain->version() != stored->entry().report().toolchain())
     return absl::FailedPreconditionError("the daemon no longer has that toolchain");
-  ASSIGN_OR_RETURN(internal::Job job, JobFor(setup, toolchain));
+  ASSIGN_OR_RETURN(internal::Job job, JobFor(tools, toolchain));
   if (device.setting) job.set_device(device.found_device);
   *job.mutable_reproduce() = *std::move(stored);
   ASSIGN_OR_RETURN(internal::WorkerMessage answer, AwaitOnce(has_gone, pool, std::move(job)));

@@ -79,16 +79,16 @@ std::vector<v1::OptionChange> ChangesBetween(const Options& was, const Options& 
   return changes;
 }
 
-v1::MissReason DiagnoseMiss(const Setup& setup, EntryCache& cache, const ShaderRequest& request,
+v1::MissReason DiagnoseMiss(const Toolset& tools, EntryCache& cache, const ShaderRequest& request,
                             const std::string& project, const std::string& name) {
-  if (const std::optional<internal::Entry> entry = PeekEntry(setup, cache, request)) {
+  if (const std::optional<internal::Entry> entry = PeekEntry(tools, cache, request)) {
     if (!cache.FindWhole(request.KeyWith(entry->front_end())))
       return Because(v1::MISS_CAUSE_DAMAGED);
-    const bool has_landed_since = EntryAnswers(setup, *entry, request.policy);
+    const bool has_landed_since = EntryAnswers(tools, *entry, request.policy);
     return has_landed_since ? entry->miss() : Because(v1::MISS_CAUSE_UNCHECKED);
   }
   const Ledger ledger = cache.store().view();
-  for (const std::string& front_end : setup.front_end_fingerprints) {
+  for (const std::string& front_end : tools.front_end_fingerprints) {
     if (absl::IsDataLoss(ledger.ReadRecord(request.KeyWith(front_end)).status()))
       return Because(v1::MISS_CAUSE_DAMAGED);
     if (const auto fate = ledger.FateOf(request.KeyWith(front_end)).value_or(std::nullopt))

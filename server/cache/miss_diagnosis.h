@@ -6,7 +6,7 @@
 namespace shadercache {
 
 /// Why a request that has just missed did. It must be asked before the work is done.
-v1::MissReason DiagnoseMiss(const Setup& setup, EntryCache& cache, const ShaderRequest& request,
+v1::MissReason DiagnoseMiss(const Toolset& tools, EntryCache& cache, const ShaderRequest& request,
                             const std::string& project, const std::string& name);
 
 inline v1::MissCause CauseOf(Fate fate) {

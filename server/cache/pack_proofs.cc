@@ -6,8 +6,8 @@
 
 #include "proto/conversions.h"
 #include "proto/size_limits.h"
-#include "server/background.h"
 #include "server/cache/catalogue.h"
+#include "server/common/thread_pool.h"
 #include "server/workers/compare_job.h"
 
 namespace shadercache {
@@ -23,8 +23,8 @@ uint64_t TagOf(const v1::PackedShader& shader) {
 // A legalization without a proof may itself be wrong.
 class PackProver {
  public:
-  PackProver(const Setup& setup, EntryCache& cache, Scheduler& compilers, const HasGone& has_gone)
-      : setup_(setup), cache_(cache), compilers_(compilers), has_gone_(has_gone) {}
+  PackProver(const Toolset& tools, EntryCache& cache, Scheduler& compilers, const HasGone& has_gone)
+      : tools_(tools), cache_(cache), compilers_(compilers), has_gone_(has_gone) {}
 
   // Why the shader is not proved. Empty if it is.
   absl::StatusOr<std::string> Prove(const v1::PackedShader& shader,
@@ -52,7 +52,7 @@ class PackProver {
         NameOf(HasSoundReference(entry) ? entry.reference().digest() : entry.input()));
     const auto candidate = cache_.FindBlob(code);
     if (reference == nullptr || candidate == nullptr) return kNotStored;
-    ASSIGN_OR_RETURN(internal::Job job, JobFor(setup_, NearestToolchain(setup_, entry)));
+    ASSIGN_OR_RETURN(internal::Job job, JobFor(tools_, NearestToolchain(tools_, entry)));
     internal::CompareJob& compare = *job.mutable_compare();
     compare.set_reference(*reference);
     compare.set_candidate(*candidate);
@@ -72,7 +72,7 @@ class PackProver {
     return compared->check().reason().empty() ? Name(proof.outcome()) : compared->check().reason();
   }
 
-  const Setup& setup_;
+  const Toolset& tools_;
   EntryCache& cache_;
   Scheduler& compilers_;
   const HasGone& has_gone_;
@@ -80,10 +80,10 @@ class PackProver {
 
 }  // namespace
 
-absl::StatusOr<std::vector<v1::UnprovedShader>> ProvePack(const Setup& setup, EntryCache& cache,
-                                                          Scheduler& compilers,
-                                                          const v1::ProvePackRequest& request,
-                                                          const HasGone& has_gone) {
+absl::StatusOr<std::vector<v1::PackProblem>> CheckPack(const Toolset& tools, EntryCache& cache,
+                                                       Scheduler& compilers,
+                                                       const v1::CheckPackRequest& request,
+                                                       const HasGone& has_gone) {
   const auto& shaders = request.shaders();
   const auto is_sound = [](const v1::PackedShader& shader) {
     return shader.id().size() == kIdBytes && shader.sha256().size() == Digest::kSize;
@@ -101,13 +101,13 @@ absl::StatusOr<std::vector<v1::UnprovedShader>> ProvePack(const Setup& setup, En
           keys->second.push_back(key);
       }));
 
-  const PackProver prover(setup, cache, compilers, has_gone);
+  const PackProver prover(tools, cache, compilers, has_gone);
   std::vector<absl::StatusOr<std::string>> reasons(shaders.size(), absl::CancelledError());
   // `ForEach` takes half of the threads.
   ThreadPool(2 * compilers.load().workers).ForEach(reasons.size(), [&](size_t i) {
     if (!has_gone()) reasons[i] = prover.Prove(shaders[i], keys_by_tag.at(TagOf(shaders[i])));
   });
-  std::vector<v1::UnprovedShader> unproved;
+  std::vector<v1::PackProblem> unproved;
   for (size_t i = 0; i < reasons.size(); ++i) {
     RETURN_IF_ERROR(reasons[i].status());
     if (reasons[i]->empty()) continue;

@@ -2,9 +2,9 @@
 
 #include <condition_variable>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "server/cache/pins.h"
-#include "server/log.h"
+#include "server/common/log.h"
 
 namespace shadercache {
 namespace {
@@ -35,10 +35,10 @@ class Answers final : public AnswerSink {
   std::map<uint32_t, Answer> by_index_;
 };
 
-v1::Batch RebuildOf(const Setup& setup, const v1::Pin& pin, const internal::Entry& entry) {
+v1::Batch RebuildOf(const Toolset& tools, const v1::Pin& pin, const internal::Entry& entry) {
   v1::Batch batch;
   *batch.mutable_options() = entry.options();
-  batch.set_toolchain(NearestToolchain(setup, entry).fingerprint.hex());
+  batch.set_toolchain(NearestToolchain(tools, entry).fingerprint.hex());
   v1::Item& item = *batch.add_items();
   *item.mutable_input()->mutable_digest() = entry.input();
   item.set_name(entry.name());
@@ -49,9 +49,9 @@ v1::Batch RebuildOf(const Setup& setup, const v1::Pin& pin, const internal::Entr
 
 }  // namespace
 
-PinUpgrade::PinUpgrade(const Setup& setup, EntryCache& cache, Fleet* fleet, Dispatcher& dispatcher,
-                       size_t window)
-    : setup_(setup),
+PinUpgrade::PinUpgrade(const Toolset& tools, EntryCache& cache, Fleet* fleet,
+                       Dispatcher& dispatcher, size_t window)
+    : tools_(tools),
       cache_(cache),
       fleet_(fleet),
       dispatcher_(dispatcher),
@@ -99,8 +99,8 @@ absl::Status PinUpgrade::Upgrade(const v1::Pin& pin, std::span<const Digest> key
   for (const Digest& key : keys) {
     const std::optional<internal::Entry> entry = FindOldEntry(key);
     if (!entry) continue;
-    v1::Batch batch = RebuildOf(setup_, pin, *entry);
-    ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(setup_, batch));
+    v1::Batch batch = RebuildOf(tools_, pin, *entry);
+    ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(tools_, batch));
     ASSIGN_OR_RETURN(const ShaderRequest request, reader.Read(batch.items(0)));
     dispatcher_.Compile(request, *batch.mutable_items(0), answers, old_keys.size());
     old_keys.push_back(key);

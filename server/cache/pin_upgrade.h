@@ -12,7 +12,7 @@ namespace shadercache {
 class PinUpgrade {
  public:
   /// `fleet` may be null. `window` is how many entries it takes to keep the workers busy.
-  PinUpgrade(const Setup& setup, EntryCache& cache, Fleet* fleet, Dispatcher& dispatcher,
+  PinUpgrade(const Toolset& tools, EntryCache& cache, Fleet* fleet, Dispatcher& dispatcher,
              size_t window);
   void Stop() { thread_ = {}; }
 
@@ -23,7 +23,7 @@ class PinUpgrade {
                        const std::stop_token& stop);
   std::optional<internal::Entry> FindOldEntry(const Digest& key);
 
-  const Setup& setup_;
+  const Toolset& tools_;
   EntryCache& cache_;
   Fleet* const fleet_;
   Dispatcher& dispatcher_;

@@ -2,7 +2,7 @@
 
 #include <absl/strings/escaping.h>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 
 namespace shadercache {
 namespace {

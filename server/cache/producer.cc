@@ -1,10 +1,10 @@
 #include "server/cache/producer.h"
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 #include "server/cache/miss_diagnosis.h"
 #include "server/cache/source_entry.h"
-#include "server/log.h"
+#include "server/common/log.h"
 
 namespace shadercache {
 namespace {
@@ -19,25 +19,25 @@ bool DependsOnRequestAlone(const absl::Status& error) {
 }  // namespace
 
 bool Producer::DeservesRetry(const internal::Entry& entry) const {
-  const internal::Limits& limits = setup_.job.limits();
+  const internal::Limits& limits = tools_.job.limits();
   return entry.has_exceeded() &&
          (limits.cpu_millis() * kRetryTimeFactor > entry.exceeded().cpu_millis() ||
           limits.memory_bytes() > entry.exceeded().memory_bytes());
 }
 
-Product Producer::Produce(const Order& asked, WorkerProcess& worker) {
-  const auto turn = turns_.Take(asked.request.key);
+Product Producer::Produce(const Order& asked, Worker& worker) {
+  const auto turn = turns_.Lock(asked.request.key);
   return ProduceInTurn(asked, worker);
 }
 
-Product Producer::ProduceInTurn(const Order& asked, WorkerProcess& worker) {
+Product Producer::ProduceInTurn(const Order& asked, Worker& worker) {
   const ShaderRequest& request = asked.request;
   // An earlier flight may have landed since the lookup.
   std::optional<internal::Compiled> stored;
-  const CachedEntry found = FindEntry(setup_, cache_, request);
+  const CachedEntry found = FindEntry(tools_, cache_, request);
   if (found != nullptr && !(asked.is_retry && DeservesRetry(found->entry()))) {
     stored = cache_.FindWhole(request.KeyWith(found->entry().front_end()));
-    if (stored && AnswerFrom(setup_, found, request.policy))
+    if (stored && AnswerFrom(tools_, found, request.policy))
       return {.entry = found, .compiled = *std::move(stored)};
   }
   if (request.toolchain.toolchain == nullptr) return {ToolchainIsGone()};
@@ -50,7 +50,7 @@ Product Producer::ProduceInTurn(const Order& asked, WorkerProcess& worker) {
   if (!order.is_for_source) {
     order.miss = stored || (asked.is_retry && found != nullptr)
                      ? found->entry().miss()
-                     : DiagnoseMiss(setup_, cache_, request, order.project, order.name);
+                     : DiagnoseMiss(tools_, cache_, request, order.project, order.name);
   }
   const bool lacks_only_check = stored.has_value();
   Product product = KindOf(*order.input) == InputKind::kSource
@@ -61,7 +61,7 @@ Product Producer::ProduceInTurn(const Order& asked, WorkerProcess& worker) {
 }
 
 Product Producer::ProduceFromBinary(const Order& order, std::optional<internal::Compiled> stored,
-                                    WorkerProcess& worker) {
+                                    Worker& worker) {
   const std::optional<Digest> checked =
       stored ? std::optional(order.request.KeyWith(stored->entry().front_end())) : std::nullopt;
   absl::StatusOr<internal::Compiled> compiled = Compile(order, std::move(stored), worker);
@@ -71,7 +71,7 @@ Product Producer::ProduceFromBinary(const Order& order, std::optional<internal::
 }
 
 // An edit which leaves the SPIR-V as it was costs only the front end.
-Product Producer::ProduceFromSource(const Order& order, WorkerProcess& worker) {
+Product Producer::ProduceFromSource(const Order& order, Worker& worker) {
   internal::Job job = JobOf(order);
   job.mutable_compile_source()->set_input(*order.input);
   *job.mutable_compile_source()->mutable_options() = *order.request.options;
@@ -88,7 +88,7 @@ Product Producer::ProduceFromSource(const Order& order, WorkerProcess& worker) {
   of_spirv.request = RequestForOutput(order.request, Digest::Of(output.spirv()));
   of_spirv.input = std::make_shared<const std::string>(output.spirv());
   // Held until the copy is stored, so that no withdrawal comes between and misses it.
-  const auto turn = turns_.Take(of_spirv.request.key);
+  const auto turn = turns_.Lock(of_spirv.request.key);
   if (fleet_ != nullptr && !cache_.Peek(of_spirv.request.key)) fleet_->tier.Fetch(of_spirv.request);
   Product product = ProduceInTurn(of_spirv, worker);
   if (!product.error.ok()) return product;
@@ -96,9 +96,9 @@ Product Producer::ProduceFromSource(const Order& order, WorkerProcess& worker) {
 
   internal::Entry source;
   Label(order, source);
-  source.mutable_original()->set_key(of_spirv.request.key.bytes());
-  v1::Report& report = *source.mutable_original()->mutable_front_end_report();
-  report.set_front_end(setup_.job.front_ends().glslang().version());
+  source.mutable_target()->set_key(of_spirv.request.key.bytes());
+  v1::Report& report = *source.mutable_target()->mutable_front_end_report();
+  report.set_front_end(tools_.job.front_ends().glslang().version());
   report.set_compile_micros(taken / std::chrono::microseconds(1));
   report.set_input_bytes(order.input->size());
   *report.mutable_warnings() = output.warnings();
@@ -106,7 +106,7 @@ Product Producer::ProduceFromSource(const Order& order, WorkerProcess& worker) {
 }
 
 internal::Job Producer::JobOf(const Order& order) const {
-  internal::Job job = *JobFor(setup_, order.request.toolchain);
+  internal::Job job = *JobFor(tools_, order.request.toolchain);
   if (!order.is_retry) return job;
   for (internal::Limits* limits : {job.mutable_limits(), job.mutable_driver_limits()})
     limits->set_cpu_millis(limits->cpu_millis() * kRetryTimeFactor);
@@ -115,7 +115,7 @@ internal::Job Producer::JobOf(const Order& order) const {
 
 absl::StatusOr<internal::Compiled> Producer::Compile(const Order& order,
                                                      std::optional<internal::Compiled> stored,
-                                                     WorkerProcess& worker) {
+                                                     Worker& worker) {
   const ShaderRequest& request = order.request;
   internal::Job job = JobOf(order);
   internal::CompileJob& compile = *job.mutable_compile();
@@ -159,7 +159,7 @@ void Producer::Label(const Order& order, internal::Entry& entry) const {
   entry.mutable_input()->set_size_bytes(order.input->size());
   *entry.mutable_options() = *request.options;
   entry.set_fingerprint(request.toolchain.fingerprint.bytes());
-  entry.set_front_end(setup_.FrontEndFor(KindOf(*order.input)));
+  entry.set_front_end(tools_.FrontEndFor(KindOf(*order.input)));
   entry.set_name(order.name);
   entry.set_project(order.project);
   entry.set_made_at(UnixSeconds());
@@ -192,7 +192,7 @@ Product Producer::Store(const Order& order, internal::Compiled compiled) {
   cache_.Vet(compiled);
   CachedEntry kept = cache_.Put(key, compiled, *order.input, request.asker);
   // Otherwise the flight would go round for ever.
-  if (!AnswerFrom(setup_, kept, request.policy))
+  if (!AnswerFrom(tools_, kept, request.policy))
     return {absl::InternalError("the worker gave no proof")};
   return {.entry = std::move(kept), .compiled = std::move(compiled), .input = order.input};
 }

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "server/cache/shader_request.h"
-#include "server/cache/turns.h"
+#include "server/common/keyed_mutex.h"
 #include "server/fleet/fleet.h"
 #include "server/monitor/counters.h"
 #include "server/workers/run_job.h"
@@ -38,36 +38,36 @@ struct Product {
 class Producer {
  public:
   /// `fleet` may be null.
-  Producer(const Setup& setup, EntryCache& cache, Fleet* fleet, Counters& counters)
-      : setup_(setup), cache_(cache), fleet_(fleet), counters_(counters) {}
+  Producer(const Toolset& tools, EntryCache& cache, Fleet* fleet, Counters& counters)
+      : tools_(tools), cache_(cache), fleet_(fleet), counters_(counters) {}
 
   /// Does only the work that the order's policy still needs. That must not be `required`, since
   /// a worker that compiles has no device.
-  Product Produce(const Order& asked, WorkerProcess& worker);
+  Product Produce(const Order& asked, Worker& worker);
 
   /// Whether a limit shaped the entry that a retry would not have.
   bool DeservesRetry(const internal::Entry& entry) const;
 
  private:
-  Product ProduceInTurn(const Order& asked, WorkerProcess& worker);
+  Product ProduceInTurn(const Order& asked, Worker& worker);
   Product ProduceFromBinary(const Order& order, std::optional<internal::Compiled> stored,
-                            WorkerProcess& worker);
-  Product ProduceFromSource(const Order& order, WorkerProcess& worker);
+                            Worker& worker);
+  Product ProduceFromSource(const Order& order, Worker& worker);
   internal::Job JobOf(const Order& order) const;
   absl::StatusOr<internal::Compiled> Compile(const Order& order,
                                              std::optional<internal::Compiled> stored,
-                                             WorkerProcess& worker);
+                                             Worker& worker);
   void Label(const Order& order, internal::Entry& entry) const;
   Product Fail(const Order& order, const absl::Status& error);
   Product Store(const Order& order, internal::Compiled compiled);
 
-  const Setup& setup_;
+  const Toolset& tools_;
   EntryCache& cache_;
   Fleet* const fleet_;
   Counters& counters_;
   // Many sources become the same SPIR-V, so flights of different keys can meet at one entry. A
   // source waits for its SPIR-V and never the other way, so turns cannot deadlock.
-  Turns turns_;
+  KeyedMutex turns_;
 };
 
 }  // namespace shadercache

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {
@@ -28,12 +28,13 @@ bool HasFilter(const v1::PurgeRequest& request) {
 }
 
 bool CameAfter(const internal::PurgeRule& rule, const internal::Entry& entry, bool by_one_clock) {
-  if (rule.has_place() && entry.knew().log() == rule.place().log() &&
-      entry.knew().number() >= rule.place().number())
+  if (rule.has_position() && entry.fleet_position().log() == rule.position().log() &&
+      entry.fleet_position().number() >= rule.position().number())
     return true;
   // A daemon that had not heard of it may have copied a new source's entry from the named one.
   return rule.request().keys().empty() &&
-         entry.made_at() > rule.asked_at() + (by_one_clock || !entry.has_knew() ? 0 : kSkewSeconds);
+         entry.made_at() >
+             rule.asked_at() + (by_one_clock || !entry.has_fleet_position() ? 0 : kSkewSeconds);
 }
 
 // By all but its project.
@@ -46,7 +47,7 @@ bool Matches(const internal::PurgeRule& rule, const Digest& key, const internal:
   const std::string verdict = RefusalFor(entry, v1::VERIFY_POLICY_BEST_EFFORT) != nullptr
                                   ? kRefused
                                   : Name(DecideForDisplay(entry).verdict);
-  return (allows(request.keys(), key.bytes()) || allows(request.keys(), entry.original().key())) &&
+  return (allows(request.keys(), key.bytes()) || allows(request.keys(), entry.target().key())) &&
          allows(request.verdicts(), verdict) && age >= request.older_than_seconds() &&
          (request.toolchain().empty() ||
           Digest::FromHex(request.toolchain()) == Digest::FromBytes(entry.fingerprint()));
@@ -111,7 +112,7 @@ class Sweep {
 }  // namespace
 
 absl::StatusOr<internal::PurgeRule> RuleFor(
-    const Setup& setup, const Store& store, v1::PurgeRequest request,
+    const Toolset& tools, const Store& store, v1::PurgeRequest request,
     const std::function<std::optional<internal::Entry>(const Digest&)>& find) {
   if (HaveUnknownFields(request))
     return absl::UnimplementedError(
@@ -122,7 +123,7 @@ absl::StatusOr<internal::PurgeRule> RuleFor(
     return absl::InvalidArgumentError(
         "a verdict is verified, fallback, inconclusive, unsupported, skipped or refused");
   }
-  ASSIGN_OR_RETURN(const ToolchainChoice toolchain, ChooseToolchain(setup, request.toolchain()));
+  ASSIGN_OR_RETURN(const ToolchainChoice toolchain, ChooseToolchain(tools, request.toolchain()));
   if (!request.toolchain().empty()) request.set_toolchain(toolchain.fingerprint.hex());
   const std::vector<std::string> named(request.keys().begin(), request.keys().end());
   for (const std::string& bytes : named) {
@@ -130,7 +131,7 @@ absl::StatusOr<internal::PurgeRule> RuleFor(
     if (!key || named.size() > kMaxBatchItems)
       return absl::InvalidArgumentError("a purge takes at most 1024 keys, of 32 bytes");
     // Else a source would be copied straight back from the SPIR-V that somebody wants gone.
-    if (const auto entry = find(*key); entry && entry->has_original())
+    if (const auto entry = find(*key); entry && entry->has_target())
       request.add_keys(entry->original().key());
   }
   internal::PurgeRule rule;

@@ -9,7 +9,7 @@ namespace shadercache {
 
 /// `find` gives the entry under a key, wherever it is. Fails as upkeep.proto says of Purge.
 absl::StatusOr<internal::PurgeRule> RuleFor(
-    const Setup& setup, const Store& store, v1::PurgeRequest request,
+    const Toolset& tools, const Store& store, v1::PurgeRequest request,
     const std::function<std::optional<internal::Entry>(const Digest&)>& find);
 
 /// Applies a rule to this daemon's store. `report` gets the counts now and then, and says whether

@@ -34,19 +34,19 @@ ReadyEntry::Parts Encode(const Digest& key, const internal::Entry& entry, bool o
 
 }  // namespace
 
-Worth WorthOf(const internal::Entry& entry) {
+Cost CostOf(const internal::Entry& entry) {
   const v1::Report& report = entry.report();
-  Worth worth{entry.input().size_bytes(), report.compile_micros() + report.proof().micros()};
+  Cost cost{entry.input().size_bytes(), report.compile_micros() + report.proof().micros()};
   if (const v1::Check* smoke_test = LatestCheck(entry, v1::CHECK_KIND_SMOKE_TEST))
-    worth.micros += smoke_test->micros();
-  return worth;
+    cost.micros += smoke_test->micros();
+  return cost;
 }
 
 ReadyEntry::ReadyEntry(const Digest& key, const internal::Compiled& compiled, bool with_reference)
     : key_(key),
       has_large_module_(IsLarge(compiled.entry().reference()) ||
                         IsLarge(compiled.entry().candidate())),
-      worth_(WorthOf(compiled.entry())),
+      cost_(CostOf(compiled.entry())),
       entry_(compiled.entry()) {
   if (with_reference) reference_ = Encode(key, entry_, /*of_reference=*/true, compiled.reference());
   if (entry_.has_candidate())

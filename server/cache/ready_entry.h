@@ -14,7 +14,7 @@ inline bool IsLarge(const internal::Variant& variant) {
   return variant.digest().size_bytes() > kMaxInlineBytes;
 }
 
-Worth WorthOf(const internal::Entry& entry);
+Cost CostOf(const internal::Entry& entry);
 
 /// An entry with the parts of its answers already encoded, so that a hit only joins them. Protobuf
 /// reads encodings that follow one another as one message.
@@ -35,7 +35,7 @@ class ReadyEntry {
 
   const Digest& key() const { return key_; }
   const internal::Entry& entry() const { return entry_; }
-  const Worth& worth() const { return worth_; }
+  const Cost& cost() const { return cost_; }
   const Parts& parts(bool of_reference) const { return of_reference ? reference_ : candidate_; }
   /// Whether one of its modules is too large to travel inline.
   bool has_large_module() const { return has_large_module_; }
@@ -46,7 +46,7 @@ class ReadyEntry {
   // What a hit reads comes first.
   Digest key_;
   bool has_large_module_;
-  Worth worth_;
+  Cost cost_;
   Parts candidate_;
   Parts reference_;
   internal::Entry entry_;

@@ -35,7 +35,7 @@ class Reverifier::Batch final : public AnswerSink {
 };
 
 absl::Status Reverifier::Start() {
-  if (const DeviceInfo& device = setup_.device->Await(); !device.setting)
+  if (const DeviceInfo& device = tools_.device->Await(); !device.setting)
     return absl::FailedPreconditionError("the daemon has no Vulkan device: " +
                                          device.no_device_reason);
   const std::lock_guard lock(mutex_);
@@ -61,12 +61,12 @@ void Reverifier::Sweep(const std::stop_token& stop) {
     const CachedEntry cached = cache_.Find(key);
     if (cached == nullptr || !cached->entry().has_candidate() ||
         !cached->entry().made_with_prover() ||
-        EntryAnswers(setup_, cached->entry(), v1::VERIFY_POLICY_REQUIRED)) {
+        EntryAnswers(tools_, cached->entry(), v1::VERIFY_POLICY_REQUIRED)) {
       continue;
     }
     const internal::Entry& entry = cached->entry();
     const uint32_t index = batch->Add(entry.candidate().digest().sha256());
-    if (const absl::StatusOr<ShaderRequest> request = RequestOf(setup_, entry); request.ok()) {
+    if (const absl::StatusOr<ShaderRequest> request = RequestOf(tools_, entry); request.ok()) {
       v1::Item item;
       item.set_name(entry.name());
       dispatcher_.Compile(*request, item, batch, index);
@@ -82,7 +82,7 @@ void Reverifier::Sweep(const std::stop_token& stop) {
 void Reverifier::Count(const Answer& answer, const std::string& earlier_artifact) {
   const std::lock_guard lock(mutex_);
   if (!answer.error.ok() ||
-      !EntryAnswers(setup_, answer.entry->entry(), v1::VERIFY_POLICY_REQUIRED)) {
+      !EntryAnswers(tools_, answer.entry->entry(), v1::VERIFY_POLICY_REQUIRED)) {
     progress_.set_failed(progress_.failed() + 1);
   } else if (answer.entry->entry().candidate().digest().sha256() != earlier_artifact) {
     progress_.set_withdrawn(progress_.withdrawn() + 1);

@@ -12,8 +12,8 @@ namespace shadercache {
 class Reverifier {
  public:
   /// At most `window` entries are in the queue at once.
-  Reverifier(const Setup& setup, EntryCache& cache, Dispatcher& dispatcher, size_t window)
-      : setup_(setup), cache_(cache), dispatcher_(dispatcher), window_(window) {}
+  Reverifier(const Toolset& tools, EntryCache& cache, Dispatcher& dispatcher, size_t window)
+      : tools_(tools), cache_(cache), dispatcher_(dispatcher), window_(window) {}
 
   /// Starts a sweep unless one is running. Returns FailedPrecondition if there is no device.
   absl::Status Start();
@@ -26,7 +26,7 @@ class Reverifier {
   void Sweep(const std::stop_token& stop);
   void Count(const Answer& answer, const std::string& earlier_artifact);
 
-  const Setup& setup_;
+  const Toolset& tools_;
   EntryCache& cache_;
   Dispatcher& dispatcher_;
   const size_t window_;

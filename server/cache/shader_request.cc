@@ -5,32 +5,32 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
 #include "proto/identity/request_id.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 #include "proto/toolchain_name.h"
 #include "server/cache/evidence.h"
 
 namespace shadercache {
 namespace {
 
-bool AwaitsSmokeTest(const Setup& setup, const internal::Entry& entry, v1::VerifyPolicy policy) {
+bool AwaitsSmokeTest(const Toolset& tools, const internal::Entry& entry, v1::VerifyPolicy policy) {
   if (policy != v1::VERIFY_POLICY_REQUIRED) return false;
-  const std::optional<v1::Check>& setting = setup.device->Await().setting;
+  const std::optional<v1::Check>& setting = tools.device->Await().setting;
   return setting && LacksSmokeTestOn(entry, *setting);
 }
 
 }  // namespace
 
-absl::StatusOr<ToolchainChoice> ChooseToolchain(const Setup& setup, const std::string& name) {
+absl::StatusOr<ToolchainChoice> ChooseToolchain(const Toolset& tools, const std::string& name) {
   const std::optional<Digest> wanted =
       Digest::FromHex(std::string(absl::StripSuffix(name, kOrNewest)));
   const bool may_reroute = name.empty() || (wanted && name.ends_with(kOrNewest));
   const v1::Toolchain* const newest =
-      may_reroute && setup.newest != 0 ? &setup.toolchains[setup.newest] : nullptr;
+      may_reroute && tools.newest != 0 ? &tools.toolchains[tools.newest] : nullptr;
   std::string known;
-  for (const v1::Toolchain& toolchain : setup.toolchains) {
+  for (const v1::Toolchain& toolchain : tools.toolchains) {
     const Digest fingerprint = *Digest::FromHex(toolchain.fingerprint());
     if (NamesToolchain(name, toolchain.name()) || wanted == fingerprint) {
       return ToolchainChoice{fingerprint, &toolchain, newest == &toolchain ? nullptr : newest};
@@ -41,19 +41,19 @@ absl::StatusOr<ToolchainChoice> ChooseToolchain(const Setup& setup, const std::s
   return absl::NotFoundError("the daemon has no toolchain of that name; it has " + known);
 }
 
-absl::StatusOr<internal::Job> JobFor(const Setup& setup, const ToolchainChoice& choice) {
+absl::StatusOr<internal::Job> JobFor(const Toolset& tools, const ToolchainChoice& choice) {
   if (choice.toolchain == nullptr)
     return absl::FailedPreconditionError("the daemon no longer has that toolchain");
-  internal::Job job = setup.job;
+  internal::Job job = tools.job;
   job.set_toolchain(choice.toolchain->name());
   job.set_fingerprint(choice.toolchain->fingerprint());
   return job;
 }
 
-ToolchainChoice NearestToolchain(const Setup& setup, const internal::Entry& entry) {
+ToolchainChoice NearestToolchain(const Toolset& tools, const internal::Entry& entry) {
   const std::string fingerprint = absl::BytesToHexString(entry.fingerprint());
   const v1::Toolchain& nearest =
-      *std::ranges::max_element(setup.toolchains, {}, [&](const v1::Toolchain& each) {
+      *std::ranges::max_element(tools.toolchains, {}, [&](const v1::Toolchain& each) {
         return std::pair(each.version() == entry.report().toolchain(),
                          each.fingerprint() == fingerprint);
       });
@@ -85,7 +85,7 @@ ShaderRequest ForNewerToolchain(ShaderRequest request) {
   return request;
 }
 
-absl::StatusOr<BatchReader> BatchReader::Open(const Setup& setup, const v1::Batch& batch) {
+absl::StatusOr<BatchReader> BatchReader::Open(const Toolset& tools, const v1::Batch& batch) {
   if (static_cast<size_t>(batch.items_size()) > kMaxBatchItems) {
     return absl::InvalidArgumentError(
         absl::StrCat("a batch may hold at most ", kMaxBatchItems, " items"));
@@ -93,15 +93,15 @@ absl::StatusOr<BatchReader> BatchReader::Open(const Setup& setup, const v1::Batc
   if (!v1::VerifyPolicy_IsValid(batch.verify())) {
     return absl::InvalidArgumentError("this daemon does not know that verification policy");
   }
-  if (batch.verify() == v1::VERIFY_POLICY_REQUIRED && !setup.device->Await().setting) {
+  if (batch.verify() == v1::VERIFY_POLICY_REQUIRED && !tools.device->Await().setting) {
     return absl::FailedPreconditionError(
         "verification is required, and the daemon has no Vulkan device: " +
-        setup.device->Await().no_device_reason +
+        tools.device->Await().no_device_reason +
         "; give it one (lavapipe will do), or ask for best-effort");
   }
   BatchReader reader;
   reader.shared_.policy = batch.verify();
-  ASSIGN_OR_RETURN(reader.shared_.toolchain, ChooseToolchain(setup, batch.toolchain()));
+  ASSIGN_OR_RETURN(reader.shared_.toolchain, ChooseToolchain(tools, batch.toolchain()));
   RETURN_IF_ERROR(reader.SetOptions(batch.options()));
   return reader;
 }
@@ -132,14 +132,14 @@ absl::StatusOr<ShaderRequest> BatchReader::Read(const v1::Item& item) const {
   return request;
 }
 
-absl::StatusOr<ShaderRequest> RequestOf(const Setup& setup, const internal::Entry& entry) {
-  if (std::ranges::count(setup.front_end_fingerprints, entry.front_end()) == 0)
+absl::StatusOr<ShaderRequest> RequestOf(const Toolset& tools, const internal::Entry& entry) {
+  if (std::ranges::count(tools.front_end_fingerprints, entry.front_end()) == 0)
     return absl::FailedPreconditionError("the daemon no longer has that glslang or vkd3d");
   v1::Batch batch;
   *batch.mutable_options() = entry.options();
   batch.set_toolchain(absl::BytesToHexString(entry.fingerprint()));
   *batch.add_items()->mutable_input()->mutable_digest() = entry.input();
-  ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(setup, batch));
+  ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(tools, batch));
   ASSIGN_OR_RETURN(ShaderRequest request, reader.Read(batch.items(0)));
   request.policy = v1::VERIFY_POLICY_REQUIRED;
   request.asker = {.is_farm = true};
@@ -156,31 +156,31 @@ ShaderRequest RequestForOutput(ShaderRequest request, const Digest& spirv) {
   return request;
 }
 
-CachedEntry FindEntry(const Setup& setup, EntryCache& cache, const ShaderRequest& request,
+CachedEntry FindEntry(const Toolset& tools, EntryCache& cache, const ShaderRequest& request,
                       EntryCache::Reach reach) {
-  for (const std::string& front_end : setup.front_end_fingerprints) {
+  for (const std::string& front_end : tools.front_end_fingerprints) {
     if (CachedEntry found = cache.Find(request.KeyWith(front_end), reach)) return found;
   }
   return nullptr;
 }
 
 // Memory first under every key, so that no hit there pays for a miss in the store.
-CachedEntry FindEntry(const Setup& setup, EntryCache& cache, const ShaderRequest& request) {
-  CachedEntry found = FindEntry(setup, cache, request, EntryCache::Reach::kMemory);
-  return found ? found : FindEntry(setup, cache, request, EntryCache::Reach::kStore);
+CachedEntry FindEntry(const Toolset& tools, EntryCache& cache, const ShaderRequest& request) {
+  CachedEntry found = FindEntry(tools, cache, request, EntryCache::Reach::kMemory);
+  return found ? found : FindEntry(tools, cache, request, EntryCache::Reach::kStore);
 }
 
-std::optional<internal::Entry> PeekEntry(const Setup& setup, EntryCache& cache,
+std::optional<internal::Entry> PeekEntry(const Toolset& tools, EntryCache& cache,
                                          const ShaderRequest& request) {
-  for (const std::string& front_end : setup.front_end_fingerprints) {
+  for (const std::string& front_end : tools.front_end_fingerprints) {
     if (auto entry = cache.Peek(request.KeyWith(front_end))) return entry;
   }
   return std::nullopt;
 }
 
-ShaderRequest Rerouted(const Setup& setup, EntryCache& cache, const ShaderRequest& request) {
+ShaderRequest Rerouted(const Toolset& tools, EntryCache& cache, const ShaderRequest& request) {
   if (request.toolchain.newer == nullptr) return request;
-  const std::optional<internal::Entry> entry = PeekEntry(setup, cache, request);
+  const std::optional<internal::Entry> entry = PeekEntry(tools, cache, request);
   return entry && IsTooNew(*entry) ? ForNewerToolchain(request) : request;
 }
 
@@ -191,17 +191,17 @@ v1::MissReason ReasonOfMiss(const Answer& answer) {
   return reason;
 }
 
-bool EntryAnswers(const Setup& setup, const internal::Entry& entry, v1::VerifyPolicy policy) {
+bool EntryAnswers(const Toolset& tools, const internal::Entry& entry, v1::VerifyPolicy policy) {
   return RefusalFor(entry, policy) != nullptr ||
-         (Decide(entry, policy) && !AwaitsSmokeTest(setup, entry, policy));
+         (Decide(entry, policy) && !AwaitsSmokeTest(tools, entry, policy));
 }
 
-std::optional<Answer> AnswerFrom(const Setup& setup, const CachedEntry& entry,
+std::optional<Answer> AnswerFrom(const Toolset& tools, const CachedEntry& entry,
                                  v1::VerifyPolicy policy) {
   if (const v1::Error* refusal = RefusalFor(entry->entry(), policy))
     return Answer{.error = FromProto(*refusal), .is_too_new = IsTooNew(entry->entry())};
   const std::optional<Decision> decision = Decide(entry->entry(), policy);
-  if (!decision || AwaitsSmokeTest(setup, entry->entry(), policy)) return std::nullopt;
+  if (!decision || AwaitsSmokeTest(tools, entry->entry(), policy)) return std::nullopt;
   return Answer{.entry = entry, .decision = *decision};
 }
 

@@ -7,7 +7,7 @@
 #include "proto/identity/digest.h"
 #include "server/cache/entry_cache.h"
 #include "server/cache/serving_policy.h"
-#include "server/workers/setup.h"
+#include "server/workers/toolset.h"
 #include "shadercache/v1/cache.pb.h"
 
 namespace shadercache {
@@ -22,7 +22,7 @@ struct ToolchainChoice {
 };
 
 /// Returns NotFound for a name that is neither a toolchain's nor a fingerprint.
-absl::StatusOr<ToolchainChoice> ChooseToolchain(const Setup& setup, const std::string& name);
+absl::StatusOr<ToolchainChoice> ChooseToolchain(const Toolset& tools, const std::string& name);
 
 inline absl::Status ToolchainIsGone() {
   return absl::FailedPreconditionError(
@@ -30,11 +30,11 @@ inline absl::Status ToolchainIsGone() {
 }
 
 /// A job with no work yet. Returns FailedPrecondition if the toolchain is gone.
-absl::StatusOr<internal::Job> JobFor(const Setup& setup, const ToolchainChoice& choice);
+absl::StatusOr<internal::Job> JobFor(const Toolset& tools, const ToolchainChoice& choice);
 
 /// The present toolchain that is most like the one that made an entry: that one, or one of the same
 /// version, or else the default.
-ToolchainChoice NearestToolchain(const Setup& setup, const internal::Entry& entry);
+ToolchainChoice NearestToolchain(const Toolset& tools, const internal::Entry& entry);
 
 /// The digest of a blob, from its bytes if they came along. Returns InvalidArgument if it has
 /// neither, or if they disagree.
@@ -67,7 +67,7 @@ ShaderRequest ForNewerToolchain(ShaderRequest request);
 class BatchReader {
  public:
   /// Fails as cache.proto says that a call does.
-  static absl::StatusOr<BatchReader> Open(const Setup& setup, const v1::Batch& batch);
+  static absl::StatusOr<BatchReader> Open(const Toolset& tools, const v1::Batch& batch);
   /// Returns InvalidArgument for a malformed item.
   absl::StatusOr<ShaderRequest> Read(const v1::Item& item) const;
 
@@ -80,22 +80,22 @@ class BatchReader {
 
 /// The request that made an entry, but a farm's, and requiring verification. Returns
 /// FailedPrecondition if the entry's front end is gone.
-absl::StatusOr<ShaderRequest> RequestOf(const Setup& setup, const internal::Entry& entry);
+absl::StatusOr<ShaderRequest> RequestOf(const Toolset& tools, const internal::Entry& entry);
 
 /// The same request, for the SPIR-V that a front end has made of its input.
 ShaderRequest RequestForOutput(ShaderRequest request, const Digest& spirv);
 
 /// Under whichever of the request's keys it is. Null for a miss.
-CachedEntry FindEntry(const Setup& setup, EntryCache& cache, const ShaderRequest& request);
+CachedEntry FindEntry(const Toolset& tools, EntryCache& cache, const ShaderRequest& request);
 /// Likewise, from no further than `reach`.
-CachedEntry FindEntry(const Setup& setup, EntryCache& cache, const ShaderRequest& request,
+CachedEntry FindEntry(const Toolset& tools, EntryCache& cache, const ShaderRequest& request,
                       EntryCache::Reach reach);
 /// Likewise, from the store alone, and without its modules.
-std::optional<internal::Entry> PeekEntry(const Setup& setup, EntryCache& cache,
+std::optional<internal::Entry> PeekEntry(const Toolset& tools, EntryCache& cache,
                                          const ShaderRequest& request);
 
 /// `request`, or the one that takes over from it if the store has its refusal as too new.
-ShaderRequest Rerouted(const Setup& setup, EntryCache& cache, const ShaderRequest& request);
+ShaderRequest Rerouted(const Toolset& tools, EntryCache& cache, const ShaderRequest& request);
 
 /// How one request ends: with a decision on an entry, or an error.
 struct Answer {
@@ -125,10 +125,10 @@ class AnswerSink {
 v1::MissReason ReasonOfMiss(const Answer& answer);
 
 /// Whether it serves a request under `policy` with no more work.
-bool EntryAnswers(const Setup& setup, const internal::Entry& entry, v1::VerifyPolicy policy);
+bool EntryAnswers(const Toolset& tools, const internal::Entry& entry, v1::VerifyPolicy policy);
 
 /// Empty if the entry must first be proved or smoke-tested.
-std::optional<Answer> AnswerFrom(const Setup& setup, const CachedEntry& entry,
+std::optional<Answer> AnswerFrom(const Toolset& tools, const CachedEntry& entry,
                                  v1::VerifyPolicy policy);
 
 }  // namespace shadercache

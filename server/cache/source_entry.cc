@@ -12,15 +12,15 @@ internal::Compiled CopyForSource(const internal::Entry& source, internal::Compil
   copy.set_made_at(source.made_at());
   *copy.mutable_miss() = source.miss();
   copy.clear_made_for_source();
-  copy.clear_knew();
-  if (source.has_knew()) *copy.mutable_knew() = source.knew();
+  copy.clear_fleet_position();
+  if (source.has_fleet_position()) *copy.mutable_fleet_position() = source.fleet_position();
   if (copy.has_refusal()) {
     copy.mutable_refusal()->mutable_message()->insert(0, "once compiled to SPIR-V: ");
     return of_spirv;
   }
-  *copy.mutable_original() = source.original();
+  *copy.mutable_target() = source.target();
   copy.set_input_can_stand_in(false);
-  const v1::Report& front_end = source.original().front_end_report();
+  const v1::Report& front_end = source.target().front_end_report();
   const uint64_t micros = copy.report().compile_micros() + front_end.compile_micros();
   copy.mutable_report()->MergeFrom(front_end);
   copy.mutable_report()->set_compile_micros(micros);

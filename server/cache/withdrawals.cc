@@ -1,7 +1,7 @@
 #include "server/cache/withdrawals.h"
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

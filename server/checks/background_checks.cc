@@ -1,6 +1,6 @@
 #include "server/checks/background_checks.h"
 
-#include "server/log.h"
+#include "server/common/log.h"
 
 namespace shadercache {
 namespace {
@@ -15,22 +15,22 @@ constexpr size_t kMostRetries = 64;
 
 }  // namespace
 
-BackgroundChecks::BackgroundChecks(const Setup& setup, EntryCache& cache, EntryChecker& checker,
+BackgroundChecks::BackgroundChecks(const Toolset& tools, EntryCache& cache, EntryChecker& checker,
                                    WorkerPools& pools)
-    : setup_(setup),
+    : tools_(tools),
       cache_(cache),
       checker_(checker),
       pools_(pools),
       policy_(pools.background.load().workers) {
   loop_.Start([this]() -> std::chrono::milliseconds {
-    if (!setup_.device->Await().setting) return kLongestPause;
+    if (!tools_.device->Await().setting) return kLongestPause;
     StartSome();
     return kPollInterval;
   });
 }
 
 uint64_t BackgroundChecks::waiting() const {
-  return setup_.device->may_have_device() ? cache_.store().totals().flagged : 0;
+  return tools_.device->may_have_device() ? cache_.store().totals().flagged : 0;
 }
 
 void BackgroundChecks::StartSome() {
@@ -52,7 +52,7 @@ void BackgroundChecks::StartSome() {
     if (!IsDue(*key) || !ledger.IsFlagged(*key).value_or(false)) continue;
     const Digest claim = ledger.OriginalOf(*key).value_or(std::nullopt).value_or(*key);
     if (claims_.contains(claim)) continue;
-    const auto check = [this, key = *key, claim](WorkerProcess& worker) {
+    const auto check = [this, key = *key, claim](Worker& worker) {
       Finished(key, claim, checker_.Finish(key, worker));
     };
     if (!pools_.background.Submit(Priority::kFarm, 0, check).ok()) return;

@@ -5,7 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include "server/background.h"
+#include "base/periodic_task.h"
 #include "server/checks/background_policy.h"
 #include "server/checks/entry_checker.h"
 #include "server/workers/worker_pools.h"
@@ -17,7 +17,7 @@ namespace shadercache {
 /// only a page of it is in memory. Thread-safe. The pools must be stopped before it goes.
 class BackgroundChecks {
  public:
-  BackgroundChecks(const Setup& setup, EntryCache& cache, EntryChecker& checker,
+  BackgroundChecks(const Toolset& tools, EntryCache& cache, EntryChecker& checker,
                    WorkerPools& pools);
 
   /// Entries whose checks have not ended. 0 without a device.
@@ -38,7 +38,7 @@ class BackgroundChecks {
   bool IsDue(const Digest& key) const;
   void Finished(const Digest& key, const Digest& claim, const absl::Status& status);
 
-  const Setup& setup_;
+  const Toolset& tools_;
   EntryCache& cache_;
   EntryChecker& checker_;
   WorkerPools& pools_;
@@ -52,7 +52,7 @@ class BackgroundChecks {
   absl::flat_hash_set<Digest> claims_;
   // The entries whose check met a fault that may pass.
   absl::flat_hash_map<Digest, Retry> retries_;
-  Loop loop_;
+  PeriodicTask loop_;
 };
 
 }  // namespace shadercache

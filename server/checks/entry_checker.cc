@@ -2,11 +2,11 @@
 
 #include <absl/strings/escaping.h>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
 #include "proto/entry_checks.h"
-#include "proto/status_macros.h"
 #include "server/cache/source_entry.h"
-#include "server/log.h"
+#include "server/common/log.h"
 #include "server/workers/run_job.h"
 
 namespace shadercache {
@@ -23,16 +23,16 @@ bool HaveSameModules(const internal::Entry& one, const internal::Entry& other) {
 }  // namespace
 
 absl::Status EntryChecker::SmokeTest(const Digest& key, internal::Compiled& compiled,
-                                     WorkerProcess& worker) {
+                                     Worker& worker) {
   const auto plan = [this](const Digest& /*key*/, const internal::Entry& entry) {
-    return LacksSmokeTestOn(entry, *setup_.device->Await().setting)
+    return LacksSmokeTestOn(entry, *tools_.device->Await().setting)
                ? std::optional(v1::CHECK_KIND_SMOKE_TEST)
                : std::nullopt;
   };
   return CheckOnce(key, compiled, plan, worker).run;
 }
 
-absl::Status EntryChecker::Finish(const Digest& key, WorkerProcess& worker) {
+absl::Status EntryChecker::Finish(const Digest& key, Worker& worker) {
   for (;;) {
     std::optional<internal::Compiled> compiled = cache_.FindWhole(key);
     if (!compiled || !NextCheck(key, compiled->entry())) return Unflag(key);
@@ -60,11 +60,11 @@ absl::Status EntryChecker::Unflag(const Digest& key) {
 // Many sources can become the same SPIR-V, so the check is made for that one's entry, and each
 // source takes its result from there.
 EntryChecker::Result EntryChecker::CheckOnce(const Digest& key, internal::Compiled& compiled,
-                                             const Plan& plan, WorkerProcess& worker) {
+                                             const Plan& plan, Worker& worker) {
   const internal::Entry before = compiled.entry();
   const std::optional<v1::CheckKind> kind = plan(key, before);
   if (!kind) return {};
-  const std::optional<Digest> original_key = Digest::FromBytes(before.original().key());
+  const std::optional<Digest> original_key = Digest::FromBytes(before.target().key());
   std::optional<internal::Compiled> original =
       original_key ? cache_.FindWhole(*original_key) : std::nullopt;
   if (original && HaveSameModules(before, original->entry())) {
@@ -77,17 +77,14 @@ EntryChecker::Result EntryChecker::CheckOnce(const Digest& key, internal::Compil
   return {.stored = cache_.Amend(key, before, compiled)};
 }
 
-absl::Status EntryChecker::Run(v1::CheckKind kind, internal::Compiled& compiled,
-                               WorkerProcess& worker) {
-  const DeviceInfo& device = setup_.device->Await();
-  ASSIGN_OR_RETURN(internal::Job job, JobFor(setup_, NearestToolchain(setup_, compiled.entry())));
+absl::Status EntryChecker::Run(v1::CheckKind kind, internal::Compiled& compiled, Worker& worker) {
+  const DeviceInfo& device = tools_.device->Await();
+  ASSIGN_OR_RETURN(internal::Job job, JobFor(tools_, NearestToolchain(tools_, compiled.entry())));
   job.set_device(device.found_device);
   internal::CheckJob& asked = *job.mutable_check();
   *asked.mutable_stored() = compiled;
   *asked.mutable_options() = compiled.entry().options();
-  asked.set_smoke_test(kind == v1::CHECK_KIND_SMOKE_TEST);
-  asked.set_side_by_side(kind == v1::CHECK_KIND_SIDE_BY_SIDE);
-  asked.set_seek_counterexample(kind == v1::CHECK_KIND_COUNTEREXAMPLE_SEARCH);
+  asked.set_kind(kind);
   ASSIGN_OR_RETURN(internal::Compiled checked,
                    RunCheck(worker, *device.setting, kind, std::move(job)));
   const v1::Check* check = FindCheck(checked.entry().report(), *device.setting, kind);

@@ -10,16 +10,16 @@ namespace shadercache {
 /// Thread-safe. The daemon must have a device.
 class EntryChecker {
  public:
-  EntryChecker(const Setup& setup, EntryCache& cache, Counters& counters)
-      : setup_(setup), cache_(cache), counters_(counters) {}
+  EntryChecker(const Toolset& tools, EntryCache& cache, Counters& counters)
+      : tools_(tools), cache_(cache), counters_(counters) {}
 
   /// Gives the entry under `key` the smoke test that it lacks on the present device, and leaves the
   /// result in `compiled` whatever the store does. Fails for a fault that may pass.
-  absl::Status SmokeTest(const Digest& key, internal::Compiled& compiled, WorkerProcess& worker);
+  absl::Status SmokeTest(const Digest& key, internal::Compiled& compiled, Worker& worker);
 
   /// Does all that `NextCheck` asks for a stored entry. Fails for a fault that may pass, and if the
   /// result cannot be stored.
-  absl::Status Finish(const Digest& key, WorkerProcess& worker);
+  absl::Status Finish(const Digest& key, Worker& worker);
 
  private:
   // Says which check an entry needs next.
@@ -30,12 +30,12 @@ class EntryChecker {
   };
 
   Result CheckOnce(const Digest& key, internal::Compiled& compiled, const Plan& plan,
-                   WorkerProcess& worker);
-  absl::Status Run(v1::CheckKind kind, internal::Compiled& compiled, WorkerProcess& worker);
+                   Worker& worker);
+  absl::Status Run(v1::CheckKind kind, internal::Compiled& compiled, Worker& worker);
   void Report(const v1::Check& check, const internal::Entry& entry);
   absl::Status Unflag(const Digest& key);
 
-  const Setup& setup_;
+  const Toolset& tools_;
   EntryCache& cache_;
   Counters& counters_;
 };

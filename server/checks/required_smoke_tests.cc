@@ -7,7 +7,7 @@ namespace shadercache {
 void RequiredSmokeTests::Add(const Digest& key, const internal::Compiled& compiled, bool is_farm,
                              const std::string& project, Waiter waiter) {
   const Id id{key, is_farm};
-  const auto run = [this, id, compiled](WorkerProcess& worker) { Run(id, compiled, worker); };
+  const auto run = [this, id, compiled](Worker& worker) { Run(id, compiled, worker); };
   std::unique_lock lock(mutex_);
   if (!waiters_.contains(id)) {
     Scheduler& pool = is_farm ? pools_.background : pools_.device;
@@ -29,12 +29,12 @@ bool RequiredSmokeTests::DropIfAbandoned(const Id& id) {
   return waiters.empty() && waiters_.erase(id) > 0;
 }
 
-void RequiredSmokeTests::Run(const Id& id, internal::Compiled compiled, WorkerProcess& worker) {
+void RequiredSmokeTests::Run(const Id& id, internal::Compiled compiled, Worker& worker) {
   if (DropIfAbandoned(id)) return;
   const Digest& key = id.first;
   // The backlog may have got to it first.
   if (std::optional<internal::Compiled> stored = cache_.FindWhole(key);
-      stored && EntryAnswers(setup_, stored->entry(), v1::VERIFY_POLICY_BEST_EFFORT))
+      stored && EntryAnswers(tools_, stored->entry(), v1::VERIFY_POLICY_BEST_EFFORT))
     compiled = *std::move(stored);
 
   absl::Status test;
@@ -56,7 +56,7 @@ void RequiredSmokeTests::Run(const Id& id, internal::Compiled compiled, WorkerPr
 
 Answer RequiredSmokeTests::AnswerAfter(const absl::Status& test, const CachedEntry& entry) const {
   if (absl::IsCancelled(test)) return {absl::UnavailableError("the daemon is shutting down")};
-  if (test.ok()) return *AnswerFrom(setup_, entry, v1::VERIFY_POLICY_BEST_EFFORT);
+  if (test.ok()) return *AnswerFrom(tools_, entry, v1::VERIFY_POLICY_BEST_EFFORT);
   // The optimised shader may be what brought the device down.
   const auto reason = std::make_shared<const std::string>(
       absl::StrCat("it could not be checked this time: ", test.message()));

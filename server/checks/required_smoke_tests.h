@@ -20,9 +20,9 @@ class RequiredSmokeTests {
     bool was_only_checked;
   };
 
-  RequiredSmokeTests(const Setup& setup, EntryCache& cache, EntryChecker& checker,
+  RequiredSmokeTests(const Toolset& tools, EntryCache& cache, EntryChecker& checker,
                      WorkerPools& pools)
-      : setup_(setup), cache_(cache), checker_(checker), pools_(pools) {}
+      : tools_(tools), cache_(cache), checker_(checker), pools_(pools) {}
 
   /// Delivers exactly one answer to the waiter's sink, if that lives so long. `compiled` is the
   /// entry under `key`, in case the store lacks it. A farm's test runs at low priority.
@@ -33,11 +33,11 @@ class RequiredSmokeTests {
   // An entry's key, and whether it is a farm that waits.
   using Id = std::pair<Digest, bool>;
 
-  void Run(const Id& id, internal::Compiled compiled, WorkerProcess& worker);
+  void Run(const Id& id, internal::Compiled compiled, Worker& worker);
   bool DropIfAbandoned(const Id& id);
   Answer AnswerAfter(const absl::Status& test, const CachedEntry& entry) const;
 
-  const Setup& setup_;
+  const Toolset& tools_;
   EntryCache& cache_;
   EntryChecker& checker_;
   WorkerPools& pools_;

@@ -4,8 +4,8 @@
 
 #include <absl/strings/numbers.h>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 #include "proto/toolchain_name.h"
 #include "server/farm/errand_keys.h"
 
@@ -23,7 +23,7 @@ constexpr char kPost[] = R"(
 
 }  // namespace
 
-ErrandBoard::ErrandBoard(const Setup& setup, Fleet& fleet) : setup_(setup), fleet_(fleet) {
+ErrandBoard::ErrandBoard(const Toolset& tools, Fleet& fleet) : tools_(tools), fleet_(fleet) {
   loop_.Start([this] {
     Tend();
     return 20ms;
@@ -32,7 +32,7 @@ ErrandBoard::ErrandBoard(const Setup& setup, Fleet& fleet) : setup_(setup), flee
 
 void ErrandBoard::Post(const v1::JobSpec& spec, const v1::Item& item,
                        const std::weak_ptr<Poster>& poster, uint32_t ticket) {
-  internal::Errand errand;
+  internal::WorkItem errand;
   // Other daemons may have another newest toolchain, so this one takes up their refusals itself.
   errand.mutable_spec()->set_toolchain(std::string(absl::StripSuffix(spec.toolchain(), kOrNewest)));
   errand.mutable_spec()->set_verify(spec.verify());
@@ -47,11 +47,11 @@ void ErrandBoard::Post(const v1::JobSpec& spec, const v1::Item& item,
   });
 }
 
-absl::Status ErrandBoard::Send(const internal::Errand& errand) {
+absl::Status ErrandBoard::Send(const internal::WorkItem& errand) {
   ASSIGN_OR_RETURN(const Digest input, FromProto(errand.item().input().digest()));
   RETURN_IF_ERROR(fleet_.tier.UploadInput(input));
   const v1::JobSpec& spec = errand.spec();
-  const std::string trade = TradeKey(fleet_.prefix, setup_, spec.toolchain(), spec.verify());
+  const std::string trade = TradeKey(fleet_.prefix, tools_, spec.toolchain(), spec.verify());
   const std::string stream = trade + ":" + spec.project();
   ASSIGN_OR_RETURN(const Valkey::Reply id,
                    fleet_.valkey->Run({"EVAL", kPost, "2", trade, stream, kErrandGroup,

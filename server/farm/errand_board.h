@@ -19,7 +19,7 @@ class ErrandBoard {
   };
 
   /// `fleet` must have Valkey.
-  ErrandBoard(const Setup& setup, Fleet& fleet);
+  ErrandBoard(const Toolset& tools, Fleet& fleet);
   void Stop() { loop_.Stop(); }
 
   bool is_open() const { return fleet_.coordinates(); }
@@ -37,17 +37,17 @@ class ErrandBoard {
     std::string id;
   };
 
-  absl::Status Send(const internal::Errand& errand);
+  absl::Status Send(const internal::WorkItem& errand);
   void HandBack(uint64_t number, bool is_set_aside);
   absl::Status Collect(const Posted& oldest);
   void Tend();
 
-  const Setup& setup_;
+  const Toolset& tools_;
   Fleet& fleet_;
   std::mutex mutex_;
   std::map<uint64_t, Posted> posted_;
   uint64_t last_number_ = 0;
-  Loop loop_;
+  PeriodicTask loop_;
 };
 
 }  // namespace shadercache

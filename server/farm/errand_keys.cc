@@ -7,11 +7,11 @@
 
 namespace shadercache {
 
-std::string TradeKey(const std::string& prefix, const Setup& setup, const std::string& fingerprint,
-                     v1::VerifyPolicy policy) {
-  std::string needs = fingerprint + absl::StrJoin(setup.front_end_fingerprints, "");
+std::string TradeKey(const std::string& prefix, const Toolset& tools,
+                     const std::string& fingerprint, v1::VerifyPolicy policy) {
+  std::string needs = fingerprint + absl::StrJoin(tools.front_end_fingerprints, "");
   if (policy == v1::VERIFY_POLICY_REQUIRED)
-    needs += setup.device->Await().setting.value_or(v1::Check()).SerializeAsString();
+    needs += tools.device->Await().setting.value_or(v1::Check()).SerializeAsString();
   return absl::StrCat(prefix, "trade:", Digest::Of(needs).hex().substr(0, 16));
 }
 

@@ -37,16 +37,17 @@ class ErrandRunner::Hand final : public AnswerSink {
   ErrandRunner& owner_;
 };
 
-ErrandRunner::ErrandRunner(const Setup& setup, Dispatcher& dispatcher, Fleet& fleet, size_t window)
-    : setup_(setup),
+ErrandRunner::ErrandRunner(const Toolset& tools, Dispatcher& dispatcher, Fleet& fleet,
+                           size_t window)
+    : tools_(tools),
       dispatcher_(dispatcher),
       fleet_(fleet),
       window_(window),
       hand_(std::make_shared<Hand>(*this)) {
-  for (const v1::Toolchain& toolchain : setup.toolchains) {
+  for (const v1::Toolchain& toolchain : tools.toolchains) {
     for (const auto policy :
          {v1::VERIFY_POLICY_OFF, v1::VERIFY_POLICY_BEST_EFFORT, v1::VERIFY_POLICY_REQUIRED})
-      list_streams_.push_back(TradeKey(fleet.prefix, setup, toolchain.fingerprint(), policy));
+      list_streams_.push_back(TradeKey(fleet.prefix, tools, toolchain.fingerprint(), policy));
   }
   loop_.Start([this] {
     Tend();
@@ -113,7 +114,7 @@ void ErrandRunner::Take(const std::string& stream, const Valkey::Reply& message,
   if (!taken.errand.ParseFromString(message[1][1].text) || is_set_aside)
     return Return(taken, is_set_aside);
   v1::Item item = taken.errand.item();
-  const absl::StatusOr<BatchReader> reader = ReaderFor(setup_, taken.errand.spec());
+  const absl::StatusOr<BatchReader> reader = ReaderFor(tools_, taken.errand.spec());
   const absl::StatusOr<ShaderRequest> request = reader.ok() ? reader->Read(item) : reader.status();
   if (!request.ok()) return Return(taken, /*is_set_aside=*/false);
   {

@@ -12,7 +12,7 @@ namespace shadercache {
 class ErrandRunner {
  public:
   /// It has at most `window` in hand for each project. `fleet` must have Valkey.
-  ErrandRunner(const Setup& setup, Dispatcher& dispatcher, Fleet& fleet, size_t window);
+  ErrandRunner(const Toolset& tools, Dispatcher& dispatcher, Fleet& fleet, size_t window);
   /// What is in hand is left for others to claim.
   void Stop() { loop_.Stop(); }
 
@@ -22,7 +22,7 @@ class ErrandRunner {
   struct Taken {
     std::string stream;
     std::string id;
-    internal::Errand errand;
+    internal::WorkItem errand;
   };
 
   void Tend();
@@ -33,7 +33,7 @@ class ErrandRunner {
   void Finish(uint32_t ticket, const Answer& answer);
   void Return(const Taken& taken, bool is_set_aside);
 
-  const Setup& setup_;
+  const Toolset& tools_;
   Dispatcher& dispatcher_;
   Fleet& fleet_;
   const size_t window_;
@@ -44,7 +44,7 @@ class ErrandRunner {
   std::mutex mutex_;
   std::map<uint32_t, Taken> taken_;
   uint32_t last_ticket_ = 0;
-  Loop loop_;
+  PeriodicTask loop_;
 };
 
 }  // namespace shadercache

@@ -1,9 +1,9 @@
 #include "server/farm/foreman.h"
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "server/cache/pins.h"
+#include "server/common/log.h"
 #include "server/farm/intake.h"
-#include "server/log.h"
 
 namespace shadercache {
 namespace {
@@ -29,10 +29,10 @@ class Foreman::Shift final : public AnswerSink,
       : owner_(owner),
         number_(job.number()),
         spec_(job.spec()),
-        has_toolchain_(ChooseToolchain(owner.setup_, job.spec().toolchain())
+        has_toolchain_(ChooseToolchain(owner.tools_, job.spec().toolchain())
                            .value_or(ToolchainChoice())
                            .toolchain != nullptr),
-        reader_(ReaderFor(owner.setup_, job.spec())) {}
+        reader_(ReaderFor(owner.tools_, job.spec())) {}
 
   void Deliver(uint32_t ticket, Answer answer) override {
     {
@@ -117,7 +117,7 @@ class Foreman::Shift final : public AnswerSink,
             .reason = std::string(answer.decision.reason),
             .was_cached = answer.hit && !out.was_posted,
             .tier = answer.tier,
-            .worth = answer.entry->worth(),
+            .cost = answer.entry->cost(),
             .miss = ReasonOfMiss(answer)};
   }
 
@@ -131,8 +131,8 @@ class Foreman::Shift final : public AnswerSink,
                      owner_.book_.Waiting(number_, last_place_, window - out_.size()));
     for (const auto& [place, chore] : chores) {
       last_place_ = place;
-      out_[++last_ticket_] = {.place = place, .item = chore.item(), .was_posted = posts};
-      posts ? owner_.board_->Post(spec_, chore.item(), weak_from_this(), last_ticket_)
+      out_[++last_ticket_] = {.place = place, .item = chore.shader(), .was_posted = posts};
+      posts ? owner_.board_->Post(spec_, chore.shader(), weak_from_this(), last_ticket_)
             : Send(last_ticket_);
     }
     return out_.empty() ? owner_.book_.FailLostChores(number_) : absl::OkStatus();
@@ -164,9 +164,9 @@ class Foreman::Shift final : public AnswerSink,
   std::vector<uint32_t> returned_;
 };
 
-Foreman::Foreman(const Setup& setup, EntryCache& cache, Dispatcher& dispatcher, JobBook& book,
+Foreman::Foreman(const Toolset& tools, EntryCache& cache, Dispatcher& dispatcher, JobBook& book,
                  ErrandBoard* board, size_t window)
-    : setup_(setup),
+    : tools_(tools),
       cache_(cache),
       dispatcher_(dispatcher),
       book_(book),

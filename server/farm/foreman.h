@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "server/background.h"
+#include "base/periodic_task.h"
 #include "server/cache/dispatcher.h"
 #include "server/farm/errand_board.h"
 #include "server/farm/job_book.h"
@@ -15,7 +15,7 @@ class Foreman {
  public:
   /// At most `window` shaders of each job are out at once, or more while `board`, which may be
   /// null, is open.
-  Foreman(const Setup& setup, EntryCache& cache, Dispatcher& dispatcher, JobBook& book,
+  Foreman(const Toolset& tools, EntryCache& cache, Dispatcher& dispatcher, JobBook& book,
           ErrandBoard* board, size_t window);
 
   /// After a job has changed.
@@ -30,7 +30,7 @@ class Foreman {
   // Returns whether there is something to try again after a pause.
   bool AdvanceAll();
 
-  const Setup& setup_;
+  const Toolset& tools_;
   EntryCache& cache_;
   Dispatcher& dispatcher_;
   JobBook& book_;
@@ -39,7 +39,7 @@ class Foreman {
 
   // By job, for the loop's thread alone.
   std::map<uint64_t, std::shared_ptr<Shift>> shifts_;
-  Loop loop_;
+  PeriodicTask loop_;
 };
 
 }  // namespace shadercache

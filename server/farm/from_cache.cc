@@ -4,7 +4,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 
 namespace shadercache {
 namespace {
@@ -29,10 +29,10 @@ absl::StatusOr<std::vector<Digest>> HottestFirst(Store& store, const v1::JobSpec
 }
 
 // An input can be evicted or found damaged at any time, and only its shader fails for that.
-absl::StatusOr<v1::Job> Add(const Setup& setup, EntryCache& cache, Fleet* fleet, JobBook& book,
+absl::StatusOr<v1::Job> Add(const Toolset& tools, EntryCache& cache, Fleet* fleet, JobBook& book,
                             v1::AddToJobRequest request) {
   for (;;) {
-    ASSIGN_OR_RETURN(v1::AddToJobResponse response, AddToJob(setup, cache, fleet, book, request));
+    ASSIGN_OR_RETURN(v1::AddToJobResponse response, AddToJob(tools, cache, fleet, book, request));
     const auto& wanted = response.inputs_wanted();
     if (wanted.empty()) return std::move(*response.mutable_job());
     for (const uint32_t index : std::vector(wanted.rbegin(), wanted.rend())) {
@@ -46,7 +46,7 @@ absl::StatusOr<v1::Job> Add(const Setup& setup, EntryCache& cache, Fleet* fleet,
 
 }  // namespace
 
-absl::StatusOr<v1::Job> FillFromCache(const Setup& setup, EntryCache& cache, Fleet* fleet,
+absl::StatusOr<v1::Job> FillFromCache(const Toolset& tools, EntryCache& cache, Fleet* fleet,
                                       JobBook& book, v1::Job job) {
   ASSIGN_OR_RETURN(const std::vector<Digest> keys, HottestFirst(cache.store(), job.spec()));
   // Several toolchains may have an entry for one request.
@@ -64,7 +64,7 @@ absl::StatusOr<v1::Job> FillFromCache(const Setup& setup, EntryCache& cache, Fle
       item.set_name(entry->name());
       item.set_project(job.spec().project().empty() ? entry->project() : job.spec().project());
     }
-    ASSIGN_OR_RETURN(job, Add(setup, cache, fleet, book, std::move(batch)));
+    ASSIGN_OR_RETURN(job, Add(tools, cache, fleet, book, std::move(batch)));
   }
   return book.Seal(job.number(), "");
 }

@@ -5,7 +5,7 @@
 namespace shadercache {
 
 /// Adds to a new job the requests that its `from_cache` names, and seals it.
-absl::StatusOr<v1::Job> FillFromCache(const Setup& setup, EntryCache& cache, Fleet* fleet,
+absl::StatusOr<v1::Job> FillFromCache(const Toolset& tools, EntryCache& cache, Fleet* fleet,
                                       JobBook& book, v1::Job job);
 
 }  // namespace shadercache

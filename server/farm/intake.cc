@@ -4,8 +4,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 #include "proto/toolchain_name.h"
 #include "proto/valid_utf8.h"
 #include "storage/compression.h"
@@ -15,21 +15,21 @@ namespace {
 
 class Sorter {
  public:
-  Sorter(const Setup& setup, EntryCache& cache, const v1::JobSpec& spec)
-      : setup_(setup), cache_(cache), spec_(spec) {}
+  Sorter(const Toolset& tools, EntryCache& cache, const v1::JobSpec& spec)
+      : tools_(tools), cache_(cache), spec_(spec) {}
 
   void Sort(uint32_t index, const ShaderRequest& request,
             const std::optional<internal::Entry>& entry, Tier tier, v1::Item item) {
-    if (!entry || !EntryAnswers(setup_, *entry, request.policy))
+    if (!entry || !EntryAnswers(tools_, *entry, request.policy))
       return Queue(index, request, std::move(item));
     if (request.toolchain.newer != nullptr && IsTooNew(*entry)) {
       // A pin must hold the refusal too, which it does for all that is queued.
       if (!spec_.pin().empty()) return Queue(index, request, std::move(item));
       const ShaderRequest next = ForNewerToolchain(request);
-      return Sort(index, next, PeekEntry(setup_, cache_, next), Tier::kDisk, std::move(item));
+      return Sort(index, next, PeekEntry(tools_, cache_, next), Tier::kDisk, std::move(item));
     }
     Ending& ending = intake.ended.emplace_back(
-        Ending{.name = item.name(), .was_cached = true, .tier = tier, .worth = WorthOf(*entry)});
+        Ending{.name = item.name(), .was_cached = true, .tier = tier, .cost = CostOf(*entry)});
     if (const v1::Error* refusal = RefusalFor(*entry, request.policy)) {
       ending.error = FromProto(*refusal);
       return;
@@ -57,11 +57,11 @@ class Sorter {
       if (!input.has_data() && !cache_.HasBlob(request.input)) inputs_wanted.push_back(index);
       kinds_[request.input] = input.has_data() ? KindOf(input.data()) : KindOfStored(request.input);
     }
-    intake.keys.push_back(request.KeyWith(setup_.FrontEndFor(kinds_[request.input])));
+    intake.keys.push_back(request.KeyWith(tools_.FrontEndFor(kinds_[request.input])));
     // A rebuild's inputs are stored anyway, and its client cannot pause it.
     if (!spec_.has_from_cache())
       waiting.chore.set_bytes(item.ByteSizeLong() + waiting.frame.size());
-    *waiting.chore.mutable_item() = std::move(item);
+    *waiting.chore.mutable_shader() = std::move(item);
   }
 
   // Only a pin needs to know, for the key.
@@ -70,7 +70,7 @@ class Sorter {
     return bytes == nullptr ? InputKind::kSpirv : KindOf(*bytes);
   }
 
-  const Setup& setup_;
+  const Toolset& tools_;
   EntryCache& cache_;
   const v1::JobSpec& spec_;
   absl::flat_hash_map<Digest, InputKind> kinds_;
@@ -78,26 +78,26 @@ class Sorter {
 
 }  // namespace
 
-absl::StatusOr<v1::JobSpec> CheckSpec(const Setup& setup, v1::JobSpec spec) {
+absl::StatusOr<v1::JobSpec> CheckSpec(const Toolset& tools, v1::JobSpec spec) {
   if (std::max({spec.name().size(), spec.project().size(), spec.pin().size(),
                 spec.resume_token().size()}) > kMaxNameBytes) {
     return absl::InvalidArgumentError("a name, project or pin may have at most 1024 bytes");
   }
-  RETURN_IF_ERROR(ReaderFor(setup, spec).status());
-  ASSIGN_OR_RETURN(const ToolchainChoice toolchain, ChooseToolchain(setup, spec.toolchain()));
-  RETURN_IF_ERROR(JobFor(setup, toolchain).status());
+  RETURN_IF_ERROR(ReaderFor(tools, spec).status());
+  ASSIGN_OR_RETURN(const ToolchainChoice toolchain, ChooseToolchain(tools, spec.toolchain()));
+  RETURN_IF_ERROR(JobFor(tools, toolchain).status());
   spec.set_toolchain(toolchain.fingerprint.hex() + (toolchain.newer != nullptr ? kOrNewest : ""));
   return spec;
 }
 
-absl::StatusOr<BatchReader> ReaderFor(const Setup& setup, const v1::JobSpec& spec) {
+absl::StatusOr<BatchReader> ReaderFor(const Toolset& tools, const v1::JobSpec& spec) {
   v1::Batch batch;
   batch.set_toolchain(spec.toolchain());
   batch.set_verify(spec.verify());
-  return BatchReader::Open(setup, batch);
+  return BatchReader::Open(tools, batch);
 }
 
-absl::StatusOr<v1::AddToJobResponse> AddToJob(const Setup& setup, EntryCache& cache, Fleet* fleet,
+absl::StatusOr<v1::AddToJobResponse> AddToJob(const Toolset& tools, EntryCache& cache, Fleet* fleet,
                                               JobBook& book, v1::AddToJobRequest request) {
   if (static_cast<size_t>(request.items_size()) + request.unreadable_size() > kMaxBatchItems ||
       request.tally().size() > Digest::kSize) {
@@ -109,7 +109,7 @@ absl::StatusOr<v1::AddToJobResponse> AddToJob(const Setup& setup, EntryCache& ca
   ASSIGN_OR_RETURN(job, book.Get(request.number()));
   if (job.state() != v1::JOB_STATE_OPEN || job.shaders() != request.offset()) return response;
 
-  ASSIGN_OR_RETURN(const BatchReader reader, ReaderFor(setup, job.spec()));
+  ASSIGN_OR_RETURN(const BatchReader reader, ReaderFor(tools, job.spec()));
   std::vector<ShaderRequest> asked;
   std::vector<std::optional<internal::Entry>> entries;
   for (v1::Item& item : *request.mutable_items()) {
@@ -117,14 +117,14 @@ absl::StatusOr<v1::AddToJobResponse> AddToJob(const Setup& setup, EntryCache& ca
     if (!job.spec().has_from_cache() || !job.spec().project().empty())
       item.set_project(job.spec().project());
     ASSIGN_OR_RETURN(asked.emplace_back(), reader.Read(item));
-    entries.push_back(PeekEntry(setup, cache, asked.back()));
+    entries.push_back(PeekEntry(tools, cache, asked.back()));
   }
   std::vector<Tier> tiers(asked.size(), Tier::kDisk);
   // A batch that brings inputs has been looked for already.
   const auto has_data = [](const v1::Item& item) { return item.input().has_data(); };
   if (fleet != nullptr && fleet->link.is_up() && std::ranges::none_of(request.items(), has_data)) {
     fleet->pool.ForEach(asked.size(), [&](size_t i) {
-      if (entries[i] && EntryAnswers(setup, *entries[i], asked[i].policy)) return;
+      if (entries[i] && EntryAnswers(tools, *entries[i], asked[i].policy)) return;
       if (const CachedEntry found = fleet->tier.Fetch(asked[i], job.spec().dry_run())) {
         entries[i] = found->entry();
         tiers[i] = Tier::kShared;
@@ -135,7 +135,7 @@ absl::StatusOr<v1::AddToJobResponse> AddToJob(const Setup& setup, EntryCache& ca
         request.mutable_items(i)->mutable_input()->set_data(*input);
     });
   }
-  Sorter sorter(setup, cache, job.spec());
+  Sorter sorter(tools, cache, job.spec());
   for (size_t i = 0; i < asked.size(); ++i)
     sorter.Sort(i, asked[i], entries[i], tiers[i], std::move(*request.mutable_items(i)));
   response.mutable_inputs_wanted()->Add(sorter.inputs_wanted.begin(), sorter.inputs_wanted.end());

@@ -9,13 +9,13 @@
 namespace shadercache {
 
 /// With the toolchain as its fingerprint.
-absl::StatusOr<v1::JobSpec> CheckSpec(const Setup& setup, v1::JobSpec spec);
+absl::StatusOr<v1::JobSpec> CheckSpec(const Toolset& tools, v1::JobSpec spec);
 
 /// For the items of a job.
-absl::StatusOr<BatchReader> ReaderFor(const Setup& setup, const v1::JobSpec& spec);
+absl::StatusOr<BatchReader> ReaderFor(const Toolset& tools, const v1::JobSpec& spec);
 
 /// `fleet` may be null.
-absl::StatusOr<v1::AddToJobResponse> AddToJob(const Setup& setup, EntryCache& cache, Fleet* fleet,
+absl::StatusOr<v1::AddToJobResponse> AddToJob(const Toolset& tools, EntryCache& cache, Fleet* fleet,
                                               JobBook& book, v1::AddToJobRequest request);
 
 }  // namespace shadercache

@@ -2,11 +2,11 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 #include "proto/valid_utf8.h"
 #include "server/cache/pins.h"
-#include "server/log.h"
+#include "server/common/log.h"
 #include "storage/note_names.h"
 
 namespace shadercache {
@@ -25,7 +25,7 @@ constexpr uint64_t kWaitingShare = 4;
 std::string ChoresOf(uint64_t job) { return kChores + Digits(job) + "/"; }
 std::string FindingsOf(uint64_t job) { return "finding/" + Digits(job) + "/"; }
 
-Digest InputOf(const internal::Chore& chore) { return NameOf(chore.item().input().digest()); }
+Digest InputOf(const internal::Task& chore) { return NameOf(chore.shader().input().digest()); }
 
 absl::Status Count(const Ending& ending, v1::Job& job, Ledger& ledger) {
   if (ending.error.ok()) {
@@ -63,7 +63,7 @@ absl::StatusOr<bool> Dequeue(uint64_t place, v1::Job& job, Ledger& ledger) {
   const std::string name = ChoresOf(job.number()) + Digits(place);
   ASSIGN_OR_RETURN(const std::string note, ledger.ReadNote(name));
   if (note.empty()) return false;
-  internal::Chore chore;
+  internal::Task chore;
   if (chore.ParseFromString(note)) RETURN_IF_ERROR(ledger.Release(InputOf(chore)));
   RETURN_IF_ERROR(ledger.SetNote(name, ""));
   job.set_waiting(job.waiting() - 1);
@@ -88,7 +88,7 @@ bool IsUnfinished(const v1::Job& job) {
 }
 
 std::optional<Digest> InputHeldBy(const std::string& name, const std::string& note) {
-  internal::Chore chore;
+  internal::Task chore;
   return name.starts_with(kChores) && chore.ParseFromString(note) ? std::optional(InputOf(chore))
                                                                   : std::nullopt;
 }
@@ -211,9 +211,9 @@ absl::StatusOr<v1::Job> JobBook::Add(uint64_t number, uint64_t offset, const std
 
 void JobBook::CountAsRequest(const v1::JobSpec& spec, const Ending& ending) const {
   if (spec.dry_run()) return;
-  const Ask ask(spec.project());
+  const RequestLabels ask(spec.project());
   if (!ending.error.ok()) return counters_.CountError(ask);
-  ending.was_cached ? counters_.CountHit(ask, ending.tier, ending.worth)
+  ending.was_cached ? counters_.CountHit(ask, ending.tier, ending.cost)
                     : counters_.CountMiss(ask, ending.miss);
 }
 
@@ -299,7 +299,7 @@ absl::StatusOr<JobBook::Chores> JobBook::Waiting(uint64_t number, uint64_t after
   Chores chores;
   // One that is damaged names no input, and fails for that.
   for (const auto& [place, note] : notes)
-    chores.emplace_back(std::stoull(place, nullptr, 16), internal::Chore())
+    chores.emplace_back(std::stoull(place, nullptr, 16), internal::Task())
         .second.ParseFromString(note);
   return chores;
 }

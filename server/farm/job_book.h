@@ -22,7 +22,7 @@ struct Ending {
   bool was_cached = false;
   /// If it was cached.
   Tier tier = Tier::kDisk;
-  Worth worth;
+  Cost cost;
   /// If not.
   v1::MissReason miss;
 };
@@ -30,7 +30,7 @@ struct Ending {
 /// One batch for a job, sorted against the cache.
 struct Intake {
   struct Waiting {
-    internal::Chore chore;
+    internal::Task chore;
     /// Its input, compressed, unless the store has that or an earlier one brings it.
     std::string frame;
   };
@@ -46,7 +46,7 @@ struct Intake {
 class JobBook {
  public:
   /// By their places in their job, in order.
-  using Chores = std::vector<std::pair<uint64_t, internal::Chore>>;
+  using Chores = std::vector<std::pair<uint64_t, internal::Task>>;
 
   /// Takes up the jobs that the store has. One that cannot be read is logged, and left out.
   JobBook(Store& store, const Outbox& outbox, Counters& counters);

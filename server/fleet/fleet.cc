@@ -15,7 +15,7 @@ constexpr size_t kThreads = 32;
 
 }  // namespace
 
-Fleet::Fleet(const FleetSettings& settings, const Setup& setup, EntryCache& cache)
+Fleet::Fleet(const FleetSettings& settings, const Toolset& tools, EntryCache& cache)
     : prefix(
           absl::StrCat("shadercache:", Digest::Of(settings.bucket.name).hex().substr(0, 12), ":")),
       name(Digits(RandomIdentity())),
@@ -23,7 +23,7 @@ Fleet::Fleet(const FleetSettings& settings, const Setup& setup, EntryCache& cach
       link(settings.bucket.name, "this daemon works alone"),
       pool(kThreads),
       log(cache, bucket, link),
-      tier(setup, cache, bucket, log, link, pool) {
+      tier(tools, cache, bucket, log, link, pool) {
   auto& [syncing, uploading, connecting, tending] = loops_;
   // The backlog waits for its next round, which lets flights upload their own results first.
   cache.outbox().Open([this] { loops_.front().Wake(); });
@@ -50,7 +50,7 @@ Fleet::Fleet(const FleetSettings& settings, const Setup& setup, EntryCache& cach
 
 void Fleet::Stop() {
   bucket.Stop();
-  for (Loop& loop : loops_) loop.Stop();
+  for (PeriodicTask& loop : loops_) loop.Stop();
   pool.Stop();
 }
 

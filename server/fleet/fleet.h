@@ -13,7 +13,7 @@ struct FleetSettings {
 /// This daemon's ties to others, and the threads that keep them.
 struct Fleet {
   /// Returns when it has caught up with the fleet's log, or has found the bucket to be away.
-  Fleet(const FleetSettings& settings, const Setup& setup, EntryCache& cache);
+  Fleet(const FleetSettings& settings, const Toolset& tools, EntryCache& cache);
   ~Fleet() { Stop(); }
 
   /// What is owed stays so. No task runs and no lease calls back after it.
@@ -42,7 +42,7 @@ struct Fleet {
 
   std::atomic<uint64_t> announced_ = 0;
   std::string notice_;
-  std::array<Loop, 4> loops_;
+  std::array<PeriodicTask, 4> loops_;
 };
 
 }  // namespace shadercache

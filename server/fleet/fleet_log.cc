@@ -5,8 +5,8 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
 #include "server/cache/pins.h"
 #include "server/cache/purge.h"
 #include "server/fleet/joining.h"
@@ -61,7 +61,7 @@ std::unique_lock<std::shared_mutex> FleetLog::StopAll() {
   return std::unique_lock(directives_mutex_);
 }
 
-internal::LogPlace FleetLog::place() const {
+internal::LogPosition FleetLog::place() const {
   const Pause held = HoldStill();
   return place_;
 }
@@ -136,7 +136,7 @@ absl::Status FleetLog::StartOver(uint64_t identity) {
     rules_.clear();
   }
   seen_ahead_ = 0;
-  internal::LogPlace start;
+  internal::LogPosition start;
   start.set_log(identity);
   return MoveTo(start);
 }
@@ -149,7 +149,7 @@ absl::StatusOr<internal::Directive> FleetLog::ReadLine(uint64_t number) {
 }
 
 absl::Status FleetLog::CatchUp() {
-  for (internal::LogPlace next = place_;;) {
+  for (internal::LogPosition next = place_;;) {
     next.set_number(next.number() + 1);
     const absl::StatusOr<internal::Directive> directive = ReadLine(next.number());
     if (absl::IsNotFound(directive.status())) return absl::OkStatus();
@@ -174,7 +174,7 @@ void FleetLog::BanAhead(uint64_t stuck_at) {
 }
 
 absl::Status FleetLog::Apply(const internal::Directive& directive,
-                             const internal::LogPlace& place) {
+                             const internal::LogPosition& place) {
   Store& store = cache_.store();
   switch (directive.what_case()) {
     case internal::Directive::kWithdrawal: {
@@ -202,8 +202,8 @@ absl::Status FleetLog::Apply(const internal::Directive& directive,
   return absl::UnimplementedError("its log has a line from a newer daemon; upgrade this one");
 }
 
-absl::Status FleetLog::ApplyPurge(internal::PurgeRule rule, const internal::LogPlace& place) {
-  *rule.mutable_place() = place;
+absl::Status FleetLog::ApplyPurge(internal::PurgeRule rule, const internal::LogPosition& place) {
+  *rule.mutable_position() = place;
   RETURN_IF_ERROR(cache_.store().Change([&](Ledger& ledger) {
     return ledger.SetNote(kRules + Decimal(place.number()), rule.SerializeAsString());
   }));
@@ -214,7 +214,7 @@ absl::Status FleetLog::ApplyPurge(internal::PurgeRule rule, const internal::LogP
   return Purge(cache_, rule, [](const v1::PurgeCounts&) { return true; }).status();
 }
 
-absl::Status FleetLog::MoveTo(const internal::LogPlace& place) {
+absl::Status FleetLog::MoveTo(const internal::LogPosition& place) {
   RETURN_IF_ERROR(cache_.store().Change(
       [&](Ledger& ledger) { return ledger.SetNote(kPlace, place.SerializeAsString()); }));
   const auto lock = StopAll();
@@ -231,13 +231,14 @@ bool FleetLog::IsVoid(const Digest& key, const internal::Entry& entry,
 bool FleetLog::Purges(const internal::PurgeRule& rule, const Digest& key,
                       const internal::Entry& entry) const {
   return MatchesShared(rule, key, entry) &&
-         !AnyHolds(PinsAt(cache_.store().view(), key, rule.place()).value_or(std::vector<PinId>()),
-                   rule.request());
+         !AnyHolds(
+             PinsAt(cache_.store().view(), key, rule.position()).value_or(std::vector<PinId>()),
+             rule.request());
 }
 
 void FleetLog::Stamp(internal::Entry& entry, const Pause& /*held*/) const {
   // A new check of an old entry must not carry it past a purge.
-  if (!entry.has_knew()) *entry.mutable_knew() = place_;
+  if (!entry.has_fleet_position()) *entry.mutable_fleet_position() = place_;
 }
 
 }  // namespace shadercache

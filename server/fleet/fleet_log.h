@@ -22,7 +22,7 @@ class FleetLog {
   /// may use the bucket unless that is up.
   absl::Status Sync();
   /// How far it has been applied.
-  internal::LogPlace place() const;
+  internal::LogPosition place() const;
 
   /// While it is held no directive takes effect. So an entry that is vetted and stored under it is
   /// either held against a directive here, or found by that directive's sweep.
@@ -45,9 +45,9 @@ class FleetLog {
   absl::StatusOr<internal::Directive> ReadLine(uint64_t number);
   absl::Status CatchUp();
   void BanAhead(uint64_t stuck_at);
-  absl::Status Apply(const internal::Directive& directive, const internal::LogPlace& place);
-  absl::Status ApplyPurge(internal::PurgeRule rule, const internal::LogPlace& place);
-  absl::Status MoveTo(const internal::LogPlace& place);
+  absl::Status Apply(const internal::Directive& directive, const internal::LogPosition& place);
+  absl::Status ApplyPurge(internal::PurgeRule rule, const internal::LogPosition& place);
+  absl::Status MoveTo(const internal::LogPosition& place);
 
   EntryCache& cache_;
   Bucket& bucket_;
@@ -58,7 +58,7 @@ class FleetLog {
   // Taken on the way to the next, whose readers would otherwise keep a writer out for ever.
   mutable std::mutex gate_;
   mutable std::shared_mutex directives_mutex_;
-  internal::LogPlace place_;
+  internal::LogPosition place_;
   std::vector<internal::PurgeRule> rules_;
 };
 

@@ -1,6 +1,6 @@
 #include "server/fleet/joining.h"
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "server/cache/pins.h"
 #include "server/cache/withdrawals.h"
 

@@ -1,7 +1,7 @@
 #include "server/fleet/link_state.h"
 
 #include "proto/valid_utf8.h"
-#include "server/log.h"
+#include "server/common/log.h"
 
 namespace shadercache {
 

@@ -4,7 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "server/cache/pins.h"
 #include "storage/note_names.h"
 
@@ -16,12 +16,12 @@ uint64_t NumberAt(const std::string& digits, size_t i) {
 }
 
 // Its notes are named by a pin and a line.
-std::string PinningsOf(const std::string& key, const internal::LogPlace& place) {
+std::string PinningsOf(const std::string& key, const internal::LogPosition& place) {
   return absl::StrCat("fleet/pinned/", Digits(place.log()), key);
 }
 
 // Its notes are named by a line.
-std::string UnpinningsOf(const PinId& pin, const internal::LogPlace& place) {
+std::string UnpinningsOf(const PinId& pin, const internal::LogPosition& place) {
   return absl::StrCat("fleet/unpinned/", Digits(place.log()), Digits(pin.project),
                       Digits(pin.name));
 }
@@ -29,7 +29,7 @@ std::string UnpinningsOf(const PinId& pin, const internal::LogPlace& place) {
 }  // namespace
 
 absl::Status NotePinning(Ledger& ledger, const internal::PinnedKeys& pinned,
-                         const internal::LogPlace& place) {
+                         const internal::LogPosition& place) {
   const PinId pin = IdOf(pinned.project(), pinned.name());
   const std::string name =
       absl::StrCat(Digits(pin.project), Digits(pin.name), Digits(place.number()));
@@ -41,13 +41,13 @@ absl::Status NotePinning(Ledger& ledger, const internal::PinnedKeys& pinned,
   return absl::OkStatus();
 }
 
-absl::Status NoteUnpinning(Ledger& ledger, const v1::Pin& pin, const internal::LogPlace& place) {
+absl::Status NoteUnpinning(Ledger& ledger, const v1::Pin& pin, const internal::LogPosition& place) {
   return ledger.SetNote(
       UnpinningsOf(IdOf(pin.project(), pin.name()), place) + Digits(place.number()), "-");
 }
 
 absl::StatusOr<std::vector<PinId>> PinsAt(const Ledger& ledger, const Digest& key,
-                                          const internal::LogPlace& place) {
+                                          const internal::LogPosition& place) {
   ASSIGN_OR_RETURN(const Ledger::Notes pinnings, ledger.ListNotes(PinningsOf(key.bytes(), place)));
   std::vector<PinId> pins;
   for (const auto& [name, mark] : pinnings) {

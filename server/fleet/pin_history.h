@@ -10,11 +10,11 @@
 namespace shadercache {
 
 absl::Status NotePinning(Ledger& ledger, const internal::PinnedKeys& pinned,
-                         const internal::LogPlace& place);
-absl::Status NoteUnpinning(Ledger& ledger, const v1::Pin& pin, const internal::LogPlace& place);
+                         const internal::LogPosition& place);
+absl::Status NoteUnpinning(Ledger& ledger, const v1::Pin& pin, const internal::LogPosition& place);
 
 /// Those that held `key` just before `place`.
 absl::StatusOr<std::vector<PinId>> PinsAt(const Ledger& ledger, const Digest& key,
-                                          const internal::LogPlace& place);
+                                          const internal::LogPosition& place);
 
 }  // namespace shadercache

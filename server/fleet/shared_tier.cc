@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
 #include "proto/identity/request_id.h"
-#include "proto/status_macros.h"
-#include "server/log.h"
+#include "server/common/log.h"
 #include "storage/compression.h"
 
 namespace shadercache {
@@ -80,10 +80,10 @@ CachedEntry SharedTier::Fetch(const ShaderRequest& request, bool only_look) {
   if (!shared) return nullptr;
   const auto& [key, compiled] = *shared;
   const internal::Entry& entry = compiled.entry();
-  if (std::ranges::count(setup_.front_end_fingerprints, entry.front_end()) == 0) return nullptr;
+  if (std::ranges::count(tools_.front_end_fingerprints, entry.front_end()) == 0) return nullptr;
   // One that lacks the check asked for still spares the optimiser, unless it is no more than we
   // have.
-  if (!EntryAnswers(setup_, entry, request.policy) && cache_.Peek(key)) return nullptr;
+  if (!EntryAnswers(tools_, entry, request.policy) && cache_.Peek(key)) return nullptr;
   const FleetLog::Pause held = log_.HoldStill();
   if (log_.IsVoid(key, entry, held)) return nullptr;
   if (only_look) return std::make_shared<const ReadyEntry>(key, compiled, /*with_reference=*/false);
@@ -130,7 +130,7 @@ std::shared_ptr<const std::string> SharedTier::FetchInput(const Digest& digest) 
 
 absl::Status SharedTier::UploadInput(const Digest& digest,
                                      const std::shared_ptr<const std::string>& bytes) {
-  const auto turn = uploading_.Take(digest);
+  const auto turn = uploading_.Lock(digest);
   if (WasJustThere(digest)) return absl::OkStatus();
   if (!link_.is_up()) return absl::UnavailableError("the shared tier is away");
   const std::shared_ptr<const std::string> input =
@@ -142,7 +142,7 @@ absl::Status SharedTier::UploadInput(const Digest& digest,
 }
 
 absl::Status SharedTier::Upload(const Digest& key, const Parcel* parcel) {
-  const auto turn = uploading_.Take(key);
+  const auto turn = uploading_.Lock(key);
   const std::string note = Outbox::kBacklog + key.hex();
   ASSIGN_OR_RETURN(const std::string stamp, cache_.store().view().ReadNote(note));
   // The backlog drops what was evicted before its turn.

@@ -2,8 +2,8 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "server/background.h"
-#include "server/cache/turns.h"
+#include "server/common/keyed_mutex.h"
+#include "server/common/thread_pool.h"
 #include "server/fleet/fleet_log.h"
 
 namespace shadercache {
@@ -18,9 +18,9 @@ class SharedTier {
     std::shared_ptr<const std::string> input;
   };
 
-  SharedTier(const Setup& setup, EntryCache& cache, Bucket& bucket, const FleetLog& log,
+  SharedTier(const Toolset& tools, EntryCache& cache, Bucket& bucket, const FleetLog& log,
              LinkState& link, ThreadPool& pool)
-      : setup_(setup), cache_(cache), bucket_(bucket), log_(log), link_(link), pool_(pool) {}
+      : tools_(tools), cache_(cache), bucket_(bucket), log_(log), link_(link), pool_(pool) {}
 
   /// The request's entry, if that is still valid. Unless `only_look`, it goes into the store.
   CachedEntry Fetch(const ShaderRequest& request, bool only_look = false);
@@ -63,7 +63,7 @@ class SharedTier {
   absl::Status UploadOwed(const Digest& key, const Parcel* parcel);
   absl::StatusOr<bool> SweepOne(const internal::PurgeRule& rule, const Digest& base_key);
 
-  const Setup& setup_;
+  const Toolset& tools_;
   EntryCache& cache_;
   Bucket& bucket_;
   const FleetLog& log_;
@@ -74,7 +74,7 @@ class SharedTier {
   std::atomic<uint64_t> damaged_ = 0;
 
   // Two uploads of one key at once could leave the older in the bucket.
-  Turns uploading_;
+  KeyedMutex uploading_;
   std::mutex mutex_;
   // An input need not go up for each permutation, nor after it has just come down.
   absl::flat_hash_set<Digest> recent_inputs_;

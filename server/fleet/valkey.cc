@@ -3,7 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <hiredis/hiredis.h>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 
 namespace shadercache {
 namespace {

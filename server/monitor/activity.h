@@ -39,7 +39,7 @@ inline constexpr char kNoProject[] = "(none)";
 inline constexpr char kOtherProjects[] = "(other)";
 
 /// What one hit on an entry spares.
-struct Worth {
+struct Cost {
   uint64_t input_bytes = 0;
   uint64_t micros = 0;
 };

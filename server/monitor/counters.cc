@@ -26,7 +26,7 @@ v1::Requests Counters::Row::ToProto() const {
   return requests;
 }
 
-Counters::Row* Counters::RowFor(const Ask& ask) {
+Counters::Row* Counters::RowFor(const RequestLabels& ask) {
   if (ask.id != 0 && (older_ids_.contains(ask.id) || !recent_ids_.insert(ask.id).second))
     return nullptr;
   if (recent_ids_.size() >= kIdsRemembered) older_ids_ = std::exchange(recent_ids_, {});
@@ -36,21 +36,21 @@ Counters::Row* Counters::RowFor(const Ask& ask) {
   return &found->second[ask.is_farm ? v1::TRAFFIC_FARM : v1::TRAFFIC_ENGINE];
 }
 
-bool Counters::HasCounted(const Ask& ask) {
+bool Counters::HasCounted(const RequestLabels& ask) {
   const std::lock_guard lock(mutex_);
   return recent_ids_.contains(ask.id) || older_ids_.contains(ask.id);
 }
 
-void Counters::CountHit(const Ask& ask, Tier tier, const Worth& worth) {
+void Counters::CountHit(const RequestLabels& ask, Tier tier, const Cost& cost) {
   const std::lock_guard lock(mutex_);
   Row* const row = RowFor(ask);
   if (row == nullptr) return;
   ++row->hits[static_cast<size_t>(tier)];
-  row->saved.input_bytes += worth.input_bytes;
-  row->saved.micros += worth.micros;
+  row->saved.input_bytes += cost.input_bytes;
+  row->saved.micros += cost.micros;
 }
 
-void Counters::CountMiss(const Ask& ask, const v1::MissReason& reason) {
+void Counters::CountMiss(const RequestLabels& ask, const v1::MissReason& reason) {
   const std::lock_guard lock(mutex_);
   Row* const row = RowFor(ask);
   if (row == nullptr) return;
@@ -62,18 +62,18 @@ void Counters::CountMiss(const Ask& ask, const v1::MissReason& reason) {
     ++(*unsettled_.mutable_changed_options())[change.option()];
 }
 
-void Counters::CountError(const Ask& ask) {
+void Counters::CountError(const RequestLabels& ask) {
   const std::lock_guard lock(mutex_);
   if (Row* const row = RowFor(ask)) ++row->errors;
 }
 
-void Counters::CountLocalHits(uint64_t count, const Worth& each) {
+void Counters::CountLocalHits(uint64_t count, const Cost& each) {
   const std::lock_guard lock(mutex_);
   unsettled_.set_local_hits(unsettled_.local_hits() + count);
   unsettled_.set_locally_saved_micros(unsettled_.locally_saved_micros() + count * each.micros);
 }
 
-void Counters::CountTurnedAway(const Ask& ask) {
+void Counters::CountTurnedAway(const RequestLabels& ask) {
   const std::lock_guard lock(mutex_);
   if (Row* const row = RowFor(ask)) ++row->misses[v1::MISS_CAUSE_QUEUE_FULL];
   stats_.set_turned_away(stats_.turned_away() + 1);

@@ -11,11 +11,11 @@
 namespace shadercache {
 
 /// Who asked for one shader.
-struct Ask {
-  explicit Ask(const v1::Item& item)
+struct RequestLabels {
+  explicit RequestLabels(const v1::Item& item)
       : id(item.ask_id()), project(item.project()), is_farm(item.traffic() == v1::TRAFFIC_FARM) {}
   /// One of a job's.
-  explicit Ask(const std::string& of_project) : project(of_project), is_farm(true) {}
+  explicit RequestLabels(const std::string& of_project) : project(of_project), is_farm(true) {}
 
   uint64_t id = 0;
   const std::string& project;
@@ -29,14 +29,14 @@ class Counters {
   explicit Counters(size_t max_projects) : max_projects_(max_projects) {}
 
   /// These three pass over an ask whose id, unless that is 0, was counted lately.
-  void CountHit(const Ask& ask, Tier tier, const Worth& worth);
-  void CountMiss(const Ask& ask, const v1::MissReason& reason);
-  void CountError(const Ask& ask);
-  bool HasCounted(const Ask& ask);
+  void CountHit(const RequestLabels& ask, Tier tier, const Cost& cost);
+  void CountMiss(const RequestLabels& ask, const v1::MissReason& reason);
+  void CountError(const RequestLabels& ask);
+  bool HasCounted(const RequestLabels& ask);
 
-  void CountLocalHits(uint64_t count, const Worth& each);
+  void CountLocalHits(uint64_t count, const Cost& each);
   /// Each try, and the first as a miss.
-  void CountTurnedAway(const Ask& ask);
+  void CountTurnedAway(const RequestLabels& ask);
   void CountCompile();
   void CountSourceCompile();
   void CountProof(v1::ProofOutcome outcome);
@@ -56,7 +56,7 @@ class Counters {
     std::array<uint64_t, kTierNames.size()> hits{};
     std::array<uint64_t, v1::MissCause_ARRAYSIZE> misses{};
     uint64_t errors = 0;
-    Worth saved;
+    Cost saved;
 
     v1::Requests ToProto() const;
   };
@@ -66,7 +66,7 @@ class Counters {
   };
 
   // These need `mutex_`. The first is null for an ask that has been counted.
-  Row* RowFor(const Ask& ask);
+  Row* RowFor(const RequestLabels& ask);
   void Settle();
 
   const size_t max_projects_;

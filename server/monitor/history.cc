@@ -1,6 +1,6 @@
 #include "server/monitor/history.h"
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "storage/note_names.h"
 
 namespace shadercache {

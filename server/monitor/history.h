@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/background.h"
+#include "base/periodic_task.h"
 #include "server/monitor/counters.h"
 #include "storage/store.h"
 
@@ -39,7 +39,7 @@ class History {
   std::mutex mutex_;
   // What the store has not taken yet.
   v1::Activity unwritten_;
-  Loop loop_;
+  PeriodicTask loop_;
 };
 
 }  // namespace shadercache

@@ -8,7 +8,7 @@
 #include "server/cache/explanation.h"
 #include "server/cache/miss_diagnosis.h"
 #include "server/cache/pack_proofs.h"
-#include "server/log.h"
+#include "server/common/log.h"
 #include "server/rpc/chunks.h"
 #include "server/rpc/guard.h"
 #include "storage/backup.h"
@@ -34,7 +34,7 @@ absl::StatusOr<Digest> KeyFor(const Grant& grant, const Core& core, const std::s
 
 // Whoever has the same bytes may have the entry, but not what another project calls it.
 v1::Explanation ExplainTo(const Grant& grant, const Core& core, const ReadyEntry& found) {
-  v1::Explanation explanation = Explain(core.setup, found.key(), found.entry());
+  v1::Explanation explanation = Explain(core.tools, found.key(), found.entry());
   if (grant.Covers(found.entry().project())) return explanation;
   explanation.clear_name();
   explanation.clear_miss();
@@ -55,16 +55,16 @@ absl::StatusOr<v1::Explanation> ExplainKey(const Grant& grant, Core& core,
 
 absl::StatusOr<v1::Explanation> ExplainItem(const Grant& grant, Core& core, v1::Batch batch) {
   RETURN_IF_ERROR(ClaimProjects(grant, batch));
-  ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(core.setup, batch));
+  ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(core.tools, batch));
   const v1::Item& item = batch.items(0);
   ASSIGN_OR_RETURN(ShaderRequest asked, reader.Read(item));
-  asked = Rerouted(core.setup, *core.cache, asked);
-  CachedEntry found = FindEntry(core.setup, *core.cache, asked);
+  asked = Rerouted(core.tools, *core.cache, asked);
+  CachedEntry found = FindEntry(core.tools, *core.cache, asked);
   if (found == nullptr && core.fleet != nullptr)
     found = core.fleet->tier.Fetch(asked, /*only_look=*/true);
   if (found != nullptr) {
     v1::Explanation explanation = ExplainTo(grant, core, *found);
-    if (EntryAnswers(core.setup, found->entry(), asked.policy)) return explanation;
+    if (EntryAnswers(core.tools, found->entry(), asked.policy)) return explanation;
     explanation.clear_miss();
     explanation.mutable_miss()->set_cause(v1::MISS_CAUSE_UNCHECKED);
     return explanation;
@@ -72,7 +72,7 @@ absl::StatusOr<v1::Explanation> ExplainItem(const Grant& grant, Core& core, v1::
   v1::Explanation explanation;
   explanation.set_name(item.name());
   *explanation.mutable_miss() =
-      DiagnoseMiss(core.setup, *core.cache, asked, item.project(), item.name());
+      DiagnoseMiss(core.tools, *core.cache, asked, item.project(), item.name());
   return explanation;
 }
 
@@ -86,14 +86,14 @@ bool SendFile(FileWriter& writer, const std::string& name, const std::string& by
 // A job for each row, so that engines' requests get in between.
 absl::Status SendSelfTest(const HasGone& has_gone, Core& core, const std::string& toolchain,
                           grpc::ServerWriter<v1::SelfTestRow>& writer) {
-  const Setup& setup = core.setup;
-  const DeviceInfo& device = setup.device->Await();
+  const Toolset& tools = core.tools;
+  const DeviceInfo& device = tools.device->Await();
   if (device.found_device.empty()) {
     return absl::FailedPreconditionError("the daemon has no Vulkan device: " +
                                          device.no_device_reason);
   }
-  ASSIGN_OR_RETURN(const ToolchainChoice choice, ChooseToolchain(setup, toolchain));
-  ASSIGN_OR_RETURN(internal::Job job, JobFor(setup, choice));
+  ASSIGN_OR_RETURN(const ToolchainChoice choice, ChooseToolchain(tools, toolchain));
+  ASSIGN_OR_RETURN(internal::Job job, JobFor(tools, choice));
   job.set_device(device.found_device);
   for (size_t number = 0; number < device.self_test_forms.size(); ++number) {
     job.set_self_test_row(number);
@@ -112,7 +112,7 @@ absl::Status SendSelfTest(const HasGone& has_gone, Core& core, const std::string
 grpc::Status AdminService::Identify(grpc::ServerContext* context,
                                     const v1::IdentifyRequest* /*request*/,
                                     v1::Identity* identity) {
-  return Guard(*core_.gatekeeper, *context, std::nullopt, [&](const Grant& grant) {
+  return Guard(*core_.authenticator, *context, std::nullopt, [&](const Grant& grant) {
     identity->set_name(grant.name);
     for (size_t role = 0; role < kRoleNames.size(); ++role) {
       if (grant.Has(static_cast<Role>(role))) identity->add_roles(kRoleNames[role]);
@@ -124,7 +124,7 @@ grpc::Status AdminService::Identify(grpc::ServerContext* context,
 
 grpc::Status AdminService::GetStats(grpc::ServerContext* context,
                                     const v1::GetStatsRequest* /*request*/, v1::Stats* stats) {
-  return Guard(*core_.gatekeeper, *context, Role::kRead, [&](const Grant& grant) {
+  return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant& grant) {
     *stats = core_.Stats();
     auto& rows = *stats->mutable_activity()->mutable_requests();
     const auto is_foreign = [&](const v1::Requests& row) { return !grant.Covers(row.project()); };
@@ -135,7 +135,7 @@ grpc::Status AdminService::GetStats(grpc::ServerContext* context,
 
 grpc::Status AdminService::Explain(grpc::ServerContext* context, const v1::ExplainRequest* request,
                                    v1::Explanation* explanation) {
-  return Guard(*core_.gatekeeper, *context, Role::kRead, [&](const Grant& grant) {
+  return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant& grant) {
     return Reply(request->batch().items_size() == 1 ? ExplainItem(grant, core_, request->batch())
                                                     : ExplainKey(grant, core_, request->key()),
                  *explanation);
@@ -144,24 +144,26 @@ grpc::Status AdminService::Explain(grpc::ServerContext* context, const v1::Expla
 
 grpc::Status AdminService::Reproduce(grpc::ServerContext* context,
                                      const v1::ReproduceRequest* request, FileWriter* writer) {
-  return Guard(*core_.gatekeeper, *context, Role::kRead, [&](const Grant& grant) -> absl::Status {
-    ASSIGN_OR_RETURN(const Digest key, KeyFor(grant, core_, request->key()));
-    ASSIGN_OR_RETURN(const internal::Files files,
-                     MakeReproducer(core_.setup, *core_.cache, core_.checker, core_.pools.device,
+  return Guard(*core_.authenticator, *context, Role::kRead,
+               [&](const Grant& grant) -> absl::Status {
+                 ASSIGN_OR_RETURN(const Digest key, KeyFor(grant, core_, request->key()));
+                 ASSIGN_OR_RETURN(
+                     const internal::Files files,
+                     MakeReproducer(core_.tools, *core_.cache, core_.checker, core_.pools.device,
                                     key, [&] { return context->IsCancelled(); }));
-    for (const auto& [name, bytes] : files.by_name()) SendFile(*writer, name, bytes);
-    return absl::OkStatus();
-  });
+                 for (const auto& [name, bytes] : files.by_name()) SendFile(*writer, name, bytes);
+                 return absl::OkStatus();
+               });
 }
 
-grpc::Status AdminService::ProvePack(grpc::ServerContext* context,
-                                     const v1::ProvePackRequest* request,
-                                     grpc::ServerWriter<v1::UnprovedShader>* writer) {
-  return Guard(*core_.gatekeeper, *context, Role::kRead, [&](const Grant&) -> absl::Status {
-    ASSIGN_OR_RETURN(const std::vector<v1::UnprovedShader> unproved,
-                     shadercache::ProvePack(core_.setup, *core_.cache, core_.pools.compile,
+grpc::Status AdminService::CheckPack(grpc::ServerContext* context,
+                                     const v1::CheckPackRequest* request,
+                                     grpc::ServerWriter<v1::PackProblem>* writer) {
+  return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant&) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::vector<v1::PackProblem> unproved,
+                     shadercache::CheckPack(core_.tools, *core_.cache, core_.pools.compile,
                                             *request, [&] { return context->IsCancelled(); }));
-    for (const v1::UnprovedShader& shader : unproved) writer->Write(shader);
+    for (const v1::PackProblem& shader : unproved) writer->Write(shader);
     return absl::OkStatus();
   });
 }
@@ -169,7 +171,7 @@ grpc::Status AdminService::ProvePack(grpc::ServerContext* context,
 grpc::Status AdminService::Reverify(grpc::ServerContext* context,
                                     const v1::ReverifyRequest* /*request*/,
                                     v1::Reverification* progress) {
-  return Guard(*core_.gatekeeper, *context, Role::kAdmin, [&](const Grant& grant) {
+  return Guard(*core_.authenticator, *context, Role::kAdmin, [&](const Grant& grant) {
     RETURN_IF_ERROR(grant.RequireAllProjects());
     RETURN_IF_ERROR(core_.reverifier.Start());
     LogInfo("reverifying", {{"by", grant.name}});
@@ -181,7 +183,7 @@ grpc::Status AdminService::Reverify(grpc::ServerContext* context,
 grpc::Status AdminService::SelfTest(grpc::ServerContext* context,
                                     const v1::SelfTestRequest* request,
                                     grpc::ServerWriter<v1::SelfTestRow>* writer) {
-  return Guard(*core_.gatekeeper, *context, Role::kAdmin, [&](const Grant& grant) {
+  return Guard(*core_.authenticator, *context, Role::kAdmin, [&](const Grant& grant) {
     RETURN_IF_ERROR(grant.RequireAllProjects());
     return SendSelfTest([&] { return context->IsCancelled(); }, core_, request->toolchain(),
                         *writer);
@@ -190,7 +192,7 @@ grpc::Status AdminService::SelfTest(grpc::ServerContext* context,
 
 grpc::Status AdminService::BackUp(grpc::ServerContext* context,
                                   const v1::BackUpRequest* /*request*/, FileWriter* writer) {
-  return Guard(*core_.gatekeeper, *context, Role::kAdmin, [&](const Grant& grant) {
+  return Guard(*core_.authenticator, *context, Role::kAdmin, [&](const Grant& grant) {
     RETURN_IF_ERROR(grant.RequireAllProjects());
     LogInfo("backing up", {{"by", grant.name}});
     return shadercache::BackUp(core_.cache->store(), std::bind_front(SendFile, std::ref(*writer)));
@@ -200,7 +202,7 @@ grpc::Status AdminService::BackUp(grpc::ServerContext* context,
 grpc::Status AdminService::Shutdown(grpc::ServerContext* context,
                                     const v1::ShutdownRequest* /*request*/,
                                     v1::ShutdownResponse* /*response*/) {
-  return Guard(*core_.gatekeeper, *context, Role::kAdmin, [&](const Grant& grant) {
+  return Guard(*core_.authenticator, *context, Role::kAdmin, [&](const Grant& grant) {
     RETURN_IF_ERROR(grant.RequireAllProjects());
     if (!context->peer().starts_with("unix")) {
       return absl::PermissionDeniedError(

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/core.h"
+#include "server/core/core.h"
 #include "shadercache/v1/admin.grpc.pb.h"
 
 namespace shadercache {
@@ -17,8 +17,8 @@ class AdminService final : public v1::Admin::Service {
                        v1::Explanation* explanation) override;
   grpc::Status Reproduce(grpc::ServerContext* context, const v1::ReproduceRequest* request,
                          grpc::ServerWriter<v1::FilePart>* writer) override;
-  grpc::Status ProvePack(grpc::ServerContext* context, const v1::ProvePackRequest* request,
-                         grpc::ServerWriter<v1::UnprovedShader>* writer) override;
+  grpc::Status CheckPack(grpc::ServerContext* context, const v1::CheckPackRequest* request,
+                         grpc::ServerWriter<v1::PackProblem>* writer) override;
   grpc::Status Reverify(grpc::ServerContext* context, const v1::ReverifyRequest* request,
                         v1::Reverification* progress) override;
   grpc::Status SelfTest(grpc::ServerContext* context, const v1::SelfTestRequest* request,

@@ -4,9 +4,9 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 #include "server/cache/miss_diagnosis.h"
 #include "server/rpc/chunks.h"
 #include "server/workers/compare_job.h"
@@ -33,15 +33,15 @@ absl::StatusOr<std::string> BytesOf(const v1::Blob& blob, EntryCache& cache) {
 absl::StatusOr<internal::Comparison> Compare(grpc::ServerContext& context,
                                              const v1::VerifyRequest& request,
                                              const std::string& toolchain, Core& core) {
-  ASSIGN_OR_RETURN(const ToolchainChoice choice, ChooseToolchain(core.setup, toolchain));
-  ASSIGN_OR_RETURN(internal::Job job, JobFor(core.setup, choice));
+  ASSIGN_OR_RETURN(const ToolchainChoice choice, ChooseToolchain(core.tools, toolchain));
+  ASSIGN_OR_RETURN(internal::Job job, JobFor(core.tools, choice));
   internal::CompareJob& compare = *job.mutable_compare();
   compare.set_ignore_interface(request.ignore_interface());
   *compare.mutable_options()->mutable_front_end() = request.front_end();
   ASSIGN_OR_RETURN(*compare.mutable_reference(), BytesOf(request.reference(), *core.cache));
   ASSIGN_OR_RETURN(*compare.mutable_candidate(), BytesOf(request.candidate(), *core.cache));
   absl::StatusOr<internal::Comparison> comparison = AwaitComparison(
-      [&] { return context.IsCancelled(); }, core.setup, core.pools, std::move(job));
+      [&] { return context.IsCancelled(); }, core.tools, core.pools, std::move(job));
   if (choice.newer == nullptr || !absl::IsUnimplemented(comparison.status())) return comparison;
   return Compare(context, request, choice.newer->fingerprint(), core);
 }
@@ -56,7 +56,7 @@ absl::Status TakeReport(Core& core, const v1::ReportHitsRequest& report) {
     const Digest key = Digest::Trusted(hits.key());
     core.cache->store().Touch(key, {}, hits.count());
     core.counters.CountLocalHits(hits.count(),
-                                 WorthOf(core.cache->Peek(key).value_or(internal::Entry())));
+                                 CostOf(core.cache->Peek(key).value_or(internal::Entry())));
   }
   return absl::OkStatus();
 }
@@ -66,7 +66,7 @@ absl::Status TakeReport(Core& core, const v1::ReportHitsRequest& report) {
 grpc::Status CacheService::Upload(grpc::ServerContext* context,
                                   grpc::ServerReader<v1::UploadRequest>* reader,
                                   v1::UploadResponse* response) {
-  return Guard(*core_.gatekeeper, *context, Role::kCompile, [&](const Grant&) {
+  return Guard(*core_.authenticator, *context, Role::kCompile, [&](const Grant&) {
     response->set_invalidation_head(core_.cache->invalidation_head());
     return Receive(*reader, *core_.cache);
   });
@@ -75,7 +75,7 @@ grpc::Status CacheService::Upload(grpc::ServerContext* context,
 grpc::Status CacheService::Download(grpc::ServerContext* context,
                                     const v1::DownloadRequest* request,
                                     grpc::ServerWriter<v1::DownloadResponse>* writer) {
-  return Guard(*core_.gatekeeper, *context, Role::kRead, [&](const Grant&) -> absl::Status {
+  return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant&) -> absl::Status {
     ASSIGN_OR_RETURN(const Digest digest, FromProto(request->digest()));
     const auto blob = core_.cache->FindBlob(digest);
     if (blob == nullptr)
@@ -89,7 +89,7 @@ grpc::Status CacheService::Download(grpc::ServerContext* context,
 
 grpc::Status CacheService::Verify(grpc::ServerContext* context, const v1::VerifyRequest* request,
                                   v1::VerifyResponse* response) {
-  return Guard(*core_.gatekeeper, *context, Role::kCompile, [&](const Grant&) -> absl::Status {
+  return Guard(*core_.authenticator, *context, Role::kCompile, [&](const Grant&) -> absl::Status {
     ASSIGN_OR_RETURN(const internal::Comparison comparison,
                      Compare(*context, *request, request->toolchain(), core_));
     *response->mutable_proof() = comparison.proof();
@@ -105,7 +105,7 @@ grpc::Status CacheService::Verify(grpc::ServerContext* context, const v1::Verify
 grpc::Status CacheService::ListInvalidations(grpc::ServerContext* context,
                                              const v1::ListInvalidationsRequest* request,
                                              v1::ListInvalidationsResponse* response) {
-  return Guard(*core_.gatekeeper, *context, Role::kRead, [&](const Grant&) {
+  return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant&) {
     const uint64_t epoch = core_.epoch();
     auto page = core_.cache->ListInvalidations(request->after());
     if (!page.ok()) return absl::UnavailableError(page.status().message());
@@ -119,7 +119,7 @@ grpc::Status CacheService::ListInvalidations(grpc::ServerContext* context,
 grpc::Status CacheService::ReportHits(grpc::ServerContext* context,
                                       const v1::ReportHitsRequest* request,
                                       v1::ReportHitsResponse* response) {
-  return Guard(*core_.gatekeeper, *context, Role::kRead, [&](const Grant&) {
+  return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant&) {
     response->set_invalidation_head(core_.cache->invalidation_head());
     return TakeReport(core_, *request);
   });
@@ -130,19 +130,19 @@ void CountAnswer(Core& core, const v1::Item& item, const ShaderRequest& request,
   Counters& counters = core.counters;
   const absl::Status& error = answer.error;
   // A diagnosis would cost more than all the rest of a refusal.
-  if (absl::IsResourceExhausted(error)) return counters.CountTurnedAway(Ask(item));
+  if (absl::IsResourceExhausted(error)) return counters.CountTurnedAway(RequestLabels(item));
   if (absl::IsUnavailable(error) || absl::IsNotFound(error))
     return CountUnmadeMiss(core, item, request);
-  if (!error.ok()) return counters.CountError(Ask(item));
-  answer.hit ? counters.CountHit(Ask(item), answer.tier, answer.entry->worth())
-             : counters.CountMiss(Ask(item), ReasonOfMiss(answer));
+  if (!error.ok()) return counters.CountError(RequestLabels(item));
+  answer.hit ? counters.CountHit(RequestLabels(item), answer.tier, answer.entry->cost())
+             : counters.CountMiss(RequestLabels(item), ReasonOfMiss(answer));
   core.cache->names().Note(item.project(), item.name(), request.input);
 }
 
 void CountUnmadeMiss(Core& core, const v1::Item& item, const ShaderRequest& request) {
-  if (core.counters.HasCounted(Ask(item))) return;
-  core.counters.CountMiss(
-      Ask(item), DiagnoseMiss(core.setup, *core.cache, request, item.project(), item.name()));
+  if (core.counters.HasCounted(RequestLabels(item))) return;
+  core.counters.CountMiss(RequestLabels(item), DiagnoseMiss(core.tools, *core.cache, request,
+                                                            item.project(), item.name()));
 }
 
 }  // namespace shadercache

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/core.h"
+#include "server/core/core.h"
 #include "server/rpc/guard.h"
 #include "server/rpc/open_streams.h"
 #include "shadercache/v1/cache.grpc.pb.h"

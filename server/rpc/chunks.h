@@ -3,9 +3,9 @@
 #include <absl/status/statusor.h>
 #include <grpcpp/support/sync_stream.h>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 
 // Blobs that travel as the `chunk` of several messages.
 

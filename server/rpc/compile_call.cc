@@ -1,6 +1,6 @@
 #include <deque>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "server/rpc/cache_service.h"
 #include "server/rpc/response_writer.h"
 
@@ -32,7 +32,7 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
   void Deliver(uint32_t index, Answer answer) override {
     const v1::Item& item = request_.batch().items(index);
     waiting_[index] ? CountAnswer(core_, item, *waiting_[index], answer)
-                    : core_.counters.CountError(Ask(item));
+                    : core_.counters.CountError(RequestLabels(item));
     if (answer.error.ok() && !answer.hit)
       core_.counters.Time(Step::kMiss, std::chrono::steady_clock::now() - started_);
     const std::lock_guard lock(mutex_);
@@ -67,7 +67,7 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
     // A call that never started is never done.
     if (!ok) return done_.Disarm();
     AcceptCompile(service_, queue_);
-    const grpc::Status started = Guard(*core_.gatekeeper, context_, Role::kCompile,
+    const grpc::Status started = Guard(*core_.authenticator, context_, Role::kCompile,
                                        [this](const Grant& grant) { return Start(grant); });
     started.ok() ? OnWritten(true) : Finish(started);
   }
@@ -80,7 +80,7 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
     RETURN_IF_ERROR(Decode(request_bytes_, request_));
     v1::Batch& batch = *request_.mutable_batch();
     RETURN_IF_ERROR(ClaimProjects(grant, batch));
-    ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(core_.setup, batch));
+    ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(core_.tools, batch));
     unanswered_ = batch.items_size();
     waiting_.resize(batch.items_size());
     for (int i = 0; i < batch.items_size(); ++i) {
@@ -118,7 +118,7 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
     can_write_ = false;
     if (ready_.empty()) return Finish(grpc::Status::OK);
     ResponseWriter response(request_.batch(), invalidation_head_, epoch_,
-                            core_.setup.device->may_have_device());
+                            core_.tools.device->may_have_device());
     while (!ready_.empty() && response.Add(ready_.front().first, ready_.front().second))
       ready_.pop_front();
     writer_.Write(response.Finish(), step_.Arm(*this, &CompileCall::OnWritten));

@@ -1,6 +1,6 @@
 #include "server/rpc/driver_cache_service.h"
 
-#include "server/log.h"
+#include "server/common/log.h"
 #include "server/rpc/chunks.h"
 #include "server/rpc/guard.h"
 
@@ -28,7 +28,7 @@ absl::Status Receive(const Grant& grant, grpc::ServerReader<v1::PublishDriverCac
 grpc::Status DriverCacheService::Fetch(grpc::ServerContext* context,
                                        const v1::FetchDriverCacheRequest* request,
                                        grpc::ServerWriter<v1::FetchDriverCacheResponse>* writer) {
-  return Guard(gatekeeper_, *context, Role::kRead, [&](const Grant&) -> absl::Status {
+  return Guard(authenticator_, *context, Role::kRead, [&](const Grant&) -> absl::Status {
     ASSIGN_OR_RETURN(const DriverCaches::Cache cache, caches_.Fetch(request->name()));
     v1::FetchDriverCacheResponse message;
     message.mutable_digest()->set_sha256(cache.digest.bytes());
@@ -41,7 +41,7 @@ grpc::Status DriverCacheService::Fetch(grpc::ServerContext* context,
 grpc::Status DriverCacheService::Publish(grpc::ServerContext* context,
                                          grpc::ServerReader<v1::PublishDriverCacheRequest>* reader,
                                          v1::PublishDriverCacheResponse* /*response*/) {
-  return Guard(gatekeeper_, *context, Role::kPublish,
+  return Guard(authenticator_, *context, Role::kPublish,
                [&](const Grant& grant) { return Receive(grant, *reader, caches_); });
 }
 

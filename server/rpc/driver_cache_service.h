@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/access/gatekeeper.h"
+#include "server/access/authenticator.h"
 #include "server/cache/driver_caches.h"
 #include "shadercache/v1/driver_caches.grpc.pb.h"
 
@@ -8,8 +8,8 @@ namespace shadercache {
 
 class DriverCacheService final : public v1::DriverCaches::Service {
  public:
-  DriverCacheService(DriverCaches& caches, Gatekeeper& gatekeeper)
-      : caches_(caches), gatekeeper_(gatekeeper) {}
+  DriverCacheService(DriverCaches& caches, Authenticator& authenticator)
+      : caches_(caches), authenticator_(authenticator) {}
 
   grpc::Status Fetch(grpc::ServerContext* context, const v1::FetchDriverCacheRequest* request,
                      grpc::ServerWriter<v1::FetchDriverCacheResponse>* writer) override;
@@ -19,7 +19,7 @@ class DriverCacheService final : public v1::DriverCaches::Service {
 
  private:
   DriverCaches& caches_;
-  Gatekeeper& gatekeeper_;
+  Authenticator& authenticator_;
 };
 
 }  // namespace shadercache

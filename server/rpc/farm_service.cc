@@ -2,10 +2,10 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
+#include "server/common/log.h"
 #include "server/farm/from_cache.h"
 #include "server/farm/intake.h"
-#include "server/log.h"
 #include "server/rpc/guard.h"
 
 namespace shadercache {
@@ -15,7 +15,7 @@ absl::StatusOr<v1::Job> Start(const Grant& grant, Core& core, v1::StartJobReques
   RETURN_IF_ERROR(grant.Claim(*request.mutable_spec()->mutable_project()));
   // A pin takes room that nothing frees.
   if (!request.spec().pin().empty()) RETURN_IF_ERROR(grant.Require(Role::kAdmin));
-  ASSIGN_OR_RETURN(const v1::JobSpec spec, CheckSpec(core.setup, request.spec()));
+  ASSIGN_OR_RETURN(const v1::JobSpec spec, CheckSpec(core.tools, request.spec()));
   ASSIGN_OR_RETURN(v1::Job job, core.jobs.Start(spec, request.afresh()));
   if (!spec.pin().empty())
     LogInfo("pinning", {{"by", grant.name}, {"project", spec.project()}, {"pin", spec.pin()}});
@@ -25,12 +25,12 @@ absl::StatusOr<v1::Job> Start(const Grant& grant, Core& core, v1::StartJobReques
     RETURN_IF_ERROR(core.jobs.Cancel(job.number()).status());
     ASSIGN_OR_RETURN(job, core.jobs.Start(spec, /*afresh=*/true));
   }
-  return FillFromCache(core.setup, *core.cache, core.fleet.get(), core.jobs, job);
+  return FillFromCache(core.tools, *core.cache, core.fleet.get(), core.jobs, job);
 }
 
 grpc::Status GuardJob(Core& core, const grpc::ServerContext& context, Role role, uint64_t number,
                       absl::FunctionRef<absl::Status()> work) {
-  return Guard(*core.gatekeeper, context, role, [&](const Grant& grant) -> absl::Status {
+  return Guard(*core.authenticator, context, role, [&](const Grant& grant) -> absl::Status {
     ASSIGN_OR_RETURN(const v1::Job job, core.jobs.Get(number));
     RETURN_IF_ERROR(grant.RequireProject(job.spec().project()));
     if (role == Role::kRead) return work();
@@ -44,7 +44,7 @@ grpc::Status GuardJob(Core& core, const grpc::ServerContext& context, Role role,
 
 grpc::Status FarmService::StartJob(grpc::ServerContext* context, const v1::StartJobRequest* request,
                                    v1::Job* job) {
-  return Guard(*core_.gatekeeper, *context, Role::kCompile, [&](const Grant& grant) {
+  return Guard(*core_.authenticator, *context, Role::kCompile, [&](const Grant& grant) {
     const absl::Cleanup wake = [&] { core_.foreman.Wake(); };
     return Reply(Start(grant, core_, *request), *job);
   });
@@ -54,7 +54,7 @@ grpc::Status FarmService::AddToJob(grpc::ServerContext* context, const v1::AddTo
                                    v1::AddToJobResponse* response) {
   return GuardJob(core_, *context, Role::kCompile, request->number(), [&] {
     return Reply(
-        shadercache::AddToJob(core_.setup, *core_.cache, core_.fleet.get(), core_.jobs, *request),
+        shadercache::AddToJob(core_.tools, *core_.cache, core_.fleet.get(), core_.jobs, *request),
         *response);
   });
 }
@@ -75,7 +75,7 @@ grpc::Status FarmService::GetJob(grpc::ServerContext* context, const v1::GetJobR
 grpc::Status FarmService::ListJobs(grpc::ServerContext* context,
                                    const v1::ListJobsRequest* /*request*/,
                                    v1::ListJobsResponse* response) {
-  return Guard(*core_.gatekeeper, *context, Role::kRead, [&](const Grant& grant) {
+  return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant& grant) {
     for (v1::Job& job : core_.jobs.List()) {
       if (grant.Covers(job.spec().project())) *response->add_jobs() = std::move(job);
     }

@@ -3,31 +3,32 @@
 #include <grpc/grpc_security_constants.h>
 #include <grpcpp/security/auth_context.h>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 
 namespace shadercache {
 namespace {
 
-Papers PapersOf(const grpc::ServerContext& context) {
+Credentials CredentialsIn(const grpc::ServerContext& context) {
   const auto& headers = context.client_metadata();
   if (const auto found = headers.find("authorization"); found != headers.end())
     return {.authorization = {found->second.begin(), found->second.end()}};
   const auto peer = context.auth_context();
   if (peer == nullptr) return {};
   const std::vector<grpc::string_ref> names = peer->FindPropertyValues(GRPC_X509_CN_PROPERTY_NAME);
-  return names.empty() ? Papers() : Papers{.certificate = {names[0].begin(), names[0].end()}};
+  return names.empty() ? Credentials()
+                       : Credentials{.certificate = {names[0].begin(), names[0].end()}};
 }
 
 }  // namespace
 
-grpc::Status Guard(Gatekeeper& gatekeeper, const grpc::ServerContext& context,
+grpc::Status Guard(Authenticator& authenticator, const grpc::ServerContext& context,
                    std::optional<Role> role, absl::FunctionRef<absl::Status(const Grant&)> work) {
-  const auto grant =
-      gatekeeper.Identify(gatekeeper.is_open_to_all() ? Papers() : PapersOf(context));
+  const auto grant = authenticator.Identify(
+      authenticator.is_open_to_all() ? Credentials() : CredentialsIn(context));
   absl::Status status = grant.status();
   if (status.ok() && role) status = (*grant)->Require(*role);
   if (status.ok()) status = work(**grant);
-  if (!status.ok()) gatekeeper.NoteRefusal(status, context.peer());
+  if (!status.ok()) authenticator.NoteRefusal(status, context.peer());
   return ToGrpc(status);
 }
 

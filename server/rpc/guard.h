@@ -3,7 +3,7 @@
 #include <absl/functional/function_ref.h>
 #include <grpcpp/server_context.h>
 
-#include "server/access/gatekeeper.h"
+#include "server/access/authenticator.h"
 #include "shadercache/v1/cache.pb.h"
 
 // What stands between every call and its work.
@@ -22,7 +22,7 @@ absl::Status Reply(absl::StatusOr<Response> result, Response& response) {
 }
 
 /// Runs `work` if the caller has `role`. With no role, it is enough that the caller is known.
-grpc::Status Guard(Gatekeeper& gatekeeper, const grpc::ServerContext& context,
+grpc::Status Guard(Authenticator& authenticator, const grpc::ServerContext& context,
                    std::optional<Role> role, absl::FunctionRef<absl::Status(const Grant&)> work);
 
 /// `Grant::Claim`, for each item.

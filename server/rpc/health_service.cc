@@ -30,7 +30,7 @@ grpc::Status HealthService::Check(grpc::ServerContext* /*context*/, const Reques
 
 grpc::Status HealthService::Watch(grpc::ServerContext* context, const Request* request,
                                   grpc::ServerWriter<Response>* writer) {
-  return Guard(gatekeeper_, *context, Role::kRead, [&](const Grant&) {
+  return Guard(authenticator_, *context, Role::kRead, [&](const Grant&) {
     const Response first = StatusOf(request->service());
     writer->Write(first);
     for (std::unique_lock lock(mutex_); serving_ && !context->IsCancelled();)

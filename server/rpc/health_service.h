@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "grpc/health/v1/health.grpc.pb.h"
-#include "server/access/gatekeeper.h"
+#include "server/access/authenticator.h"
 
 namespace shadercache {
 
@@ -16,8 +16,8 @@ class HealthService final : public grpc::health::v1::Health::Service {
   using Response = grpc::health::v1::HealthCheckResponse;
 
   /// The empty name stands for the whole daemon, and need not be among `services`.
-  HealthService(Gatekeeper& gatekeeper, std::vector<std::string> services)
-      : gatekeeper_(gatekeeper), services_(std::move(services)) {}
+  HealthService(Authenticator& authenticator, std::vector<std::string> services)
+      : authenticator_(authenticator), services_(std::move(services)) {}
 
   /// Tells every watcher, and ends their calls so that they do not hold up the daemon's end.
   void StopServing();
@@ -31,7 +31,7 @@ class HealthService final : public grpc::health::v1::Health::Service {
  private:
   Response StatusOf(const std::string& service) const;
 
-  Gatekeeper& gatekeeper_;
+  Authenticator& authenticator_;
   const std::vector<std::string> services_;
   std::mutex mutex_;
   std::condition_variable stopped_;

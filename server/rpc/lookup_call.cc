@@ -1,6 +1,6 @@
 #include <google/protobuf/arena.h>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "server/rpc/cache_service.h"
 #include "server/rpc/response_writer.h"
 
@@ -18,8 +18,8 @@ absl::StatusOr<grpc::ByteBuffer> Lookup(const Grant& grant, Core& core, grpc::By
   const v1::Batch& batch = request.batch();
   // Read first: too old a head makes a client look again, and too new a one hides a withdrawal.
   ResponseWriter response(batch, core.cache->invalidation_head(), core.epoch(),
-                          core.setup.device->may_have_device());
-  ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(core.setup, batch));
+                          core.tools.device->may_have_device());
+  ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(core.tools, batch));
   const bool may_be_shared = core.fleet != nullptr && core.fleet->link.is_up();
   // Then Compile counts each miss, by how it ends.
   const bool goes_on = (request.will_compile() || may_be_shared) && grant.Has(Role::kCompile);
@@ -32,7 +32,7 @@ absl::StatusOr<grpc::ByteBuffer> Lookup(const Grant& grant, Core& core, grpc::By
                  : response.AddMiss(i, core.cache->HasBlob(asked->input), may_be_shared)))
       break;
     if (!asked.ok()) {
-      core.counters.CountError(Ask(item));
+      core.counters.CountError(RequestLabels(item));
     } else if (answer) {
       CountAnswer(core, item, *asked, *answer);
     } else if (!goes_on) {
@@ -45,7 +45,7 @@ absl::StatusOr<grpc::ByteBuffer> Lookup(const Grant& grant, Core& core, grpc::By
 // For each request of a stream too, so that a token that is withdrawn ends it.
 grpc::Status GuardedLookup(Core& core, const grpc::ServerContext& context,
                            grpc::ByteBuffer& request, grpc::ByteBuffer& response) {
-  return Guard(*core.gatekeeper, context, Role::kRead, [&](const Grant& grant) -> absl::Status {
+  return Guard(*core.authenticator, context, Role::kRead, [&](const Grant& grant) -> absl::Status {
     ASSIGN_OR_RETURN(grpc::ByteBuffer made, Lookup(grant, core, request));
     response.Swap(&made);
     return absl::OkStatus();
@@ -103,7 +103,7 @@ class LookupStreamCall final : public Completion {
         AcceptLookupStream(service_, queue_);
         service_.lookup_streams().Add(context_);
         // A stranger must not get to hold a stream open.
-        const grpc::Status admitted = Guard(*service_.core().gatekeeper, context_, Role::kRead,
+        const grpc::Status admitted = Guard(*service_.core().authenticator, context_, Role::kRead,
                                             [](const Grant&) { return absl::OkStatus(); });
         if (!admitted.ok()) return Finish(admitted);
       }

@@ -9,11 +9,11 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 
-#include "proto/files.h"
-#include "proto/process/address.h"
-#include "proto/process/unix_socket.h"
-#include "proto/status_macros.h"
-#include "server/log.h"
+#include "base/address.h"
+#include "base/files.h"
+#include "base/status_macros.h"
+#include "base/unix_socket.h"
+#include "server/common/log.h"
 #include "server/rpc/admin_service.h"
 #include "server/rpc/cache_service.h"
 #include "server/rpc/driver_cache_service.h"
@@ -68,7 +68,7 @@ class GrpcServer final : public RpcServer {
       : core_(core),
         cache_(core),
         admin_(core),
-        driver_caches_(core.driver_caches, *core.gatekeeper),
+        driver_caches_(core.driver_caches, *core.authenticator),
         farm_(core),
         upkeep_(core),
         address_(std::move(address)) {}
@@ -96,7 +96,7 @@ class GrpcServer final : public RpcServer {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     gpr_set_log_function(LogForGrpc);
     grpc::ServerBuilder builder;
-    if (!core_.gatekeeper->is_open_to_all()) builder.SetOption(std::make_unique<NoReflection>());
+    if (!core_.authenticator->is_open_to_all()) builder.SetOption(std::make_unique<NoReflection>());
     // Otherwise a second daemon on the port would silently take half of the calls.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
@@ -149,7 +149,7 @@ class GrpcServer final : public RpcServer {
   DriverCacheService driver_caches_;
   FarmService farm_;
   UpkeepService upkeep_;
-  HealthService health_{*core_.gatekeeper,
+  HealthService health_{*core_.authenticator,
                         {v1::ShaderCache::service_full_name(), v1::Admin::service_full_name(),
                          v1::DriverCaches::service_full_name(), v1::Farm::service_full_name(),
                          v1::Upkeep::service_full_name()}};

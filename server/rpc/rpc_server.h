@@ -5,7 +5,7 @@
 #include <string>
 
 #include "server/access/tls.h"
-#include "server/core.h"
+#include "server/core/core.h"
 
 namespace shadercache {
 

@@ -2,10 +2,10 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "server/cache/pins.h"
 #include "server/cache/purge.h"
-#include "server/log.h"
+#include "server/common/log.h"
 #include "server/rpc/guard.h"
 
 namespace shadercache {
@@ -19,8 +19,8 @@ absl::Status PurgeFleet(Core& core, internal::PurgeRule rule, v1::PurgeCounts& c
   Fleet& fleet = *core.fleet;
   internal::Directive directive;
   *directive.mutable_purge() = rule;
-  *rule.mutable_place() = fleet.log.place();
-  rule.mutable_place()->set_number(rule.place().number() + 1);
+  *rule.mutable_position() = fleet.log.place();
+  rule.mutable_position()->set_number(rule.position().number() + 1);
   if (!rule.request().dry_run()) {
     RETURN_IF_ERROR(core.cache->store().Change(
         [&](Ledger& ledger) { return core.cache->outbox().Announce(ledger, directive); }));
@@ -48,7 +48,7 @@ absl::Status PurgeEverywhere(const Grant& grant, Core& core, const v1::PurgeRequ
     return entry || core.fleet == nullptr ? entry : core.fleet->tier.Peek(key);
   };
   ASSIGN_OR_RETURN(const internal::PurgeRule rule,
-                   RuleFor(core.setup, core.cache->store(), request, find));
+                   RuleFor(core.tools, core.cache->store(), request, find));
   ASSIGN_OR_RETURN(v1::PurgeCounts counts, Purge(*core.cache, rule, [&](const auto& so_far) {
                      return writer.Write(so_far);
                    }));
@@ -80,7 +80,7 @@ absl::StatusOr<v1::Pin> UnpinUnlessBusy(const Grant& grant, Core& core,
 
 grpc::Status UpkeepService::Purge(grpc::ServerContext* context, const v1::PurgeRequest* request,
                                   Writer* writer) {
-  return Guard(*core_.gatekeeper, *context, Role::kAdmin, [&](const Grant& grant) {
+  return Guard(*core_.authenticator, *context, Role::kAdmin, [&](const Grant& grant) {
     return PurgeEverywhere(grant, core_, *request, *writer);
   });
 }
@@ -88,18 +88,20 @@ grpc::Status UpkeepService::Purge(grpc::ServerContext* context, const v1::PurgeR
 grpc::Status UpkeepService::ListPins(grpc::ServerContext* context,
                                      const v1::ListPinsRequest* /*request*/,
                                      v1::ListPinsResponse* response) {
-  return Guard(*core_.gatekeeper, *context, Role::kRead, [&](const Grant& grant) -> absl::Status {
-    ASSIGN_OR_RETURN(const v1::ListPinsResponse all, shadercache::ListPins(core_.cache->store()));
-    for (const v1::Pin& pin : all.pins()) {
-      if (grant.Covers(pin.project())) *response->add_pins() = pin;
-    }
-    return absl::OkStatus();
-  });
+  return Guard(*core_.authenticator, *context, Role::kRead,
+               [&](const Grant& grant) -> absl::Status {
+                 ASSIGN_OR_RETURN(const v1::ListPinsResponse all,
+                                  shadercache::ListPins(core_.cache->store()));
+                 for (const v1::Pin& pin : all.pins()) {
+                   if (grant.Covers(pin.project())) *response->add_pins() = pin;
+                 }
+                 return absl::OkStatus();
+               });
 }
 
 grpc::Status UpkeepService::Unpin(grpc::ServerContext* context, const v1::UnpinRequest* request,
                                   v1::Pin* pin) {
-  return Guard(*core_.gatekeeper, *context, Role::kAdmin, [&](const Grant& grant) {
+  return Guard(*core_.authenticator, *context, Role::kAdmin, [&](const Grant& grant) {
     return Reply(UnpinUnlessBusy(grant, core_, *request), *pin);
   });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/core.h"
+#include "server/core/core.h"
 #include "shadercache/v1/upkeep.grpc.pb.h"
 
 namespace shadercache {

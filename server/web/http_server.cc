@@ -6,8 +6,8 @@
 #include <absl/strings/str_cat.h>
 #include <httplib.h>
 
-#include "proto/process/address.h"
-#include "proto/status_macros.h"
+#include "base/address.h"
+#include "base/status_macros.h"
 
 namespace shadercache {
 namespace {
@@ -27,7 +27,7 @@ absl::Status CheckHost(const std::string& header, const std::string& own_address
       "without --access or --insecure the daemon answers only to localhost and to addresses");
 }
 
-absl::Status Admit(const Gatekeeper& gatekeeper, const HttpServer::Options& options,
+absl::Status Admit(const Authenticator& authenticator, const HttpServer::Options& options,
                    const httplib::Request& request) {
   // Supervisors have no tokens.
   if (request.path == "/healthz" || request.path == "/readyz") return absl::OkStatus();
@@ -35,8 +35,8 @@ absl::Status Admit(const Gatekeeper& gatekeeper, const HttpServer::Options& opti
     RETURN_IF_ERROR(CheckHost(request.get_header_value("Host"), options.address));
   ASSIGN_OR_RETURN(
       const auto grant,
-      gatekeeper.Identify({request.get_header_value("Authorization"),
-                           request.ssl == nullptr ? "" : CommonNameOfPeer(*request.ssl)}));
+      authenticator.Identify({request.get_header_value("Authorization"),
+                              request.ssl == nullptr ? "" : CommonNameOfPeer(*request.ssl)}));
   RETURN_IF_ERROR(grant->Require(Role::kRead));
   return grant->RequireAllProjects();
 }
@@ -66,16 +66,16 @@ HttpServer::HttpServer(Core& core, const Options& options)
        {"X-Content-Type-Options", "nosniff"},
        {"Cache-Control", "no-store"}});
   server_->set_pre_routing_handler(
-      [&gatekeeper = *core.gatekeeper, options](const httplib::Request& request,
-                                                httplib::Response& response) {
-        const absl::Status admitted = Admit(gatekeeper, options, request);
+      [&authenticator = *core.authenticator, options](const httplib::Request& request,
+                                                      httplib::Response& response) {
+        const absl::Status admitted = Admit(authenticator, options, request);
         const bool only_reads = request.method == "GET" || request.method == "HEAD";
         if (admitted.ok() && only_reads) return httplib::Server::HandlerResponse::Unhandled;
         if (admitted.ok()) {
           response.status = 405;
           response.set_header("Allow", "GET, HEAD");
         } else {
-          gatekeeper.NoteRefusal(admitted, request.remote_addr);
+          authenticator.NoteRefusal(admitted, request.remote_addr);
           Refuse(response, admitted);
         }
         // The second has a browser ask for the token, as a password.

@@ -89,7 +89,7 @@ absl::StatusOr<std::shared_ptr<const internal::Files>> Routes::Reproducer(const 
   const std::unique_lock turn(making_, std::try_to_lock);
   if (!turn) return absl::UnavailableError("the daemon is making one; try again in a moment");
   ASSIGN_OR_RETURN(internal::Files files,
-                   MakeReproducer(core_.setup, *core_.cache, core_.checker, core_.pools.device, key,
+                   MakeReproducer(core_.tools, *core_.cache, core_.checker, core_.pools.device, key,
                                   [this] { return draining_.load(); }));
   auto made = std::make_shared<const internal::Files>(std::move(files));
   reproducers_.Put(key, made, made->ByteSizeLong());

@@ -18,7 +18,7 @@ constexpr size_t kListed = 8;
 constexpr size_t kMostFound = 200;
 
 Json RowOf(const Core& core, const Digest& key, const internal::Entry& entry) {
-  const v1::Explanation explanation = Explain(core.setup, key, entry);
+  const v1::Explanation explanation = Explain(core.tools, key, entry);
   return {{"key", key.hex()},
           {"name", entry.name()},
           {"project", entry.project()},
@@ -27,7 +27,7 @@ Json RowOf(const Core& core, const Digest& key, const internal::Entry& entry) {
           {"reason",
            explanation.has_refusal() ? explanation.refusal().message() : explanation.reason()},
           {"culprit", explanation.culprit()},
-          {"micros", WorthOf(entry).micros},
+          {"micros", CostOf(entry).micros},
           {"input_bytes", entry.input().size_bytes()},
           {"made_at", entry.made_at()}};
 }
@@ -123,7 +123,7 @@ absl::StatusOr<Json> Shader(Core& core, const Digest& key) {
   shader["miss"] = ToJson(entry->miss());
   shader["miss"]["cause"] = Name(entry->miss().cause());
   shader["miss"]["nearest_key"] = absl::BytesToHexString(entry->miss().nearest_key());
-  shader["evidence"] = JsonOfEvidence(Explain(core.setup, key, *entry).evidence());
+  shader["evidence"] = JsonOfEvidence(Explain(core.tools, key, *entry).evidence());
   shader["report"] = ToJson(entry->report());
   const internal::Variant& reflected =
       entry->candidate().has_reflection() ? entry->candidate() : entry->reference();

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "server/core.h"
+#include "server/core/core.h"
 
 // What the web page shows, as page/views.d.ts describes it. Only that page may rely on these
 // shapes.

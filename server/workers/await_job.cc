@@ -9,7 +9,7 @@ absl::StatusOr<internal::WorkerMessage> AwaitOnce(const HasGone& has_gone, Sched
   const size_t bytes = job.ByteSizeLong();
   return AwaitJob<internal::WorkerMessage>(
       has_gone, scheduler, bytes,
-      [job = std::move(job)](WorkerProcess& worker) { return RunOnce(worker, job); });
+      [job = std::move(job)](Worker& worker) { return RunOnce(worker, job); });
 }
 
 }  // namespace shadercache

@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "proto/status_macros.h"
+#include "base/status_macros.h"
 #include "server/workers/scheduler.h"
 
 namespace shadercache {
@@ -14,14 +14,14 @@ using HasGone = std::function<bool()>;
 /// outlive the call. `bytes` is the memory that it holds.
 template <typename Result>
 absl::StatusOr<Result> AwaitJob(const HasGone& has_gone, Scheduler& scheduler, size_t bytes,
-                                std::function<absl::StatusOr<Result>(WorkerProcess&)> task) {
+                                std::function<absl::StatusOr<Result>(Worker&)> task) {
   const auto promise = std::make_shared<std::promise<absl::StatusOr<Result>>>();
   auto future = promise->get_future();
-  ASSIGN_OR_RETURN(const Scheduler::Ticket ticket,
-                   scheduler.Submit(Priority::kEngine, bytes,
-                                    [promise, task = std::move(task)](WorkerProcess& worker) {
-                                      promise->set_value(task(worker));
-                                    }));
+  ASSIGN_OR_RETURN(
+      const Scheduler::Ticket ticket,
+      scheduler.Submit(Priority::kEngine, bytes, [promise, task = std::move(task)](Worker& worker) {
+        promise->set_value(task(worker));
+      }));
   while (future.wait_for(std::chrono::milliseconds(50)) == std::future_status::timeout) {
     if (!has_gone()) continue;
     scheduler.Withdraw(ticket);

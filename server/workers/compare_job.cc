@@ -9,8 +9,7 @@ absl::StatusOr<internal::Comparison> Await(const HasGone& has_gone, Scheduler& p
                                            v1::Check setting, internal::Job job) {
   const size_t bytes = job.ByteSizeLong();
   return AwaitJob<internal::Comparison>(
-      has_gone, pool, bytes,
-      [setting = std::move(setting), job = std::move(job)](WorkerProcess& worker) {
+      has_gone, pool, bytes, [setting = std::move(setting), job = std::move(job)](Worker& worker) {
         return RunCompare(worker, setting, job);
       });
 }
@@ -22,11 +21,11 @@ absl::StatusOr<internal::Comparison> AwaitProof(const HasGone& has_gone, Schedul
   return Await(has_gone, compilers, {}, std::move(job));
 }
 
-absl::StatusOr<internal::Comparison> AwaitComparison(const HasGone& has_gone, const Setup& setup,
+absl::StatusOr<internal::Comparison> AwaitComparison(const HasGone& has_gone, const Toolset& tools,
                                                      WorkerPools& pools, internal::Job job) {
   ASSIGN_OR_RETURN(internal::Comparison comparison, AwaitProof(has_gone, pools.compile, job));
   if (comparison.proof().outcome() == v1::PROOF_OUTCOME_PROVED) return comparison;
-  const DeviceInfo& device = setup.device->Await();
+  const DeviceInfo& device = tools.device->Await();
   if (!device.setting) return comparison;
   job.set_device(device.found_device);
   ASSIGN_OR_RETURN(internal::Comparison run,

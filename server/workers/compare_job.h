@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/workers/await_job.h"
-#include "server/workers/setup.h"
+#include "server/workers/toolset.h"
 #include "server/workers/worker_pools.h"
 
 namespace shadercache {
@@ -11,7 +11,7 @@ absl::StatusOr<internal::Comparison> AwaitProof(const HasGone& has_gone, Schedul
                                                 internal::Job job);
 
 /// The same, and if the proof fails, runs the two modules side by side on any device.
-absl::StatusOr<internal::Comparison> AwaitComparison(const HasGone& has_gone, const Setup& setup,
+absl::StatusOr<internal::Comparison> AwaitComparison(const HasGone& has_gone, const Toolset& tools,
                                                      WorkerPools& pools, internal::Job job);
 
 }  // namespace shadercache

@@ -3,7 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "proto/conversions.h"
-#include "server/log.h"
+#include "server/common/log.h"
 
 namespace shadercache {
 namespace {
@@ -31,6 +31,11 @@ DeviceProbe::DeviceProbe(internal::Job job, std::vector<std::string> hidden)
     : worker_(std::move(hidden), kNiceness),
       may_have_device_(job.device() != "none"),
       info_(std::async(std::launch::async, &DeviceProbe::Ask, this, std::move(job))) {}
+
+DeviceProbe::DeviceProbe(DeviceInfo info)
+    : worker_({}),
+      may_have_device_(info.setting.has_value()),
+      info_(std::async(std::launch::deferred, [info = std::move(info)] { return info; })) {}
 
 DeviceInfo DeviceProbe::Ask(internal::Job job) {
   if (!may_have_device_) return {.no_device_reason = "the daemon was started with --device none"};

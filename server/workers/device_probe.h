@@ -28,6 +28,8 @@ class DeviceProbe {
  public:
   /// `job` names the device that is wanted, the limits, and a toolchain for the self-test.
   DeviceProbe(internal::Job job, std::vector<std::string> hidden);
+  /// For a device that is known already.
+  explicit DeviceProbe(DeviceInfo info);
   ~DeviceProbe() { Interrupt(); }
 
   /// Waits until the probe has ended.

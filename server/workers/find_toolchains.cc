@@ -8,7 +8,7 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
-#include "proto/process/child_process.h"
+#include "base/child_process.h"
 
 namespace shadercache {
 namespace {

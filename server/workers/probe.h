@@ -4,7 +4,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "server/workers/setup.h"
+#include "server/workers/toolset.h"
 
 namespace shadercache {
 
@@ -13,7 +13,7 @@ namespace shadercache {
 /// device only if one was named, and fails if that is not there.
 ///
 /// With `find_toolchain` it adds the newest usable one of this machine, if that is newer than all.
-absl::StatusOr<Setup> Probe(const internal::Job& job, const std::vector<std::string>& directories,
-                            bool find_toolchain, const std::vector<std::string>& hidden);
+absl::StatusOr<Toolset> Probe(const internal::Job& job, const std::vector<std::string>& directories,
+                              bool find_toolchain, const std::vector<std::string>& hidden);
 
 }  // namespace shadercache

@@ -2,39 +2,37 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
 #include "proto/entry_checks.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {
 
-using Ending = WorkerProcess::Ending;
-
-absl::Status StatusOf(const Ending& ending) {
-  return ending.answer.ok() ? FromProto(ending.answer->error()) : ending.answer.status();
+absl::Status StatusOf(const Worker::Result& result) {
+  return result.answer.ok() ? FromProto(result.answer->error()) : result.answer.status();
 }
 
-bool DeservesRetry(const Ending& ending) {
-  const absl::Status status = StatusOf(ending);
-  return absl::IsUnavailable(status) || (!ending.answer.ok() && !absl::IsCancelled(status));
+bool DeservesRetry(const Worker::Result& result) {
+  const absl::Status status = StatusOf(result);
+  return absl::IsUnavailable(status) || (!result.answer.ok() && !absl::IsCancelled(status));
 }
 
-bool CrashedOrHitLimit(const Ending& ending) {
-  const absl::Status& loss = ending.answer.status();
+bool CrashedOrHitLimit(const Worker::Result& result) {
+  const absl::Status& loss = result.answer.status();
   return !loss.ok() && !absl::IsUnavailable(loss) && !absl::IsCancelled(loss);
 }
 
-bool DiedInDriver(const Ending& ending) {
-  return ending.subject != internal::SUBJECT_NONE && CrashedOrHitLimit(ending);
+bool DiedInDriver(const Worker::Result& result) {
+  return result.subject != internal::SUBJECT_NONE && CrashedOrHitLimit(result);
 }
 
 // Only a crash on the candidate is a finding. A limit may say more about the device.
-v1::Check Autopsy(v1::Check setting, const Ending& ending) {
-  const absl::Status& loss = ending.answer.status();
-  const bool on_reference = ending.subject == internal::SUBJECT_REFERENCE;
+v1::Check Autopsy(v1::Check setting, const Worker::Result& result) {
+  const absl::Status& loss = result.answer.status();
+  const bool on_reference = result.subject == internal::SUBJECT_REFERENCE;
   setting.set_outcome(!absl::IsAborted(loss)                          ? v1::OUTCOME_INCONCLUSIVE
-                      : ending.subject == internal::SUBJECT_CANDIDATE ? v1::OUTCOME_DIFFERENT
+                      : result.subject == internal::SUBJECT_CANDIDATE ? v1::OUTCOME_DIFFERENT
                                                                       : v1::OUTCOME_UNSUPPORTED);
   setting.set_reason(absl::StrCat(loss.message(), " while the driver had the ",
                                   on_reference ? "reference" : "candidate"));
@@ -51,12 +49,12 @@ absl::Status ForClient(const absl::Status& status) {
 
 }  // namespace
 
-absl::StatusOr<internal::Compiled> RunCompile(WorkerProcess& worker, internal::Job job) {
-  Ending ending = worker.Run(job);
-  if (DeservesRetry(ending)) ending = worker.Run(job);
-  const absl::Status status = StatusOf(ending);
-  if (status.ok()) return std::move(*ending.answer->mutable_compiled());
-  if (!job.compile().verify() || !CrashedOrHitLimit(ending)) return ForClient(status);
+absl::StatusOr<internal::Compiled> RunCompile(Worker& worker, internal::Job job) {
+  Worker::Result result = worker.Run(job);
+  if (DeservesRetry(result)) result = worker.Run(job);
+  const absl::Status status = StatusOf(result);
+  if (status.ok()) return std::move(*result.answer->mutable_compiled());
+  if (!job.compile().verify() || !CrashedOrHitLimit(result)) return ForClient(status);
 
   // If the worker lives without the prover, the reference can still be served.
   job.mutable_compile()->set_verify(false);
@@ -70,45 +68,44 @@ absl::StatusOr<internal::Compiled> RunCompile(WorkerProcess& worker, internal::J
   return std::move(*unproved.mutable_compiled());
 }
 
-absl::StatusOr<internal::Compiled> RunCheck(WorkerProcess& worker, const v1::Check& setting,
+absl::StatusOr<internal::Compiled> RunCheck(Worker& worker, const v1::Check& setting,
                                             v1::CheckKind kind, internal::Job job) {
-  Ending ending = worker.Run(job);
-  if (DeservesRetry(ending)) {
+  Worker::Result result = worker.Run(job);
+  if (DeservesRetry(result)) {
     job.mutable_check()->set_reference_first(true);
-    ending = worker.Run(job);
+    result = worker.Run(job);
   }
-  const absl::Status status = StatusOf(ending);
-  if (status.ok()) return std::move(*ending.answer->mutable_compiled());
-  if (!DiedInDriver(ending)) return ForClient(status);
-  v1::Check check = Autopsy(setting, ending);
+  const absl::Status status = StatusOf(result);
+  if (status.ok()) return std::move(*result.answer->mutable_compiled());
+  if (!DiedInDriver(result)) return ForClient(status);
+  v1::Check check = Autopsy(setting, result);
   check.set_kind(kind);
   internal::Compiled compiled = std::move(*job.mutable_check()->mutable_stored());
   RecordCheck(std::move(check), compiled);
   return compiled;
 }
 
-absl::StatusOr<internal::Comparison> RunCompare(WorkerProcess& worker, const v1::Check& setting,
+absl::StatusOr<internal::Comparison> RunCompare(Worker& worker, const v1::Check& setting,
                                                 const internal::Job& job) {
-  Ending ending = worker.Run(job);
-  if (DeservesRetry(ending)) ending = worker.Run(job);
-  const absl::Status status = StatusOf(ending);
-  if (status.ok()) return std::move(*ending.answer->mutable_comparison());
-  if (!DiedInDriver(ending)) return ForClient(status);
+  Worker::Result result = worker.Run(job);
+  if (DeservesRetry(result)) result = worker.Run(job);
+  const absl::Status status = StatusOf(result);
+  if (status.ok()) return std::move(*result.answer->mutable_comparison());
+  if (!DiedInDriver(result)) return ForClient(status);
   internal::Comparison comparison;
-  *comparison.mutable_check() = Autopsy(setting, ending);
+  *comparison.mutable_check() = Autopsy(setting, result);
   return comparison;
 }
 
-absl::StatusOr<internal::WorkerMessage> RunWithRetry(WorkerProcess& worker,
-                                                     const internal::Job& job) {
+absl::StatusOr<internal::WorkerMessage> RunWithRetry(Worker& worker, const internal::Job& job) {
   absl::StatusOr<internal::WorkerMessage> answer = RunOnce(worker, job);
   return absl::IsUnavailable(answer.status()) ? RunOnce(worker, job) : answer;
 }
 
-absl::StatusOr<internal::WorkerMessage> RunOnce(WorkerProcess& worker, const internal::Job& job) {
-  const Ending ending = worker.Run(job);
-  if (const absl::Status status = StatusOf(ending); !status.ok()) return ForClient(status);
-  return ending.answer;
+absl::StatusOr<internal::WorkerMessage> RunOnce(Worker& worker, const internal::Job& job) {
+  const Worker::Result result = worker.Run(job);
+  if (const absl::Status status = StatusOf(result); !status.ok()) return ForClient(status);
+  return result.answer;
 }
 
 }  // namespace shadercache

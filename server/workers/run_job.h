@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/workers/worker_process.h"
+#include "server/workers/worker.h"
 
 namespace shadercache {
 
@@ -9,16 +9,15 @@ namespace shadercache {
 // device's, as in `DeviceInfo`.
 
 /// Fails with the codes that cache.proto gives for an item of Compile, or with Cancelled.
-absl::StatusOr<internal::Compiled> RunCompile(WorkerProcess& worker, internal::Job job);
+absl::StatusOr<internal::Compiled> RunCompile(Worker& worker, internal::Job job);
 /// For a `CheckJob` that asks for one check, of that kind. It fails only for a fault that may pass.
-absl::StatusOr<internal::Compiled> RunCheck(WorkerProcess& worker, const v1::Check& setting,
+absl::StatusOr<internal::Compiled> RunCheck(Worker& worker, const v1::Check& setting,
                                             v1::CheckKind kind, internal::Job job);
-absl::StatusOr<internal::Comparison> RunCompare(WorkerProcess& worker, const v1::Check& setting,
+absl::StatusOr<internal::Comparison> RunCompare(Worker& worker, const v1::Check& setting,
                                                 const internal::Job& job);
 /// Tries once, for jobs that are there to bring a failure out.
-absl::StatusOr<internal::WorkerMessage> RunOnce(WorkerProcess& worker, const internal::Job& job);
+absl::StatusOr<internal::WorkerMessage> RunOnce(Worker& worker, const internal::Job& job);
 /// The same, but once more after a fault that may pass.
-absl::StatusOr<internal::WorkerMessage> RunWithRetry(WorkerProcess& worker,
-                                                     const internal::Job& job);
+absl::StatusOr<internal::WorkerMessage> RunWithRetry(Worker& worker, const internal::Job& job);
 
 }  // namespace shadercache

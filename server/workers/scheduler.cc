@@ -4,8 +4,7 @@ namespace shadercache {
 
 Scheduler::Scheduler(const Options& options) : options_(options) {
   for (size_t i = 0; i < options.workers; ++i) {
-    WorkerProcess& worker =
-        *workers_.emplace_back(std::make_unique<WorkerProcess>(options.hidden, options.niceness));
+    Worker& worker = *workers_.emplace_back(options.make_worker(options.niceness));
     threads_.emplace_back([this, &worker] { Work(worker); });
   }
 }
@@ -89,7 +88,7 @@ bool Scheduler::AwaitTask(std::unique_lock<std::mutex>& lock) {
   return !stopping_;
 }
 
-void Scheduler::Work(WorkerProcess& worker) {
+void Scheduler::Work(Worker& worker) {
   // If it fails now, the first job tries again and reports it.
   if (options_.starts_workers) worker.Start().IgnoreError();
   std::unique_lock lock(mutex_);

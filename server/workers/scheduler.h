@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "server/workers/fair_share.h"
-#include "server/workers/worker_process.h"
+#include "server/workers/worker.h"
 
 namespace shadercache {
 
@@ -24,8 +24,8 @@ class Scheduler {
     size_t max_queued = 8192;
     size_t max_queued_bytes = 512 << 20;
     std::chrono::milliseconds quiet_spell{30'000};
-    /// As for `WorkerProcess`.
-    std::vector<std::string> hidden;
+    /// Makes one worker, given `niceness`.
+    std::function<std::unique_ptr<Worker>(int niceness)> make_worker;
     int niceness = 0;
     /// Otherwise each worker is started by its first task.
     bool starts_workers = true;
@@ -42,7 +42,7 @@ class Scheduler {
     std::chrono::steady_clock::duration quiet_for{};
   };
 
-  using Task = std::function<void(WorkerProcess&)>;
+  using Task = std::function<void(Worker&)>;
 
   explicit Scheduler(const Options& options);
   ~Scheduler() { Stop(); }
@@ -73,7 +73,7 @@ class Scheduler {
     size_t bytes = 0;
   };
 
-  void Work(WorkerProcess& worker);
+  void Work(Worker& worker);
   // Waits until the first task may start. False when stopping.
   bool AwaitTask(std::unique_lock<std::mutex>& lock);
   void Add(const Ticket& ticket, Waiting waiting);
@@ -90,9 +90,9 @@ class Scheduler {
   size_t running_ = 0;
   uint64_t next_number_ = 0;
   Clock::time_point last_busy_ = Clock::now();
-  WorkerProcess* on_idle_task_ = nullptr;
+  Worker* on_idle_task_ = nullptr;
   bool stopping_ = false;
-  std::vector<std::unique_ptr<WorkerProcess>> workers_;
+  std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<std::jthread> threads_;
 };
 

@@ -5,9 +5,9 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
-#include "proto/status_macros.h"
-#include "server/log.h"
+#include "server/common/log.h"
 
 namespace shadercache {
 
@@ -34,28 +34,28 @@ absl::Status WorkerProcess::Start() {
   return absl::OkStatus();
 }
 
-WorkerProcess::Ending WorkerProcess::Run(const internal::Job& job) {
-  Ending ending;
-  ending.answer = Converse(job, ending);
-  if (ending.answer.ok()) {
+Worker::Result WorkerProcess::Run(const internal::Job& job) {
+  Result result;
+  result.answer = Converse(job, result);
+  if (result.answer.ok()) {
     // One that has lost its device is about to exit, and the next job must not go to it.
-    if (ending.subject != internal::SUBJECT_NONE &&
-        absl::IsUnavailable(FromProto(ending.answer->error()))) {
-      LogWarning("lost a worker", {{"how", ending.answer->error().message()}});
+    if (result.subject != internal::SUBJECT_NONE &&
+        absl::IsUnavailable(FromProto(result.answer->error()))) {
+      LogWarning("lost a worker", {{"how", result.answer->error().message()}});
       child_ = nullptr;
       ++restarts;
     }
-    return ending;
+    return result;
   }
-  const absl::Status loss = ending.answer.status();
-  ending.answer = absl::Status(loss.code(), absl::StrCat("the worker ", loss.message()));
+  const absl::Status loss = result.answer.status();
+  result.answer = absl::Status(loss.code(), absl::StrCat("the worker ", loss.message()));
   if (absl::IsCancelled(loss)) {
     child_ = nullptr;
   } else {
     LogWarning("lost a worker", {{"how", loss.message()}});
     Start().IgnoreError();
   }
-  return ending;
+  return result;
 }
 
 // One worker at a time: NVIDIA's driver opens a device in 0.2 s, but keeps 16 callers at once all
@@ -75,7 +75,7 @@ absl::Status WorkerProcess::OpenDevice(const internal::Job& job) {
 }
 
 absl::StatusOr<internal::WorkerMessage> WorkerProcess::Converse(const internal::Job& job,
-                                                                Ending& ending) {
+                                                                Result& result) {
   RETURN_IF_ERROR(Start());
   if (!has_device_ && NeedsDevice(job)) RETURN_IF_ERROR(OpenDevice(job));
   const std::chrono::milliseconds cpu(job.driver_limits().cpu_millis());
@@ -89,7 +89,7 @@ absl::StatusOr<internal::WorkerMessage> WorkerProcess::Converse(const internal::
     RETURN_IF_ERROR(child_->Receive(message, limits));
     if (message.end_case() != internal::WorkerMessage::END_NOT_SET) return message;
     if (message.has_waiting()) continue;
-    ending.subject = message.subject();
+    result.subject = message.subject();
   }
 }
 

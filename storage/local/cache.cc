@@ -184,6 +184,7 @@ void Cache::Follow(const LogPosition& from, const LogPosition& to, const Withdra
     if (!empties && position >= to.number) continue;
     const bool withdrew = segment->WithdrawIf([&](const Segment::Record& record) {
       return empties || withdrawn.request_ids.contains(record.names->request_id) ||
+             withdrawn.daemon_keys.contains(record.names->daemon_key) ||
              withdrawn.by_value(record.value);
     });
     if (lock && position >= from.number) segment->SetLogPosition(to.number, withdrew);

@@ -19,6 +19,7 @@ struct LogPosition {
 /// What a stretch of that log takes back.
 struct Withdrawn {
   absl::flat_hash_set<Digest> request_ids;
+  absl::flat_hash_set<Digest> daemon_keys;
   /// It may be given a damaged one.
   std::function<bool(std::string_view value)> by_value = [](std::string_view) { return false; };
   bool all = false;

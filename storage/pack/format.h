@@ -36,7 +36,9 @@ struct Header {
   /// Of the toolchain. With a request id it gives the key that the daemon knows the shader by.
   std::array<char, 32> fingerprint{};
   /// 1 if each shader was proved, or is its reference. Version 0.1 wrote 0.
-  uint32_t proved = 0;
+  uint16_t proved = 0;
+  /// The daemon's `StoreHealth.journal_loss_id` when the pack was made.
+  uint16_t journal_loss_id = 0;
   /// Of all of the header before it.
   uint32_t checksum = 0;
 };

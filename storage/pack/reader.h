@@ -36,6 +36,7 @@ class Reader {
   bool compressed() const { return header_.compressed != 0; }
   /// Whether it says that all of its shaders were proved.
   bool proved() const { return header_.proved != 0; }
+  uint16_t journal_loss_id() const { return header_.journal_loss_id; }
   /// The first half of an entry's request id.
   const ShortId& id(uint32_t entry) const { return entries_[entry].id; }
   /// The 32 bytes of the toolchain's.

@@ -110,7 +110,7 @@ std::string_view BytesOf(const T* items, size_t count) {
 }
 
 absl::StatusOr<std::string> LayOut(Contents& contents, const Digest& fingerprint, bool compressed,
-                                   bool proved) {
+                                   bool proved, uint16_t journal_loss_id) {
   std::string file(NamesOffset(contents.entries.size()), '\0');
   file.append(BytesOf(contents.names.data(), contents.names.size()))
       .append(contents.name_list)
@@ -134,6 +134,7 @@ absl::StatusOr<std::string> LayOut(Contents& contents, const Digest& fingerprint
                 .name_list_bytes = static_cast<uint32_t>(contents.name_list.size()),
                 .dictionary_bytes = static_cast<uint32_t>(contents.dictionary.size())};
   header.proved = proved ? 1 : 0;
+  header.journal_loss_id = journal_loss_id;
   std::ranges::copy(fingerprint.view(), header.fingerprint.begin());
   header.checksum = Checksum(header);
   std::ranges::copy(BytesOf(&header, 1), file.begin());
@@ -145,7 +146,7 @@ absl::StatusOr<std::string> LayOut(Contents& contents, const Digest& fingerprint
 }  // namespace
 
 absl::StatusOr<std::string> Write(std::vector<Shader> shaders, const Digest& fingerprint,
-                                  bool compress) {
+                                  bool compress, uint16_t journal_loss_id) {
   const bool proved = std::ranges::all_of(shaders, &Shader::is_proved);
   Contents contents;
   absl::Status listed = ListNames(shaders, contents);
@@ -156,7 +157,7 @@ absl::StatusOr<std::string> Write(std::vector<Shader> shaders, const Digest& fin
     contents.dictionary = TrainDictionary(contents.blobs);
     CompressEach(contents.blobs, contents.dictionary);
   }
-  return LayOut(contents, fingerprint, compress, proved);
+  return LayOut(contents, fingerprint, compress, proved, journal_loss_id);
 }
 
 }  // namespace shadercache::pack

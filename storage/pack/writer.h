@@ -22,6 +22,6 @@ struct Shader {
 /// Returns InvalidArgument if a name is repeated or holds a zero byte, a request id comes with two
 /// different shaders, or the pack would pass 16 GiB.
 absl::StatusOr<std::string> Write(std::vector<Shader> shaders, const Digest& fingerprint,
-                                  bool compress);
+                                  bool compress, uint16_t journal_loss_id = 0);
 
 }  // namespace shadercache::pack

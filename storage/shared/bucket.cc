@@ -7,9 +7,9 @@
 #include <curl/curl.h>
 #include <pugixml.hpp>
 
+#include "base/status_macros.h"
 #include "proto/identity/digest.h"
 #include "proto/size_limits.h"
-#include "proto/status_macros.h"
 
 namespace shadercache {
 namespace {

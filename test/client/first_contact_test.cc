@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "proto/process/unix_socket.h"
+#include "base/unix_socket.h"
 #include "test/support/checks.h"
 #include "test/support/programs.h"
 #include "test/support/shaders.h"

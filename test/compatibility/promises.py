@@ -13,7 +13,6 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2
 
-STORED_PROTOS = ["entry", "farm", "fleet"]
 Facts = Iterator[str]
 
 
@@ -41,7 +40,6 @@ def facts_of_types(scope: str, messages: Any, enums: Any) -> Facts:
 def facts_of_protos(source: Path) -> Facts:
     root = source / "proto"
     paths = sorted(root.glob("shadercache/v1/*.proto"))
-    paths += [root / f"shadercache/internal/{n}.proto" for n in STORED_PROTOS]
     files = descriptor_pb2.FileDescriptorSet.FromString(
         output_of("protoc", "-I", root, "-o", "/dev/stdout", *paths))
     for file in files.file:

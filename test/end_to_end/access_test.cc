@@ -60,7 +60,7 @@ TEST_F(AccessTest, EveryCallRefusesAMissingAWrongAndALesserToken) {
       {{"read", "compile", "publish", "admin"}, {"Identify"}},
       {readers,
        {"Lookup", "KeepLookingUp", "Download", "ListInvalidations", "ReportHits", "GetStats",
-        "Explain", "Reproduce", "ProvePack", "Fetch", "GetJob", "ListJobs", "ListFindings",
+        "Explain", "Reproduce", "CheckPack", "Fetch", "GetJob", "ListJobs", "ListFindings",
         "ListPins", "Watch"}},
       {{"compile", "admin"},
        {"Compile", "Upload", "Verify", "StartJob", "AddToJob", "SealJob", "CancelJob"}},

@@ -8,9 +8,9 @@
 
 #include <grpcpp/grpcpp.h>
 
+#include "base/address.h"
+#include "base/unique_fd.h"
 #include "proto/conversions.h"
-#include "proto/process/address.h"
-#include "proto/process/unique_fd.h"
 #include "shadercache/v1/cache.grpc.pb.h"
 #include "test/support/checks.h"
 #include "test/support/engine.h"

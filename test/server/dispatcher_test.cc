@@ -14,7 +14,7 @@
 namespace shadercache::testing {
 namespace {
 
-shadercache::Setup SetupWithNoDevice() {
+shadercache::Toolset SetupWithNoDevice() {
   internal::Job job;
   job.set_device("none");
   job.mutable_limits()->set_cpu_millis(60'000);
@@ -41,7 +41,7 @@ class DispatcherTest : public ::testing::Test {
   ~DispatcherTest() override { pools_.Stop(); }
 
   /// Every `macro` gives the same two modules, under a key of its own.
-  std::shared_ptr<Promise> Ask(const char* macro) {
+  std::shared_ptr<Promise> RequestLabels(const char* macro) {
     Options options;
     options.front_end.defines = {macro};
     v1::Batch batch;
@@ -50,23 +50,23 @@ class DispatcherTest : public ::testing::Test {
     v1::Item& item = *batch.add_items();
     item.mutable_input()->set_data(NumberedShader(1));
     auto promise = std::make_shared<Promise>();
-    dispatcher_.Compile(BatchReader::Open(setup_, batch).value().Read(item).value(), item, promise,
+    dispatcher_.Compile(BatchReader::Open(tools_, batch).value().Read(item).value(), item, promise,
                         0);
     return promise;
   }
 
   const TempDir folder_;
-  const shadercache::Setup setup_ = SetupWithNoDevice();
+  const shadercache::Toolset tools_ = SetupWithNoDevice();
   const std::unique_ptr<EntryCache> cache_ = EntryCache::Open({folder_ / "store"}, kMiB).value();
   Counters counters_{1};
   WorkerPools pools_{{}};
-  EntryChecker checker_{setup_, *cache_, counters_};
-  RequiredSmokeTests smoke_tests_{setup_, *cache_, checker_, pools_};
-  Dispatcher dispatcher_{setup_, *cache_, nullptr, pools_.compile, smoke_tests_, counters_};
+  EntryChecker checker_{tools_, *cache_, counters_};
+  RequiredSmokeTests smoke_tests_{tools_, *cache_, checker_, pools_};
+  Dispatcher dispatcher_{tools_, *cache_, nullptr, pools_.compile, smoke_tests_, counters_};
 };
 
 TEST_F(DispatcherTest, AFlightThatWasBannedWhileItWasStoredGoesRoundAgain) {
-  const internal::Entry wrong = Ask("FIRST")->Await();
+  const internal::Entry wrong = RequestLabels("FIRST")->Await();
   ASSERT_TRUE(wrong.has_candidate());
   v1::Invalidation withdrawal;
   *withdrawal.mutable_wrong() = wrong.candidate().digest();
@@ -75,11 +75,11 @@ TEST_F(DispatcherTest, AFlightThatWasBannedWhileItWasStoredGoesRoundAgain) {
   std::shared_ptr<Promise> late;
   // An open transaction holds the flight between its vetting and its landing.
   const absl::Status held = cache_->store().Change([&](Ledger& /*ledger*/) {
-    const std::shared_ptr<Promise> early = Ask("SECOND");
+    const std::shared_ptr<Promise> early = RequestLabels("SECOND");
     Await("the compile", [&] { return counters_.Snapshot().compiles() == 2; });
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     cache_->Ban(withdrawal);
-    late = Ask("SECOND");
+    late = RequestLabels("SECOND");
     return absl::OkStatus();
   });
   ASSERT_TRUE(held.ok());

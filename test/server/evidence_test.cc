@@ -68,9 +68,9 @@ TEST_F(EvidenceTest, AProvedEntryIsSmokeTestedAndThenPerhapsAudited) {
 
 TEST_F(EvidenceTest, ASourceIsAuditedIfItsSpirvIs) {
   Record(v1::CHECK_KIND_SMOKE_TEST, v1::OUTCOME_VERIFIED);
-  entry_.mutable_original()->set_key(plain_.bytes());
+  entry_.mutable_target()->set_key(plain_.bytes());
   EXPECT_EQ(NextCheck(audited_, entry_), std::nullopt);
-  entry_.mutable_original()->set_key(audited_.bytes());
+  entry_.mutable_target()->set_key(audited_.bytes());
   EXPECT_EQ(NextCheck(plain_, entry_), v1::CHECK_KIND_SIDE_BY_SIDE);
 }
 
@@ -83,7 +83,7 @@ TEST_F(EvidenceTest, AFailedProofIsFollowedByOneSearchForACounterexample) {
   EXPECT_EQ(Shown(), "proved not_run inconclusive");
 }
 
-TEST_F(EvidenceTest, TheSmokeTestOfAReferenceSaysNothingOfAnUnprovedShader) {
+TEST_F(EvidenceTest, TheSmokeTestOfAReferenceSaysNothingOfAnPackProblem) {
   entry_.mutable_report()->mutable_proof()->set_outcome(v1::PROOF_OUTCOME_OVER_BUDGET);
   Record(v1::CHECK_KIND_SMOKE_TEST, v1::OUTCOME_VERIFIED);
   EXPECT_EQ(Shown(/*of_reference=*/true), "over_budget passed not_run");

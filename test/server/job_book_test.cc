@@ -16,7 +16,7 @@ class LostChoresTest : public ::testing::Test {
     Intake intake;
     for (const char* input : {"a", "b", "c"}) {
       Intake::Waiting& waiting = intake.waiting.emplace_back();
-      waiting.chore.mutable_item()->mutable_input()->mutable_digest()->set_sha256(
+      waiting.chore.mutable_shader()->mutable_input()->mutable_digest()->set_sha256(
           Digest::Of(input).bytes());
       waiting.chore.set_bytes(100);
       waiting.frame = Compress(input);

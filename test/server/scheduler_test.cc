@@ -1,5 +1,7 @@
 #include "server/workers/scheduler.h"
 
+#include "server/workers/worker_process.h"
+
 #include <future>
 #include <latch>
 
@@ -13,13 +15,12 @@ namespace {
 class SchedulerTest : public ::testing::Test {
  protected:
   SchedulerTest() {
-    EXPECT_THAT(scheduler_.Submit(Priority::kEngine, 0, [this](WorkerProcess&) { gate_.wait(); }),
-                IsOk());
+    EXPECT_THAT(scheduler_.Submit(Priority::kEngine, 0, [this](Worker&) { gate_.wait(); }), IsOk());
     Await("the worker", [&] { return scheduler_.load().running == 1; });
   }
 
   absl::StatusOr<Scheduler::Ticket> Submit(Priority priority, char name, size_t bytes = 0) {
-    return scheduler_.Submit(priority, bytes, [this, name](WorkerProcess&) { order_ += name; });
+    return scheduler_.Submit(priority, bytes, [this, name](Worker&) { order_ += name; });
   }
 
   std::string Release() {
@@ -33,7 +34,13 @@ class SchedulerTest : public ::testing::Test {
 
   std::latch gate_{1};
   std::string order_;
-  Scheduler scheduler_{{.workers = 1, .max_queued = 4, .max_queued_bytes = 100, .quiet_spell = {}}};
+  Scheduler scheduler_{{.workers = 1,
+                        .max_queued = 4,
+                        .max_queued_bytes = 100,
+                        .quiet_spell = {},
+                        .make_worker = [](int) {
+                          return std::make_unique<WorkerProcess>(std::vector<std::string>());
+                        }}};
 };
 
 TEST_F(SchedulerTest, EnginesGoAheadOfTheFarm) {
@@ -67,17 +74,17 @@ TEST_F(SchedulerTest, AFarmThatFillsItsQueueLeavesRoomForEngines) {
 TEST_F(SchedulerTest, IdleWorkGivesWay) {
   Release();
   std::promise<void> started;
-  const auto idle = [&](WorkerProcess& worker) {
+  const auto idle = [&](Worker& worker) {
     started.set_value();
     Await("an interruption", [&] { return worker.interrupted.load(); });
   };
   ASSERT_THAT(scheduler_.Submit(Priority::kIdle, 0, idle), IsOk());
   started.get_future().wait();
   std::promise<bool> interrupted_too;
-  ASSERT_THAT(scheduler_.Submit(
-                  Priority::kFarm, 0,
-                  [&](WorkerProcess& worker) { interrupted_too.set_value(worker.interrupted); }),
-              IsOk());
+  ASSERT_THAT(
+      scheduler_.Submit(Priority::kFarm, 0,
+                        [&](Worker& worker) { interrupted_too.set_value(worker.interrupted); }),
+      IsOk());
   EXPECT_FALSE(interrupted_too.get_future().get());
   scheduler_.Stop();
 }

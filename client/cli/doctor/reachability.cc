@@ -8,10 +8,10 @@
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 
+#include "base/address.h"
+#include "base/unique_fd.h"
+#include "base/unix_socket.h"
 #include "client/rpc/owned.h"
-#include "proto/process/address.h"
-#include "proto/process/unique_fd.h"
-#include "proto/process/unix_socket.h"
 
 namespace shadercache::cli {
 namespace {

@@ -8,10 +8,10 @@
 #include <absl/strings/str_split.h>
 #include <nlohmann/json.hpp>
 
+#include "base/status_macros.h"
 #include "client/cli/glslc_flags.h"
 #include "client/cli/key_options.h"
 #include "client/source/text_file.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::cli {
 namespace {

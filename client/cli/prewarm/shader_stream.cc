@@ -5,10 +5,10 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "client/cli/file_kind.h"
 #include "client/cli/folder_walk.h"
 #include "client/source/text_file.h"
-#include "proto/status_macros.h"
 #include "storage/fossilize.h"
 
 namespace shadercache::cli {

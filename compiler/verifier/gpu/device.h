@@ -6,8 +6,8 @@
 
 #include <absl/status/statusor.h>
 
+#include "base/status_macros.h"
 #include "compiler/verifier/gpu/features.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::verifier {
 

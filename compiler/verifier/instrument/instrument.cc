@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/status_macros.h"
 #include "compiler/verifier/instrument/confine_accesses.h"
 #include "compiler/verifier/instrument/define_undefined.h"
 #include "compiler/verifier/instrument/emulate_residency.h"
@@ -12,7 +13,6 @@
 #include "compiler/verifier/instrument/replace_stage_calls.h"
 #include "compiler/verifier/instrument/trace_derivatives.h"
 #include "compiler/verifier/instrument/wrap_entry_point.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::verifier {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/status_macros.h"
 #include "compiler/spirv/control_flow.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::verifier {
 namespace {

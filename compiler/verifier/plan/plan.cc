@@ -6,11 +6,11 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/spirv/reflect.h"
 #include "compiler/spirv/uses.h"
 #include "compiler/verifier/plan/fields.h"
 #include "compiler/verifier/plan/state_layout.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::verifier {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/verifier/plan/data_flow.h"
 #include "compiler/verifier/plan/fields.h"
 #include "compiler/verifier/plan/hints.h"
 #include "compiler/verifier/plan/image_shapes.h"
 #include "compiler/verifier/plan/stage_calls.h"
 #include "compiler/verifier/plan/steering.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::verifier {
 namespace {

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/status_macros.h"
 #include "compiler/verifier/instrument/isolate.h"
 #include "compiler/verifier/plan/stage_variables.h"
 #include "compiler/verifier/sampling/model.h"
 #include "compiler/verifier/trials/inputs.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::verifier::sampling {
 namespace {

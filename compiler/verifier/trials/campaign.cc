@@ -5,10 +5,10 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "compiler/verifier/trials/comparison.h"
 #include "compiler/verifier/trials/inputs.h"
 #include "compiler/verifier/trials/investigation.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::verifier {
 namespace {

@@ -1,7 +1,7 @@
 #include "compiler/verifier/trials/investigation.h"
 
+#include "base/status_macros.h"
 #include "compiler/verifier/trials/random.h"
-#include "proto/status_macros.h"
 
 namespace shadercache::verifier {
 namespace {

@@ -54,9 +54,7 @@ class DeviceChecksTest : public ::testing::Test {
                            bool reference_first = false) {
     internal::CheckJob job;
     *job.mutable_stored() = compiled;
-    job.set_smoke_test(kind == v1::CHECK_KIND_SMOKE_TEST);
-    job.set_side_by_side(kind == v1::CHECK_KIND_SIDE_BY_SIDE);
-    job.set_seek_counterexample(kind == v1::CHECK_KIND_COUNTEREXAMPLE_SEARCH);
+    job.set_kind(kind);
     job.set_reference_first(reference_first);
     subjects_.clear();
     internal::Compiled checked = CheckOnDevice(*toolchain_, front_ends_, *verifier_, job).value();
