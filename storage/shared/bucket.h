@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "storage/shared/bucket_address.h"
+#include "storage/shared/object_store.h"
 
 namespace shadercache {
 
@@ -15,23 +16,18 @@ namespace shadercache {
 ///
 /// A call retries what may pass, for a few seconds. Failures are NotFound for what is absent,
 /// DataLoss for damage, and otherwise Unavailable.
-class Bucket {
+class Bucket final : public ObjectStore {
  public:
   explicit Bucket(BucketAddress address);
-  ~Bucket();
+  ~Bucket() override;
 
-  absl::StatusOr<std::string> Get(const std::string& name);
-  absl::Status Put(const std::string& name, std::string_view bytes);
-  /// Returns AlreadyExists if the name is taken. Of those who try at once, one succeeds.
-  absl::Status PutIfAbsent(const std::string& name, std::string_view bytes);
-  /// Of one that is absent too.
-  absl::Status Delete(const std::string& name);
-  /// The next names in `folder`, in order and without it. None at the end.
+  absl::StatusOr<std::string> Get(const std::string& name) override;
+  absl::Status Put(const std::string& name, std::string_view bytes) override;
+  absl::Status PutIfAbsent(const std::string& name, std::string_view bytes) override;
+  absl::Status Delete(const std::string& name) override;
   absl::StatusOr<std::vector<std::string>> List(const std::string& folder,
-                                                const std::string& after);
-
-  /// Ends the calls in progress, and any later one.
-  void Stop() { stopping_ = true; }
+                                                const std::string& after) override;
+  void Stop() override { stopping_ = true; }
 
  private:
   using Clock = std::chrono::steady_clock;
