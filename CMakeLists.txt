@@ -4,6 +4,7 @@ project(shadercache VERSION 0.1.0 LANGUAGES C CXX)
 option(SHADERCACHE_TESTS "Build the tests and benchmarks" OFF)
 option(SHADERCACHE_FUZZ "Link the libFuzzer targets; the asan preset sets what they need" OFF)
 option(SHADERCACHE_WERROR "Treat compiler warnings as errors" OFF)
+option(CMAKE_UNITY_BUILD "Compile the files of a folder in batches" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -17,6 +18,8 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
+
+include(cmake/unity.cmake)
 
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
@@ -56,15 +59,6 @@ function(shadercache_library name)
   target_link_libraries(${name} PUBLIC shadercache_defaults ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
-# shadercache_precompile(TARGET [header...]): worth its ten seconds for a target of many files.
-function(shadercache_precompile target)
-  target_precompile_headers(${target} PRIVATE
-    <algorithm> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <thread>
-    <absl/container/flat_hash_map.h> <absl/status/statusor.h> <absl/strings/str_cat.h>
-    <absl/strings/str_format.h> <absl/time/time.h> <google/protobuf/generated_message_reflection.h>
-    <google/protobuf/map_field_inl.h> <google/protobuf/message.h> ${ARGN})
-endfunction()
-
 add_subdirectory(base)
 add_subdirectory(proto)
 add_subdirectory(compiler)
@@ -77,3 +71,4 @@ if(SHADERCACHE_TESTS)
   add_subdirectory(test)
   add_subdirectory(test/fuzz)
 endif()
+shadercache_batch_sources(${PROJECT_SOURCE_DIR})

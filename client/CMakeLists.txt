@@ -37,6 +37,5 @@ add_executable(shadercache
 target_link_libraries(shadercache PRIVATE
   shadercache_admin_client shadercache_cli_files shadercache_fossilize shadercache_manifest
   shadercache_pack_writer shadercache_process OpenSSL::SSL)
-shadercache_precompile(shadercache <CLI/CLI.hpp> <nlohmann/json.hpp>)
 
 add_subdirectory(examples)

@@ -108,7 +108,6 @@ shadercache_library(shadercache_verifier
           verifier/trials/inputs.cc verifier/trials/investigation.cc verifier/trials/quads.cc
   PUBLIC shadercache_passes shadercache_toolchain
   PRIVATE volk PNG::PNG)
-shadercache_precompile(shadercache_verifier)
 
 shadercache_library(shadercache_pipeline
   SOURCES pipeline/candidate.cc pipeline/compare.cc pipeline/compile.cc pipeline/container.cc
@@ -123,3 +122,5 @@ shadercache_library(shadercache_pipeline
 add_executable(shadercache-worker worker/main.cc worker/worker.cc)
 target_link_libraries(shadercache-worker PRIVATE shadercache_pipeline shadercache_sandbox)
 add_dependencies(shadercache-worker shadercache-front-end shadercache-optimiser)
+
+shadercache_compile_alone(d3d/checksum.cc spirv/parse.cc)

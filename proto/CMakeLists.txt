@@ -6,6 +6,7 @@ shadercache_library(shadercache_identity
   SOURCES identity/digest.cc identity/front_end_options.cc identity/options.cc
           identity/request_id.cc
   PRIVATE OpenSSL::Crypto)
+shadercache_compile_alone(identity/digest.cc)
 
 shadercache_library(shadercache_source_bundle SOURCES source/bundle.cc source/directives.cc)
 
@@ -41,6 +42,20 @@ generated_library(shadercache_generated_messages cpp
   v1/report v1/shader v1/upkeep
   internal/entry internal/farm internal/fleet internal/front_end internal/optimiser internal/worker)
 target_link_libraries(shadercache_generated_messages PUBLIC protobuf::libprotobuf)
+# protoc gives two tables the same names in every file, so a batch renames them. Other versions of
+# protoc may repeat other names.
+if(Protobuf_VERSION MATCHES "^3[.]21[.]")
+  set_target_properties(shadercache_generated_messages PROPERTIES
+    UNITY_BUILD_UNIQUE_ID UNITY_ID
+    UNITY_BUILD_CODE_BEFORE_INCLUDE [[
+#include <google/protobuf/generated_message_reflection.h>
+#define PASTE_TOKENS(name, id) name##id
+#define WITH_ID(name, id) PASTE_TOKENS(name, id)
+#define schemas WITH_ID(schemas_, UNITY_ID)
+#define file_default_instances WITH_ID(file_default_instances_, UNITY_ID)]])
+else()
+  set_target_properties(shadercache_generated_messages PROPERTIES UNITY_BUILD OFF)
+endif()
 
 generated_library(shadercache_services grpc v1/admin v1/cache v1/driver_caches v1/farm v1/upkeep)
 target_link_libraries(shadercache_services PUBLIC shadercache_generated_messages gRPC::grpc++)

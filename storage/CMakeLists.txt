@@ -1,9 +1,10 @@
 pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
+file(GLOB store_sources CONFIGURE_DEPENDS *.cc)
+list(FILTER store_sources EXCLUDE REGEX "/(fossilize|platform)[.]cc$")
 shadercache_library(shadercache_storage
-  SOURCES backup.cc compression.cc database.cc format_version.cc ledger.cc ledger_cards.cc
-          ledger_uses.cc repair.cc salvage.cc store.cc store_upkeep.cc use.cc
+  SOURCES ${store_sources}
   PUBLIC shadercache_identity
   PRIVATE PkgConfig::rocksdb PkgConfig::zstd)
 
@@ -35,6 +36,9 @@ shadercache_library(shadercache_fossilize
 
 find_package(CURL REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
+file(GLOB bucket_sources CONFIGURE_DEPENDS shared/*.cc)
 shadercache_library(shadercache_bucket
-  SOURCES shared/bucket.cc shared/bucket_address.cc
+  SOURCES ${bucket_sources}
   PRIVATE shadercache_identity CURL::libcurl pugixml::pugixml)
+
+shadercache_compile_alone(local/segment.cc pack/transcode.cc use.cc)

@@ -15,13 +15,17 @@ include(GoogleTest)
 # Tests spend their time in the product, so optimising them would only slow the build.
 add_compile_options(-O0)
 
-shadercache_library(shadercache_test_files SOURCES support/files.cc)
+shadercache_library(shadercache_test_files SOURCES support/await.cc support/files.cc)
 target_compile_definitions(shadercache_test_files PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 
+shadercache_library(shadercache_test_processes
+  SOURCES support/ports.cc support/process.cc
+  PUBLIC shadercache_test_files nlohmann_json::nlohmann_json)
+
 shadercache_library(shadercache_test_programs
-  SOURCES support/ports.cc support/programs.cc
-  PUBLIC shadercache_test_files shadercache_admin_client shadercache_engine shadercache_process)
+  SOURCES support/programs.cc
+  PUBLIC shadercache_test_processes shadercache_admin_client shadercache_engine shadercache_process)
 add_dependencies(shadercache_test_programs shadercache shadercached example_shaders)
 
 shadercache_library(shadercache_test_cluster
@@ -42,6 +46,7 @@ shadercache_library(shadercache_test_soundness
   PUBLIC shadercache_test_shaders)
 # This one does spend its time in its own code.
 target_compile_options(shadercache_test_soundness PRIVATE -O2)
+shadercache_compile_alone(soundness/interpreter.cc)
 add_dependencies(shadercache_test_soundness shadercache-optimiser)
 
 shadercache_library(shadercache_test_device
@@ -76,65 +81,50 @@ set_target_properties(fickle_loader PROPERTIES
 # For the compiler's warnings and the linter. Tests build them against the installed package.
 add_library(c_users OBJECT client/c_user.c client/pack_reader_test.c)
 target_link_libraries(c_users PRIVATE shadercache_defaults shadercache_headers)
+set_target_properties(c_users PROPERTIES UNITY_BUILD OFF)
 
-add_executable(shadercache-tests
-  client/background_calls_test.cc client/blocking_calls_test.cc client/driver_cache_test.cc
-  client/failover_test.cc client/first_contact_test.cc client/gather_test.cc client/layer_test.cc
-  client/compile_cost_test.cc client/lying_daemon_test.cc
-  client/manifest_test.cc client/stand_in_test.cc client/sync_test.cc client/work_list_test.cc
-  compatibility/samples_test.cc compatibility/upgrade_test.cc
-  compiler/front_end_test.cc
-  compiler/d3d/container_test.cc compiler/d3d/reflect_test.cc
-  compiler/passes/clamp_fetches_test.cc compiler/passes/drop_overwritten_outputs_test.cc
-  compiler/passes/drop_unused_bindings_test.cc compiler/passes/guard_bindless_test.cc
-  compiler/passes/hide_source_language_test.cc compiler/passes/hoist_samples_test.cc
-  compiler/passes/mark_patch_levels_test.cc compiler/passes/raise_version_test.cc
-  compiler/passes/repair_phis_test.cc compiler/passes/shield_plain_variables_test.cc
-  compiler/passes/merge_interlocks_test.cc compiler/passes/strip_local_layouts_test.cc
-  compiler/passes/trim_capabilities_test.cc compiler/pipeline/dxc_test.cc
-  compiler/pipeline/game_size_test.cc
-  compiler/pipeline/compile_test.cc compiler/pipeline/culprit_search_test.cc
-  compiler/pipeline/compare_test.cc compiler/pipeline/device_checks_test.cc
-  compiler/pipeline/dead_samples_test.cc compiler/pipeline/exact_floats_test.cc
-  compiler/pipeline/proof_test.cc
-  compiler/prover/budget_test.cc compiler/prover/pairs_test.cc compiler/prover/rules_test.cc
-  compiler/spirv/parse_test.cc compiler/spirv/reflect_test.cc
-  compiler/verifier/comparison_test.cc compiler/verifier/features_test.cc
-  compiler/verifier/inputs_test.cc
-  compiler/verifier/safety_test.cc compiler/verifier/sampling_test.cc
-  compiler/verifier/stages_test.cc
-  compiler/verifier/verifier_test.cc
-  end_to_end/access_test.cc end_to_end/archive_test.cc end_to_end/backup_test.cc
-  end_to_end/bad_input_test.cc end_to_end/command_test.cc end_to_end/container_corpus_test.cc
-  end_to_end/container_test.cc end_to_end/corpus_test.cc end_to_end/daemon_test.cc
-  end_to_end/doctor_test.cc end_to_end/explain_test.cc end_to_end/faults_test.cc
-  end_to_end/fleet_farm_test.cc end_to_end/limits_test.cc end_to_end/load_test.cc
-  end_to_end/log_test.cc end_to_end/miscompile_test.cc end_to_end/monitoring_test.cc
-  end_to_end/newer_toolchain_test.cc
-  end_to_end/own_passes_test.cc end_to_end/pack_command_test.cc end_to_end/package_test.cc
-  end_to_end/prewarm_test.cc end_to_end/protocol_test.cc end_to_end/sandbox_test.cc
-  end_to_end/self_test_test.cc end_to_end/settings_test.cc end_to_end/shared_tier_test.cc
-  end_to_end/smoke_tests_test.cc
-  end_to_end/source_test.cc end_to_end/upkeep_test.cc end_to_end/withdrawal_test.cc
-  end_to_end/worker_faults_test.cc
-  proto/bundle_test.cc base/child_process_test.cc proto/identity_test.cc
-  server/background_policy_test.cc server/evidence_test.cc
-  server/dispatcher_test.cc server/entry_cache_test.cc server/fair_share_test.cc
-  server/job_book_test.cc server/monitor_test.cc
-  server/scheduler_test.cc server/serving_policy_test.cc
-  soundness/soundness_test.cc
-  storage/bucket_test.cc storage/cards_test.cc storage/eviction_test.cc storage/faults_test.cc
-  storage/fossilize_test.cc storage/local_cache_test.cc storage/memory_tier_test.cc
-  storage/pack_test.cc storage/store_test.cc
-  support/containers.cc support/fossilize.cc support/passes.cc support/screen.cc)
-target_link_libraries(shadercache-tests PRIVATE
-  shadercache_test_cluster shadercache_test_programs shadercache_test_shaders
-  shadercache_test_soundness
-  shadercache_server_core shadercache_cli_files shadercache_pack_writer shadercache_services
-  shadercache_fossilize shadercache_manifest PkgConfig::httplib PkgConfig::rocksdb ZLIB::ZLIB
-  PkgConfig::vkd3d_shader PkgConfig::xcb rapidcheck GTest::gmock GTest::gtest_main)
-shadercache_precompile(shadercache-tests <gmock/gmock.h> <nlohmann/json.hpp> <rapidcheck.h>)
-set_property(SOURCE end_to_end/container_corpus_test.cc PROPERTY COMPILE_DEFINITIONS
+# shadercache_tests(NAME SOURCES file... LINK target...)
+function(shadercache_tests name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE
+    ${ARG_LINK} shadercache_test_files rapidcheck GTest::gmock GTest::gtest_main)
+endfunction()
+
+# A file whose name ends in _test.cc joins one of three programs, by its path.
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cc)
+macro(take_tests variable pattern)
+  set(${variable} ${tests})
+  list(FILTER ${variable} INCLUDE REGEX ${pattern})
+  list(FILTER tests EXCLUDE REGEX ${pattern})
+endmacro()
+take_tests(heavy_storage_tests "^storage/(bucket|pack)_test")
+take_tests(file_format_tests "^storage/(fossilize|local|pack)")
+take_tests(server_tests "^(server|storage)/")
+
+# These start none of the project's programs.
+shadercache_tests(server-tests
+  SOURCES ${server_tests}
+  LINK shadercache_server shadercache_test_processes OpenSSL::SSL PkgConfig::rocksdb)
+add_test(NAME server-tests COMMAND server-tests)
+
+shadercache_library(shadercache_test_archives SOURCES support/fossilize.cc PRIVATE ZLIB::ZLIB)
+shadercache_tests(file-format-tests
+  SOURCES ${file_format_tests}
+  LINK shadercache_fossilize shadercache_local_cache shadercache_pack_writer
+       shadercache_test_archives shadercache_test_processes ZLIB::ZLIB)
+add_test(NAME file-format-tests COMMAND file-format-tests)
+set_tests_properties(server-tests file-format-tests PROPERTIES TIMEOUT 1800)
+
+shadercache_tests(shadercache-tests
+  SOURCES ${tests} ${heavy_storage_tests}
+          support/containers.cc support/passes.cc support/screen.cc
+  LINK shadercache_test_archives shadercache_test_cluster shadercache_test_programs
+       shadercache_test_shaders
+       shadercache_test_soundness shadercache_cli_files shadercache_fossilize shadercache_manifest
+       shadercache_pack_writer shadercache_server PkgConfig::rocksdb PkgConfig::vkd3d_shader
+       PkgConfig::xcb ZLIB::ZLIB)
+target_compile_definitions(shadercache-tests PRIVATE
   SYSTEM_VKD3D="${vkd3d_shader_LINK_LIBRARIES}" SYSTEM_VKD3D_VERSION="${vkd3d_shader_VERSION}")
 set_target_properties(shadercache-tests PROPERTIES BUILD_RPATH ${PROJECT_SOURCE_DIR}/.tools/vkd3d)
 add_dependencies(shadercache-tests fickle_loader)
@@ -187,7 +177,7 @@ add_executable(load-bench
   bench/load/churn.cc bench/load/main.cc bench/load/million.cc bench/load/overload.cc
   bench/load/soak.cc bench/load/variants.cc)
 target_link_libraries(load-bench PRIVATE
-  shadercache_test_programs shadercache_server_core shadercache_services PkgConfig::httplib)
+  shadercache_test_programs shadercache_server)
 
 foreach(bench nearby-bench daemon-bench)
   target_compile_options(${bench} PRIVATE -O2)

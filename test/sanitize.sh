@@ -33,7 +33,7 @@ if [[ $sanitizer == tsan ]]; then
   wanted=$(sed -n 's/^TEST[_FP]*(\(\w*\),.*/^\1[.]/p' test/{client,server,storage}/*_test.cc \
     test/end_to_end/{access,backup,command,daemon,faults,fleet_farm,load,monitoring}_test.cc \
     test/end_to_end/{prewarm,protocol,shared_tier,upkeep,worker_faults}_test.cc | sort -u | paste -sd '|')
-  wanted+='|EndsAChildThatHasOnlyJustStarted'
+  wanted+='|EndsAChildThatHasOnlyJustStarted|^server-tests|^file-format-tests'
 fi
 status=0
 ctest --test-dir "build/$sanitizer" --parallel "$(nproc)" --output-on-failure --no-tests=error \

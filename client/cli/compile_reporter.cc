@@ -22,7 +22,7 @@ constexpr size_t kMaxNotes = 8;
 constexpr size_t kBarWidth = 30;
 constexpr std::chrono::milliseconds kBarInterval(50);
 
-enum Weight { kFallback, kWarning, kLegalized, kOpenVerdict };
+enum Weight { kFallback, kCompilerWarning, kLegalized, kOpenVerdict };
 
 // Editors and build tools know a compiler's message by this, after its file and line.
 bool IsDiagnostic(const std::string& line) {
@@ -128,7 +128,7 @@ void CompileReporter::Served(const FileJob& job, const Input& input, const shc_r
   if ((shader.flags & SHC_RESULT_LEGALIZED) != 0) note(kLegalized, "legalized, ", Name(verdict));
   for (const std::string& warning : WarningsOf(input, shader)) {
     if (!IsDiagnostic(warning)) {
-      note(kWarning, "warning: ", warning);
+      note(kCompilerWarning, "warning: ", warning);
     } else if (!arguments_.json) {
       Print(warning);
     }

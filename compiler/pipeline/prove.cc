@@ -8,7 +8,7 @@
 namespace shadercache {
 namespace {
 
-v1::ProofOutcome ToProto(prover::Outcome outcome) {
+v1::ProofOutcome ProofOutcomeOf(prover::Outcome outcome) {
   switch (outcome) {
     case prover::Outcome::kProved:
       return v1::PROOF_OUTCOME_PROVED;
@@ -27,7 +27,7 @@ v1::Proof Prove(const spirv::Module& reference, const spirv::Module& candidate) 
   const absl::Time start = absl::Now();
   const prover::Result result = prover::Prove(reference, candidate);
   v1::Proof proof;
-  proof.set_outcome(ToProto(result.outcome));
+  proof.set_outcome(ProofOutcomeOf(result.outcome));
   proof.set_reason(ValidUtf8(result.reason));
   proof.set_steps(result.steps);
   proof.set_micros(absl::ToInt64Microseconds(absl::Now() - start));

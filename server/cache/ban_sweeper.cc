@@ -7,7 +7,7 @@
 namespace shadercache {
 namespace {
 
-constexpr size_t kKeysAtOnce = 1024;
+constexpr size_t kKeysSweptAtOnce = 1024;
 
 }  // namespace
 
@@ -33,7 +33,7 @@ absl::Status BanSweeper::Begin() {
 
 bool BanSweeper::SweepSome() {
   if (keys_.empty() && !Begin().ok()) return false;
-  const size_t count = std::min(kKeysAtOnce, keys_.size());
+  const size_t count = std::min(kKeysSweptAtOnce, keys_.size());
   if (!cache_.EraseBanned(std::span(keys_).last(count)).ok()) return false;
   keys_.resize(keys_.size() - count);
   if (!keys_.empty()) return true;

@@ -132,7 +132,7 @@ absl::StatusOr<internal::PurgeRule> RuleFor(
       return absl::InvalidArgumentError("a purge takes at most 1024 keys, of 32 bytes");
     // Else a source would be copied straight back from the SPIR-V that somebody wants gone.
     if (const auto entry = find(*key); entry && entry->has_target())
-      request.add_keys(entry->original().key());
+      request.add_keys(entry->target().key());
   }
   internal::PurgeRule rule;
   *rule.mutable_request() = std::move(request);

@@ -6,7 +6,7 @@
 namespace shadercache {
 namespace {
 
-constexpr char kFolder[] = "withdrawn/";
+constexpr char kWithdrawnFolder[] = "withdrawn/";
 
 std::string NameOfBan(const v1::Digest& wrong, const std::string& reference) {
   return wrong.sha256() + reference;
@@ -15,12 +15,12 @@ std::string NameOfBan(const v1::Digest& wrong, const std::string& reference) {
 }  // namespace
 
 absl::Status RememberWithdrawal(Ledger& ledger, const v1::Invalidation& withdrawal) {
-  return ledger.SetNote(kFolder + NameOfBan(withdrawal.wrong(), withdrawal.reference()),
+  return ledger.SetNote(kWithdrawnFolder + NameOfBan(withdrawal.wrong(), withdrawal.reference()),
                         withdrawal.SerializeAsString());
 }
 
 absl::StatusOr<std::vector<v1::Invalidation>> ListWithdrawals(const Ledger& ledger) {
-  ASSIGN_OR_RETURN(const Ledger::Notes notes, ledger.ListNotes(kFolder));
+  ASSIGN_OR_RETURN(const Ledger::Notes notes, ledger.ListNotes(kWithdrawnFolder));
   std::vector<v1::Invalidation> withdrawals;
   for (const auto& [name, note] : notes) withdrawals.emplace_back().ParseFromString(note);
   return withdrawals;

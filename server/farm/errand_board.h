@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/periodic_task.h"
 #include "server/fleet/fleet.h"
 
 namespace shadercache {

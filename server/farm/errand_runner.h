@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/periodic_task.h"
 #include "server/cache/dispatcher.h"
 #include "server/fleet/fleet.h"
 

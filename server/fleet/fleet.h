@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/periodic_task.h"
 #include "server/fleet/leases.h"
 #include "server/fleet/shared_tier.h"
 

@@ -8,19 +8,19 @@ namespace {
 
 using Counts = google::protobuf::Map<std::string, uint64_t>;
 
-void Add(Counts& sum, const Counts& more) {
+void AddCounts(Counts& sum, const Counts& more) {
   for (const auto& [name, count] : more) sum[name] += count;
 }
 
-void Add(v1::Requests& sum, const v1::Requests& more) {
-  Add(*sum.mutable_hits(), more.hits());
-  Add(*sum.mutable_misses(), more.misses());
+void AddRequests(v1::Requests& sum, const v1::Requests& more) {
+  AddCounts(*sum.mutable_hits(), more.hits());
+  AddCounts(*sum.mutable_misses(), more.misses());
   sum.set_errors(sum.errors() + more.errors());
   sum.set_saved_bytes(sum.saved_bytes() + more.saved_bytes());
   sum.set_saved_micros(sum.saved_micros() + more.saved_micros());
 }
 
-void Add(v1::Latency& sum, const v1::Latency& more) {
+void AddLatency(v1::Latency& sum, const v1::Latency& more) {
   sum.mutable_counts()->Resize(std::max(sum.counts_size(), more.counts_size()), 0);
   for (int i = 0; i < more.counts_size(); ++i) sum.set_counts(i, sum.counts(i) + more.counts(i));
   sum.set_nanos(sum.nanos() + more.nanos());
@@ -34,11 +34,11 @@ void Add(v1::Activity& sum, const v1::Activity& more) {
     const auto same = std::find_if(rows.begin(), rows.end(), [&](const v1::Requests& each) {
       return each.traffic() == row.traffic() && each.project() == row.project();
     });
-    same == rows.end() ? rows.Add()->CopyFrom(row) : Add(*same, row);
+    same == rows.end() ? rows.Add()->CopyFrom(row) : AddRequests(*same, row);
   }
-  Add(*sum.mutable_changed_options(), more.changed_options());
+  AddCounts(*sum.mutable_changed_options(), more.changed_options());
   for (const auto& [step, latency] : more.latencies())
-    Add((*sum.mutable_latencies())[step], latency);
+    AddLatency((*sum.mutable_latencies())[step], latency);
   sum.set_local_hits(sum.local_hits() + more.local_hits());
   sum.set_locally_saved_micros(sum.locally_saved_micros() + more.locally_saved_micros());
 }

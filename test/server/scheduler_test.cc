@@ -5,8 +5,8 @@
 #include <future>
 #include <latch>
 
+#include "test/support/await.h"
 #include "test/support/checks.h"
-#include "test/support/programs.h"
 
 namespace shadercache::testing {
 namespace {

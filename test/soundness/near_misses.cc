@@ -12,7 +12,7 @@ using spirv::Id;
 using spirv::Instruction;
 using Families = std::vector<std::vector<uint32_t>>;
 
-constexpr uint32_t kSign = 0x80000000;
+constexpr uint32_t kSignBit = 0x80000000;
 
 const Families& CoreFamilies() {
   static const auto* const families = new Families{
@@ -70,9 +70,9 @@ constexpr Detour kIntegerDetours[] = {{spv::OpIAdd, 0},
                                       {spv::OpIMul, 1},
                                       {spv::OpIMul, 0},
                                       {spv::OpBitwiseAnd, ~0U},
-                                      {spv::OpBitwiseAnd, ~kSign},
+                                      {spv::OpBitwiseAnd, ~kSignBit},
                                       {spv::OpIAdd, 5, spv::OpISub, 5},
-                                      {spv::OpIAdd, kSign, spv::OpBitwiseXor, kSign},
+                                      {spv::OpIAdd, kSignBit, spv::OpBitwiseXor, kSignBit},
                                       {spv::OpIMul, ~0U, spv::OpIMul, ~0U},
                                       {spv::OpIMul, 3, spv::OpIMul, 0xaaaaaaab},
                                       {spv::OpIMul, 2, spv::OpUDiv, 2},
@@ -129,8 +129,9 @@ Id NearbyConstant(const spirv::Index& index, spirv::Builder& builder, Id constan
       const uint32_t bits = given[0];
       const bool is_float = index[given.type].op == spv::OpTypeFloat;
       const uint32_t far = is_float ? Bits(std::bit_cast<float>(bits) + 0.125F) : bits - 1;
-      return builder.Declare(given.op, given.type,
-                             {random.Pick(std::array{bits + 1, bits + 1, far, far, bits ^ kSign})});
+      return builder.Declare(
+          given.op, given.type,
+          {random.Pick(std::array{bits + 1, bits + 1, far, far, bits ^ kSignBit})});
     }
     default:
       return 0;

@@ -1,11 +1,10 @@
 #include "storage/store.h"
 #include "test/support/checks.h"
 #include "test/support/files.h"
+#include "test/support/keys.h"
 
 namespace shadercache::testing {
 namespace {
-
-Digest KeyOf(size_t number) { return Digest::Of(std::to_string(number)); }
 
 absl::Status Erase(Store& store, size_t number, Fate fate) {
   return store.Change([&](Ledger& ledger) { return ledger.Erase(KeyOf(number), fate); });

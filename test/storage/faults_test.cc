@@ -3,16 +3,16 @@
 #include <absl/strings/str_cat.h>
 
 #include "storage/store.h"
+#include "test/support/await.h"
 #include "test/support/checks.h"
 #include "test/support/forgetful_disk.h"
-#include "test/support/programs.h"
+#include "test/support/keys.h"
+#include "test/support/rounds.h"
 
 namespace shadercache::testing {
 namespace {
 
 constexpr uint64_t kCap = 4 << 20;
-
-Digest KeyOf(size_t number) { return Digest::Of(std::to_string(number)); }
 
 // Incompressible, and another for each version.
 std::string DataOf(size_t number, size_t version) {
@@ -22,7 +22,8 @@ std::string DataOf(size_t number, size_t version) {
   return bytes;
 }
 
-absl::Status Put(Store& store, size_t number, size_t version, const std::string& log_line = "") {
+absl::Status PutVersion(Store& store, size_t number, size_t version,
+                        const std::string& log_line = "") {
   const std::string data = DataOf(number, version);
   const Store::Blob blob{Digest::Of(data), data};
   return store.Put(KeyOf(number), RecordKind::kShader, std::to_string(version), {&blob, 1},
@@ -52,7 +53,8 @@ TEST(StoreFaultsTest, APowerCutLeavesNothingWrongAndLosesNothingUpToTheLastWithd
   for (int cut = 0; cut < Rounds(30, 500); ++cut) {
     for (size_t left = 1 + random() % 60; left > 0; --left, ++written) {
       const bool withdraws = random() % 25 == 0;
-      ASSERT_THAT(Put(*store, written % kKeys, written, withdraws ? "withdrawn" : ""), IsOk());
+      ASSERT_THAT(PutVersion(*store, written % kKeys, written, withdraws ? "withdrawn" : ""),
+                  IsOk());
       if (withdraws) withdrawn = written + 1;
     }
     const TempDir left;
@@ -67,7 +69,7 @@ TEST(StoreFaultsTest, APowerCutLeavesNothingWrongAndLosesNothingUpToTheLastWithd
       has_lost = has_lost || !is_kept;
     }
     EXPECT_EQ((*reopened)->log_head(), store->log_head()) << "cut " << cut;
-    EXPECT_THAT(Put(**reopened, 0, written), IsOk());
+    EXPECT_THAT(PutVersion(**reopened, 0, written), IsOk());
     cuts_that_lost += has_lost ? 1 : 0;
   }
   EXPECT_GT(cuts_that_lost, 10);
@@ -76,7 +78,7 @@ TEST(StoreFaultsTest, APowerCutLeavesNothingWrongAndLosesNothingUpToTheLastWithd
 TEST(StoreFaultsTest, AManifestWhoseLastSectorNeverReachedTheDiskCostsNothing) {
   const TempDir folder;
   for (size_t number = 0; number < 2; ++number)
-    ASSERT_THAT(Put(*Store::Open({folder.path()}).value(), number, 1), IsOk());
+    ASSERT_THAT(PutVersion(*Store::Open({folder.path()}).value(), number, 1), IsOk());
   const std::string current = ReadFile(folder / "rocksdb/CURRENT");
   const std::string manifest = folder / "rocksdb/" + current.substr(0, current.size() - 1);
   // The start of a record of 1,024 bytes.
@@ -92,7 +94,7 @@ TEST(StoreFaultsTest, AManifestWhoseLastSectorNeverReachedTheDiskCostsNothing) {
 TEST(StoreFaultsTest, LosingTheNameOfTheManifestCostsNothing) {
   const TempDir folder;
   for (size_t number = 0; number < 2; ++number)
-    ASSERT_THAT(Put(*Store::Open({folder.path()}).value(), number, 1), IsOk());
+    ASSERT_THAT(PutVersion(*Store::Open({folder.path()}).value(), number, 1), IsOk());
   fs::remove(folder / "rocksdb/CURRENT");
   const auto store = Store::Open({folder.path()}).value();
   for (size_t number = 0; number < 2; ++number) EXPECT_EQ(VersionOf(*store, number), 1);
@@ -102,16 +104,16 @@ TEST(StoreFaultsTest, WritingResumesAfterAnErrorThatRocksDbTakesForFatal) {
   ForgetfulDisk disk;
   const TempDir folder;
   const auto store = Store::Open({.directory = folder.path(), .env = disk.env()}).value();
-  ASSERT_THAT(Put(*store, 0, 1), IsOk());
+  ASSERT_THAT(PutVersion(*store, 0, 1), IsOk());
   disk.SetFailing(true);
-  EXPECT_THAT(Put(*store, 1, 1), FailsWith(absl::StatusCode::kUnavailable, "Input/output"));
+  EXPECT_THAT(PutVersion(*store, 1, 1), FailsWith(absl::StatusCode::kUnavailable, "Input/output"));
   // Long enough for an attempt to reopen it to fail too.
   std::this_thread::sleep_for(std::chrono::milliseconds(1500));
   EXPECT_EQ(VersionOf(*store, 0), 1);
   EXPECT_THAT(Store::Open({folder.path()}),
               FailsWith(absl::StatusCode::kFailedPrecondition, "in use"));
   disk.SetFailing(false);
-  Await("writing", [&] { return Put(*store, 1, 2).ok(); });
+  Await("writing", [&] { return PutVersion(*store, 1, 2).ok(); });
   EXPECT_EQ(VersionOf(*store, 0), 1);
   EXPECT_EQ(store->usage().totals.records[0], 2);
 }
@@ -126,7 +128,7 @@ class DamagedStoreTest : public ::testing::Test {
     for (const size_t version : {0, 1}) {
       const auto store = Open(original_);
       for (size_t key = 0; key < kKeys; ++key)
-        EXPECT_THAT(Put(*store, key, version, key % 50 == 0 ? "line" : ""), IsOk());
+        EXPECT_THAT(PutVersion(*store, key, version, key % 50 == 0 ? "line" : ""), IsOk());
       EXPECT_THAT(store->Change([](Ledger& ledger) {
         ledger.SetPinned(KeyOf(7), kPin, true).IgnoreError();
         return ledger.SetNote("note", "kept");
@@ -184,7 +186,7 @@ TEST_F(DamagedStoreTest, AFlippedByteInAnyFileIsNeverServedAndWritingAgainHeals)
     Flip(file, at);
     auto store = Open(copy);
     for (size_t key = 0; key < kKeys; ++key) EXPECT_EQ(VersionOf(*store, key).value_or(1), 1);
-    for (size_t key = 0; key < kKeys; ++key) ASSERT_THAT(Put(*store, key, 2), IsOk());
+    for (size_t key = 0; key < kKeys; ++key) ASSERT_THAT(PutVersion(*store, key, 2), IsOk());
     store = nullptr;
     store = Open(copy);
     for (size_t key = 0; key < kKeys; ++key) ASSERT_EQ(VersionOf(*store, key), 2);

@@ -8,16 +8,16 @@
 
 #include "storage/compression.h"
 #include "storage/database.h"
+#include "test/support/await.h"
 #include "test/support/checks.h"
+#include "test/support/files.h"
+#include "test/support/keys.h"
 #include "test/support/noise.h"
-#include "test/support/programs.h"
 
 namespace shadercache::testing {
 namespace {
 
 using absl::StatusCode;
-
-Digest KeyOf(size_t number) { return Digest::Of(std::to_string(number)); }
 
 absl::Status Put(Store& store, size_t number, const std::string& data,
                  const std::string& log_line = "") {

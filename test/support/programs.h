@@ -1,63 +1,19 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <functional>
+#include <memory>
 #include <string>
-#include <vector>
 
 #include <nlohmann/json.hpp>
 
 #include "client/rpc/admin_client.h"
-#include "test/support/files.h"
+#include "test/support/await.h"
+#include "test/support/process.h"
+#include "test/support/rounds.h"
 
 namespace shadercache::testing {
 
-using Words = std::vector<std::string>;
-
 inline const std::string kCommand = BUILD_DIR "/bin/shadercache";
 inline const std::string kDaemon = BUILD_DIR "/bin/shadercached";
-
-/// How a program ended.
-struct Exit {
-  /// 128 and the signal's number, if one ended it.
-  int status = 0;
-  std::string out;
-  std::string err;
-
-  /// Standard output, as one JSON object a line.
-  std::vector<nlohmann::json> Lines() const;
-  /// The only such line.
-  nlohmann::json Line() const;
-};
-
-/// A program running in the background. It is killed if it outlives this.
-class Process {
- public:
-  explicit Process(const Words& command);
-  ~Process();
-
-  pid_t pid() const { return pid_; }
-  std::string out() const { return ReadFile(folder_ / "out"); }
-  std::string err() const { return ReadFile(folder_ / "err"); }
-  bool running() const;
-  Exit Wait();
-
- private:
-  TempDir folder_;
-  pid_t pid_ = 0;
-};
-
-inline Exit Execute(const Words& command) { return Process(command).Wait(); }
-
-/// The processes that `parent` started and has not reaped.
-std::vector<pid_t> ChildrenOf(pid_t parent);
-
-/// `usual`, or with SHADERCACHE_LONG_TESTS set, `longer`.
-int Rounds(int usual, int longer);
-
-/// Throws if `condition` has not come to hold after a long while.
-void Await(const std::string& what, const std::function<bool()>& condition);
 
 /// The real daemon, with a store of its own, on a free port of loopback.
 class Daemon {

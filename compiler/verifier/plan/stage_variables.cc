@@ -24,14 +24,14 @@ bool DeviceSupplies(uint32_t built_in) {
 }
 
 // What places a variable, or else the first member of its block, in the interface.
-std::string PlaceOf(const spirv::Index& index, Id owner, uint32_t member) {
+std::string LocationName(const spirv::Index& index, Id owner, uint32_t member) {
   const auto decoration = [&](spv::Decoration kind) {
     return index.Decoration(owner, kind, member);
   };
   if (const auto built_in = decoration(spv::DecorationBuiltIn)) return BuiltInName(*built_in);
   const std::optional<uint32_t> location = decoration(spv::DecorationLocation);
   if (!location && member == spirv::Index::kWhole) {
-    return PlaceOf(index, index.StripArrays(index.Pointee(owner)), 0);
+    return LocationName(index, index.StripArrays(index.Pointee(owner)), 0);
   }
   std::string place = absl::StrCat(location.value_or(0));
   if (const uint32_t component = decoration(spv::DecorationComponent).value_or(0)) {
@@ -47,7 +47,7 @@ std::optional<StageVariable> Classify(const spirv::Index& index, spv::ExecutionM
   const bool in_patch = model == spv::ExecutionModelTessellationControl;
   const std::optional<uint32_t> built_in = index.Decoration(global.id, spv::DecorationBuiltIn);
   const auto place = [&](const char* direction) {
-    return direction + PlaceOf(index, global.id, spirv::Index::kWhole);
+    return direction + LocationName(index, global.id, spirv::Index::kWhole);
   };
   switch (global[0]) {
     case spv::StorageClassInput:

@@ -37,7 +37,7 @@ std::string Shuffling(const sampling::Form& form, const sampling::ImageKind& ima
   return Serialize(module);
 }
 
-int Count(const std::string& bytes, bool (*is_wanted)(spv::Op)) {
+int CountWhere(const std::string& bytes, bool (*is_wanted)(spv::Op)) {
   int count = 0;
   const spirv::Module module = ModuleOf(bytes);
   ForEachInBlocks(module,
@@ -65,8 +65,8 @@ class DeadSamplesTest : public ToolchainTest {
 
   // Every operand comes from a load.
   static void ExpectGone(const std::string& optimised) {
-    EXPECT_EQ(Count(optimised, IsAccess), 0);
-    EXPECT_EQ(Count(optimised, [](spv::Op op) { return op == spv::OpLoad; }), 0)
+    EXPECT_EQ(CountWhere(optimised, IsAccess), 0);
+    EXPECT_EQ(CountWhere(optimised, [](spv::Op op) { return op == spv::OpLoad; }), 0)
         << Disassemble(optimised);
   }
 };
@@ -85,8 +85,9 @@ TEST_P(DeadSamplesTest, SoDoesOneWhoseShuffleIsUndefinedThroughout) {
 }
 
 TEST_P(DeadSamplesTest, APartlyUsedOneStays) {
-  ForWholeMatrix({{kUndefined, 0, 4, kUndefined}},
-                 [](const std::string& optimised) { EXPECT_EQ(Count(optimised, IsAccess), 1); });
+  ForWholeMatrix({{kUndefined, 0, 4, kUndefined}}, [](const std::string& optimised) {
+    EXPECT_EQ(CountWhere(optimised, IsAccess), 1);
+  });
 }
 
 TEST_P(DeadSamplesTest, APartlyUsedOneKeepsItsValue) {
@@ -113,7 +114,7 @@ TEST_P(DeadSamplesTest, OneThatIsOverwrittenOrSummedInVainGoesAtEitherLevel) {
              "layout(location = 0) out vec4 colour; void main() {" +
                  body + "}");
     for (const Level level : {Level::kPerformance, Level::kSize}) {
-      EXPECT_EQ(Count(Optimised(input, {.level = level}).candidate(), IsAccess), 0)
+      EXPECT_EQ(CountWhere(Optimised(input, {.level = level}).candidate(), IsAccess), 0)
           << Name(level) << ": " << body;
     }
   }
@@ -121,7 +122,7 @@ TEST_P(DeadSamplesTest, OneThatIsOverwrittenOrSummedInVainGoesAtEitherLevel) {
 
 TEST_P(DeadSamplesTest, OfSixInOneShaderOneIsLeftAndAllBindingsStay) {
   const internal::Compiled compiled = Optimised(ReadFile(CasePath("dead-samples")));
-  EXPECT_EQ(Count(compiled.candidate(), IsAccess), 1);
+  EXPECT_EQ(CountWhere(compiled.candidate(), IsAccess), 1);
   EXPECT_THAT(Disassemble(compiled.candidate()), HasSubstr("OpDecorate %shadow Binding 2"));
 }
 
