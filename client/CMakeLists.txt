@@ -2,7 +2,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 shadercache_library(shadercache_rpc
   SOURCES rpc/batch_exchange.cc rpc/cache_calls.cc rpc/call.cc rpc/connection.cc
-          rpc/credentials.cc rpc/driver_cache_exchange.cc rpc/retry.cc rpc/roster.cc
+          rpc/credentials.cc rpc/driver_cache_exchange.cc rpc/retry.cc rpc/server_list.cc
   PUBLIC shadercache_messages absl::function_ref
   PRIVATE gRPC::grpc++ OpenSSL::Crypto shadercache_source)
 

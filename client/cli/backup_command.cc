@@ -21,18 +21,18 @@ absl::Status CannotWrite(const fs::path& path, const std::string& cause) {
 }
 
 absl::Status Append(const fs::path& folder, const v1::FilePart& part) {
-  // The daemon chooses the names, and not where they lead.
+  // The names come from the daemon, and must not lead out of the folder.
   const fs::path name = fs::path(part.name()).lexically_normal();
   if (name.empty() || name.is_absolute() || *name.begin() == "..")
     return absl::DataLossError("the daemon sent a file from outside the backup");
-  std::error_code shows_below;
-  create_directories((folder / name).parent_path(), shows_below);
+  std::error_code reported_by_write;
+  create_directories((folder / name).parent_path(), reported_by_write);
   if (std::ofstream(folder / name, std::ios::binary | std::ios::app) << part.chunk() << std::flush)
     return absl::OkStatus();
   return CannotWrite(folder / name, std::strerror(errno));
 }
 
-// It gets its name only once it is whole, and on the disk.
+// The folder is renamed into place only once it is complete and synced.
 absl::StatusOr<uint64_t> BackUp(const AdminClient& client, const std::string& out) {
   std::error_code error;
   const fs::path folder = weakly_canonical(fs::absolute(out, error) / "", error) / "";

@@ -11,10 +11,10 @@ namespace shadercache::cli {
 
 inline constexpr int kExitFailure = 1;
 inline constexpr int kExitUsage = 2;
-/// Of `verify`: neither proved nor shown to differ.
-inline constexpr int kExitOpen = 3;
+/// `verify` could neither prove the shaders equal nor show a difference.
+inline constexpr int kExitUndecided = 3;
 
-/// What only `prewarm`, `jobs` and `pin` take.
+/// The arguments that only `prewarm`, `jobs` and `pin` take.
 struct FarmArguments {
   std::string name;
   std::string pin;
@@ -63,7 +63,7 @@ int RunPurge(const AdminClient& client, const Arguments& arguments);
 int RunVerify(const AdminClient& client, const Arguments& arguments);
 int RunStats(const AdminClient& client, const Arguments& arguments);
 int RunBackup(const AdminClient& client, const Arguments& arguments);
-/// Unlike the others, it finds the daemon and loads the credentials itself.
+/// Unlike the other commands, `doctor` finds the daemon and loads the credentials itself.
 int RunDoctor(const Arguments& arguments);
 int RunExplain(const AdminClient& client, const Arguments& arguments);
 int RunReverify(const AdminClient& client, const Arguments& arguments);

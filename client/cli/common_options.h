@@ -15,7 +15,7 @@ void AddToolchainOption(CLI::App& command, Arguments& arguments);
 /// --verify and --project.
 void AddRequestOptions(CLI::App& command, RequestSettings& settings);
 void AddProjectOption(CLI::App& command, RequestSettings& settings);
-/// Where the daemon is, and who we are to it.
+/// --server, and the flags for the token and TLS.
 void AddServerOptions(CLI::App& app, Arguments& arguments);
 
 }  // namespace shadercache::cli

@@ -9,7 +9,7 @@ namespace {
 // A binary may be optimised in place.
 bool WouldLoseInput(const Delivery& shader) {
   return KindOf(shader.input.bytes()) != KindOf(shader.artifact) &&
-         shader.WasReadFrom(shader.job.output);
+         shader.WasReadFrom(shader.task.output);
 }
 
 }  // namespace
@@ -19,8 +19,8 @@ int RunCompile(const Arguments& arguments) {
   const auto write = [&](const Delivery& shader) {
     if (WouldLoseInput(shader))
       return absl::FailedPreconditionError("its SPIR-V would replace it; name another output");
-    depfiles.Add(shader.job.output, shader.Dependencies());
-    return WriteAtomically(shader.job.output, shader.artifact);
+    depfiles.Add(shader.task.output, shader.Dependencies());
+    return WriteAtomically(shader.task.output, shader.artifact);
   };
   const bool all_served = CompileFiles(arguments, arguments.out, write);
   const absl::Status written = depfiles.Write();

@@ -14,30 +14,30 @@
 namespace shadercache::cli {
 namespace {
 
-// Several batches are out at once, so that one slow shader leaves no worker idle.
-constexpr size_t kLanes = 4;
+// Several batches are in flight at once, so that one slow shader leaves no worker idle.
+constexpr size_t kThreads = 4;
 constexpr size_t kBatchFiles = 128;
-// The misses of a batch that one message cannot hold would wait for all of those that it can.
+// A batch must fit in one message, or its last misses would wait for all the earlier ones.
 constexpr size_t kBatchBytes = kMessageBudgetBytes - 128 * 1024;
 
 // The slowest shaders are among the largest, and one that started last would keep a single worker
-// busy long after the rest. Returns the size of all.
-uintmax_t PutLargestFirst(std::vector<FileJob>& jobs) {
+// busy long after the rest. Returns the total size of the inputs.
+uintmax_t PutLargestFirst(std::vector<FileTask>& tasks) {
   uintmax_t total = 0;
-  std::vector<std::pair<uintmax_t, FileJob>> sized;
-  sized.reserve(jobs.size());
-  for (FileJob& job : jobs) {
+  std::vector<std::pair<uintmax_t, FileTask>> sized;
+  sized.reserve(tasks.size());
+  for (FileTask& task : tasks) {
     std::error_code unreadable;
-    const uintmax_t bytes = std::filesystem::file_size(job.input, unreadable);
-    sized.emplace_back(bytes, std::move(job));
+    const uintmax_t bytes = std::filesystem::file_size(task.input, unreadable);
+    sized.emplace_back(bytes, std::move(task));
     total += unreadable ? 0 : bytes;
   }
   std::ranges::stable_sort(sized, std::greater(), [](const auto& each) { return each.first; });
-  std::ranges::transform(sized, jobs.begin(), [](auto& each) { return std::move(each.second); });
+  std::ranges::transform(sized, tasks.begin(), [](auto& each) { return std::move(each.second); });
   return total;
 }
 
-// All that the lanes share.
+// The state that the threads share.
 struct Run {
   const shc::Client& client;
   const shc::Profile& profile;
@@ -46,11 +46,11 @@ struct Run {
   const Deliver& deliver;
   CompileReporter& reporter;
   std::atomic<size_t> next = 0;
-  std::atomic<bool> daemon_is_away = false;
+  std::atomic<bool> daemon_is_unreachable = false;
 };
 
 struct File {
-  const FileJob* job;
+  const FileTask* task;
   Input input;
   shc_digest digest;
   uint64_t cost;
@@ -65,59 +65,61 @@ std::vector<File> ReadBatch(Run& run) {
   std::vector<File> files;
   for (size_t bytes = 0; files.size() < kBatchFiles && bytes < kBatchBytes;) {
     const size_t taken = run.next++;
-    if (taken >= run.work.jobs.size()) break;
-    const FileJob& job = run.work.jobs[taken];
+    if (taken >= run.work.tasks.size()) break;
+    const FileTask& task = run.work.tasks[taken];
     absl::StatusOr<Input> input =
-        job.problem.ok() ? Input::Read(job.input, run.arguments.source) : job.problem;
+        task.problem.ok() ? Input::Read(task.input, run.arguments.source) : task.problem;
     if (!input.ok()) {
-      run.reporter.Failed(job, std::string(input.status().message()));
+      run.reporter.Failed(task, std::string(input.status().message()));
       continue;
     }
-    File& file = files.emplace_back(File{&job, *std::move(input)});
+    File& file = files.emplace_back(File{&task, *std::move(input)});
     shc_digest_of(file.input.bytes().data(), file.input.bytes().size(), &file.digest);
     file.cost = EstimateCompileCost(file.input.bytes());
     bytes += file.input.bytes().size();
   }
-  // Now that they are read, there is more to go by than their sizes.
+  // The contents predict the compile time better than the file sizes did.
   std::ranges::stable_sort(files, std::greater(), &File::cost);
   return files;
 }
 
-// One shader can be unavailable too, if its workers keep being killed.
-bool DaemonIsAway(const Arguments& arguments) {
-  const Deadline soon = Deadline::clock::now() + Limit().patience;
+// A running daemon also answers "unavailable", for a shader whose workers keep being killed.
+bool IsDaemonUnreachable(const Arguments& arguments) {
+  const Deadline soon = Deadline::clock::now() + CallLimits().retry_timeout;
   const AdminClient client(arguments.server, arguments.credentials,
-                           {.deadline = std::min(arguments.deadline, soon), .patience = {}});
+                           {.deadline = std::min(arguments.deadline, soon), .retry_timeout = {}});
   const absl::Status status = client.Identify().status();
   return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
 }
 
-// Takes batches off the list until none are left, or until each would only wait for the daemon
-// anew.
-void RunLane(Run& run) {
-  const auto goes_on = [&] { return run.next < run.work.jobs.size() && !run.daemon_is_away; };
-  while (goes_on()) {
+// Takes batches off the list until none are left, or until the daemon is found to be unreachable.
+void CompileBatches(Run& run) {
+  const auto has_work = [&] {
+    return run.next < run.work.tasks.size() && !run.daemon_is_unreachable;
+  };
+  while (has_work()) {
     const std::vector<File> files = ReadBatch(run);
     std::vector<shc_request> requests;
     for (const File& file : files) {
       requests.push_back(shc::Request(file.input.bytes().data(), file.input.bytes().size(),
-                                      file.job->input.c_str()));
+                                      file.task->input.c_str()));
       requests.back().digest = &file.digest;
     }
     bool unavailable = false;
     const auto take = [&](size_t i, const shc::Result& result) {
       unavailable = unavailable || result->status == SHC_UNAVAILABLE;
-      const FileJob& job = *files[i].job;
+      const FileTask& task = *files[i].task;
       const Input& input = files[i].input;
-      if (result->status != SHC_OK) return run.reporter.Failed(job, input.Locate(result->message));
+      if (result->status != SHC_OK) return run.reporter.Failed(task, input.Locate(result->message));
       const absl::Status delivered =
-          run.deliver({job, input, std::bit_cast<Digest>(files[i].digest), shc::Bytes(result),
+          run.deliver({task, input, std::bit_cast<Digest>(files[i].digest), shc::Bytes(result),
                        result->smoke_test != SHC_SMOKE_TEST_UNKNOWN});
-      delivered.ok() ? run.reporter.Served(job, input, *result)
-                     : run.reporter.Failed(job, std::string(delivered.message()));
+      delivered.ok() ? run.reporter.Served(task, input, *result)
+                     : run.reporter.Failed(task, std::string(delivered.message()));
     };
     run.client.GetMany(run.profile, requests, MillisUntil(run.arguments.deadline), take);
-    if (unavailable && goes_on() && DaemonIsAway(run.arguments)) run.daemon_is_away = true;
+    if (unavailable && has_work() && IsDaemonUnreachable(run.arguments))
+      run.daemon_is_unreachable = true;
   }
 }
 
@@ -125,7 +127,7 @@ void RunLane(Run& run) {
 
 std::vector<std::string> Delivery::Dependencies() const {
   std::vector<std::string> paths = input.paths();
-  if (!job.shadowed.empty()) paths.push_back(job.shadowed);
+  if (!task.shadowed.empty()) paths.push_back(task.shadowed);
   return paths;
 }
 
@@ -154,15 +156,15 @@ bool CompileFiles(const Arguments& arguments, const std::filesystem::path& out,
   }
   WorkList work = ListWork(arguments.paths, out, arguments.source,
                            arguments.settings.options.front_end.to_spirv, arguments.roots);
-  const uintmax_t bytes = PutLargestFirst(work.jobs);
+  const uintmax_t bytes = PutLargestFirst(work.tasks);
   CompileReporter reporter(arguments, work);
   Run run{client, profile, arguments, work, deliver, reporter};
   {
-    const size_t batches = std::max(work.jobs.size() / kBatchFiles, bytes / kBatchBytes) + 1;
-    std::vector<std::jthread> lanes(std::min(kLanes, batches));
-    for (std::jthread& lane : lanes) lane = std::jthread([&] { RunLane(run); });
+    const size_t batches = std::max(work.tasks.size() / kBatchFiles, bytes / kBatchBytes) + 1;
+    std::vector<std::jthread> threads(std::min(kThreads, batches));
+    for (std::jthread& thread : threads) thread = std::jthread([&] { CompileBatches(run); });
   }
-  if (run.next < work.jobs.size()) reporter.Untried(std::span(work.jobs).subspan(run.next));
+  if (run.next < work.tasks.size()) reporter.Skipped(std::span(work.tasks).subspan(run.next));
   return reporter.Finish();
 }
 

@@ -11,7 +11,7 @@ struct Delivery {
   /// Whether that is its file, or one that it includes.
   bool WasReadFrom(const std::filesystem::path& file) const;
 
-  const FileJob& job;
+  const FileTask& task;
   const Input& input;
   Digest input_digest;
   std::string_view artifact;
@@ -19,7 +19,7 @@ struct Delivery {
   bool has_evidence;
 };
 
-/// Does something with a file's artifact. It is called from several threads.
+/// Writes or collects one file's artifact. It is called from several threads.
 using Deliver = std::function<absl::Status(const Delivery& shader)>;
 
 /// Has every shader that `arguments` names compiled and delivered, as for an output of `out`, and

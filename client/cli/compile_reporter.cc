@@ -22,9 +22,9 @@ constexpr size_t kMaxNotes = 8;
 constexpr size_t kBarWidth = 30;
 constexpr std::chrono::milliseconds kBarInterval(50);
 
-enum Weight { kFallback, kCompilerWarning, kLegalized, kOpenVerdict };
+enum Severity { kFallback, kCompilerWarning, kLegalized, kUnproved };
 
-// Editors and build tools know a compiler's message by this, after its file and line.
+// Editors and build tools recognise a compiler's message by these words after the file and line.
 bool IsDiagnostic(const std::string& line) {
   return absl::StrContains(line, ": error: ") || absl::StrContains(line, ": warning: ");
 }
@@ -60,11 +60,11 @@ std::string ListByName(const Counts& counts) {
   });
 }
 
-nlohmann::ordered_json Line(const FileJob& job, const Input& input, const shc_result& shader,
+nlohmann::ordered_json Line(const FileTask& task, const Input& input, const shc_result& shader,
                             bool details) {
   using Json = nlohmann::ordered_json;
-  Json line = {{"input", job.input.string()},
-               {"output", job.output.string()},
+  Json line = {{"input", task.input.string()},
+               {"output", task.output.string()},
                {"key", std::bit_cast<Digest>(shader.key).hex()},
                {"cache", shader.origin == SHC_ORIGIN_COMPILED ? "miss" : "hit"},
                {"verdict", Name(static_cast<v1::Verdict>(shader.verdict))}};
@@ -97,7 +97,7 @@ CompileReporter::CompileReporter(const Arguments& arguments, const WorkList& wor
   DrawBar();
 }
 
-void CompileReporter::Served(const FileJob& job, const Input& input, const shc_result& shader) {
+void CompileReporter::Served(const FileTask& task, const Input& input, const shc_result& shader) {
   const std::lock_guard lock(mutex_);
   ++(shader.origin == SHC_ORIGIN_COMPILED ? misses_ : hits_);
   const auto verdict = static_cast<v1::Verdict>(shader.verdict);
@@ -116,14 +116,14 @@ void CompileReporter::Served(const FileJob& job, const Input& input, const shc_r
   bytes_out_ += shader.size;
   blocks_ += shader.blocks;
   blocks_covered_ += shader.blocks_covered;
-  const auto note = [&](Weight weight, const auto&... parts) {
-    notes_.emplace(std::pair(weight, job.input.string()), absl::StrCat(parts...));
+  const auto note = [&](Severity severity, const auto&... parts) {
+    notes_.emplace(std::pair(severity, task.input.string()), absl::StrCat(parts...));
   };
   if (verdict == v1::VERDICT_FALLBACK) {
     note(kFallback, Name(verdict), *shader.culprit == '\0' ? "" : " without ", shader.culprit, ": ",
          shader.message);
   } else if (verdict != v1::VERDICT_VERIFIED && verdict != v1::VERDICT_SKIPPED) {
-    note(kOpenVerdict, Name(verdict), ": ", shader.message);
+    note(kUnproved, Name(verdict), ": ", shader.message);
   }
   if ((shader.flags & SHC_RESULT_LEGALIZED) != 0) note(kLegalized, "legalized, ", Name(verdict));
   for (const std::string& warning : WarningsOf(input, shader)) {
@@ -134,34 +134,34 @@ void CompileReporter::Served(const FileJob& job, const Input& input, const shc_r
     }
   }
   run_through_vkd3d_ += RanThroughVkd3d(shader) ? 1 : 0;
-  if (arguments_.json) PrintJson(Line(job, input, shader, arguments_.details));
+  if (arguments_.json) PrintJson(Line(task, input, shader, arguments_.details));
   DrawBar();
 }
 
-void CompileReporter::Failed(const FileJob& job, const std::string& why) {
-  Failed(job, std::vector{job.input.string() + ": " + why});
+void CompileReporter::Failed(const FileTask& task, const std::string& why) {
+  Failed(task, std::vector{task.input.string() + ": " + why});
 }
 
-void CompileReporter::Failed(const FileJob& job, const std::vector<std::string>& lines) {
+void CompileReporter::Failed(const FileTask& task, const std::vector<std::string>& lines) {
   const std::lock_guard lock(mutex_);
   ++failures_;
   if (arguments_.json) {
-    PrintJson({{"input", job.input.string()}, {"error", absl::StrJoin(lines, "\n")}});
+    PrintJson({{"input", task.input.string()}, {"error", absl::StrJoin(lines, "\n")}});
   } else {
     for (const std::string& line : lines) Print(line);
   }
   DrawBar();
 }
 
-void CompileReporter::Untried(std::span<const FileJob> jobs) {
+void CompileReporter::Skipped(std::span<const FileTask> tasks) {
   const std::string why = "not tried, since no daemon answers at " + arguments_.server;
   if (arguments_.json) {
-    for (const FileJob& job : jobs) Failed(job, why);
+    for (const FileTask& task : tasks) Failed(task, why);
     return;
   }
   const std::lock_guard lock(mutex_);
-  failures_ += jobs.size();
-  Print(Counted(jobs.size(), "more shader was ", "more shaders were ") + why);
+  failures_ += tasks.size();
+  Print(Counted(tasks.size(), "more shader was ", "more shaders were ") + why);
 }
 
 bool CompileReporter::Finish() {
@@ -192,7 +192,7 @@ void CompileReporter::DrawBar() {
   if (!on_terminal_ || Clock::now() - bar_drawn_ < kBarInterval) return;
   bar_drawn_ = Clock::now();
   const size_t done = hits_ + misses_ + failures_;
-  const size_t total = work_.jobs.size();
+  const size_t total = work_.tasks.size();
   std::cerr << absl::StrFormat("\r[%-*s] %d/%d, %s\033[K", kBarWidth,
                                std::string(kBarWidth * done / total, '#'), done, total,
                                Counted(hits_, "hit", "hits"));
@@ -206,8 +206,8 @@ void CompileReporter::EraseBar() {
 void CompileReporter::PrintSummary() const {
   const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
   std::string text = absl::StrFormat(
-      "%s in %.2f s: %s, %s, %d failed\n", Counted(work_.jobs.size(), "shader", "shaders"), seconds,
-      Counted(hits_, "hit", "hits"), Counted(misses_, "miss", "misses"), failures_);
+      "%s in %.2f s: %s, %s, %d failed\n", Counted(work_.tasks.size(), "shader", "shaders"),
+      seconds, Counted(hits_, "hit", "hits"), Counted(misses_, "miss", "misses"), failures_);
   if (!verdicts_.empty()) {
     absl::StrAppendFormat(&text, "  verdicts  %s\n  proofs    %s\n  smoke     %s\n",
                           ListByName(verdicts_), ListByName(proofs_), ListByName(smoke_tests_));
@@ -223,9 +223,9 @@ void CompileReporter::PrintSummary() const {
         &text, "  d3d       %s unchanged, and smoke-tested through vkd3d\n",
         Counted(run_through_vkd3d_, "container's code is", "containers' code is"));
   }
-  if (work_.passed_over > 0) {
+  if (work_.ignored_files > 0) {
     absl::StrAppendFormat(&text, "  ignored   %s\n",
-                          Counted(work_.passed_over, "file that is no shader, or has no stage",
+                          Counted(work_.ignored_files, "file that is no shader, or has no stage",
                                   "files that are no shaders, or have no stage"));
   }
   size_t shown = 0;

@@ -19,12 +19,12 @@ class CompileReporter {
   /// The arguments must outlive it.
   CompileReporter(const Arguments& arguments, const WorkList& work);
 
-  void Served(const FileJob& job, const Input& input, const shc_result& shader);
-  void Failed(const FileJob& job, const std::string& why);
-  /// With lines that say themselves which file they are about.
-  void Failed(const FileJob& job, const std::vector<std::string>& lines);
-  /// Those that were left when the daemon went away. They count as failed.
-  void Untried(std::span<const FileJob> jobs);
+  void Served(const FileTask& task, const Input& input, const shc_result& shader);
+  void Failed(const FileTask& task, const std::string& why);
+  /// For lines that already name their file.
+  void Failed(const FileTask& task, const std::vector<std::string>& lines);
+  /// Reports the files that were left when the daemon became unreachable. They count as failed.
+  void Skipped(std::span<const FileTask> tasks);
   /// Prints the summary, and returns whether every file was served.
   bool Finish();
 
@@ -56,7 +56,7 @@ class CompileReporter {
   std::map<v1::SmokeTest, size_t> smoke_tests_;
   std::map<std::string, size_t> side_by_side_runs_;
   std::set<BindingPoint> guarded_;
-  // What deserves a line of its own, the weightiest first.
+  // The summary's lines about single files, the most severe first.
   std::multimap<std::pair<int, std::string>, std::string> notes_;
 };
 

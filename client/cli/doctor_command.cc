@@ -14,37 +14,38 @@
 namespace shadercache::cli {
 namespace {
 
-using enum Finding::Level;
+using enum Diagnosis::Level;
 
-// A daemon that has frozen must not do the same to its doctor.
-constexpr std::chrono::seconds kPatience(30);
+// The command must not hang on a daemon that has frozen.
+constexpr std::chrono::seconds kTimeout(30);
 
-// Returns whether none is a problem.
-bool Report(const Findings& findings, const std::string& server, bool json) {
-  for (const Finding& finding : findings) {
+// Prints the diagnoses, and returns whether none is a problem.
+bool Report(const Diagnoses& diagnoses, const std::string& server, bool json) {
+  for (const Diagnosis& diagnosis : diagnoses) {
     const char* const level =
-        std::array{"ok", "warning", "problem"}.at(static_cast<size_t>(finding.level));
+        std::array{"ok", "warning", "problem"}.at(static_cast<size_t>(diagnosis.level));
     if (json) {
       PrintJson({{"server", server},
                  {"level", level},
-                 {"subject", finding.subject},
-                 {"text", finding.text},
-                 {"advice", finding.advice}});
+                 {"subject", diagnosis.subject},
+                 {"text", diagnosis.text},
+                 {"advice", diagnosis.advice}});
       continue;
     }
-    std::cout << absl::StrFormat("%-9s%-12s%s\n", level, finding.subject, Printable(finding.text));
-    if (!finding.advice.empty())
-      std::cout << absl::StrFormat("%21s%s\n", "", Printable(finding.advice));
+    std::cout << absl::StrFormat("%-9s%-12s%s\n", level, diagnosis.subject,
+                                 Printable(diagnosis.text));
+    if (!diagnosis.advice.empty())
+      std::cout << absl::StrFormat("%21s%s\n", "", Printable(diagnosis.advice));
   }
   std::cout << std::flush;
-  return std::ranges::count(findings, kProblem, &Finding::level) == 0;
+  return std::ranges::count(diagnoses, kProblem, &Diagnosis::level) == 0;
 }
 
 bool Examine(const std::string& server, const Credentials& credentials, Deadline::duration time,
              const Arguments& arguments) {
   if (!Report(CheckReachability(server, credentials), server, arguments.json)) return false;
   const AdminClient client(server, credentials,
-                           {.deadline = Deadline::clock::now() + time, .patience = {}});
+                           {.deadline = Deadline::clock::now() + time, .retry_timeout = {}});
   return Report(CheckDaemon(client, arguments.settings), server, arguments.json);
 }
 
@@ -53,25 +54,25 @@ bool Examine(const std::string& server, const Credentials& credentials, Deadline
 int RunDoctor(const Arguments& arguments) {
   // OpenSSL writes to a socket that the other end may have closed.
   std::signal(SIGPIPE, SIG_IGN);
-  const auto give_up = [&](const char* subject, const absl::Status& status) {
+  const auto fail = [&](const char* subject, const absl::Status& status) {
     Report({{kProblem, subject, std::string(status.message())}}, arguments.server, arguments.json);
     return kExitFailure;
   };
   const absl::StatusOr<Credentials> credentials = Credentials::Load(arguments.credential_sources);
-  if (!credentials.ok()) return give_up("access", credentials.status());
+  if (!credentials.ok()) return fail("access", credentials.status());
   const absl::StatusOr<std::string> servers =
       arguments.server.empty() ? EnsureLocalDaemon() : arguments.server;
-  if (!servers.ok()) return give_up("daemon", servers.status());
+  if (!servers.ok()) return fail("daemon", servers.status());
   const std::vector<std::string> each = SplitAddresses(*servers);
-  // A daemon must not be blamed for time that another has used up.
+  // Each daemon gets an equal share of the time, so that a slow one cannot fail the others.
   const Deadline::duration time =
       arguments.deadline == Deadline::max()
-          ? kPatience
+          ? kTimeout
           : (arguments.deadline - Deadline::clock::now()) / std::ssize(each);
-  bool is_well = true;
+  bool is_healthy = true;
   for (const std::string& server : each)
-    is_well = Examine(server, *credentials, time, arguments) && is_well;
-  return is_well ? 0 : kExitFailure;
+    is_healthy = Examine(server, *credentials, time, arguments) && is_healthy;
+  return is_healthy ? 0 : kExitFailure;
 }
 
 }  // namespace shadercache::cli

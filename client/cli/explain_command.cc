@@ -146,14 +146,14 @@ void Print(const v1::Explanation& entry) {
 using Files = std::map<std::string, std::string>;
 
 absl::Status WriteReproducer(const Files& files, const Arguments& arguments) {
-  // Not every fault has these, and an earlier one's would mislead.
+  // Not every fault has these files, and those left by an earlier reproducer would mislead.
   for (const char* name : {"candidate.spv", "inputs.txt", "differences.txt", "comparison.png"}) {
     std::error_code absent;
     std::filesystem::remove(std::filesystem::path(arguments.out) / name, absent);
   }
   std::vector<std::string> names;
   for (const auto& [name, bytes] : files) {
-    // The daemon chooses the name, and not the folder.
+    // The name comes from the daemon, and must not lead out of the folder.
     names.push_back(std::filesystem::path(name).filename());
     RETURN_IF_ERROR(WriteAtomically(std::filesystem::path(arguments.out) / names.back(), bytes));
   }
@@ -168,7 +168,7 @@ int RunExplain(const AdminClient& client, const Arguments& arguments) {
   absl::StatusOr<Files> reproducer;
   if (entry.ok() && entry->cached() && !arguments.out.empty()) {
     reproducer = client.Reproduce(Digest::Trusted(entry->key()));
-    // That has waited for the search for a counterexample, which adds to the entry.
+    // Reproduce has waited for the search for a counterexample, which adds to the entry.
     if (reproducer.ok()) entry = Ask(client, arguments);
   }
   absl::Status status = entry.status();

@@ -52,7 +52,7 @@ InputKind KindOfNamedFile(const fs::path& path, std::string_view bytes,
 std::optional<InputKind> KindOfFoundFile(const fs::path& path, const SourceSettings& settings) {
   // macOS leaves one of these beside each file on a foreign disk.
   if (path.filename().string().starts_with("._")) return std::nullopt;
-  // Whatever it holds keeps that name, so it need not be opened twice.
+  // The output of a .spv file keeps its name whatever the file holds, so it is not opened here.
   if (ByBinaryName(path) == InputKind::kSpirv) return InputKind::kSpirv;
   std::string start(4, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), 4);

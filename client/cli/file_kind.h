@@ -9,12 +9,13 @@
 
 namespace shadercache::cli {
 
-/// For a file that the user has named. What is not known counts as SPIR-V, which the daemon refuses
-/// with a reason.
+/// Classifies a file that the user has named. An unknown kind counts as SPIR-V, which the daemon
+/// refuses with a reason.
 InputKind KindOfNamedFile(const std::filesystem::path& path, std::string_view bytes,
                           const SourceSettings& settings);
 
-/// For one that lies in a folder. Empty if it is no shader, which source without a stage is not.
+/// Classifies a file that was found in a folder. Returns nothing for a file that is not a shader,
+/// such as source without a stage.
 std::optional<InputKind> KindOfFoundFile(const std::filesystem::path& path,
                                          const SourceSettings& settings);
 

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kFilesAhead = 64;
-// Most shaders whole, and little of anything else.
+// Enough for most shaders, without reading much of large files that are not shaders.
 constexpr off_t kBytesAhead = 32 << 10;
 
 void ReadAhead(const fs::path& path) {
@@ -30,8 +30,8 @@ absl::Status Walk(const fs::path& folder, const WalkSettings& settings, const Vi
   std::error_code error;
   const fs::path real = fs::canonical(folder, error);
   if (!open_folders.insert(real).second) return absl::OkStatus();
-  // A path takes ten times the memory of its last name.
-  // Each has whether it is a plain file.
+  // Each entry's name, and whether it is a regular file. Full paths would take ten times the
+  // memory.
   std::vector<std::pair<std::string, bool>> names;
   for (fs::directory_iterator at(folder, error); !error && at != fs::directory_iterator();
        at.increment(error)) {

@@ -11,12 +11,12 @@
 namespace shadercache::cli {
 
 /// CLI11 cannot describe a long flag with one dash, -Os, or a value that may have a stage before
-/// it. Gives the words with those spelled as it can.
+/// it. Returns the words with those flags rewritten in a form that CLI11 can parse.
 std::vector<std::string> RespellGlslcFlags(std::vector<std::string> words);
 
-/// Those that say how source is read.
+/// The flags that say how source is read.
 void AddSourceFlags(CLI::App& command, SourceSettings& settings);
-/// Those that count in a request's options.
+/// The flags that count in a request's options.
 void AddFrontEndFlags(CLI::App& command, FrontEndOptions& options);
 void AddDepfileFlags(CLI::App& command, DepfileSettings& settings);
 

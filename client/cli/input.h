@@ -25,10 +25,10 @@ class Input {
                                     const SourceSettings& settings);
 
   std::string_view bytes() const;
-  /// All that was read for it, the file itself first.
+  /// The file itself, then every file that it includes.
   const std::vector<std::string>& paths() const { return paths_; }
 
-  /// The lines of a message of the daemon's, each led by the path that it is about.
+  /// Splits a message from the daemon into lines, each starting with the path that it is about.
   std::vector<std::string> Locate(const std::string& message) const;
 
  private:

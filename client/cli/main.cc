@@ -147,9 +147,9 @@ CLI::App* AddBackup(CLI::App& app, Arguments& arguments) {
 int Stop(const std::string& server, const Credentials& credentials) {
   const absl::StatusOr<std::string> address = server.empty() ? FindLocalDaemon() : server;
   if (absl::IsNotFound(address.status())) return 0;
-  const absl::Status status = address.ok()
-                                  ? AdminClient(*address, credentials, {.patience = {}}).Shutdown()
-                                  : address.status();
+  const absl::Status status =
+      address.ok() ? AdminClient(*address, credentials, {.retry_timeout = {}}).Shutdown()
+                   : address.status();
   return status.ok() ? 0 : Fail(status);
 }
 

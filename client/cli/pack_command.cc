@@ -44,7 +44,7 @@ absl::Status WritePack(const AdminClient& client, Arguments arguments) {
     if (served.WasReadFrom(arguments.out))
       return absl::FailedPreconditionError("the pack would replace it; name another output");
     depfiles.Add(arguments.out, served.Dependencies());
-    pack::Shader shader{served.job.output.lexically_relative(root).generic_string(),
+    pack::Shader shader{served.task.output.lexically_relative(root).generic_string(),
                         RequestId(served.input_digest, encoded_options),
                         std::string(served.artifact),
                         served.has_evidence && verify != v1::VERIFY_POLICY_OFF};

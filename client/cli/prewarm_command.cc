@@ -14,7 +14,7 @@
 #include "client/cli/prewarm/job_report.h"
 #include "client/cli/text.h"
 #include "client/rpc/retry.h"
-#include "client/rpc/roster.h"
+#include "client/rpc/server_list.h"
 #include "proto/valid_utf8.h"
 
 namespace shadercache::cli {
@@ -22,7 +22,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kLongestPoll(250);
 
-// Only a hint, since the job's tally tells whether it really is the same.
+// Finds the job of an interrupted run. The job's tally then tells whether the files are the same.
 std::string ResumeToken(const Arguments& arguments) {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
@@ -58,11 +58,11 @@ class JobCommand {
   JobCommand(const Arguments& arguments, const std::string& server)
       : arguments_(arguments),
         client_(server, arguments.credentials, arguments.deadline, [this](const absl::Status& why) {
-          Say(absl::StrCat(why.message(), "; waiting for it"));
+          PrintWarning(absl::StrCat(why.message(), "; waiting for it"));
         }) {}
 
   absl::StatusOr<int> Prewarm(const std::vector<ManifestEntry>& entries) {
-    ASSIGN_OR_RETURN(const v1::Job job, HandOver(entries));
+    ASSIGN_OR_RETURN(const v1::Job job, Submit(entries));
     if (!arguments_.farm.detach || job.state() != v1::JOB_STATE_RUNNING)
       return FollowAndReport(job);
     progress_.Erase();
@@ -92,22 +92,22 @@ class JobCommand {
   }
 
  private:
-  void Say(const std::string& message) {
+  void PrintWarning(const std::string& message) {
     progress_.Erase();
     PrintError(message);
   }
 
-  absl::StatusOr<v1::Job> HandOver(const std::vector<ManifestEntry>& entries) {
+  absl::StatusOr<v1::Job> Submit(const std::vector<ManifestEntry>& entries) {
     const v1::JobSpec spec = SpecOf(arguments_);
     const auto show = [&](const v1::Job& job) { progress_.Show(job); };
     ASSIGN_OR_RETURN(v1::Job first, client_.Start(spec, /*afresh=*/false));
     if (spec.has_from_cache()) return first;
-    if (first.shaders() > 0) Say(absl::StrCat("resuming job ", first.number()));
+    if (first.shaders() > 0) PrintWarning(absl::StrCat("resuming job ", first.number()));
     absl::StatusOr<v1::Job> fed = FeedJob(client_, first, entries, show);
     if (!absl::IsAborted(fed.status())) return fed;
-    Say(absl::StrCat("the files have changed since job ", first.number(),
-                     " started; starting another"));
-    // Nobody can complete it now. One that has all of its shaders may still be wanted.
+    PrintWarning(absl::StrCat("the files have changed since job ", first.number(),
+                              " started; starting another"));
+    // An open job can never be completed now. A sealed one is kept, since it may still be wanted.
     if (first.state() == v1::JOB_STATE_OPEN && first.shaders() > 0)
       RETURN_IF_ERROR(client_.Cancel(first.number()).status());
     ASSIGN_OR_RETURN(const v1::Job second, client_.Start(spec, /*afresh=*/true));
@@ -169,9 +169,9 @@ int RunJobs(const Arguments& arguments) {
   for (const std::string& server : servers) {
     if (servers.size() > 1 && !arguments.json)
       std::cout << Printable(server) << ":\n" << std::flush;
-    // One that is down must leave the others their time.
+    // Each daemon gets an equal share of the time, so that one that is down cannot fail the others.
     Arguments share = arguments;
-    share.deadline = EndOfShare(arguments.deadline, left--);
+    share.deadline = SplitDeadline(arguments.deadline, left--);
     const absl::StatusOr<int> outcome = JobCommand(share, server).Jobs();
     status = std::max(status, ExitStatusOf(outcome));
   }

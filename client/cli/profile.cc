@@ -22,7 +22,7 @@ uint64_t FlagsOf(const Arguments& arguments) {
       {options.hoist_samples, SHC_PROFILE_HOIST_SAMPLES},
       {options.front_end.to_spirv, SHC_PROFILE_TO_SPIRV},
       {arguments.settings.traffic == v1::TRAFFIC_FARM, SHC_PROFILE_FARM},
-      // It tells whether any shader had the table.
+      // The reflection tells whether any shader had the guarded table.
       {!options.guard_bindless.empty(), SHC_PROFILE_WITH_REFLECTION},
       {arguments.details, SHC_PROFILE_WITH_REFLECTION | SHC_PROFILE_WITH_REPORT}};
   uint64_t flags = 0;

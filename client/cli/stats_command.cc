@@ -15,8 +15,8 @@ std::string Describe(const v1::Link& link) {
 }
 
 // Of one kind of traffic, over all projects.
-struct Tally {
-  Tally(const v1::Activity& activity, v1::Traffic traffic) {
+struct TrafficCounts {
+  TrafficCounts(const v1::Activity& activity, v1::Traffic traffic) {
     for (const v1::Requests& row : activity.requests()) {
       if (row.traffic() != traffic) continue;
       for (const auto& [tier, count] : row.hits()) hits += count;
@@ -36,8 +36,8 @@ void Print(const v1::Stats& stats) {
   const auto row = [](const char* label, const auto&... parts) {
     PrintRow(label, absl::StrCat(parts...));
   };
-  const Tally engines(stats.activity(), v1::TRAFFIC_ENGINE);
-  const Tally farms(stats.activity(), v1::TRAFFIC_FARM);
+  const TrafficCounts engines(stats.activity(), v1::TRAFFIC_ENGINE);
+  const TrafficCounts farms(stats.activity(), v1::TRAFFIC_FARM);
   const uint64_t served = engines.hits + engines.misses;
   row("daemon", stats.version(), ", up ",
       absl::FormatDuration(absl::Seconds(std::max<uint64_t>(1, stats.uptime_seconds()))));

@@ -29,7 +29,7 @@ std::string ListCounts(const Counts& counts) {
   return text;
 }
 
-/// What a check's trials came to, on one line.
+/// Summarises a check's trials on one line.
 std::string Trials(const v1::Check& check);
 
 /// In local time, to the minute.
@@ -39,7 +39,7 @@ std::string Date(uint64_t unix_seconds);
 /// drive a terminal.
 std::string Printable(std::string text);
 
-/// For the C API. `texts` must outlive them.
+/// An array of C strings for the C API. `texts` must outlive the pointers.
 std::vector<const char*> Pointers(const std::vector<std::string>& texts);
 
 /// Prints one line of a table on standard output.

@@ -84,7 +84,7 @@ int RunVerify(const AdminClient& client, const Arguments& arguments) {
   if (!found.ok()) {
     line["error"] = std::string(found.status().message());
     arguments.json ? PrintJson(line) : PrintError(line["error"]);
-    // As with cmp and diff, trouble must not pass for a difference.
+    // As with cmp and diff, an error has another exit status than a difference.
     return kExitUsage;
   }
   const v1::Outcome verdict = VerdictOf(*found);
@@ -99,7 +99,7 @@ int RunVerify(const AdminClient& client, const Arguments& arguments) {
     line["evidence"]["side_by_side_reason"] = found->check().reason();
   arguments.json ? PrintJson(line) : Print(*found);
   if (verdict == v1::OUTCOME_VERIFIED) return 0;
-  return verdict == v1::OUTCOME_DIFFERENT ? kExitFailure : kExitOpen;
+  return verdict == v1::OUTCOME_DIFFERENT ? kExitFailure : kExitUndecided;
 }
 
 }  // namespace shadercache::cli

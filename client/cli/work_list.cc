@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Absolute, with no dots and no slash at the end.
-fs::path Plain(const fs::path& path) {
+fs::path Normalized(const fs::path& path) {
   std::error_code no_current_folder;
   return (fs::absolute(path, no_current_folder) / "").lexically_normal().parent_path();
 }
@@ -38,13 +38,13 @@ class Lister {
       const fs::path output = mirror / entry.path().lexically_relative(folder);
       std::error_code unknown;
       if (!problem.ok()) {
-        list_.jobs.push_back({entry.path(), output, problem});
+        list_.tasks.push_back({entry.path(), output, problem});
       } else if (const auto kind = entry.is_other(unknown)
                                        ? std::nullopt
                                        : KindOfFoundFile(entry.path(), source_)) {
         Add(entry.path(), output, *kind);
       } else {
-        ++list_.passed_over;
+        ++list_.ignored_files;
       }
       return absl::OkStatus();
     };
@@ -56,7 +56,7 @@ class Lister {
   void Add(const fs::path& file, fs::path output, InputKind kind) {
     if (kind == InputKind::kSource || (kind == InputKind::kContainer && to_spirv_))
       output += ".spv";
-    list_.jobs.push_back({file, std::move(output)});
+    list_.tasks.push_back({file, std::move(output)});
   }
 
   const fs::path& out_;
@@ -66,67 +66,69 @@ class Lister {
 };
 
 // Where each path goes, relative to the output folder.
-std::vector<fs::path> Places(const std::vector<fs::path>& paths) {
+std::vector<fs::path> RelativeOutputs(const std::vector<fs::path>& paths) {
   std::vector<fs::path> places;
-  fs::path common = Plain(paths.front()).parent_path();
+  fs::path common = Normalized(paths.front()).parent_path();
   for (const fs::path& path : paths) {
-    places.push_back(Plain(path).filename());
-    while (*Plain(path).lexically_relative(common).begin() == "..") common = common.parent_path();
+    places.push_back(Normalized(path).filename());
+    while (*Normalized(path).lexically_relative(common).begin() == "..")
+      common = common.parent_path();
   }
   if (std::set(places.begin(), places.end()).size() == places.size()) return places;
-  for (size_t i = 0; i < paths.size(); ++i) places[i] = Plain(paths[i]).lexically_relative(common);
+  for (size_t i = 0; i < paths.size(); ++i)
+    places[i] = Normalized(paths[i]).lexically_relative(common);
   return places;
 }
 
-fs::path PlaceBelow(const std::vector<std::string>& roots, const fs::path& path) {
+fs::path RelativeToNearestRoot(const std::vector<std::string>& roots, const fs::path& path) {
   std::optional<fs::path> nearest;
   for (const std::string& root : roots) {
-    const fs::path place = Plain(path).lexically_relative(Plain(root));
+    const fs::path place = Normalized(path).lexically_relative(Normalized(root));
     if (*place.begin() != ".." && (!nearest || place.native().size() < nearest->native().size()))
       nearest = place;
   }
-  return nearest.value_or(Plain(path).filename());
+  return nearest.value_or(Normalized(path).filename());
 }
 
 void RefuseSharedOutputs(WorkList& list) {
-  std::map<std::string, const FileJob*> owners;
-  for (FileJob& job : list.jobs) {
-    const FileJob* owner = owners.emplace(job.output, &job).first->second;
-    if (owner != &job)
-      job.problem = absl::AlreadyExistsError("it has the same output as " + owner->input.string());
+  std::map<std::string, const FileTask*> owners;
+  for (FileTask& task : list.tasks) {
+    const FileTask* owner = owners.emplace(task.output, &task).first->second;
+    if (owner != &task)
+      task.problem = absl::AlreadyExistsError("it has the same output as " + owner->input.string());
   }
 }
 
 // a.frag and a.frag.spv both become a.frag.spv. The SPIR-V is taken, since it needs no flags that
 // we might lack, unless it is the last run's output or is out of date.
-void SettleSharedOutputs(WorkList& list) {
-  const auto is_renamed = [](const FileJob& job) {
-    return job.input.filename().native() + ".spv" == job.output.filename();
+void PreferSpirvToItsSource(WorkList& list) {
+  const auto is_renamed = [](const FileTask& task) {
+    return task.input.filename().native() + ".spv" == task.output.filename();
   };
-  std::map<std::string, const FileJob*> renamed;
-  for (const FileJob& job : list.jobs) {
-    if (is_renamed(job)) renamed[job.output] = &job;
+  std::map<std::string, const FileTask*> renamed;
+  for (const FileTask& task : list.tasks) {
+    if (is_renamed(task)) renamed[task.output] = &task;
   }
   std::set<fs::path> dropped;
-  for (FileJob& job : list.jobs) {
-    const auto rival = renamed.find(job.output);
-    if (rival == renamed.end() || rival->second == &job) continue;
+  for (FileTask& task : list.tasks) {
+    const auto rival = renamed.find(task.output);
+    if (rival == renamed.end() || rival->second == &task) continue;
     std::error_code absent;
-    if (fs::equivalent(job.input, job.output, absent)) {
-      dropped.insert(job.input);
+    if (fs::equivalent(task.input, task.output, absent)) {
+      dropped.insert(task.input);
       continue;
     }
-    job.shadowed = rival->second->input;
-    dropped.insert(job.shadowed);
-    if (fs::last_write_time(job.shadowed, absent) <= fs::last_write_time(job.input, absent)) {
-      list.shadowed.push_back(job.shadowed);
+    task.shadowed = rival->second->input;
+    dropped.insert(task.shadowed);
+    if (fs::last_write_time(task.shadowed, absent) <= fs::last_write_time(task.input, absent)) {
+      list.shadowed.push_back(task.shadowed);
     } else {
-      job.problem =
-          absl::FailedPreconditionError("it is older than " + job.shadowed.string() +
+      task.problem =
+          absl::FailedPreconditionError("it is older than " + task.shadowed.string() +
                                         ", which has the same output; delete or remake it");
     }
   }
-  std::erase_if(list.jobs, [&](const FileJob& job) { return dropped.contains(job.input); });
+  std::erase_if(list.tasks, [&](const FileTask& task) { return dropped.contains(task.input); });
 }
 
 }  // namespace
@@ -141,11 +143,11 @@ WorkList ListWork(const std::vector<std::string>& paths, const fs::path& out,
   std::vector<fs::path> distinct;
   std::set<fs::path> seen;
   for (const std::string& path : paths) {
-    if (seen.insert(Plain(path)).second) distinct.emplace_back(path);
+    if (seen.insert(Normalized(path)).second) distinct.emplace_back(path);
   }
-  std::vector<fs::path> places = Places(distinct);
+  std::vector<fs::path> places = RelativeOutputs(distinct);
   if (!roots.empty())
-    std::ranges::transform(distinct, places.begin(), std::bind_front(PlaceBelow, roots));
+    std::ranges::transform(distinct, places.begin(), std::bind_front(RelativeToNearestRoot, roots));
   WorkList list;
   Lister lister(out, source, to_spirv, list);
   for (size_t i = 0; i < distinct.size(); ++i) {
@@ -156,10 +158,11 @@ WorkList ListWork(const std::vector<std::string>& paths, const fs::path& out,
     const bool is_top = places[i] == "." || (distinct.size() == 1 && roots.empty());
     lister.AddFolder(distinct[i], is_top ? out : out / places[i]);
   }
-  SettleSharedOutputs(list);
+  PreferSpirvToItsSource(list);
   if (!roots.empty()) RefuseSharedOutputs(list);
-  if (list.jobs.empty()) {
-    list.jobs.push_back({distinct.front(), out, absl::NotFoundError("the folder holds no shader")});
+  if (list.tasks.empty()) {
+    list.tasks.push_back(
+        {distinct.front(), out, absl::NotFoundError("the folder holds no shader")});
   }
   return list;
 }

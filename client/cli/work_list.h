@@ -10,20 +10,20 @@
 
 namespace shadercache::cli {
 
-struct FileJob {
+struct FileTask {
   std::filesystem::path input;
   std::filesystem::path output;
   /// Set for a folder that could not be listed or holds no shader, and for a file that must not be
   /// used.
   absl::Status problem;
-  /// The source or container that lies beside it, and that it is taken in place of.
+  /// The source or container beside `input`, if `input` is compiled in its place.
   std::filesystem::path shadowed;
 };
 
 struct WorkList {
-  std::vector<FileJob> jobs;
-  /// Files in folders that are no shaders.
-  size_t passed_over = 0;
+  std::vector<FileTask> tasks;
+  /// How many files in the folders are not shaders.
+  size_t ignored_files = 0;
   /// Sources and containers whose SPIR-V lay beside them, and was taken in their place.
   std::vector<std::filesystem::path> shadowed;
 };

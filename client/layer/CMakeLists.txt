@@ -2,7 +2,7 @@ find_package(VulkanHeaders CONFIG REQUIRED)
 
 # It is a user of the shared library like any other.
 add_library(VkLayer_shadercache MODULE
-  device.cc instance.cc settings.cc shader_source.cc shared_pipeline_cache.cc swap.cc)
+  device.cc instance.cc settings.cc shader_finder.cc shared_pipeline_cache.cc swap.cc)
 target_link_libraries(VkLayer_shadercache PRIVATE
   shadercache_defaults shadercache_shared Vulkan::Headers)
 target_link_options(VkLayer_shadercache PRIVATE

@@ -13,16 +13,16 @@ namespace {
 using Allocator = const VkAllocationCallbacks*;
 
 // A game is not kept waiting for a daemon that is not there.
-constexpr uint32_t kPatienceMs = 50;
+constexpr uint32_t kRetryTimeoutMs = 50;
 
 shc::Client MakeClient() {
   auto desc = shc::Sized<shc_client_desc>();
-  desc.patience_ms = kPatienceMs;
+  desc.patience_ms = kRetryTimeoutMs;
   return shc::Client(desc);
 }
 
-struct Service {
-  explicit Service(Settings given) : settings(std::move(given)) {}
+struct CacheState {
+  explicit CacheState(Settings given) : settings(std::move(given)) {}
 
   VkPipelineCache CacheFor(VkPipelineCache theirs) const {
     return theirs == VK_NULL_HANDLE && pipeline_cache ? pipeline_cache->Own() : theirs;
@@ -30,7 +30,7 @@ struct Service {
 
   const Settings settings;
   const shc::Client client = MakeClient();
-  ShaderSource shaders{client, settings};
+  ShaderFinder shaders{client, settings};
   std::optional<SharedPipelineCache> pipeline_cache;
 };
 
@@ -43,10 +43,10 @@ struct Device {
   VkDevice handle;
   PFN_vkGetDeviceProcAddr find_next;
   // Null if the layer is off.
-  std::unique_ptr<Service> service;
+  std::unique_ptr<CacheState> cache_state;
 };
 
-// What is hooked takes far longer than looking the next layer's function up.
+// The next layer's function is looked up on each call, which is cheap beside the hooked calls.
 #define NEXT(device, name) (device).Next<PFN_##name>(#name)
 
 Device& DeviceOf(VkDevice handle) { return HandleMap<Device>::All().Of(handle); }
@@ -54,15 +54,16 @@ Device& DeviceOf(VkDevice handle) { return HandleMap<Device>::All().Of(handle); 
 VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, Allocator allocator) {
   if (handle == VK_NULL_HANDLE) return;
   const std::unique_ptr<Device> device = HandleMap<Device>::All().Take(handle);
-  if (Service* const service = device->service.get()) {
-    const uint32_t budget = service->settings.exit_wait_ms;
+  if (CacheState* const cache_state = device->cache_state.get()) {
+    const uint32_t budget = cache_state->settings.exit_wait_ms;
     const auto start = std::chrono::steady_clock::now();
-    const std::string pipelines = service->pipeline_cache ? service->pipeline_cache->Close(budget)
-                                                          : "pipeline cache: left alone";
+    const std::string pipelines = cache_state->pipeline_cache
+                                      ? cache_state->pipeline_cache->Close(budget)
+                                      : "pipeline cache: left alone";
     const int64_t spent = (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(1);
-    // What arrives by now is a hit in the next run.
-    service->client.Flush(budget - std::min<int64_t>(spent, budget));
-    if (service->settings.log) Say(service->shaders.Summary() + "; " + pipelines);
+    // Shaders that arrive during this wait are hits in the next run.
+    cache_state->client.Flush(budget - std::min<int64_t>(spent, budget));
+    if (cache_state->settings.log) PrintMessage(cache_state->shaders.Summary() + "; " + pipelines);
   }
   NEXT(*device, vkDestroyDevice)(handle, allocator);
 }
@@ -71,7 +72,7 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateShaderModule(VkDevice handle,
                                                   const VkShaderModuleCreateInfo* info,
                                                   Allocator allocator, VkShaderModule* module) {
   const Device& device = DeviceOf(handle);
-  Swap swap(device.service->shaders);
+  Swap swap(device.cache_state->shaders);
   return NEXT(device, vkCreateShaderModule)(handle, swap.Of(info, 1), allocator, module);
 }
 
@@ -79,7 +80,7 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateShaders(VkDevice handle, uint32_t count,
                                              const VkShaderCreateInfoEXT* infos,
                                              Allocator allocator, VkShaderEXT* shaders) {
   const Device& device = DeviceOf(handle);
-  Swap swap(device.service->shaders);
+  Swap swap(device.cache_state->shaders);
   return NEXT(device, vkCreateShadersEXT)(handle, count, swap.Of(infos, count), allocator, shaders);
 }
 
@@ -88,9 +89,10 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateGraphicsPipelines(VkDevice handle, VkPipeli
                                                        const VkGraphicsPipelineCreateInfo* infos,
                                                        Allocator allocator, VkPipeline* pipelines) {
   const Device& device = DeviceOf(handle);
-  Swap swap(device.service->shaders);
-  return NEXT(device, vkCreateGraphicsPipelines)(handle, device.service->CacheFor(theirs), count,
-                                                 swap.Of(infos, count), allocator, pipelines);
+  Swap swap(device.cache_state->shaders);
+  return NEXT(device, vkCreateGraphicsPipelines)(handle, device.cache_state->CacheFor(theirs),
+                                                 count, swap.Of(infos, count), allocator,
+                                                 pipelines);
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL CreateComputePipelines(VkDevice handle, VkPipelineCache theirs,
@@ -98,8 +100,8 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateComputePipelines(VkDevice handle, VkPipelin
                                                       const VkComputePipelineCreateInfo* infos,
                                                       Allocator allocator, VkPipeline* pipelines) {
   const Device& device = DeviceOf(handle);
-  Swap swap(device.service->shaders);
-  return NEXT(device, vkCreateComputePipelines)(handle, device.service->CacheFor(theirs), count,
+  Swap swap(device.cache_state->shaders);
+  return NEXT(device, vkCreateComputePipelines)(handle, device.cache_state->CacheFor(theirs), count,
                                                 swap.Of(infos, count), allocator, pipelines);
 }
 
@@ -107,11 +109,11 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateRayTracingPipelines(
     VkDevice handle, VkDeferredOperationKHR deferred, VkPipelineCache theirs, uint32_t count,
     const VkRayTracingPipelineCreateInfoKHR* infos, Allocator allocator, VkPipeline* pipelines) {
   const Device& device = DeviceOf(handle);
-  Swap swap(device.service->shaders);
+  Swap swap(device.cache_state->shaders);
   // A deferred call would outlive the copies.
   if (deferred == VK_NULL_HANDLE) infos = swap.Of(infos, count);
   return NEXT(device, vkCreateRayTracingPipelinesKHR)(
-      handle, deferred, device.service->CacheFor(theirs), count, infos, allocator, pipelines);
+      handle, deferred, device.cache_state->CacheFor(theirs), count, infos, allocator, pipelines);
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL CreatePipelineCache(VkDevice handle,
@@ -119,24 +121,24 @@ VKAPI_ATTR VkResult VKAPI_CALL CreatePipelineCache(VkDevice handle,
                                                    Allocator allocator, VkPipelineCache* cache) {
   const Device& device = DeviceOf(handle);
   VkPipelineCacheCreateInfo shared = *info;
-  // The layer reads it from a thread of its own.
+  // The layer reads the cache from a thread of its own.
   shared.flags &= ~VK_PIPELINE_CACHE_CREATE_EXTERNALLY_SYNCHRONIZED_BIT;
   const VkResult result = NEXT(device, vkCreatePipelineCache)(handle, &shared, allocator, cache);
-  if (result == VK_SUCCESS) device.service->pipeline_cache->Adopt(*cache);
+  if (result == VK_SUCCESS) device.cache_state->pipeline_cache->Adopt(*cache);
   return result;
 }
 
 VKAPI_ATTR void VKAPI_CALL DestroyPipelineCache(VkDevice handle, VkPipelineCache cache,
                                                 Allocator allocator) {
   const Device& device = DeviceOf(handle);
-  device.service->pipeline_cache->Release(cache);
+  device.cache_state->pipeline_cache->Release(cache);
   NEXT(device, vkDestroyPipelineCache)(handle, cache, allocator);
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL MergePipelineCaches(VkDevice handle, VkPipelineCache into,
                                                    uint32_t count, const VkPipelineCache* from) {
   const Device& device = DeviceOf(handle);
-  const std::unique_lock lock = device.service->pipeline_cache->KeepOff();
+  const std::unique_lock lock = device.cache_state->pipeline_cache->LockForMerge();
   return NEXT(device, vkMergePipelineCaches)(handle, into, count, from);
 }
 
@@ -151,11 +153,13 @@ bool UsesPipelineBinaries(const VkDeviceCreateInfo& info) {
 void AdoptDevice(VkDevice device, PFN_vkGetDeviceProcAddr next, const VkDeviceCreateInfo& info,
                  const VkPhysicalDeviceProperties& properties,
                  const std::optional<Settings>& settings) {
-  std::unique_ptr<Service> service = settings ? std::make_unique<Service>(*settings) : nullptr;
-  if (service != nullptr && !UsesPipelineBinaries(info))
-    service->pipeline_cache.emplace(device, next, properties, service->client, service->settings);
-  HandleMap<Device>::All().Add(device,
-                               std::make_unique<Device>(Device{device, next, std::move(service)}));
+  std::unique_ptr<CacheState> cache_state =
+      settings ? std::make_unique<CacheState>(*settings) : nullptr;
+  if (cache_state != nullptr && !UsesPipelineBinaries(info))
+    cache_state->pipeline_cache.emplace(device, next, properties, cache_state->client,
+                                        cache_state->settings);
+  HandleMap<Device>::All().Add(
+      device, std::make_unique<Device>(Device{device, next, std::move(cache_state)}));
 }
 
 VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice device, const char* name) {
@@ -164,8 +168,8 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice device, cons
   if (wanted == "vkDestroyDevice") return Untyped(DestroyDevice);
   const Device& state = DeviceOf(device);
   const PFN_vkVoidFunction next = state.find_next(device, name);
-  if (next == nullptr || state.service == nullptr) return next;
-  if (!state.service->pipeline_cache && wanted.find("PipelineCache") != std::string_view::npos)
+  if (next == nullptr || state.cache_state == nullptr) return next;
+  if (!state.cache_state->pipeline_cache && wanted.find("PipelineCache") != std::string_view::npos)
     return next;
   const std::pair<std::string_view, PFN_vkVoidFunction> hooks[] = {
       {"vkCreateComputePipelines", Untyped(CreateComputePipelines)},

@@ -8,12 +8,13 @@
 
 namespace shadercache::layer {
 
-/// Takes on a device that the next layer has just made. Without settings it only passes calls on.
+/// Registers a device that the next layer has just made. Without settings the layer only forwards
+/// that device's calls.
 void AdoptDevice(VkDevice device, PFN_vkGetDeviceProcAddr next, const VkDeviceCreateInfo& info,
                  const VkPhysicalDeviceProperties& properties,
                  const std::optional<Settings>& settings);
 
-/// A hook, as vkGetInstanceProcAddr and vkGetDeviceProcAddr hand it out.
+/// Casts a hook to the type that vkGetInstanceProcAddr and vkGetDeviceProcAddr return.
 template <typename Function>
 PFN_vkVoidFunction Untyped(Function function) {
   return reinterpret_cast<PFN_vkVoidFunction>(function);

@@ -7,9 +7,8 @@
 
 namespace shadercache::layer {
 
-/// What the layer keeps for each instance, or each device. A handle finds it by the loader's
-/// dispatch table, which is its first word, and which a physical device shares with its instance.
-/// Thread-safe.
+/// The layer's state for each instance or device. The key is the loader's dispatch table, which is
+/// a handle's first word, and which a physical device shares with its instance. Thread-safe.
 template <typename State>
 class HandleMap {
  public:

@@ -13,21 +13,21 @@ std::string Variable(const char* name, const char* otherwise) {
   return value == nullptr || *value == '\0' ? otherwise : value;
 }
 
-bool Refuse(const char* name, const char* wanted) {
-  Say(std::string(name) + " must be " + wanted + "; the layer is off");
+bool RejectSetting(const char* name, const char* wanted) {
+  PrintMessage(std::string(name) + " must be " + wanted + "; the layer is off");
   return false;
 }
 
 bool ReadNumber(const char* name, uint32_t& number) {
   const std::string text = Variable(name, std::to_string(number).c_str());
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return (error == std::errc() && *end == '\0') || Refuse(name, "a number of milliseconds");
+  return (error == std::errc() && *end == '\0') || RejectSetting(name, "a number of milliseconds");
 }
 
 bool ReadSwitch(const char* name, bool& on) {
   const std::string text = Variable(name, "0");
   on = text == "1";
-  return on || text == "0" || Refuse(name, "0 or 1");
+  return on || text == "0" || RejectSetting(name, "0 or 1");
 }
 
 bool ReadVerify(const char* name, shc_verify& verify) {
@@ -35,13 +35,13 @@ bool ReadVerify(const char* name, shc_verify& verify) {
   if (text == "required") verify = SHC_VERIFY_REQUIRED;
   if (text == "off") verify = SHC_VERIFY_OFF;
   return verify != SHC_VERIFY_BEST_EFFORT || text == "best-effort" ||
-         Refuse(name, "best-effort, required or off");
+         RejectSetting(name, "best-effort, required or off");
 }
 
 }  // namespace
 
 std::optional<Settings> ReadSettings(const char* application) {
-  // The loader heeds it too, unless the layer is asked for by name.
+  // The loader also honours this variable, unless the layer is asked for by name.
   if (std::getenv("SHADERCACHE_LAYER_DISABLE") != nullptr) return std::nullopt;
   const bool is_named = application != nullptr && *application != '\0';
   Settings settings{.application = Variable("SHADERCACHE_APPLICATION",
@@ -55,6 +55,8 @@ std::optional<Settings> ReadSettings(const char* application) {
   return readable ? std::optional(settings) : std::nullopt;
 }
 
-void Say(const std::string& text) { std::fprintf(stderr, "shadercache: %s\n", text.c_str()); }
+void PrintMessage(const std::string& text) {
+  std::fprintf(stderr, "shadercache: %s\n", text.c_str());
+}
 
 }  // namespace shadercache::layer

@@ -7,7 +7,7 @@
 
 namespace shadercache::layer {
 
-/// docs/engine.md describes each.
+/// docs/engine.md describes each setting.
 struct Settings {
   std::string application;
   std::string slot;
@@ -18,11 +18,11 @@ struct Settings {
   bool log = false;
 };
 
-/// From the environment; `application` may be null. Empty if the layer is to do nothing, which it
-/// also does, after saying why, rather than guess at a setting that it cannot read.
+/// Reads the environment. `application` may be null. Returns nothing if the layer is disabled, or
+/// after printing why a setting is malformed.
 std::optional<Settings> ReadSettings(const char* application);
 
-/// One line on standard error.
-void Say(const std::string& text);
+/// Prints one line on standard error.
+void PrintMessage(const std::string& text);
 
 }  // namespace shadercache::layer

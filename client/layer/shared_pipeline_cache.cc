@@ -8,7 +8,7 @@ namespace {
 constexpr uint32_t kFetchTimeoutMs = 2000;
 // Many games end without destroying their device.
 constexpr std::chrono::seconds kPublishInterval(30);
-// Over all of the caches that a game has at once, since some make one for every pipeline.
+// A limit on all of a game's caches together, since some games make one for every pipeline.
 constexpr size_t kMaxBytesSeeded = size_t{512} << 20;
 
 }  // namespace
@@ -23,22 +23,22 @@ SharedPipelineCache::SharedPipelineCache(VkDevice device, PFN_vkGetDeviceProcAdd
       client_(client),
       settings_(settings),
       name_(shc::VulkanCacheOf(properties, settings.application.c_str(), settings.slot.c_str())),
-      tender_([this](const std::stop_token& stop) { Tend(stop); }) {}
+      thread_([this](const std::stop_token& stop) { FetchThenPublish(stop); }) {}
 
 VkPipelineCache SharedPipelineCache::Seed() {
   const shc::Result fetched = client_.FetchVulkanCache(name_, kFetchTimeoutMs);
   VkPipelineCache cache = functions_.Create(shc::Bytes(fetched));
   if (fetched->status != SHC_OK || cache == VK_NULL_HANDLE) {
-    how_fetched_ = std::string("none fetched (") + fetched->message + ")";
+    fetch_summary_ = std::string("none fetched (") + fetched->message + ")";
     return cache != VK_NULL_HANDLE ? cache : functions_.Create("");
   }
-  how_fetched_ = "fetched " + std::to_string(fetched->size) + " bytes";
+  fetch_summary_ = "fetched " + std::to_string(fetched->size) + " bytes";
   fetched_bytes_ = fetched->size;
   size_at_daemon_ = SizeOf(cache);
   return cache;
 }
 
-void SharedPipelineCache::Tend(const std::stop_token& stop) {
+void SharedPipelineCache::FetchThenPublish(const std::stop_token& stop) {
   seeded_.set_value(Seed());
   std::mutex mutex;
   std::unique_lock lock(mutex);
@@ -92,20 +92,20 @@ void SharedPipelineCache::PublishIfGrown(uint32_t timeout_ms) {
   const shc_status status = client_.PublishVulkanCache(name_, timeout_ms, merge);
   if (status == SHC_OK) {
     size_at_daemon_ = size;
-    how_published_ = "published " + std::to_string(size) + " bytes";
+    publish_summary_ = "published " + std::to_string(size) + " bytes";
     return;
   }
-  how_published_ = "publishing failed";
+  publish_summary_ = "publishing failed";
   publishes_ = status != SHC_UNSUPPORTED;
-  Say(std::string("cannot publish the pipeline cache: ") + shc_last_error());
+  PrintMessage(std::string("cannot publish the pipeline cache: ") + shc_last_error());
 }
 
 std::string SharedPipelineCache::Close(uint32_t timeout_ms) {
-  tender_ = {};
+  thread_ = {};
   if (publishes_) PublishIfGrown(timeout_ms);
   functions_.Destroy(gathered_);
   functions_.Destroy(Own());
-  return "pipeline cache: " + how_fetched_ + ", " + how_published_;
+  return "pipeline cache: " + fetch_summary_ + ", " + publish_summary_;
 }
 
 }  // namespace shadercache::layer

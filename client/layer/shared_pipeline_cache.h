@@ -20,15 +20,15 @@ class SharedPipelineCache {
                       const VkPhysicalDeviceProperties& properties, const shc::Client& client,
                       const Settings& settings);
 
-  /// For pipelines that the application makes with no cache. It waits for the fetch, and may be
-  /// null.
+  /// The cache for pipelines that the application makes without one. Waits for the fetch, and may
+  /// return null.
   VkPipelineCache Own() const { return std::shared_future(own_).get(); }
 
-  /// For a cache of the application's, just after it is made and just before it is destroyed.
+  /// Called just after the application makes a cache, and just before it destroys one.
   void Adopt(VkPipelineCache theirs);
   void Release(VkPipelineCache theirs);
-  /// To be held while the application merges into one.
-  std::unique_lock<std::mutex> KeepOff() { return std::unique_lock(mutex_); }
+  /// The lock must be held while the application merges into one of its caches.
+  std::unique_lock<std::mutex> LockForMerge() { return std::unique_lock(mutex_); }
 
   /// Publishes for the last time and destroys its caches, which must be done before the device is.
   /// Returns a summary: "pipeline cache: fetched 1024 bytes, nothing new".
@@ -36,7 +36,7 @@ class SharedPipelineCache {
 
  private:
   VkPipelineCache Seed();
-  void Tend(const std::stop_token& stop);
+  void FetchThenPublish(const std::stop_token& stop);
   size_t SizeOf(VkPipelineCache cache) const;
   // Needs the mutex.
   void Gather(VkPipelineCache from);
@@ -57,15 +57,15 @@ class SharedPipelineCache {
 
   // Set before `own_` is.
   size_t fetched_bytes_ = 0;
-  // For the tending thread, and then for `Close`.
+  // Used only by `thread_`, and by `Close` after that has ended.
   size_t size_at_daemon_ = 0;
-  std::string how_fetched_;
-  std::string how_published_ = settings_.publish ? "nothing new" : "publishing is off";
+  std::string fetch_summary_;
+  std::string publish_summary_ = settings_.publish ? "nothing new" : "publishing is off";
   bool publishes_ = settings_.publish;
 
   std::promise<VkPipelineCache> seeded_;
   const std::shared_future<VkPipelineCache> own_ = seeded_.get_future();
-  std::jthread tender_;
+  std::jthread thread_;
 };
 
 }  // namespace shadercache::layer

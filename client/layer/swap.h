@@ -4,15 +4,15 @@
 #include <vector>
 
 #include "client/layer/newer_vulkan.h"
-#include "client/layer/shader_source.h"
+#include "client/layer/shader_finder.h"
 
 namespace shadercache::layer {
 
 /// Copies the create infos of one call, with cached shaders in place of their code. The
-/// application's own are never written to. The copies last as long as this does.
+/// application's structures are never modified. The copies last as long as this object.
 class Swap {
  public:
-  explicit Swap(ShaderSource& shaders) : shaders_(shaders) {}
+  explicit Swap(ShaderFinder& shaders) : shaders_(shaders) {}
 
   template <typename Info>
   const Info* Of(const Info* infos, uint32_t count) {
@@ -41,7 +41,7 @@ class Swap {
   template <typename Link>
   const void* OfLink(const void* link);
 
-  ShaderSource& shaders_;
+  ShaderFinder& shaders_;
   std::vector<std::shared_ptr<const void>> kept_;
 };
 

@@ -1,5 +1,5 @@
-// The functions of shadercache.h, but for driver caches: they check their arguments, and pass them
-// on.
+// The functions of shadercache.h, except those for driver caches. Each checks its arguments and
+// calls the C++ implementation.
 
 #include "shadercache/shadercache.h"
 
@@ -19,12 +19,12 @@ const Profile& OrDefault(const shc_profile* profile) {
   return profile == nullptr ? Profile::Default() : *profile->shared;
 }
 
-// Null if the call is right.
-const shc_result* RefusalOf(const shc_client* client, const shc_request* request) {
+// Returns null if the arguments are valid.
+const shc_result* ErrorResultIfInvalid(const shc_client* client, const shc_request* request) {
   if (client == nullptr) return new Result(SHC_INVALID_ARGUMENT, "the client is NULL");
   if (request != nullptr && request->struct_size == sizeof(shc_request)) return nullptr;
-  const absl::Status sized = Sized(request, "shc_request").status();
-  return sized.ok() ? nullptr : Refusal(sized);
+  const absl::Status sized = CheckStruct(request, "shc_request").status();
+  return sized.ok() ? nullptr : ErrorResult(sized);
 }
 
 }  // namespace
@@ -49,10 +49,10 @@ void shc_digest_of(const void* data, size_t size, shc_digest* digest) {
 }
 
 shc_status shc_profile_create(const shc_profile_desc* desc, shc_profile** profile) {
-  if (profile == nullptr) return NoteNull("place for the profile");
+  if (profile == nullptr) return SetNullArgumentError("place for the profile");
   auto made = Profile::Make(desc);
   *profile = made.ok() ? new shc_profile{*made} : nullptr;
-  return Note(made.status());
+  return SetLastError(made.status());
 }
 
 void shc_profile_destroy(shc_profile* profile) { delete profile; }
@@ -62,13 +62,13 @@ void shc_request_id(const shc_profile* profile, const shc_digest* input, shc_dig
 }
 
 shc_status shc_client_create(const shc_client_desc* desc, shc_client** client) {
-  if (client == nullptr) return NoteNull("place for the client");
+  if (client == nullptr) return SetNullArgumentError("place for the client");
   *client = nullptr;
   const shc_client_desc defaults{sizeof(defaults)};
-  const auto checked = Sized(desc == nullptr ? &defaults : desc, "shc_client_desc");
-  if (!checked.ok()) return Note(checked.status());
+  const auto checked = CheckStruct(desc == nullptr ? &defaults : desc, "shc_client_desc");
+  if (!checked.ok()) return SetLastError(checked.status());
   auto made = Client::Make(**checked);
-  if (!made.ok()) return Note(made.status());
+  if (!made.ok()) return SetLastError(made.status());
   *client = new shc_client{*std::move(made)};
   return SHC_OK;
 }
@@ -79,26 +79,28 @@ void shc_client_destroy(shc_client* client) {
 }
 
 shc_status shc_client_flush(shc_client* client, uint32_t timeout_ms) {
-  return client == nullptr ? NoteNull("client") : Note(client->self->Flush(timeout_ms));
+  return client == nullptr ? SetNullArgumentError("client")
+                           : SetLastError(client->self->Flush(timeout_ms));
 }
 
 shc_status shc_client_sync(shc_client* client, uint32_t timeout_ms) {
-  return client == nullptr ? NoteNull("client") : Note(client->self->Sync(timeout_ms));
+  return client == nullptr ? SetNullArgumentError("client")
+                           : SetLastError(client->self->Sync(timeout_ms));
 }
 
 void shc_result_release(const shc_result* result) { delete static_cast<const Result*>(result); }
 
 const shc_result* shc_get(shc_client* client, const shc_profile* profile,
                           const shc_request* request, uint32_t timeout_ms) {
-  if (const shc_result* refusal = RefusalOf(client, request)) return refusal;
+  if (const shc_result* refusal = ErrorResultIfInvalid(client, request)) return refusal;
   return new Result(client->self->Get(OrDefault(profile), *request, timeout_ms));
 }
 
 shc_status shc_get_many(shc_client* client, const shc_profile* profile, const shc_request* requests,
                         size_t count, uint32_t timeout_ms, shc_callback callback, void* user) {
-  if (client == nullptr) return NoteNull("client");
-  if (callback == nullptr) return NoteNull("callback");
-  return Note(client->self->GetMany(
+  if (client == nullptr) return SetNullArgumentError("client");
+  if (callback == nullptr) return SetNullArgumentError("callback");
+  return SetLastError(client->self->GetMany(
       OrDefault(profile), requests, count, timeout_ms,
       [&](size_t index, Result result) { callback(user, index, new Result(std::move(result))); }));
 }
@@ -106,7 +108,7 @@ shc_status shc_get_many(shc_client* client, const shc_profile* profile, const sh
 const shc_result* shc_try_get(shc_client* client, const shc_profile* profile,
                               const shc_request* request, uint32_t timeout_ms,
                               shc_callback callback, void* user) {
-  if (const shc_result* refusal = RefusalOf(client, request)) return refusal;
+  if (const shc_result* refusal = ErrorResultIfInvalid(client, request)) return refusal;
   return new Result(client->self->TryGet(OrDefault(profile), *request, timeout_ms, callback, user));
 }
 
@@ -115,10 +117,10 @@ void shc_cancel(shc_client* client, const void* group) {
 }
 
 shc_status shc_source_read(const shc_source_desc* desc, const shc_source** source) {
-  if (source == nullptr) return NoteNull("place for the source");
+  if (source == nullptr) return SetNullArgumentError("place for the source");
   absl::StatusOr<std::unique_ptr<Source>> read = Source::Read(desc);
   *source = read.ok() ? read->release() : nullptr;
-  return Note(read.status());
+  return SetLastError(read.status());
 }
 
 void shc_source_release(const shc_source* source) { delete static_cast<const Source*>(source); }

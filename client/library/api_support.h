@@ -4,7 +4,7 @@
 
 #include "client/library/client.h"
 
-// What the files that define the functions of shadercache.h share.
+// Helpers for the files that define the functions of shadercache.h.
 
 struct shc_client {
   std::unique_ptr<shadercache::library::Client> self;
@@ -14,28 +14,28 @@ namespace shadercache::library {
 
 inline thread_local std::string last_error;
 
-inline shc_status Note(shc_status status, absl::string_view message) {
+inline shc_status SetLastError(shc_status status, absl::string_view message) {
   last_error = std::string(message);
   return status;
 }
 
-inline shc_status NoteNull(const char* what) {
-  return Note(SHC_INVALID_ARGUMENT, absl::StrCat("the ", what, " is NULL"));
+inline shc_status SetNullArgumentError(const char* what) {
+  return SetLastError(SHC_INVALID_ARGUMENT, absl::StrCat("the ", what, " is NULL"));
 }
 
-// For what the library itself has refused.
-inline shc_status OwnStatus(const absl::Status& status) {
+// Converts an error that the library itself has raised, as opposed to the daemon.
+inline shc_status LibraryStatusOf(const absl::Status& status) {
   if (absl::IsFailedPrecondition(status)) return SHC_REFUSED;
   return absl::IsInvalidArgument(status) ? SHC_INVALID_ARGUMENT : StatusOf(status);
 }
 
-inline shc_status Note(const absl::Status& status) {
-  return Note(OwnStatus(status), status.message());
+inline shc_status SetLastError(const absl::Status& status) {
+  return SetLastError(LibraryStatusOf(status), status.message());
 }
 
-inline const shc_result* Refusal(const absl::Status& status) {
+inline const shc_result* ErrorResult(const absl::Status& status) {
   auto* const result = new Result(Result::OfFailure(status));
-  result->status = OwnStatus(status);
+  result->status = LibraryStatusOf(status);
   return result;
 }
 

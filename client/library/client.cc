@@ -16,7 +16,7 @@ constexpr milliseconds kDefaultSyncInterval(5000);
 constexpr uint32_t kSyncTimeoutMs = 10'000;
 constexpr uint32_t kLastSyncTimeoutMs = 200;
 
-// Empty if neither is set.
+// Returns `given`, or else the environment variable, or else an empty string.
 std::string Setting(const char* given, const char* variable) {
   return *OrEmpty(given) != '\0' ? given : OrEmpty(std::getenv(variable));
 }
@@ -31,7 +31,7 @@ absl::StatusOr<std::shared_ptr<const pack::Reader>> OpenPack(const std::string& 
                                                : absl::DataLossError(message);
 }
 
-// Each daemon has a log of its own, and so a folder.
+// Each daemon has its own invalidation log, so each gets its own folder.
 std::unique_ptr<local::Cache> OpenLocalCache(const shc_client_desc& desc,
                                              const std::string& server) {
   const std::string given = Setting(desc.local_cache, "SHADERCACHE_LOCAL_CACHE");
@@ -48,7 +48,7 @@ std::unique_ptr<local::Cache> OpenLocalCache(const shc_client_desc& desc,
 
 absl::StatusOr<std::unique_ptr<Client>> Client::Make(const shc_client_desc& desc) {
   if (const uint64_t cap = desc.local_cache_bytes;
-      cap != 0 && (cap < local::Cache::kLeastBytes || cap > local::Cache::kMostBytes)) {
+      cap != 0 && (cap < local::Cache::kMinBytes || cap > local::Cache::kMaxBytes)) {
     return absl::InvalidArgumentError("local_cache_bytes must be from 64 KiB to 64 GiB");
   }
   if (desc.pack_count > 0 && desc.packs == nullptr)
@@ -58,7 +58,8 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Make(const shc_client_desc& desc
   for (size_t i = 0; i < desc.pack_count; ++i) {
     ASSIGN_OR_RETURN(tiers.packs.emplace_back(), OpenPack(OrEmpty(desc.packs[i])));
   }
-  client->patience_ = desc.patience_ms == 0 ? Limit().patience : milliseconds(desc.patience_ms);
+  client->retry_timeout_ =
+      desc.patience_ms == 0 ? CallLimits().retry_timeout : milliseconds(desc.patience_ms);
   std::string server = Setting(desc.server, "SHADERCACHE_SERVER");
   if (server == kNone) return client;
   if (server.empty()) server = kDefaultServer;
@@ -69,7 +70,7 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Make(const shc_client_desc& desc
                                       .tls_key = OrEmpty(desc.tls_key)}));
   tiers.daemon = std::make_unique<Connection>(server, credentials);
   tiers.local = OpenLocalCache(desc, server);
-  client->fetcher_ = std::make_unique<Fetcher>(tiers, client->patience_);
+  client->fetcher_ = std::make_unique<Fetcher>(tiers, client->retry_timeout_);
   if (tiers.local == nullptr) return client;
   const milliseconds interval =
       desc.sync_interval_ms == 0 ? kDefaultSyncInterval : milliseconds(desc.sync_interval_ms);
@@ -83,23 +84,23 @@ void Client::Close() {
   if (fetcher_ != nullptr) fetcher_->Close();
   syncer_ = {};
   // Otherwise a short-lived program would never report a hit, or learn of a withdrawal.
-  tiers_.Sync(LimitOf(kLastSyncTimeoutMs)).IgnoreError();
+  tiers_.Sync(LimitsFor(kLastSyncTimeoutMs)).IgnoreError();
 }
 
 void Client::KeepInSync(const std::stop_token& stop, milliseconds interval) const {
   while (!stop.stop_requested()) {
-    Limit limit = LimitOf(kSyncTimeoutMs);
-    limit.stop = stop;
-    // Without the daemon the cache goes on as it is.
-    tiers_.Sync(limit).IgnoreError();
+    CallLimits limits = LimitsFor(kSyncTimeoutMs);
+    limits.stop = stop;
+    // While the daemon is unreachable, the local cache keeps serving what it has.
+    tiers_.Sync(limits).IgnoreError();
     SleepUntil(Deadline::clock::now() + interval, stop);
   }
 }
 
-Limit Client::LimitOf(uint32_t timeout_ms) const {
+CallLimits Client::LimitsFor(uint32_t timeout_ms) const {
   return {.deadline = timeout_ms == SHC_FOREVER ? Deadline::max()
                                                 : Deadline::clock::now() + milliseconds(timeout_ms),
-          .patience = patience_};
+          .retry_timeout = retry_timeout_};
 }
 
 absl::StatusOr<const Connection*> Client::daemon() const {
@@ -107,12 +108,12 @@ absl::StatusOr<const Connection*> Client::daemon() const {
   return tiers_.daemon.get();
 }
 
-bool Client::AnswerHere(const Profile& profile, const shc_request& request, uint32_t timeout_ms,
-                        ShaderSource& source, Result& result) const {
+bool Client::AnswerLocally(const Profile& profile, const shc_request& request, uint32_t timeout_ms,
+                           ShaderRequest& source, Result& result) const {
   const auto fail = [&](shc_status status, const char* message) {
     result.status = status;
     result.message = message;
-    result.stand_in = JudgeStandIn(profile, source);
+    result.stand_in = StandInOf(profile, source);
     return true;
   };
   if (request.code == nullptr && request.code_size != 0)
@@ -120,8 +121,8 @@ bool Client::AnswerHere(const Profile& profile, const shc_request& request, uint
   if (request.code == nullptr && request.digest == nullptr) {
     if (request.name == nullptr)
       return fail(SHC_INVALID_ARGUMENT, "the request has no code, digest or name");
-    // It might be served without a guard that the profile demands.
-    if (!profile.encoded_options.empty() || !profile.suits_packs())
+    // A pack's shader might lack a guard that the profile demands.
+    if (!profile.encoded_options.empty() || !profile.can_use_packs())
       return fail(SHC_INVALID_ARGUMENT, "a request by name alone takes no profile with options");
     return tiers_.FindByName(request.name, result) || fail(SHC_NOT_FOUND, "no pack has that name");
   }
@@ -130,7 +131,7 @@ bool Client::AnswerHere(const Profile& profile, const shc_request& request, uint
   if (request.code != nullptr)
     source.bytes.emplace(static_cast<const char*>(request.code), request.code_size);
   source.digest = request.digest != nullptr ? FromC(*request.digest) : Digest::Of(*source.bytes);
-  if (tiers_.FindNearby(profile, source.digest, result)) return true;
+  if (tiers_.FindLocally(profile, source.digest, result)) return true;
   if (tiers_.daemon == nullptr)
     return fail(SHC_NOT_FOUND, "no pack has it, and the client has no server");
   if (timeout_ms == 0)
@@ -141,8 +142,8 @@ bool Client::AnswerHere(const Profile& profile, const shc_request& request, uint
 
 Result Client::Get(const Profile& profile, const shc_request& request, uint32_t timeout_ms) const {
   Result answer;
-  if (ShaderSource source; !AnswerHere(profile, request, timeout_ms, source, answer)) {
-    tiers_.Fetch(profile, {&source, 1}, LimitOf(timeout_ms),
+  if (ShaderRequest source; !AnswerLocally(profile, request, timeout_ms, source, answer)) {
+    tiers_.Fetch(profile, {&source, 1}, LimitsFor(timeout_ms),
                  [&](size_t, Result result, bool) { answer = std::move(result); });
   }
   return answer;
@@ -151,16 +152,16 @@ Result Client::Get(const Profile& profile, const shc_request& request, uint32_t 
 absl::Status Client::GetMany(const Profile& profile, const shc_request* requests, size_t count,
                              uint32_t timeout_ms,
                              const std::function<void(size_t, Result)>& take) const {
-  const Limit limit = LimitOf(timeout_ms);
+  const CallLimits limits = LimitsFor(timeout_ms);
   std::vector<const shc_request*> checked(count);
   for (size_t i = 0; i < count; ++i) {
-    ASSIGN_OR_RETURN(checked[i], Sized(requests, "shc_request", i));
+    ASSIGN_OR_RETURN(checked[i], CheckStruct(requests, "shc_request", i));
   }
-  std::vector<ShaderSource> sources;
+  std::vector<ShaderRequest> sources;
   std::vector<size_t> places;
   for (size_t i = 0; i < count; ++i) {
-    ShaderSource source;
-    if (Result here; AnswerHere(profile, *checked[i], timeout_ms, source, here)) {
+    ShaderRequest source;
+    if (Result here; AnswerLocally(profile, *checked[i], timeout_ms, source, here)) {
       take(i, std::move(here));
     } else {
       sources.push_back(source);
@@ -168,7 +169,7 @@ absl::Status Client::GetMany(const Profile& profile, const shc_request* requests
     }
   }
   if (sources.empty()) return absl::OkStatus();
-  tiers_.Fetch(profile, sources, limit,
+  tiers_.Fetch(profile, sources, limits,
                [&](size_t i, Result result, bool) { take(places[i], std::move(result)); });
   return absl::OkStatus();
 }
@@ -176,9 +177,9 @@ absl::Status Client::GetMany(const Profile& profile, const shc_request* requests
 Result Client::TryGet(const Profile& profile, const shc_request& request, uint32_t timeout_ms,
                       shc_callback callback, void* user) const {
   Result answer;
-  if (ShaderSource source; !AnswerHere(profile, request, timeout_ms, source, answer))
+  if (ShaderRequest source; !AnswerLocally(profile, request, timeout_ms, source, answer))
     answer = fetcher_->Submit(profile, source,
-                              {LimitOf(timeout_ms).deadline, callback, user, request.group});
+                              {LimitsFor(timeout_ms).deadline, callback, user, request.group});
   return answer;
 }
 
@@ -187,15 +188,16 @@ void Client::Cancel(const void* group) const {
 }
 
 absl::Status Client::Flush(uint32_t timeout_ms) const {
-  if (fetcher_ == nullptr || fetcher_->Flush(LimitOf(timeout_ms).deadline)) return absl::OkStatus();
+  if (fetcher_ == nullptr || fetcher_->Flush(LimitsFor(timeout_ms).deadline))
+    return absl::OkStatus();
   return absl::DeadlineExceededError("some fetches are still going on");
 }
 
 absl::Status Client::Sync(uint32_t timeout_ms) const {
-  const Limit limit = LimitOf(timeout_ms);
+  const CallLimits limits = LimitsFor(timeout_ms);
   if (tiers_.daemon == nullptr) return absl::OkStatus();
   fetcher_->ForgetAnswers();
-  return WhileAway(*tiers_.daemon, limit, [&] { return tiers_.Sync(limit); });
+  return RetryWhileUnavailable(*tiers_.daemon, limits, [&] { return tiers_.Sync(limits); });
 }
 
 }  // namespace shadercache::library

@@ -4,12 +4,12 @@
 
 namespace shadercache::library {
 
-/// What a `shc_client` is. shadercache.h documents each call. Those that return a status fail with
-/// InvalidArgument only if the call itself is wrong.
+/// Implements `shc_client`. shadercache.h documents each call. A call returns InvalidArgument only
+/// if its own arguments are wrong.
 class Client {
  public:
   static absl::StatusOr<std::unique_ptr<Client>> Make(const shc_client_desc& desc);
-  /// Before it goes. Its last callbacks may still use it.
+  /// Must be called before the destructor, since the last callbacks may still use the client.
   void Close();
 
   Result Get(const Profile& profile, const shc_request& request, uint32_t timeout_ms) const;
@@ -24,18 +24,18 @@ class Client {
 
   /// Returns Unavailable if the client has no server.
   absl::StatusOr<const Connection*> daemon() const;
-  Limit LimitOf(uint32_t timeout_ms) const;
+  CallLimits LimitsFor(uint32_t timeout_ms) const;
 
  private:
   Client() = default;
 
-  // Fills in a new `result` and returns true, or else `source`, for the daemon.
-  bool AnswerHere(const Profile& profile, const shc_request& request, uint32_t timeout_ms,
-                  ShaderSource& source, Result& result) const;
+  // Fills in `result` and returns true if the daemon is not needed. Otherwise fills in `source`.
+  bool AnswerLocally(const Profile& profile, const shc_request& request, uint32_t timeout_ms,
+                     ShaderRequest& source, Result& result) const;
   void KeepInSync(const std::stop_token& stop, std::chrono::milliseconds interval) const;
 
   Tiers tiers_;
-  std::chrono::milliseconds patience_{};
+  std::chrono::milliseconds retry_timeout_{};
   // Null without a daemon.
   std::unique_ptr<Fetcher> fetcher_;
   std::jthread syncer_;

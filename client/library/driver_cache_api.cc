@@ -34,7 +34,7 @@ void SetDriver(const shc_d3d12_cache_desc& desc, v1::DriverCacheName& name) {
 template <typename Desc>
 absl::StatusOr<DriverCacheCall> Prepare(const shc_client* client, const Desc* desc) {
   if (client == nullptr) return absl::InvalidArgumentError("the client is NULL");
-  RETURN_IF_ERROR(Sized(desc, "cache's desc").status());
+  RETURN_IF_ERROR(CheckStruct(desc, "cache's desc").status());
   DriverCacheCall call{};
   call.name.set_application(ValidUtf8(OrEmpty(desc->application)));
   call.name.set_slot(ValidUtf8(OrEmpty(desc->slot)));
@@ -46,9 +46,9 @@ absl::StatusOr<DriverCacheCall> Prepare(const shc_client* client, const Desc* de
 
 const shc_result* Fetch(const shc_client* client, const absl::StatusOr<DriverCacheCall>& call,
                         uint32_t timeout_ms) {
-  if (!call.ok()) return Refusal(call.status());
+  if (!call.ok()) return ErrorResult(call.status());
   absl::StatusOr<std::string> data =
-      FetchDriverCache(*call->daemon, call->name, client->self->LimitOf(timeout_ms));
+      FetchDriverCache(*call->daemon, call->name, client->self->LimitsFor(timeout_ms));
   return new Result(data.ok() ? Result::OfBytes(*std::move(data), SHC_ORIGIN_DAEMON)
                               : Result::OfFailure(data.status()));
 }
@@ -66,9 +66,9 @@ const shc_result* shc_vulkan_cache_fetch(shc_client* client, const shc_vulkan_ca
 
 shc_status shc_vulkan_cache_publish(shc_client* client, const shc_vulkan_cache_desc* desc,
                                     uint32_t timeout_ms, shc_merge merge, void* user) {
-  if (merge == nullptr) return NoteNull("function that merges");
+  if (merge == nullptr) return SetNullArgumentError("function that merges");
   const absl::StatusOr<DriverCacheCall> call = Prepare(client, desc);
-  if (!call.ok()) return Note(call.status());
+  if (!call.ok()) return SetLastError(call.status());
   shc_status merging = SHC_OK;
   const auto merge_with = [&](std::string_view theirs) -> absl::StatusOr<std::string_view> {
     const void* merged = nullptr;
@@ -77,9 +77,9 @@ shc_status shc_vulkan_cache_publish(shc_client* client, const shc_vulkan_cache_d
     if (merging != SHC_OK) return absl::InternalError("merging the caches failed");
     return std::string_view(static_cast<const char*>(merged), merged == nullptr ? 0 : size);
   };
-  const absl::Status status =
-      PublishDriverCache(*call->daemon, call->name, merge_with, client->self->LimitOf(timeout_ms));
-  return Note(merging != SHC_OK ? merging : StatusOf(status), status.message());
+  const absl::Status status = PublishDriverCache(*call->daemon, call->name, merge_with,
+                                                 client->self->LimitsFor(timeout_ms));
+  return SetLastError(merging != SHC_OK ? merging : StatusOf(status), status.message());
 }
 
 const shc_result* shc_d3d12_cache_fetch(shc_client* client, const shc_d3d12_cache_desc* desc,
@@ -89,11 +89,11 @@ const shc_result* shc_d3d12_cache_fetch(shc_client* client, const shc_d3d12_cach
 
 shc_status shc_d3d12_cache_publish(shc_client* client, const shc_d3d12_cache_desc* desc,
                                    const void* data, size_t size, uint32_t timeout_ms) {
-  if (data == nullptr || size == 0) return Note(SHC_INVALID_ARGUMENT, "the blob is empty");
+  if (data == nullptr || size == 0) return SetLastError(SHC_INVALID_ARGUMENT, "the blob is empty");
   const absl::StatusOr<DriverCacheCall> call = Prepare(client, desc);
-  if (!call.ok()) return Note(call.status());
+  if (!call.ok()) return SetLastError(call.status());
   const absl::Status status =
       ReplaceDriverCache(*call->daemon, call->name, {static_cast<const char*>(data), size},
-                         client->self->LimitOf(timeout_ms));
-  return Note(StatusOf(status), status.message());
+                         client->self->LimitsFor(timeout_ms));
+  return SetLastError(StatusOf(status), status.message());
 }

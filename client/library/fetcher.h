@@ -24,91 +24,92 @@ class Fetcher {
     const void* group = nullptr;
   };
 
-  /// `tiers` must have a daemon, and outlive it.
-  Fetcher(const Tiers& tiers, std::chrono::milliseconds patience);
+  /// `tiers` must have a daemon, and must outlive the fetcher.
+  Fetcher(const Tiers& tiers, std::chrono::milliseconds retry_timeout);
   ~Fetcher() { Close(); }
 
-  /// Whoever still waits is called back with SHC_CANCELLED, and nothing more is taken.
+  /// Calls the remaining waiters back with SHC_CANCELLED, and refuses new requests.
   void Close();
 
-  /// Answers at once. It takes the waiter only if the answer is SHC_NOT_YET.
-  Result Submit(const Profile& profile, const ShaderSource& source, const Waiter& waiter);
-  /// Calls back, with SHC_CANCELLED, all who wait in that group, and returns when that is done.
+  /// Returns at once. The waiter is registered only if the answer is SHC_NOT_YET.
+  Result Submit(const Profile& profile, const ShaderRequest& source, const Waiter& waiter);
+  /// Calls the group's waiters back with SHC_CANCELLED, and returns when that is done.
   void Cancel(const void* group);
-  /// Has the next to ask fetch anew what was answered lately.
+  /// Drops the recent results, so that the next request fetches them again.
   void ForgetAnswers();
-  /// Returns whether nothing is left to do.
+  /// Returns whether all fetches and callbacks have ended by `deadline`.
   bool Flush(Deadline deadline);
 
  private:
   // The input, the profile, and whether the code came along.
   using Id = std::tuple<Digest, Digest, bool>;
 
-  // All who wait for one shader share one.
-  struct Job {
+  // All waiters for the same shader share one fetch.
+  struct PendingFetch {
     Id id;
     std::shared_ptr<const Profile> profile;
     std::optional<std::string> code;
     std::string name;
     uint64_t ask_id;
     shc_stand_in stand_in;
-    // Under the mutex.
+    // Guarded by the fetcher's mutex.
     std::vector<Waiter> waiters;
 
-    ShaderSource source() const { return {std::get<0>(id), code, name, ask_id}; }
+    ShaderRequest source() const { return {std::get<0>(id), code, name, ask_id}; }
     size_t bytes() const;
   };
-  using Jobs = std::vector<std::shared_ptr<Job>>;
+  using Fetches = std::vector<std::shared_ptr<PendingFetch>>;
 
   struct Queue {
-    // A job that everyone has given up is gone.
-    std::deque<std::weak_ptr<Job>> jobs;
+    // A fetch expires here once it has no waiter left.
+    std::deque<std::weak_ptr<PendingFetch>> fetches;
     std::condition_variable_any filled;
-    size_t idle_lanes = 0;
+    size_t idle_threads = 0;
   };
 
-  // An answer that the local cache does not have, for those who ask again instead of being called.
+  // A result that is not in the local cache, kept for callers that poll and have no callback.
   struct Recent {
     Result result;
     Deadline until;
-    // A failure that may pass is told to one who polls, once.
+    // A transient failure is reported to only one poll, and the next one fetches again.
     bool once;
   };
 
-  void Work(Queue& queue);
-  void KeepTime();
+  void RunQueue(Queue& queue);
+  void RunTimersAndCallbacks();
   // These need the mutex.
-  std::optional<Result> Join(const Id& id, const Waiter& waiter);
-  void Wait(Job& job, const Waiter& waiter);
-  void WakeAt(Deadline time, const Id& id);
-  void Staff(Queue& queue);
+  std::optional<Result> JoinExisting(const Id& id, const Waiter& waiter);
+  void AddWaiter(PendingFetch& fetch, const Waiter& waiter);
+  void SetTimer(Deadline time, const Id& id);
+  void WakeOrAddThread(Queue& queue);
   void Remember(const Id& id, const Result& result, bool once);
   void Forget(const Id& id);
-  static Jobs TakeBatch(Queue& queue);
-  void Land(const std::shared_ptr<Job>& job, const Result& result, bool kept);
-  void Answer(Job& job, const Result& result, absl::FunctionRef<bool(const Waiter&)> is_due);
+  static Fetches TakeBatch(Queue& queue);
+  void HandleResult(const std::shared_ptr<PendingFetch>& fetch, const Result& result, bool kept);
+  void NotifyWaiters(PendingFetch& fetch, const Result& result,
+                     absl::FunctionRef<bool(const Waiter&)> is_due);
   void Expire(const Id& id, Deadline now);
 
   const Tiers& tiers_;
-  const std::chrono::milliseconds patience_;
+  const std::chrono::milliseconds retry_timeout_;
   std::stop_source stop_;
 
   std::mutex mutex_;
-  absl::flat_hash_map<Id, std::shared_ptr<Job>> jobs_;
-  size_t job_bytes_ = 0;
+  absl::flat_hash_map<Id, std::shared_ptr<PendingFetch>> fetches_;
+  size_t fetch_bytes_ = 0;
   absl::flat_hash_map<Id, Recent> recent_;
   size_t recent_bytes_ = 0;
   Queue to_look_up_;
   Queue to_compile_;
-  std::multimap<Deadline, Id> alarms_;
-  // The first stays here while it is being called.
-  std::deque<std::pair<Waiter, Result>> to_call_;
+  std::multimap<Deadline, Id> timers_;
+  // The first callback stays in the queue while it runs.
+  std::deque<std::pair<Waiter, Result>> callbacks_;
   bool closing_ = false;
-  std::condition_variable wake_timekeeper_;
+  std::condition_variable wake_timer_;
   std::condition_variable progressed_;
 
-  std::vector<std::thread> lanes_;
-  std::thread timekeeper_;
+  std::vector<std::thread> threads_;
+  std::thread timer_thread_;
 };
 
 }  // namespace shadercache::library

@@ -11,7 +11,8 @@ namespace {
 constexpr uint64_t kKnownFlags = 2 * SHC_PROFILE_TO_SPIRV - 1;
 
 absl::StatusOr<BindlessGuard> ReadGuard(const shc_bindless_guard* guards, size_t index) {
-  ASSIGN_OR_RETURN(const shc_bindless_guard* guard, Sized(guards, "shc_bindless_guard", index));
+  ASSIGN_OR_RETURN(const shc_bindless_guard* guard,
+                   CheckStruct(guards, "shc_bindless_guard", index));
   RETURN_IF_ERROR(CheckList(guard->default_types, guard->default_type_count, 255, "default types"));
   return BindlessGuard{{guard->table_set, guard->table_binding},
                        {guard->metadata_set, guard->metadata_binding},
@@ -30,7 +31,7 @@ absl::StatusOr<FrontEndOptions> ReadFrontEndOptions(const shc_profile_desc& desc
   }
   RETURN_IF_ERROR(CheckList(desc.binding_bases, desc.binding_base_count, kMaxBases, "bases"));
   for (size_t i = 0; i < desc.binding_base_count; ++i) {
-    ASSIGN_OR_RETURN(const auto* each, Sized(desc.binding_bases, "shc_binding_base", i));
+    ASSIGN_OR_RETURN(const auto* each, CheckStruct(desc.binding_bases, "shc_binding_base", i));
     if (!v1::ResourceKind_IsValid(each->kind))
       return absl::InvalidArgumentError("a binding base is of a kind that the library lacks");
     options.binding_bases.push_back(
@@ -67,7 +68,7 @@ absl::StatusOr<Options> ReadOptions(const shc_profile_desc& desc) {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Profile>> Profile::Make(const shc_profile_desc* desc) {
-  RETURN_IF_ERROR(Sized(desc, "shc_profile_desc").status());
+  RETURN_IF_ERROR(CheckStruct(desc, "shc_profile_desc").status());
   auto profile = std::make_shared<Profile>();
   RequestSettings& settings = profile->settings;
   ASSIGN_OR_RETURN(settings.options, ReadOptions(*desc));

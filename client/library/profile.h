@@ -8,19 +8,19 @@
 
 namespace shadercache::library {
 
-/// A `shc_profile_desc`, with all worked out that a hit needs.
+/// A `shc_profile_desc`, with everything that a hit needs computed in advance.
 struct Profile : std::enable_shared_from_this<Profile> {
   /// Returns InvalidArgument.
   static absl::StatusOr<std::shared_ptr<const Profile>> Make(const shc_profile_desc* desc);
   static const Profile& Default();
 
-  /// They hold neither reflection nor reports.
-  bool suits_packs() const { return settings.omit_reflection && !settings.include_reports; }
+  /// Packs hold neither reflection nor reports.
+  bool can_use_packs() const { return settings.omit_reflection && !settings.include_reports; }
 
-  /// Canonical.
+  /// The options are in canonical form.
   RequestSettings settings;
   std::string encoded_options;
-  /// Of all that shapes an answer, for the local cache.
+  /// The digest of every setting that affects an answer. It is part of the local cache's keys.
   Digest digest;
 };
 

@@ -12,8 +12,8 @@ constexpr std::array kTexts = {&shc_result::message,     &shc_result::culprit,
                                &shc_result::warnings,    &shc_result::reflection_json,
                                &shc_result::report_json, &shc_result::smoke_test_reason};
 
-// A value in the local cache is this, the code, and the texts, each ended by a zero.
-struct Facts {
+// A value in the local cache is this header, the code, and the zero-terminated texts.
+struct ValueHeader {
   uint32_t verdict;
   uint32_t stand_in;
   uint32_t flags;
@@ -23,11 +23,11 @@ struct Facts {
   uint8_t proof;
   uint8_t smoke_test;
   uint16_t side_by_side;
-  // From the start of the value. 0 for an empty one, so that a hit need not touch it.
+  // Offsets from the start of the value. An empty text has 0, so that a hit need not read it.
   std::array<uint32_t, kTexts.size()> text_offsets;
 };
 
-// The texts that a shader does not hold as they are handed out.
+// Owns the texts that the C API needs in another form than `v1::Shader` has them.
 struct Rendered {
   explicit Rendered(std::shared_ptr<const v1::Shader> arrived) : shader(std::move(arrived)) {
     for (std::string warning : shader->warnings()) {
@@ -106,53 +106,54 @@ Result Result::OfShader(std::shared_ptr<const v1::Shader> shader, shc_origin ori
 }
 
 std::string Result::Encode() const {
-  Facts facts{verdict,
-              stand_in,
-              static_cast<uint32_t>(flags),
-              blocks,
-              blocks_covered,
-              static_cast<uint32_t>(size),
-              static_cast<uint8_t>(proof),
-              static_cast<uint8_t>(smoke_test),
-              static_cast<uint16_t>(side_by_side)};
-  std::string value(sizeof(facts), '\0');
+  ValueHeader header{verdict,
+                     stand_in,
+                     static_cast<uint32_t>(flags),
+                     blocks,
+                     blocks_covered,
+                     static_cast<uint32_t>(size),
+                     static_cast<uint8_t>(proof),
+                     static_cast<uint8_t>(smoke_test),
+                     static_cast<uint16_t>(side_by_side)};
+  std::string value(sizeof(header), '\0');
   value.append(static_cast<const char*>(data), size);
   for (size_t i = 0; i < kTexts.size(); ++i) {
     const std::string_view text = this->*kTexts[i];
     if (text.empty()) continue;
-    facts.text_offsets[i] = value.size();
+    header.text_offsets[i] = value.size();
     value.append(text) += '\0';
   }
-  std::memcpy(value.data(), &facts, sizeof(facts));
+  std::memcpy(value.data(), &header, sizeof(header));
   return value;
 }
 
 std::string_view Result::CodeIn(std::string_view value) {
-  if (value.size() < sizeof(Facts)) return {};
-  return value.substr(sizeof(Facts), reinterpret_cast<const Facts*>(value.data())->code_bytes);
+  if (value.size() < sizeof(ValueHeader)) return {};
+  return value.substr(sizeof(ValueHeader),
+                      reinterpret_cast<const ValueHeader*>(value.data())->code_bytes);
 }
 
 bool Result::Decode(local::Cache::Hit hit) {
   const std::string_view value = hit.value;
-  if (value.size() < sizeof(Facts)) return false;
-  const auto& facts = *reinterpret_cast<const Facts*>(value.data());
-  if (facts.code_bytes > value.size() - sizeof(Facts)) return false;
+  if (value.size() < sizeof(ValueHeader)) return false;
+  const auto& header = *reinterpret_cast<const ValueHeader*>(value.data());
+  if (header.code_bytes > value.size() - sizeof(ValueHeader)) return false;
   for (size_t i = 0; i < kTexts.size(); ++i) {
-    const uint32_t offset = facts.text_offsets[i];
+    const uint32_t offset = header.text_offsets[i];
     if (offset != 0 && offset < value.size() && value.back() == '\0')
       this->*kTexts[i] = &value[offset];
   }
-  stand_in = static_cast<shc_stand_in>(facts.stand_in);
-  data = &facts + 1;
-  size = facts.code_bytes;
+  stand_in = static_cast<shc_stand_in>(header.stand_in);
+  data = &header + 1;
+  size = header.code_bytes;
   origin = SHC_ORIGIN_LOCAL_CACHE;
-  verdict = static_cast<shc_verdict>(facts.verdict);
-  flags = facts.flags;
-  blocks = facts.blocks;
-  blocks_covered = facts.blocks_covered;
-  proof = static_cast<shc_proof>(facts.proof);
-  smoke_test = static_cast<shc_smoke_test>(facts.smoke_test);
-  side_by_side = static_cast<shc_side_by_side>(facts.side_by_side);
+  verdict = static_cast<shc_verdict>(header.verdict);
+  flags = header.flags;
+  blocks = header.blocks;
+  blocks_covered = header.blocks_covered;
+  proof = static_cast<shc_proof>(header.proof);
+  smoke_test = static_cast<shc_smoke_test>(header.smoke_test);
+  side_by_side = static_cast<shc_side_by_side>(header.side_by_side);
   key = ToC(hit.names->daemon_key);
   owner = std::move(hit.owner);
   return true;

@@ -12,26 +12,26 @@
 
 namespace shadercache::library {
 
-/// A `shc_result` that keeps what it points to. Copies share that.
+/// A `shc_result` that owns the memory that it points to. Copies share that memory.
 struct Result : shc_result {
-  /// With no data, and empty texts.
+  /// Makes a result with no data and empty texts.
   explicit Result(shc_status status = SHC_OK, const char* constant_message = "");
 
   static Result OfFailure(const absl::Status& failure);
   static Result OfBytes(std::string bytes, shc_origin origin);
   static Result OfShader(std::shared_ptr<const v1::Shader> shader, shc_origin origin);
 
-  /// A shader as a value of the local cache, and back. `Decode` fills in a new result, and returns
-  /// false for a value that is none.
+  /// Convert a shader to and from a value of the local cache. `Decode` fills in a new result, and
+  /// returns false for a malformed value.
   std::string Encode() const;
   bool Decode(local::Cache::Hit hit);
-  /// Empty for a value that is none.
+  /// Returns an empty view for a malformed value.
   static std::string_view CodeIn(std::string_view value);
 
   std::shared_ptr<const void> owner;
 };
 
-/// For a failure of the daemon, or of the way to it.
+/// Converts a failure of the daemon or of the connection.
 shc_status StatusOf(const absl::Status& status);
 
 inline Digest FromC(const shc_digest& digest) { return std::bit_cast<Digest>(digest); }

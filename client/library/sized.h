@@ -10,9 +10,9 @@
 namespace shadercache::library {
 
 /// Checks the `index`th of the caller's structs, which may be of a later version than ours, and so
-/// larger. When a struct gains a member, this must take its earlier sizes too.
+/// larger. When a struct gains a member, this function must accept its earlier sizes too.
 template <typename Struct>
-absl::StatusOr<const Struct*> Sized(const Struct* given, const char* name, size_t index = 0) {
+absl::StatusOr<const Struct*> CheckStruct(const Struct* given, const char* name, size_t index = 0) {
   if (given == nullptr) return absl::InvalidArgumentError(absl::StrCat("the ", name, " is NULL"));
   const size_t size = given->struct_size;
   if (size < sizeof(Struct) || size % alignof(Struct) != 0 || size > 4096) {
@@ -20,7 +20,7 @@ absl::StatusOr<const Struct*> Sized(const Struct* given, const char* name, size_
   }
   const char* const start = reinterpret_cast<const char*>(given) + index * size;
   const auto* const wanted = reinterpret_cast<const Struct*>(start);
-  // To pass over a member that is set would give the caller what it did not ask for.
+  // Ignoring a member that is set would give the caller what it did not ask for.
   bool uses_more =
       std::any_of(start + sizeof(Struct), start + size, [](char byte) { return byte != 0; });
   if constexpr (requires { wanted->reserved; }) uses_more = uses_more || wanted->reserved != 0;
@@ -43,7 +43,7 @@ absl::Status CheckList(const Item* items, size_t count, size_t most, const char*
 
 inline absl::StatusOr<std::vector<std::string>> ReadTexts(const char* const* list, size_t count,
                                                           size_t most, const char* name) {
-  if (absl::Status sound = CheckList(list, count, most, name); !sound.ok()) return sound;
+  if (absl::Status checked = CheckList(list, count, most, name); !checked.ok()) return checked;
   std::vector<std::string> texts(count);
   std::transform(list, list + count, texts.begin(), OrEmpty);
   return texts;

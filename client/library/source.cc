@@ -10,29 +10,30 @@
 namespace shadercache::library {
 namespace {
 
-absl::StatusOr<source::Whereabouts> WhereaboutsOf(const shc_source_desc& desc) {
+absl::StatusOr<source::GatherOptions> GatherOptionsOf(const shc_source_desc& desc) {
   if (desc.path == nullptr && desc.text == nullptr)
     return absl::InvalidArgumentError("the source has no path or text");
   if (desc.language > SHC_LANGUAGE_HLSL || (desc.stage != 0 && FindStage(desc.stage) == nullptr))
     return absl::InvalidArgumentError("the source has a language or stage that the library lacks");
-  source::Whereabouts where{.path = platform::PathFromUtf8(OrEmpty(desc.path)),
-                            .stage = desc.stage};
-  if (desc.text != nullptr) where.text.emplace(static_cast<const char*>(desc.text), desc.text_size);
+  source::GatherOptions options{.path = platform::PathFromUtf8(OrEmpty(desc.path)),
+                                .stage = desc.stage};
+  if (desc.text != nullptr)
+    options.text.emplace(static_cast<const char*>(desc.text), desc.text_size);
   if (desc.language != SHC_LANGUAGE_AUTOMATIC)
-    where.language = static_cast<source::Language>(desc.language - SHC_LANGUAGE_GLSL);
+    options.language = static_cast<source::Language>(desc.language - SHC_LANGUAGE_GLSL);
   ASSIGN_OR_RETURN(const auto folders, ReadTexts(desc.include_folders, desc.include_folder_count,
                                                  kMaxSourceFiles, "include folders"));
   for (const std::string& folder : folders)
-    where.include_folders.push_back(platform::PathFromUtf8(folder));
-  return where;
+    options.include_folders.push_back(platform::PathFromUtf8(folder));
+  return options;
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Source>> Source::Read(const shc_source_desc* desc) {
-  RETURN_IF_ERROR(Sized(desc, "shc_source_desc").status());
-  ASSIGN_OR_RETURN(const source::Whereabouts where, WhereaboutsOf(*desc));
-  ASSIGN_OR_RETURN(const source::Gathered gathered, source::Gather(where));
+  RETURN_IF_ERROR(CheckStruct(desc, "shc_source_desc").status());
+  ASSIGN_OR_RETURN(const source::GatherOptions options, GatherOptionsOf(*desc));
+  ASSIGN_OR_RETURN(const source::Gathered gathered, source::Gather(options));
   auto made = std::make_unique<Source>();
   made->bundle_ = Encode(gathered.bundle);
   for (const std::filesystem::path& path : gathered.paths) {

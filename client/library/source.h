@@ -10,7 +10,7 @@
 
 namespace shadercache::library {
 
-/// A `shc_source` that keeps what it points to.
+/// A `shc_source` that owns the memory that it points to.
 class Source : public shc_source {
  public:
   /// Returns InvalidArgument if the call is wrong, and otherwise fails as `source::Gather` does.

@@ -11,7 +11,7 @@
 namespace shadercache::library {
 namespace {
 
-// Returns false if the pack lacks it or is damaged, so that the next tier gets its turn.
+// Returns false if the pack lacks it or is damaged, so that the next tier is asked.
 bool Read(const std::shared_ptr<const pack::Reader>& pack, std::optional<uint32_t> entry,
           Result& result) {
   std::string buffer;
@@ -35,7 +35,7 @@ bool IsBehind(local::Cache& cache, const ServedShader& served) {
 
 local::Withdrawn WithdrawnBy(const v1::ListInvalidationsResponse& log, uint64_t after) {
   local::Withdrawn withdrawn{.all = after < log.trimmed_through()};
-  // By size, so that few shaders need hashing.
+  // Digests are grouped by size, so that few shaders need hashing.
   std::map<uint64_t, absl::flat_hash_set<Digest>> wrong;
   for (const v1::Invalidation& invalidation : log.invalidations()) {
     withdrawn.request_ids.insert(Digest::Trusted(invalidation.request_id()));
@@ -60,8 +60,8 @@ bool Tiers::FindByName(std::string_view name, Result& result) const {
       packs, [&](const auto& pack) { return Read(pack, pack->FindByName(name), result); });
 }
 
-bool Tiers::FindNearby(const Profile& profile, const Digest& input, Result& result) const {
-  if (!packs.empty() && profile.suits_packs()) {
+bool Tiers::FindLocally(const Profile& profile, const Digest& input, Result& result) const {
+  if (!packs.empty() && profile.can_use_packs()) {
     const Digest id = RequestId(input, profile.encoded_options);
     for (const auto& pack : packs) {
       if (Read(pack, pack->FindById(id.view()), result)) return true;
@@ -72,12 +72,13 @@ bool Tiers::FindNearby(const Profile& profile, const Digest& input, Result& resu
   return hit && result.Decode(*std::move(hit));
 }
 
-void Tiers::Fetch(const Profile& profile, std::span<const ShaderSource> sources, const Limit& limit,
-                  const OnResult& on_result, std::function<void(size_t)> on_miss) const {
+void Tiers::Fetch(const Profile& profile, std::span<const ShaderRequest> sources,
+                  const CallLimits& limits, const OnResult& on_result,
+                  std::function<void(size_t)> on_miss) const {
   const auto take = [&](size_t index, absl::StatusOr<ServedShader> served) {
     if (!served.ok()) {
       Result failure = Result::OfFailure(served.status());
-      failure.stand_in = JudgeStandIn(profile, sources[index]);
+      failure.stand_in = StandInOf(profile, sources[index]);
       return on_result(index, std::move(failure), false);
     }
     Result result = Result::OfShader(std::move(served->shader),
@@ -89,24 +90,24 @@ void Tiers::Fetch(const Profile& profile, std::span<const ShaderSource> sources,
         (local->Put({{input, profile.digest},
                      RequestId(input, profile.encoded_options),
                      FromC(result.key)},
-                    result.Encode(), {served->epoch, served->invalidation_head}, limit.deadline) ||
+                    result.Encode(), {served->epoch, served->invalidation_head}, limits.deadline) ||
          IsBehind(*local, *served));
     on_result(index, std::move(result), kept);
   };
-  BatchExchange{*daemon, profile.settings, limit, std::move(on_miss)}.Run(sources, take);
+  BatchExchange{*daemon, profile.settings, limits, std::move(on_miss)}.Run(sources, take);
 }
 
-absl::Status Tiers::Sync(const Limit& limit) const {
+absl::Status Tiers::Sync(const CallLimits& limits) const {
   const std::optional<local::LogPosition> from =
       local == nullptr ? std::nullopt : local->Position();
   if (!from) return absl::OkStatus();
   ASSIGN_OR_RETURN(const v1::ListInvalidationsResponse log,
-                   ListInvalidations(*daemon, from->number, limit));
-  local->Follow(*from, {log.epoch(), log.invalidation_head()}, WithdrawnBy(log, from->number));
-  return ReportHits(*daemon, local->TakeHits(), limit);
+                   ListInvalidations(*daemon, from->number, limits));
+  local->ApplyLog(*from, {log.epoch(), log.invalidation_head()}, WithdrawnBy(log, from->number));
+  return ReportHits(*daemon, local->TakeHits(), limits);
 }
 
-shc_stand_in JudgeStandIn(const Profile& profile, const ShaderSource& source) {
+shc_stand_in StandInOf(const Profile& profile, const ShaderRequest& source) {
   if (!source.bytes) return SHC_STAND_IN_UNKNOWN;
   return MayStandIn(*source.bytes, profile.settings.options) ? SHC_STAND_IN_YES : SHC_STAND_IN_NO;
 }

@@ -12,25 +12,26 @@ struct Tiers {
   /// `kept` says that the local cache has it now, or has refused it as out of date.
   using OnResult = std::function<void(size_t index, Result result, bool kept)>;
 
-  /// These two never wait. On a hit they fill in a new `result`, in place, since moving one is
-  /// a large part of a hit.
+  /// These two never wait. On a hit they fill in a new `result` in place, since moving a result
+  /// would be a large part of a hit's cost.
   bool FindByName(std::string_view name, Result& result) const;
-  bool FindNearby(const Profile& profile, const Digest& input, Result& result) const;
+  bool FindLocally(const Profile& profile, const Digest& input, Result& result) const;
 
   /// Asks the daemon, as `BatchExchange` does, and fills the local cache. There must be a daemon.
-  void Fetch(const Profile& profile, std::span<const ShaderSource> sources, const Limit& limit,
-             const OnResult& on_result, std::function<void(size_t index)> on_miss = {}) const;
+  void Fetch(const Profile& profile, std::span<const ShaderRequest> sources,
+             const CallLimits& limits, const OnResult& on_result,
+             std::function<void(size_t index)> on_miss = {}) const;
 
   /// Drops from the local cache what the daemon has withdrawn, and reports its hits.
-  absl::Status Sync(const Limit& limit) const;
+  absl::Status Sync(const CallLimits& limits) const;
 
   std::vector<std::shared_ptr<const pack::Reader>> packs;
-  /// Each may be null. Without a daemon there is no local cache.
+  /// Both may be null. Without a daemon there is no local cache.
   std::unique_ptr<local::Cache> local;
   std::unique_ptr<Connection> daemon;
 };
 
-/// What the client itself can tell, for a result without a shader.
-shc_stand_in JudgeStandIn(const Profile& profile, const ShaderSource& source);
+/// Decides without the daemon whether the input can stand in, for a result that has no shader.
+shc_stand_in StandInOf(const Profile& profile, const ShaderRequest& source);
 
 }  // namespace shadercache::library

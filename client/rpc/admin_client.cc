@@ -32,13 +32,14 @@ constexpr Method<v1::UnpinRequest, v1::Pin> kUnpin{"/shadercache.v1.Upkeep/Unpin
 
 }  // namespace
 
-const Connection& AdminClient::Reach() const {
-  // The call needs time too, if only to say why it fails.
-  constexpr std::chrono::milliseconds kForTheCall(250);
-  Limit waiting = limit_;
-  waiting.deadline = std::max(EndOfShare(limit_.deadline, 2), limit_.deadline - kForTheCall);
+const Connection& AdminClient::AwaitConnection() const {
+  // The call itself needs some time, even if only to report why it fails.
+  constexpr std::chrono::milliseconds kReservedForCall(250);
+  CallLimits waiting = limits_;
+  waiting.deadline =
+      std::max(SplitDeadline(limits_.deadline, 2), limits_.deadline - kReservedForCall);
   Retry retry(connection_, waiting);
-  while (!connection_.roster().IsUp() && retry.Bears() && retry.Pause()) {
+  while (!connection_.servers().IsUp() && retry.MayRetry() && retry.Pause()) {
   }
   return connection_;
 }
@@ -47,7 +48,7 @@ absl::StatusOr<v1::VerifyResponse> AdminClient::Verify(const std::string& refere
                                                        const std::string& candidate,
                                                        bool ignore_interface,
                                                        const RequestSettings& settings) const {
-  const Connection& connection = Reach();
+  const Connection& connection = AwaitConnection();
   v1::VerifyRequest request;
   request.set_ignore_interface(ignore_interface);
   request.set_toolchain(settings.toolchain);
@@ -55,28 +56,30 @@ absl::StatusOr<v1::VerifyResponse> AdminClient::Verify(const std::string& refere
   for (const auto& [bytes, blob] : {std::pair(&reference, request.mutable_reference()),
                                     std::pair(&candidate, request.mutable_candidate())}) {
     *blob->mutable_digest() = DigestProtoOf(*bytes);
-    RETURN_IF_ERROR(Attach(connection, *bytes, *blob, limit_));
+    RETURN_IF_ERROR(AttachOrUpload(connection, *bytes, *blob, limits_));
   }
-  return connection.Ask(kVerify, request, limit_);
+  return connection.Ask(kVerify, request, limits_);
 }
 
 absl::StatusOr<v1::ListInvalidationsResponse> AdminClient::Invalidations() const {
-  return ListInvalidations(Reach(), /*after=*/0, limit_);
+  return ListInvalidations(AwaitConnection(), /*after=*/0, limits_);
 }
 
 absl::StatusOr<bool> AdminClient::HasArtifact(std::string_view bytes) const {
   v1::Blob blob;
   *blob.mutable_digest() = DigestProtoOf(bytes);
-  const absl::Status found = Complete(Reach(), blob, limit_);
+  const absl::Status found = DownloadAndVerify(AwaitConnection(), blob, limits_);
   if (!absl::IsNotFound(found)) RETURN_IF_ERROR(found);
   return found.ok();
 }
 
 absl::StatusOr<v1::Identity> AdminClient::Identify() const {
-  return Reach().Ask(kIdentify, {}, limit_);
+  return AwaitConnection().Ask(kIdentify, {}, limits_);
 }
 
-absl::StatusOr<v1::Stats> AdminClient::Stats() const { return Reach().Ask(kGetStats, {}, limit_); }
+absl::StatusOr<v1::Stats> AdminClient::Stats() const {
+  return AwaitConnection().Ask(kGetStats, {}, limits_);
+}
 
 absl::StatusOr<v1::Explanation> AdminClient::Explain(const std::string& input,
                                                      const std::string& name,
@@ -90,13 +93,13 @@ absl::StatusOr<v1::Explanation> AdminClient::Explain(const std::string& input,
   *item.mutable_input()->mutable_digest() = DigestProtoOf(input);
   item.set_name(ShortName(name));
   item.set_project(ValidUtf8(settings.project));
-  return Reach().Ask(kExplain, request, limit_);
+  return AwaitConnection().Ask(kExplain, request, limits_);
 }
 
 absl::StatusOr<v1::Explanation> AdminClient::Explain(const Digest& key) const {
   v1::ExplainRequest request;
   request.set_key(key.bytes());
-  return Reach().Ask(kExplain, request, limit_);
+  return AwaitConnection().Ask(kExplain, request, limits_);
 }
 
 absl::StatusOr<std::map<std::string, std::string>> AdminClient::Reproduce(const Digest& key) const {
@@ -107,7 +110,7 @@ absl::StatusOr<std::map<std::string, std::string>> AdminClient::Reproduce(const 
     files[part.name()] += part.chunk();
     return true;
   };
-  RETURN_IF_ERROR(Reach().Stream(kReproduce, request, limit_, take));
+  RETURN_IF_ERROR(AwaitConnection().Stream(kReproduce, request, limits_, take));
   return files;
 }
 
@@ -123,13 +126,13 @@ absl::StatusOr<std::map<uint32_t, std::string>> AdminClient::CheckPack(
       reasons[first + shader.index()] = shader.reason();
       return true;
     };
-    RETURN_IF_ERROR(Reach().Stream(kCheckPack, request, limit_, take));
+    RETURN_IF_ERROR(AwaitConnection().Stream(kCheckPack, request, limits_, take));
   }
   return reasons;
 }
 
 absl::StatusOr<v1::Reverification> AdminClient::Reverify() const {
-  return Reach().Ask(kReverify, {}, limit_);
+  return AwaitConnection().Ask(kReverify, {}, limits_);
 }
 
 absl::Status AdminClient::SelfTest(
@@ -140,20 +143,21 @@ absl::Status AdminClient::SelfTest(
     on_row(row);
     return true;
   };
-  return Reach().Stream(kSelfTest, request, limit_, take);
+  return AwaitConnection().Stream(kSelfTest, request, limits_, take);
 }
 
 absl::StatusOr<v1::PurgeCounts> AdminClient::Purge(const v1::PurgeRequest& request) const {
   v1::PurgeCounts latest;
-  RETURN_IF_ERROR(Reach().Stream(kPurge, request, limit_, [&](const v1::PurgeCounts& counts) {
-    latest = counts;
-    return true;
-  }));
+  RETURN_IF_ERROR(
+      AwaitConnection().Stream(kPurge, request, limits_, [&](const v1::PurgeCounts& counts) {
+        latest = counts;
+        return true;
+      }));
   return latest;
 }
 
 absl::StatusOr<v1::ListPinsResponse> AdminClient::Pins() const {
-  return Reach().Ask(kListPins, {}, limit_);
+  return AwaitConnection().Ask(kListPins, {}, limits_);
 }
 
 absl::StatusOr<v1::Pin> AdminClient::Unpin(const std::string& project,
@@ -161,17 +165,19 @@ absl::StatusOr<v1::Pin> AdminClient::Unpin(const std::string& project,
   v1::UnpinRequest request;
   request.set_project(project);
   request.set_name(name);
-  return Reach().Ask(kUnpin, request, limit_);
+  return AwaitConnection().Ask(kUnpin, request, limits_);
 }
 
 absl::Status AdminClient::BackUp(
     const std::function<absl::Status(const v1::FilePart&)>& take) const {
   absl::Status taken;
-  const absl::Status streamed = Reach().Stream(
-      kBackUp, {}, limit_, [&](const v1::FilePart& part) { return (taken = take(part)).ok(); });
+  const absl::Status streamed = AwaitConnection().Stream(
+      kBackUp, {}, limits_, [&](const v1::FilePart& part) { return (taken = take(part)).ok(); });
   return taken.ok() ? streamed : taken;
 }
 
-absl::Status AdminClient::Shutdown() const { return Reach().Ask(kShutdown, {}, limit_).status(); }
+absl::Status AdminClient::Shutdown() const {
+  return AwaitConnection().Ask(kShutdown, {}, limits_).status();
+}
 
 }  // namespace shadercache

@@ -14,21 +14,21 @@
 
 namespace shadercache {
 
-/// The calls that people make and engines do not, which are no part of the C API. Thread-safe.
+/// The administrative RPCs, which the C API does not offer. Thread-safe.
 class AdminClient {
  public:
-  /// `address` is as for `Roster`. `limit` holds for every call. Its patience is spent on
-  /// connecting: a call that has begun is never repeated, since it may have had its effect.
+  /// `address` is as for `ServerList`. `limits` applies to every call. Only connecting is retried,
+  /// since a call that has begun may already have had its effect.
   explicit AdminClient(const std::string& address, const Credentials& credentials = {},
-                       Limit limit = {})
-      : connection_(address, credentials), limit_(std::move(limit)) {}
+                       CallLimits limits = {})
+      : connection_(address, credentials), limits_(std::move(limits)) {}
 
   /// Of `settings`, only the toolchain and the options for a front end count.
   absl::StatusOr<v1::VerifyResponse> Verify(const std::string& reference,
                                             const std::string& candidate, bool ignore_interface,
                                             const RequestSettings& settings = {}) const;
 
-  /// All of the log, in order.
+  /// The whole invalidation log, in order.
   absl::StatusOr<v1::ListInvalidationsResponse> Invalidations() const;
 
   absl::StatusOr<bool> HasArtifact(std::string_view bytes) const;
@@ -38,7 +38,7 @@ class AdminClient {
   absl::StatusOr<v1::Explanation> Explain(const std::string& input, const std::string& name,
                                           const RequestSettings& settings) const;
   absl::StatusOr<v1::Explanation> Explain(const Digest& key) const;
-  /// Contents by file name.
+  /// The files of a bug report, by name.
   absl::StatusOr<std::map<std::string, std::string>> Reproduce(const Digest& key) const;
   /// Why each of those that are not proved is not, by its position. Takes any number.
   absl::StatusOr<std::map<uint32_t, std::string>> CheckPack(
@@ -49,16 +49,16 @@ class AdminClient {
   absl::StatusOr<v1::PurgeCounts> Purge(const v1::PurgeRequest& request) const;
   absl::StatusOr<v1::ListPinsResponse> Pins() const;
   absl::StatusOr<v1::Pin> Unpin(const std::string& project, const std::string& name) const;
-  /// A failure of `take` ends it, and is returned.
+  /// A failure of `take` ends the backup, and is returned.
   absl::Status BackUp(const std::function<absl::Status(const v1::FilePart&)>& take) const;
   absl::Status Shutdown() const;
 
  private:
-  // The connection, once a daemon is up or the patience is spent.
-  const Connection& Reach() const;
+  // Waits until a daemon is up or the retry timeout has passed.
+  const Connection& AwaitConnection() const;
 
   const Connection connection_;
-  const Limit limit_;
+  const CallLimits limits_;
 };
 
 }  // namespace shadercache

@@ -14,8 +14,8 @@ constexpr Method<v1::ReportHitsRequest, v1::ReportHitsResponse> kReportHits{
 
 }  // namespace
 
-absl::Status Attach(const Connection& connection, std::string_view bytes, v1::Blob& blob,
-                    const Limit& limit) {
+absl::Status AttachOrUpload(const Connection& connection, std::string_view bytes, v1::Blob& blob,
+                            const CallLimits& limits) {
   if (bytes.size() <= kMaxInlineBytes) {
     blob.set_data(std::string(bytes));
     return absl::OkStatus();
@@ -23,17 +23,18 @@ absl::Status Attach(const Connection& connection, std::string_view bytes, v1::Bl
   v1::UploadRequest message;
   *message.mutable_digest() = blob.digest();
   message.mutable_digest()->set_size_bytes(bytes.size());
-  return connection.SendChunks(kUpload, message, bytes, limit);
+  return connection.SendChunks(kUpload, message, bytes, limits);
 }
 
-absl::Status Complete(const Connection& connection, v1::Blob& blob, const Limit& limit) {
+absl::Status DownloadAndVerify(const Connection& connection, v1::Blob& blob,
+                               const CallLimits& limits) {
   if (!blob.has_data()) {
     v1::DownloadRequest request;
     *request.mutable_digest() = blob.digest();
     const auto take = [&](const v1::DownloadResponse& part) {
       return blob.mutable_data()->append(part.chunk()).size() <= kMaxBlobBytes;
     };
-    RETURN_IF_ERROR(connection.Stream(kDownload, request, limit, take));
+    RETURN_IF_ERROR(connection.Stream(kDownload, request, limits, take));
   }
   if (Digest::Of(blob.data()).view() != blob.digest().sha256()) {
     return absl::DataLossError("the artifact that arrived does not match its digest");
@@ -43,11 +44,11 @@ absl::Status Complete(const Connection& connection, v1::Blob& blob, const Limit&
 
 absl::StatusOr<v1::ListInvalidationsResponse> ListInvalidations(const Connection& connection,
                                                                 uint64_t after,
-                                                                const Limit& limit) {
+                                                                const CallLimits& limits) {
   v1::ListInvalidationsResponse log;
   v1::ListInvalidationsRequest request;
   for (request.set_after(after);;) {
-    ASSIGN_OR_RETURN(const auto page, connection.Ask(kListInvalidations, request, limit));
+    ASSIGN_OR_RETURN(const auto page, connection.Ask(kListInvalidations, request, limits));
     if (!log.invalidations().empty() && page.epoch() != log.epoch())
       return absl::UnavailableError("the daemon was replaced while its log was read");
     log.MergeFrom(page);
@@ -60,7 +61,8 @@ absl::StatusOr<v1::ListInvalidationsResponse> ListInvalidations(const Connection
 }
 
 absl::Status ReportHits(const Connection& connection,
-                        std::span<const std::pair<Digest, uint32_t>> hits, const Limit& limit) {
+                        std::span<const std::pair<Digest, uint32_t>> hits,
+                        const CallLimits& limits) {
   while (!hits.empty()) {
     v1::ReportHitsRequest request;
     for (const auto& [key, count] : hits.first(std::min(hits.size(), kMaxBatchItems))) {
@@ -68,7 +70,7 @@ absl::Status ReportHits(const Connection& connection,
       each.set_key(key.bytes());
       each.set_count(count);
     }
-    RETURN_IF_ERROR(connection.Ask(kReportHits, request, limit).status());
+    RETURN_IF_ERROR(connection.Ask(kReportHits, request, limits).status());
     hits = hits.subspan(request.hits_size());
   }
   return absl::OkStatus();

@@ -17,7 +17,7 @@ gpr_timespec ToGrpc(Deadline deadline) {
                       gpr_time_from_nanos(left.count(), GPR_TIMESPAN));
 }
 
-Call::Call(const Roster::Daemon& daemon, const char* method)
+Call::Call(const ServerList::Daemon& daemon, const char* method)
     : address_(daemon.address),
       stream_(grpc::GenericStub(daemon.channel).PrepareCall(&context_, method, &queue_)) {
   if (!daemon.authorization.empty()) context_.AddMetadata("authorization", daemon.authorization);
@@ -30,12 +30,12 @@ void Call::Send(const google::protobuf::MessageLite& message, bool is_last) {
   if (!Coding::Serialize(message, &to_write_.emplace_back(grpc::ByteBuffer(), is_last).first,
                          &owned)
            .ok())
-    GiveUp(grpc::StatusCode::INTERNAL, "the request cannot be encoded");
-  StartWhatCanBe();
+    Abort(grpc::StatusCode::INTERNAL, "the request cannot be encoded");
+  StartPendingOperations();
 }
 
 // Reading never waits for writing, or the daemon's flow control and ours could hold each other up.
-void Call::StartWhatCanBe() {
+void Call::StartPendingOperations() {
   if (!started_) return;
   if (can_write_ && !writing_ && !to_write_.empty()) {
     writing_ = true;
@@ -64,38 +64,38 @@ bool Call::Step(Deadline deadline) {
   if (tag == &reading_) can_read_ = ok;
   if (tag == &reading_ && ok) arrived_.emplace_back().Swap(&incoming_);
   if (!ok) can_write_ = false;
-  StartWhatCanBe();
+  StartPendingOperations();
   return true;
 }
 
-void Call::GiveUp(grpc::StatusCode code, const char* why) {
-  given_up_ = {code, why};
+void Call::Abort(grpc::StatusCode code, const char* why) {
+  abort_status_ = {code, why};
   can_write_ = false;
   to_write_.clear();
   context_.TryCancel();
 }
 
-bool Call::Receive(google::protobuf::MessageLite& message, const Limit& limit) {
-  while (given_up_.ok() && arrived_.empty() && !finished_) {
+bool Call::Receive(google::protobuf::MessageLite& message, const CallLimits& limits) {
+  while (abort_status_.ok() && arrived_.empty() && !finished_) {
     const Deadline now = Deadline::clock::now();
-    if (limit.stop.stop_requested()) {
-      GiveUp(grpc::StatusCode::CANCELLED, "it was cancelled");
-    } else if (now >= limit.deadline) {
-      GiveUp(grpc::StatusCode::DEADLINE_EXCEEDED, "the daemon did not answer in time");
+    if (limits.stop.stop_requested()) {
+      Abort(grpc::StatusCode::CANCELLED, "it was cancelled");
+    } else if (now >= limits.deadline) {
+      Abort(grpc::StatusCode::DEADLINE_EXCEEDED, "the daemon did not answer in time");
     } else {
-      Step(limit.stop.stop_possible() ? std::min(limit.deadline, now + kStopLatency)
-                                      : limit.deadline);
+      Step(limits.stop.stop_possible() ? std::min(limits.deadline, now + kStopLatency)
+                                       : limits.deadline);
     }
   }
-  if (!given_up_.ok() || arrived_.empty()) return false;
+  if (!abort_status_.ok() || arrived_.empty()) return false;
   if (!Coding::Deserialize(&arrived_.front(), &message).ok())
-    GiveUp(grpc::StatusCode::DATA_LOSS, "the daemon's answer cannot be decoded");
+    Abort(grpc::StatusCode::DATA_LOSS, "the daemon's answer cannot be decoded");
   arrived_.pop_front();
-  return given_up_.ok();
+  return abort_status_.ok();
 }
 
-bool Call::Settle(Deadline deadline) {
-  if (!finished_ && given_up_.ok()) GiveUp(grpc::StatusCode::CANCELLED, "it was cancelled");
+bool Call::CancelAndWait(Deadline deadline) {
+  if (!finished_ && abort_status_.ok()) Abort(grpc::StatusCode::CANCELLED, "it was cancelled");
   while (!finished_ && Step(deadline)) {
   }
   return finished_;

@@ -20,7 +20,7 @@ namespace {
 
 constexpr size_t kMaxTokenBytes = 4096;
 
-void Complete(std::string& given, const char* variable) {
+void FillFromEnvironment(std::string& given, const char* variable) {
   if (const char* value = std::getenv(variable); given.empty() && value != nullptr) given = value;
 }
 
@@ -44,7 +44,7 @@ Owned<X509> CertificateIn(const std::string& pem) {
 
 // gRPC would say only that it cannot connect.
 absl::Status CheckPem(const Credentials& credentials, const Credentials::Sources& paths) {
-  const absl::Cleanup for_the_next_user = ERR_clear_error;
+  const absl::Cleanup clear_openssl_errors = ERR_clear_error;
   const auto fault = [](const std::string& path, const char* what) {
     return absl::InvalidArgumentError(path + ": " + what);
   };
@@ -66,11 +66,11 @@ absl::Status CheckPem(const Credentials& credentials, const Credentials::Sources
 }  // namespace
 
 absl::StatusOr<Credentials> Credentials::Load(Sources sources) {
-  if (sources.token_file.empty()) Complete(sources.token, "SHADERCACHE_TOKEN");
-  Complete(sources.token_file, "SHADERCACHE_TOKEN_FILE");
-  Complete(sources.tls_ca, "SHADERCACHE_TLS_CA");
-  Complete(sources.tls_cert, "SHADERCACHE_TLS_CERT");
-  Complete(sources.tls_key, "SHADERCACHE_TLS_KEY");
+  if (sources.token_file.empty()) FillFromEnvironment(sources.token, "SHADERCACHE_TOKEN");
+  FillFromEnvironment(sources.token_file, "SHADERCACHE_TOKEN_FILE");
+  FillFromEnvironment(sources.tls_ca, "SHADERCACHE_TLS_CA");
+  FillFromEnvironment(sources.tls_cert, "SHADERCACHE_TLS_CERT");
+  FillFromEnvironment(sources.tls_key, "SHADERCACHE_TLS_KEY");
   Credentials credentials{sources.token};
   if (sources.token.empty() && !sources.token_file.empty()) {
     if (sources.token_file.starts_with("shc_") && sources.token_file.size() > 64)

@@ -6,9 +6,9 @@
 
 namespace shadercache {
 
-/// How a client shows who it is, and knows the daemon. Any part may be empty.
+/// What a client needs to authenticate itself and the daemon. Any part may be empty.
 struct Credentials {
-  /// What is left empty comes from its SHADERCACHE_ variable.
+  /// An empty member is taken from its SHADERCACHE_ variable.
   struct Sources {
     std::string token;
     std::string token_file;
@@ -17,7 +17,7 @@ struct Credentials {
     std::string tls_key;
   };
 
-  /// Returns NotFound for a file that cannot be read, and InvalidArgument for one that will not do.
+  /// Returns NotFound for a file that cannot be read, and InvalidArgument for a malformed one.
   static absl::StatusOr<Credentials> Load(Sources sources);
 
   bool wants_tls() const { return !ca.empty() || !certificate.empty(); }
@@ -29,13 +29,13 @@ struct Credentials {
   std::string key;
 };
 
-/// One daemon's address, taken apart.
+/// One daemon's parsed address.
 struct Endpoint {
   /// `address` is unix:PATH, or HOST:PORT, which may follow grpcs:// for TLS or grpc:// for none.
   /// With neither, there is TLS if `credentials` have a certificate.
   Endpoint(const std::string& address, const Credentials& credentials);
 
-  /// As gRPC takes it.
+  /// The address in gRPC's syntax.
   std::string target;
   bool has_tls = false;
 };

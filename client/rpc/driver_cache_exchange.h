@@ -7,21 +7,22 @@
 
 namespace shadercache {
 
-// All fail as driver_caches.proto says, and with DataLoss for data that does not match its digest
-// or whose header is not that of the named driver.
+// These functions fail as driver_caches.proto says, and with DataLoss for data that does not match
+// its digest or whose header is not that of the named driver.
 
 absl::StatusOr<std::string> FetchDriverCache(const Connection& connection,
-                                             const v1::DriverCacheName& name, const Limit& limit);
+                                             const v1::DriverCacheName& name,
+                                             const CallLimits& limits);
 
-/// Gives the publisher's cache merged with `theirs`, which is empty if the daemon has none.
-using MergeDriverCache = std::function<absl::StatusOr<std::string_view>(std::string_view theirs)>;
+/// Returns the publisher's cache merged with the daemon's, which is empty if it has none.
+using MergeDriverCache = std::function<absl::StatusOr<std::string_view>(std::string_view current)>;
 
-/// Fetches, merges and swaps, until no other publisher comes between.
+/// Fetches, merges and swaps, and repeats that if another publisher has swapped meanwhile.
 absl::Status PublishDriverCache(const Connection& connection, const v1::DriverCacheName& name,
-                                const MergeDriverCache& merge, const Limit& limit);
+                                const MergeDriverCache& merge, const CallLimits& limits);
 
 /// For Direct3D, whose blobs cannot be merged.
 absl::Status ReplaceDriverCache(const Connection& connection, const v1::DriverCacheName& name,
-                                std::string_view data, const Limit& limit);
+                                std::string_view data, const CallLimits& limits);
 
 }  // namespace shadercache

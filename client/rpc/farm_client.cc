@@ -18,7 +18,7 @@ constexpr Method<v1::ListFindingsRequest, v1::Finding> kListFindings{
     "/shadercache.v1.Farm/ListFindings"};
 
 // Long enough for a host to reboot.
-constexpr std::chrono::minutes kPatienceOnceReached(10);
+constexpr std::chrono::minutes kRetryTimeoutOnceConnected(10);
 
 template <typename Request>
 Request Numbered(uint64_t number) {
@@ -30,31 +30,31 @@ Request Numbered(uint64_t number) {
 }  // namespace
 
 FarmClient::FarmClient(const std::string& address, const Credentials& credentials,
-                       Deadline deadline, std::function<void(const absl::Status&)> on_away)
-    : address_(Roster(address, credentials).Choose(deadline).address),
+                       Deadline deadline, std::function<void(const absl::Status&)> on_unavailable)
+    : address_(ServerList(address, credentials).Choose(deadline).address),
       connection_(address_, credentials),
-      on_away_(std::move(on_away)),
-      limit_{deadline} {}
+      on_unavailable_(std::move(on_unavailable)),
+      limits_{deadline} {}
 
-absl::Status FarmClient::Persist(absl::FunctionRef<absl::Status()> attempt) {
-  bool is_away = false;
-  absl::Status status = WhileAway(connection_, limit_, [&] {
+absl::Status FarmClient::CallWithRetries(absl::FunctionRef<absl::Status()> attempt) {
+  bool was_reported = false;
+  absl::Status status = RetryWhileUnavailable(connection_, limits_, [&] {
     absl::Status outcome = attempt();
-    if (absl::IsUnavailable(outcome) && limit_.patience == kPatienceOnceReached &&
-        !std::exchange(is_away, true)) {
-      on_away_(outcome);
+    if (absl::IsUnavailable(outcome) && limits_.retry_timeout == kRetryTimeoutOnceConnected &&
+        !std::exchange(was_reported, true)) {
+      on_unavailable_(outcome);
     }
     return outcome;
   });
-  if (status.ok()) limit_.patience = kPatienceOnceReached;
+  if (status.ok()) limits_.retry_timeout = kRetryTimeoutOnceConnected;
   return status;
 }
 
 template <typename Request, typename Response>
 absl::StatusOr<Response> FarmClient::Ask(Method<Request, Response> method, const Request& request) {
   absl::StatusOr<Response> response;
-  RETURN_IF_ERROR(
-      Persist([&] { return (response = connection_.Ask(method, request, limit_)).status(); }));
+  RETURN_IF_ERROR(CallWithRetries(
+      [&] { return (response = connection_.Ask(method, request, limits_)).status(); }));
   return response;
 }
 
@@ -69,8 +69,9 @@ absl::StatusOr<v1::AddToJobResponse> FarmClient::Add(const v1::AddToJobRequest& 
   return Ask(kAddToJob, request);
 }
 
-absl::Status FarmClient::Attach(std::string_view bytes, v1::Blob& blob) {
-  return Persist([&] { return shadercache::Attach(connection_, bytes, blob, limit_); });
+absl::Status FarmClient::AttachOrUpload(std::string_view bytes, v1::Blob& blob) {
+  return CallWithRetries(
+      [&] { return shadercache::AttachOrUpload(connection_, bytes, blob, limits_); });
 }
 
 absl::StatusOr<v1::Job> FarmClient::Seal(uint64_t number, const std::string& tally) {
@@ -93,9 +94,9 @@ absl::StatusOr<v1::ListJobsResponse> FarmClient::List() { return Ask(kListJobs, 
 absl::StatusOr<std::vector<v1::Finding>> FarmClient::Findings(uint64_t number) {
   const auto request = Numbered<v1::ListFindingsRequest>(number);
   std::vector<v1::Finding> findings;
-  RETURN_IF_ERROR(Persist([&] {
+  RETURN_IF_ERROR(CallWithRetries([&] {
     findings.clear();
-    return connection_.Stream(kListFindings, request, limit_, [&](const auto& finding) {
+    return connection_.Stream(kListFindings, request, limits_, [&](const auto& finding) {
       findings.push_back(finding);
       return true;
     });

@@ -7,24 +7,24 @@
 
 namespace shadercache {
 
-/// Quick, and no secret.
+/// Fast, and not cryptographically secure.
 uint64_t RandomBits();
 
 void SleepUntil(Deadline end, const std::stop_token& stop);
 
-/// When the first of `shares` equal parts of the time until `deadline` ends. No deadline stays
-/// none.
-Deadline EndOfShare(Deadline deadline, size_t shares);
+/// Divides the time until `deadline` into `shares` equal parts, and returns the end of the first.
+/// An infinite deadline stays infinite.
+Deadline SplitDeadline(Deadline deadline, size_t shares);
 
-/// Paces the attempts of one call. The arguments must outlive it.
+/// Exponential backoff for the attempts of one call. The arguments must outlive it.
 class Retry {
  public:
-  Retry(const Connection& connection, const Limit& limit)
-      : connection_(connection), limit_(limit) {}
+  Retry(const Connection& connection, const CallLimits& limits)
+      : connection_(connection), limits_(limits) {}
 
-  /// After a failure that may pass: whether the caller's patience allows another attempt.
-  bool Bears();
-  /// After the daemon has answered.
+  /// Called after a transient failure. Returns whether the retry timeout allows another attempt.
+  bool MayRetry();
+  /// Called after the daemon has answered.
   void Reset();
   /// Waits a little longer each time, or until a lost daemon is back. Returns false if the deadline
   /// or a stop came first.
@@ -32,17 +32,19 @@ class Retry {
 
  private:
   const Connection& connection_;
-  const Limit& limit_;
+  const CallLimits& limits_;
   int pauses_ = 0;
   std::optional<std::chrono::steady_clock::time_point> failing_since_;
 };
 
-/// Repeats `attempt`, which gives a status, for as long as `limit` bears with an absent daemon.
+/// Repeats `attempt`, which returns a status, while that is Unavailable and `limits` allows a
+/// retry.
 template <typename Attempt>
-absl::Status WhileAway(const Connection& connection, const Limit& limit, const Attempt& attempt) {
-  for (Retry retry(connection, limit);;) {
+absl::Status RetryWhileUnavailable(const Connection& connection, const CallLimits& limits,
+                                   const Attempt& attempt) {
+  for (Retry retry(connection, limits);;) {
     absl::Status status = attempt();
-    if (!absl::IsUnavailable(status) || !retry.Bears() || !retry.Pause()) return status;
+    if (!absl::IsUnavailable(status) || !retry.MayRetry() || !retry.Pause()) return status;
   }
 }
 

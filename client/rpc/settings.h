@@ -11,18 +11,18 @@ namespace shadercache {
 
 using Deadline = std::chrono::steady_clock::time_point;
 
-/// How soon a wait notices a stop.
+/// How often a wait checks its stop token.
 inline constexpr std::chrono::milliseconds kStopLatency(20);
 
 /// When a call gives up.
-struct Limit {
+struct CallLimits {
   Deadline deadline = Deadline::max();
   std::stop_token stop;
-  /// How long it goes on trying a daemon that is away.
-  std::chrono::milliseconds patience{3000};
+  /// How long the call retries while no daemon can be reached.
+  std::chrono::milliseconds retry_timeout{3000};
 };
 
-/// What holds for a whole batch. cache.proto documents each field.
+/// The settings that all items of a batch share. cache.proto documents each field.
 struct RequestSettings {
   Options options;
   v1::VerifyPolicy verify = v1::VERIFY_POLICY_BEST_EFFORT;

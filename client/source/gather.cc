@@ -29,24 +29,24 @@ Language LanguageOf(const std::string& text, bool has_version, const NameHints& 
 
 class Gatherer {
  public:
-  explicit Gatherer(const Whereabouts& where) : where_(where) {}
+  explicit Gatherer(const GatherOptions& options) : options_(options) {}
 
   absl::StatusOr<Gathered> Run() {
-    ASSIGN_OR_RETURN(std::string text, where_.text ? *where_.text : ReadFile(where_.path));
-    RETURN_IF_ERROR(Add(where_.path, kMainName, std::move(text)));
+    ASSIGN_OR_RETURN(std::string text, options_.text ? *options_.text : ReadFile(options_.path));
+    RETURN_IF_ERROR(Add(options_.path, kMainName, std::move(text)));
     bool has_version = false;
     bool has_stage_pragma = false;
-    // The list grows meanwhile.
+    // `Follow` appends to the list, so this loop uses an index.
     for (size_t i = 0; i < files().size(); ++i) {
       const Directives directives = ScanDirectives(files()[i].text);
       has_version = has_version || (i == 0 && directives.has_version);
       has_stage_pragma = has_stage_pragma || !directives.stages.empty();
       for (const std::string& operand : directives.includes) RETURN_IF_ERROR(Follow(i, operand));
     }
-    const NameHints hints = HintsOf(where_.path);
+    const NameHints hints = HintsOf(options_.path);
     Bundle& bundle = gathered_.bundle;
-    bundle.language = where_.language.value_or(LanguageOf(files()[0].text, has_version, hints));
-    bundle.stage = where_.stage != 0 || has_stage_pragma ? where_.stage : hints.stage;
+    bundle.language = options_.language.value_or(LanguageOf(files()[0].text, has_version, hints));
+    bundle.stage = options_.stage != 0 || has_stage_pragma ? options_.stage : hints.stage;
     if (bundle.stage == 0) bundle.default_stage = hints.stage;
     if (bundle.stage == 0 && !has_stage_pragma) {
       return absl::FailedPreconditionError(
@@ -79,7 +79,7 @@ class Gatherer {
   }
 
   std::optional<fs::path> Find(size_t from, bool is_quoted, const std::string& spelled) const {
-    std::vector<fs::path> folders = where_.include_folders;
+    std::vector<fs::path> folders = options_.include_folders;
     if (is_quoted) folders.insert(folders.begin(), gathered_.paths[from].parent_path());
     for (const fs::path& folder : folders) {
       fs::path path = folder / std::u8string(spelled.begin(), spelled.end());
@@ -88,7 +88,7 @@ class Gatherer {
     return std::nullopt;
   }
 
-  // As it was first spelled, unless another file was spelled the same.
+  // A file is named as its first #include spells it, with a suffix if that name is taken.
   std::string NameFor(std::string spelled) {
     std::ranges::replace_if(spelled, std::not_fn(FitsInName), '_');
     while (std::ranges::count(files(), spelled, &File::name) > 0)
@@ -113,7 +113,7 @@ class Gatherer {
     return absl::OkStatus();
   }
 
-  const Whereabouts& where_;
+  const GatherOptions& options_;
   Gathered gathered_;
   std::map<fs::path, size_t> indices_;
   size_t total_bytes_ = 0;
@@ -121,6 +121,6 @@ class Gatherer {
 
 }  // namespace
 
-absl::StatusOr<Gathered> Gather(const Whereabouts& where) { return Gatherer(where).Run(); }
+absl::StatusOr<Gathered> Gather(const GatherOptions& options) { return Gatherer(options).Run(); }
 
 }  // namespace shadercache::source

@@ -8,8 +8,8 @@
 
 namespace shadercache::source {
 
-/// As `shc_source_desc` has them.
-struct Whereabouts {
+/// The members are those of `shc_source_desc`.
+struct GatherOptions {
   std::filesystem::path path;
   std::optional<std::string> text;
   std::vector<std::filesystem::path> include_folders;
@@ -19,13 +19,13 @@ struct Whereabouts {
 
 struct Gathered {
   Bundle bundle;
-  /// Of each of its files.
+  /// The path of each file in the bundle.
   std::vector<std::filesystem::path> paths;
 };
 
 /// Reads a shader's source and every file that one of its #include lines leads to, under whatever
 /// condition, so that one bundle serves all sets of macros. Fails as `ReadFile` and `PlainText` do,
 /// and with FailedPrecondition if it has no stage or is past a limit.
-absl::StatusOr<Gathered> Gather(const Whereabouts& where);
+absl::StatusOr<Gathered> Gather(const GatherOptions& options);
 
 }  // namespace shadercache::source

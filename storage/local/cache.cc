@@ -14,15 +14,16 @@ using namespace std::chrono_literals;
 constexpr size_t kSegments = 4;
 constexpr uint64_t kDefaultBytes = uint64_t{1} << 30;
 constexpr char kExtension[] = ".shaders";
-constexpr auto kLockPatience = 20ms;
+constexpr auto kLockTimeout = 20ms;
 
 }  // namespace
 
-// Keeps other threads and processes from writing. It is false if that would take too long.
+// Keeps other threads and processes from writing. Converts to false if the lock was not acquired in
+// time.
 class Cache::WriteLock {
  public:
   WriteLock(Cache& cache, Clock::time_point deadline) {
-    deadline = std::min<Clock::time_point>(deadline, Clock::now() + kLockPatience);
+    deadline = std::min<Clock::time_point>(deadline, Clock::now() + kLockTimeout);
     threads_ = {cache.write_mutex_, deadline};
     if (!threads_) return;
     const fs::path path = cache.directory_ / "lock";
@@ -31,12 +32,12 @@ class Cache::WriteLock {
       create_directories(cache.directory_, error);
       outcome_ = processes_.TryAcquire(path);
     }
-    if (Clock::now() < cache.patient_from_) return;
+    if (Clock::now() < cache.next_lock_wait_) return;
     while (outcome_ == Outcome::kBusy && Clock::now() < deadline) {
       std::this_thread::sleep_for(100us);
       outcome_ = processes_.TryAcquire(path);
     }
-    if (outcome_ == Outcome::kBusy) cache.patient_from_ = Clock::now() + 1s;
+    if (outcome_ == Outcome::kBusy) cache.next_lock_wait_ = Clock::now() + 1s;
   }
 
   explicit operator bool() const { return outcome_ == Outcome::kHeld; }
@@ -51,12 +52,12 @@ class Cache::WriteLock {
 
 Cache::Cache(fs::path directory, uint64_t max_bytes)
     : directory_(std::move(directory)),
-      max_bytes_(max_bytes == 0 ? 0 : std::clamp(max_bytes, kLeastBytes, kMostBytes)) {}
+      max_bytes_(max_bytes == 0 ? 0 : std::clamp(max_bytes, kMinBytes, kMaxBytes)) {}
 
 uint64_t Cache::SegmentBytes() const {
   if (max_bytes_ != 0) return max_bytes_ / kSegments;
-  const std::shared_ptr<const Shelf> shelf = shelf_.load();
-  return shelf->empty() ? kDefaultBytes / kSegments : shelf->front().segment->bytes();
+  const std::shared_ptr<const SegmentList> segments = segments_.load();
+  return segments->empty() ? kDefaultBytes / kSegments : segments->front().segment->bytes();
 }
 
 fs::path Cache::PathOf(uint64_t number) const {
@@ -77,51 +78,51 @@ std::vector<uint64_t> Cache::NumbersOnDisk() const {
   return numbers;
 }
 
-std::shared_ptr<const Cache::Shelf> Cache::Current() {
-  std::shared_ptr<const Shelf> shelf = shelf_.load(std::memory_order_acquire);
-  if (shelf->empty() || shelf->front().segment->sealed()) return Reload();
-  return shelf;
+std::shared_ptr<const Cache::SegmentList> Cache::Current() {
+  std::shared_ptr<const SegmentList> segments = segments_.load(std::memory_order_acquire);
+  if (segments->empty() || segments->front().segment->sealed()) return Reload();
+  return segments;
 }
 
-std::shared_ptr<const Cache::Shelf> Cache::Reload() {
-  const std::shared_ptr<const Shelf> before = shelf_.load();
-  const auto shelf = std::make_shared<Shelf>();
+std::shared_ptr<const Cache::SegmentList> Cache::Reload() {
+  const std::shared_ptr<const SegmentList> before = segments_.load();
+  const auto segments = std::make_shared<SegmentList>();
   for (const uint64_t number : NumbersOnDisk()) {
     std::shared_ptr<Segment> segment = Segment::Open(PathOf(number));
     if (segment == nullptr) continue;
-    if (!shelf->empty() && segment->epoch() != shelf->front().segment->epoch()) break;
-    // It knows what has been checked, and has hits to report.
-    for (const Shelved& known : *before) {
+    if (!segments->empty() && segment->epoch() != segments->front().segment->epoch()) break;
+    // A segment that is already open is kept, for its verified checksums and its hit counts.
+    for (const NumberedSegment& known : *before) {
       if (known.segment->identity() == segment->identity()) segment = known.segment;
     }
-    shelf->push_back({number, std::move(segment)});
+    segments->push_back({number, std::move(segment)});
   }
-  shelf_.store(shelf);
-  return shelf;
+  segments_.store(segments);
+  return segments;
 }
 
 std::optional<Cache::Hit> Cache::Find(const Key& key) {
-  std::shared_ptr<const Shelf> shelf = Current();
-  for (const Shelved& each : *shelf) {
+  std::shared_ptr<const SegmentList> segments = Current();
+  for (const NumberedSegment& each : *segments) {
     if (const std::optional<Segment::Record> record = each.segment->Find(key)) {
       each.segment->CountHit(*record);
-      return Hit{record->names, record->value, std::move(shelf)};
+      return Hit{record->names, record->value, std::move(segments)};
     }
   }
   return std::nullopt;
 }
 
-// Of the files that were there, only those of `earlier` stay, and only as many as the cap allows.
-std::shared_ptr<const Cache::Shelf> Cache::AddSegment(const LogPosition& position,
-                                                      const Shelf& earlier) {
-  // Held, since a reader may replace it at any moment.
-  const std::shared_ptr<const Shelf> shelf = shelf_.load();
-  for (const Shelved& each : *shelf) each.segment->Seal();
+// Deletes every segment file except those of `earlier` that fit under the cap.
+std::shared_ptr<const Cache::SegmentList> Cache::AddSegment(const LogPosition& position,
+                                                            const SegmentList& earlier) {
+  // The list is held in a variable, since a reader may replace `segments_` at any moment.
+  const std::shared_ptr<const SegmentList> segments = segments_.load();
+  for (const NumberedSegment& each : *segments) each.segment->Seal();
   const std::vector<uint64_t> numbers = NumbersOnDisk();
   const uint64_t segment_bytes = SegmentBytes();
   uint64_t bytes = segment_bytes;
   for (const uint64_t number : numbers) {
-    const auto kept = std::ranges::find(earlier, number, &Shelved::number);
+    const auto kept = std::ranges::find(earlier, number, &NumberedSegment::number);
     if (kept != earlier.end()) bytes += kept->segment->bytes();
     if (std::error_code error; kept == earlier.end() || bytes > kSegments * segment_bytes)
       remove_all(PathOf(number), error);
@@ -132,23 +133,23 @@ std::shared_ptr<const Cache::Shelf> Cache::AddSegment(const LogPosition& positio
 }
 
 bool Cache::Append(const Names& names, std::string_view value, const LogPosition& as_of) {
-  std::shared_ptr<const Shelf> shelf = Current();
+  std::shared_ptr<const SegmentList> segments = Current();
   if (!Segment::CouldHold(SegmentBytes(), value)) return false;
-  if (shelf->empty() || shelf->front().segment->epoch() != as_of.epoch)
-    shelf = AddSegment(as_of, {});
+  if (segments->empty() || segments->front().segment->epoch() != as_of.epoch)
+    segments = AddSegment(as_of, {});
   for (bool rotated = false;; rotated = true) {
-    if (shelf->empty()) return false;
-    Segment& newest = *shelf->front().segment;
+    if (segments->empty()) return false;
+    Segment& newest = *segments->front().segment;
     if (newest.epoch() != as_of.epoch || newest.log_position() > as_of.number) return false;
     if (const auto held = newest.Find(names.key); held && held->value == value) return true;
-    for (const Shelved& each : *shelf) {
+    for (const NumberedSegment& each : *segments) {
       if (const auto stale = each.segment->Find(names.key)) each.segment->Withdraw(*stale);
     }
     const Segment::Appended appended =
         newest.sealed() ? Segment::Appended::kFull : newest.Append(names, value);
     if (appended != Segment::Appended::kFull || rotated)
       return appended == Segment::Appended::kDone;
-    shelf = AddSegment({as_of.epoch, newest.log_position()}, *shelf);
+    segments = AddSegment({as_of.epoch, newest.log_position()}, *segments);
   }
 }
 
@@ -159,27 +160,27 @@ bool Cache::Put(const Names& names, std::string_view value, const LogPosition& a
 }
 
 std::optional<LogPosition> Cache::Position() {
-  // The folder may have been deleted or mended, which seals nothing.
-  const std::shared_ptr<const Shelf> shelf = Reload();
-  if (shelf->empty()) return std::nullopt;
-  LogPosition position{shelf->front().segment->epoch(), UINT64_MAX};
-  for (const Shelved& each : *shelf)
+  // The folder may have been deleted or repaired, which marks no segment as sealed.
+  const std::shared_ptr<const SegmentList> segments = Reload();
+  if (segments->empty()) return std::nullopt;
+  LogPosition position{segments->front().segment->epoch(), UINT64_MAX};
+  for (const NumberedSegment& each : *segments)
     position.number = std::min(position.number, each.segment->log_position());
   return position;
 }
 
-void Cache::Follow(const LogPosition& from, const LogPosition& to, const Withdrawn& withdrawn) {
+void Cache::ApplyLog(const LogPosition& from, const LogPosition& to, const Withdrawn& withdrawn) {
   const bool empties = withdrawn.all || to.epoch != from.epoch || to.number < from.number;
   if (!empties && to.number == from.number) return;
   // Without the lock, records are withdrawn all the same, and the next call does it again.
   const WriteLock lock(*this, Clock::time_point::max());
-  const std::shared_ptr<const Shelf> shelf = Current();
-  if (shelf->empty() || shelf->front().segment->epoch() != from.epoch) return;
+  const std::shared_ptr<const SegmentList> segments = Current();
+  if (segments->empty() || segments->front().segment->epoch() != from.epoch) return;
   if (empties && lock) {
     AddSegment(to, {});
     return;
   }
-  for (const auto& [number, segment] : *shelf) {
+  for (const auto& [number, segment] : *segments) {
     const uint64_t position = segment->log_position();
     if (!empties && position >= to.number) continue;
     const bool withdrew = segment->WithdrawIf([&](const Segment::Record& record) {
@@ -193,14 +194,14 @@ void Cache::Follow(const LogPosition& from, const LogPosition& to, const Withdra
 
 std::vector<std::pair<Digest, uint32_t>> Cache::TakeHits() {
   std::vector<std::pair<Digest, uint32_t>> hits;
-  const std::shared_ptr<const Shelf> shelf = shelf_.load();
-  for (size_t age = 0; age < shelf->size(); ++age) {
-    Segment& segment = *(*shelf)[age].segment;
+  const std::shared_ptr<const SegmentList> segments = segments_.load();
+  for (size_t age = 0; age < segments->size(); ++age) {
+    Segment& segment = *(*segments)[age].segment;
     segment.TakeHits([&](const Segment::Record& record, uint32_t count) {
       hits.emplace_back(record.names->daemon_key, count);
       if (age < kSegments / 2) return;
       const WriteLock lock(*this, Clock::time_point::max());
-      const std::shared_ptr<const Shelf> now = Current();
+      const std::shared_ptr<const SegmentList> now = Current();
       if (lock && !now->empty() && now->front().segment->epoch() == segment.epoch() &&
           segment.Find(record.names->key)) {
         Append(*record.names, record.value, {segment.epoch(), segment.log_position()});

@@ -17,7 +17,7 @@ namespace {
 constexpr std::array<char, 8> kMagic = {'S', 'C', 'L', 'O', 'C', 'A', 'L', '1'};
 constexpr uint64_t kAlignment = 8;
 constexpr uint64_t kBytesPerSlot = 512;
-// A caller with a deadline may be the one that writes a new table.
+// The table's size is limited, since a caller with a deadline may have to write a new one.
 constexpr uint64_t kMaxSlots = 1 << 19;
 // A table that is at most half full has no longer runs, unless it is damaged.
 constexpr uint32_t kMaxProbes = 128;
@@ -62,11 +62,11 @@ struct Segment::Header {
   uint64_t file_bytes = 0;
   uint64_t epoch = 0;
   uint64_t identity = 0;
-  // Of the members above. Those below change.
+  // Covers the members above, which never change.
   uint64_t checksum = 0;
   uint64_t sealed = 0;
   uint64_t log_position = 0;
-  // No byte before this is ever written again, and no record after it is believed.
+  // No byte before this is ever written again, and no record after it is trusted.
   uint64_t end = 0;
   uint64_t slots_used = 0;
 
@@ -90,18 +90,19 @@ bool Segment::Create(const std::filesystem::path& path, uint64_t bytes, uint64_t
                 .log_position = log_position,
                 .end = Header::RecordsOffset(bytes)};
   header.checksum = header.Checksum();
-  // The table is stored to through the mapping, so its room is taken now.
+  // The table is written through the mapping, where a full disk would crash, so it is allocated
+  // now.
   std::string start(BytesOf(header));
   start.resize(header.end);
-  const std::filesystem::path draft = std::filesystem::path(path).replace_extension("draft");
-  std::ofstream file(draft, std::ios::binary);
+  const std::filesystem::path temporary = std::filesystem::path(path).replace_extension("draft");
+  std::ofstream file(temporary, std::ios::binary);
   file << start;
   file.close();
   std::error_code error;
-  if (file) resize_file(draft, bytes, error);
-  if (file && !error) rename(draft, path, error);
+  if (file) resize_file(temporary, bytes, error);
+  if (file && !error) rename(temporary, path, error);
   const bool made = file && !error;
-  remove(draft, error);
+  remove(temporary, error);
   return made;
 }
 

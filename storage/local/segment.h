@@ -11,13 +11,13 @@ namespace shadercache::local {
 
 struct Key {
   Digest input;
-  /// Of all else that shapes the answer.
+  /// The digest of every setting that affects the answer.
   Digest profile;
 
   friend bool operator==(const Key&, const Key&) = default;
 };
 
-/// What a value is known by: to this cache, to the invalidation log, and to the daemon.
+/// A value's keys: in this cache, in the invalidation log, and in the daemon.
 struct Names {
   Key key;
   Digest request_id;
@@ -26,7 +26,7 @@ struct Names {
 
 /// One file of the local cache, as docs/formats.md gives it: a hash table, and records that never
 /// change once it points to them. So any process may read, or withdraw, without a lock, and use a
-/// value in place. One at a time may call `Append`, `Seal` and `SetLogPosition`.
+/// value in place. Only one writer at a time may call `Append`, `Seal` and `SetLogPosition`.
 class Segment {
  public:
   struct Record {
@@ -40,16 +40,16 @@ class Segment {
   /// The file appears whole or not at all.
   static bool Create(const std::filesystem::path& path, uint64_t bytes, uint64_t epoch,
                      uint64_t log_position);
-  /// Null if it is absent, damaged or of another version.
+  /// Returns null if the file is absent, damaged or of another version.
   static std::unique_ptr<Segment> Open(const std::filesystem::path& path);
   /// Whether an empty segment of `bytes` has room for the value.
   static bool CouldHold(uint64_t bytes, std::string_view value);
 
-  /// Random, and the same for all who have opened this file.
+  /// A random number that is the same in every process that has opened this file.
   uint64_t identity() const;
   uint64_t epoch() const;
   uint64_t bytes() const { return file_->bytes().size(); }
-  /// Tells readers that there is a newer segment, or none.
+  /// A sealed segment tells readers to list the folder again, since it is no longer the newest.
   bool sealed() const;
   void Seal();
   /// All of the invalidation log up to here has been applied.
@@ -64,7 +64,7 @@ class Segment {
   /// Returns whether it withdrew any.
   bool WithdrawIf(const std::function<bool(const Record&)>& matches);
 
-  /// These count for this object alone.
+  /// Hits are counted in this object, and not in the shared file.
   void CountHit(const Record& record);
   void TakeHits(const std::function<void(const Record&, uint32_t hits)>& take);
 

@@ -5,14 +5,14 @@
 #include <cstdint>
 #include <string_view>
 
-// A pack as it lies in its file: the header, the entries by id, the names by hash, the list of
+// The layout of a pack file: the header, the entries by id, the names by hash, the list of
 // names, the dictionary and the shaders. docs/formats.md describes it.
 
 namespace shadercache::pack {
 
 static_assert(std::endian::native == std::endian::little, "packs are read in place");
 
-/// The line end shows a transfer as text.
+/// The line ending reveals a file that was transferred as text.
 inline constexpr std::array<char, 8> kMagic = {'S', 'C', 'P', 'A', 'C', 'K', '\r', '\n'};
 inline constexpr uint32_t kVersion = 1;
 /// SPIR-V is handed to a driver in place.
@@ -33,13 +33,14 @@ struct Header {
   uint32_t names = 0;
   uint32_t name_list_bytes = 0;
   uint32_t dictionary_bytes = 0;
-  /// Of the toolchain. With a request id it gives the key that the daemon knows the shader by.
+  /// The toolchain's fingerprint. With a request id it gives the key that the daemon knows the
+  /// shader by.
   std::array<char, 32> fingerprint{};
-  /// 1 if each shader was proved, or is its reference. Version 0.1 wrote 0.
+  /// 1 if each shader was proved, or is its reference. Otherwise 0.
   uint16_t proved = 0;
   /// The daemon's `StoreHealth.journal_loss_id` when the pack was made.
   uint16_t journal_loss_id = 0;
-  /// Of all of the header before it.
+  /// Covers the rest of the header.
   uint32_t checksum = 0;
 };
 
@@ -48,14 +49,14 @@ struct Entry {
   /// From the start of the file, in units of `kAlignment`.
   uint32_t position = 0;
   uint32_t stored_bytes = 0;
-  /// Of the id, then the shader as it is unpacked.
+  /// Covers the id, then the unpacked shader.
   uint32_t checksum = 0;
 };
 
 struct NameSlot {
   uint64_t hash = 0;
   uint32_t entry = 0;
-  /// Of that entry's id, then the name.
+  /// Covers that entry's id, then the name.
   uint32_t checksum = 0;
 };
 

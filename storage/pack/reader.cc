@@ -16,25 +16,25 @@ uint64_t IndexBytes(const Header& header) {
 }
 
 // An id's first bytes, as a number that sorts as they do.
-int64_t LeadOf(const void* id) {
+int64_t PrefixOf(const void* id) {
   const auto* bytes = static_cast<const unsigned char*>(id);
   return int64_t{bytes[0]} << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
 }
 
-// A few entries among which all with that lead are. Ids are hashes and lie evenly, so the lead
-// tells where to look, and the entry found there how far off that was.
-std::span<const Entry> Near(std::span<const Entry> entries, int64_t lead) {
+// Returns a short range that holds every entry with that prefix. Ids are evenly distributed hashes,
+// so this is an interpolation search, followed by an exponential one in both directions.
+std::span<const Entry> NarrowByPrefix(std::span<const Entry> entries, int64_t prefix) {
   const auto count = static_cast<int64_t>(entries.size());
   if (count == 0) return entries;
-  const auto lead_at = [&](int64_t place) { return LeadOf(entries[place].id.data()); };
-  int64_t guess = lead * count >> 32;
+  const auto prefix_at = [&](int64_t place) { return PrefixOf(entries[place].id.data()); };
+  int64_t guess = prefix * count >> 32;
   for (int step = 0; step < 2; ++step)
-    guess = std::clamp<int64_t>(guess + ((lead - lead_at(guess)) * count >> 32), 0, count - 1);
+    guess = std::clamp<int64_t>(guess + ((prefix - prefix_at(guess)) * count >> 32), 0, count - 1);
   int64_t first = guess;
-  for (int64_t reach = 1; first > 0 && lead_at(first - 1) >= lead; reach *= 2)
+  for (int64_t reach = 1; first > 0 && prefix_at(first - 1) >= prefix; reach *= 2)
     first = std::max<int64_t>(first - reach, 0);
   int64_t end = guess + 1;
-  for (int64_t reach = 1; end < count && lead_at(end) <= lead; reach *= 2)
+  for (int64_t reach = 1; end < count && prefix_at(end) <= prefix; reach *= 2)
     end = std::min(end + reach, count);
   return entries.subspan(first, end - first);
 }
@@ -97,7 +97,7 @@ std::optional<uint32_t> Reader::FindById(std::string_view request_id) const {
   const auto order = [&](const Entry& entry) {
     return std::memcmp(entry.id.data(), request_id.data(), sizeof(ShortId));
   };
-  const std::span<const Entry> near = Near(entries_, LeadOf(request_id.data()));
+  const std::span<const Entry> near = NarrowByPrefix(entries_, PrefixOf(request_id.data()));
   const auto found = std::ranges::lower_bound(near, 0, {}, order);
   if (found == near.end() || order(*found) != 0) return std::nullopt;
   return &*found - entries_.data();

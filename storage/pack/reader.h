@@ -34,22 +34,23 @@ class Reader {
   /// Entries are numbered from 0.
   uint32_t size() const { return entries_.size(); }
   bool compressed() const { return header_.compressed != 0; }
-  /// Whether it says that all of its shaders were proved.
+  /// Whether the header says that all shaders were proved.
   bool proved() const { return header_.proved != 0; }
   uint16_t journal_loss_id() const { return header_.journal_loss_id; }
   /// The first half of an entry's request id.
   const ShortId& id(uint32_t entry) const { return entries_[entry].id; }
-  /// The 32 bytes of the toolchain's.
+  /// The 32 bytes of the toolchain's fingerprint.
   std::string_view fingerprint() const {
     return {header_.fingerprint.data(), header_.fingerprint.size()};
   }
 
-  /// `request_id` is its 32 bytes. Both are empty if the pack has no such shader.
+  /// `request_id` has 32 bytes. Both functions return nothing if the pack has no such shader.
   std::optional<uint32_t> FindById(std::string_view request_id) const;
   std::optional<uint32_t> FindByName(std::string_view name) const;
 
-  /// An entry's shader, aligned to 4 bytes. That of a plain pack lasts as long as the reader, and
-  /// costs no copy; that of a compressed one is in `buffer`. Empty if it is damaged.
+  /// An entry's shader, aligned to 4 bytes. A plain pack's shader is not copied, and lasts as long
+  /// as the reader. A compressed pack's is unpacked into `buffer`. Returns nothing if the shader is
+  /// damaged.
   std::optional<std::string_view> Read(uint32_t entry, std::string& buffer) const;
 
   /// Every name, with its entry. Empty if the list is damaged.

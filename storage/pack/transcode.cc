@@ -14,12 +14,12 @@ namespace shadercache::pack {
 namespace {
 
 constexpr size_t kHeaderWords = 5;
-// How far back an awaited id is looked for. Past that it is written anew.
-constexpr size_t kAwaitedSearched = 1024;
+// How far back the list of pending ids is searched. An older id is written out again.
+constexpr size_t kMaxPendingSearched = 1024;
 
 enum class Operand { kId, kLiteral, kText };
 
-// For the words after the type and the result. A wrong guess costs only size.
+// Guesses the kind of word `i` after the type and the result. A wrong guess costs only size.
 Operand Guess(spv::Op op, size_t i) {
   const auto ids_then = [&](size_t ids, Operand rest) { return i < ids ? Operand::kId : rest; };
   const auto literal_at = [&](size_t position) {
@@ -91,17 +91,17 @@ class Encoder {
     PutVarint(distance << 1 ^ (0 - (distance >> 31)), ids_);
   }
 
-  // From the latest; `kAwaitedSearched` if it is not there.
-  size_t FindAwaited(uint32_t id) const {
-    const auto end = awaited_.rbegin() + std::min(awaited_.size(), kAwaitedSearched);
-    const auto found = std::find(awaited_.rbegin(), end, id);
-    return found == end ? kAwaitedSearched : found - awaited_.rbegin();
+  // Returns the id's distance from the end of the list, or `kMaxPendingSearched` if not found.
+  size_t FindPending(uint32_t id) const {
+    const auto end = pending_.rbegin() + std::min(pending_.size(), kMaxPendingSearched);
+    const auto found = std::find(pending_.rbegin(), end, id);
+    return found == end ? kMaxPendingSearched : found - pending_.rbegin();
   }
 
   void Define(uint32_t id) {
-    if (const size_t back = FindAwaited(id); back < kAwaitedSearched) {
-      Put(Token::kArrived, back);
-      awaited_.erase(awaited_.end() - 1 - back);
+    if (const size_t back = FindPending(id); back < kMaxPendingSearched) {
+      Put(Token::kPendingDefinition, back);
+      pending_.erase(pending_.end() - 1 - back);
       last_defined_ = id;
     } else {
       Put(Token::kNew);
@@ -118,10 +118,10 @@ class Encoder {
                        : Put(Token::kRecent, definitions_ - 1 - found->second);
     }
     if (id >= bound_) return Put(Token::kLiteral, id);
-    if (const size_t back = FindAwaited(id); back < kAwaitedSearched)
-      return Put(Token::kAwaited, back);
+    if (const size_t back = FindPending(id); back < kMaxPendingSearched)
+      return Put(Token::kPending, back);
     Put(Token::kForward);
-    PutDistance(awaited_.emplace_back(id), last_forward_);
+    PutDistance(pending_.emplace_back(id), last_forward_);
   }
 
   void EncodeInstruction(spv::Op op, std::span<const uint32_t> words) {
@@ -151,10 +151,10 @@ class Encoder {
   std::string tokens_;
   std::string ids_;
   absl::flat_hash_map<uint32_t, uint32_t> ordinals_;
-  std::vector<uint32_t> awaited_;
+  std::vector<uint32_t> pending_;
   uint32_t bound_ = 0;
   uint32_t definitions_ = 0;
-  // How many came before the first function; 0 until then.
+  // How many definitions came before the first function; 0 until then.
   uint32_t globals_ = 0;
   uint32_t last_defined_ = 0;
   uint32_t last_forward_ = 0;

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-// SPIR-V respelled so that it compresses well. An optimiser leaves ids all but random, so a use of
+// SPIR-V re-encoded so that it compresses well. An optimiser leaves ids all but random, so a use of
 // one is written as how long ago it was defined, which repeats from shader to shader. Each word
 // says how it is written, so reading needs no knowledge of instructions. docs/formats.md has the
 // details.
@@ -21,12 +21,13 @@ enum class Token : uint32_t {
   kOrdinal,
   /// A definition, of the id whose distance from the last one defined is in the stream of ids.
   kNew,
-  /// An id that is not defined yet, likewise by its distance from the last such one. It is awaited.
+  /// An id that is not defined yet, likewise by its distance from the last such one. It becomes
+  /// pending.
   kForward,
-  /// An awaited id, counted from the latest.
-  kAwaited,
-  /// The definition of one, counted likewise.
-  kArrived,
+  /// A pending id, counted from the latest.
+  kPending,
+  /// The definition of a pending id, counted likewise.
+  kPendingDefinition,
   /// That many words, as their bytes.
   kRaw,
 };
@@ -35,7 +36,7 @@ inline constexpr uint32_t kTokenBits = 3;
 /// Takes any bytes. Those that are not SPIR-V stay as they are, behind a zero.
 std::string Transcode(std::string_view module);
 
-/// Undoes that. Safe on any bytes; returns false if they are malformed or unpack to over
+/// Reverses `Transcode`. Safe on any bytes; returns false if they are malformed or unpack to over
 /// `kMaxUnpackedBytes`.
 bool Untranscode(std::string_view coded, std::string& module);
 

@@ -50,18 +50,18 @@ class Decoder {
   bool Run() {
     constexpr int kHeaderWords = 5;
     for (int i = 0; i < kHeaderWords; ++i) Put(tokens_.Varint());
-    while (!tokens_.empty() && Sound()) {
+    while (!tokens_.empty() && Ok()) {
       const uint64_t opcode = tokens_.Varint();
       const uint64_t count = tokens_.Varint() & 0xffff;
       const size_t end = module_.size() + count * sizeof(uint32_t);
       Put(count << 16 | opcode);
-      while (module_.size() < end && Sound()) ReadToken();
+      while (module_.size() < end && Ok()) ReadToken();
     }
-    return Sound();
+    return Ok();
   }
 
  private:
-  bool Sound() const {
+  bool Ok() const {
     return !failed_ && !tokens_.failed() && !ids_.failed() && module_.size() <= kMaxUnpackedBytes;
   }
 
@@ -87,12 +87,12 @@ class Decoder {
       case Token::kNew:
         return Define(last_defined_ + ids_.Zigzag());
       case Token::kForward:
-        return Put(awaited_.emplace_back(last_forward_ += ids_.Zigzag()));
-      case Token::kAwaited:
-        return Put(At(awaited_, awaited_.size() - 1 - value));
-      case Token::kArrived:
-        Define(At(awaited_, awaited_.size() - 1 - value));
-        if (!failed_) awaited_.erase(awaited_.end() - 1 - value);
+        return Put(pending_.emplace_back(last_forward_ += ids_.Zigzag()));
+      case Token::kPending:
+        return Put(At(pending_, pending_.size() - 1 - value));
+      case Token::kPendingDefinition:
+        Define(At(pending_, pending_.size() - 1 - value));
+        if (!failed_) pending_.erase(pending_.end() - 1 - value);
         return;
       case Token::kRaw:
         module_ += tokens_.Take(value * sizeof(uint32_t));
@@ -103,7 +103,7 @@ class Decoder {
   Stream ids_;
   std::string& module_;
   std::vector<uint32_t> defined_;
-  std::vector<uint32_t> awaited_;
+  std::vector<uint32_t> pending_;
   uint32_t last_defined_ = 0;
   uint32_t last_forward_ = 0;
   bool failed_ = false;

@@ -16,10 +16,10 @@ namespace shadercache::pack {
 namespace {
 
 constexpr int kLevel = 19;
-// The dictionary is this share of the transcoded shaders, up to a size.
+// The dictionary grows with the transcoded shaders, up to a limit.
 constexpr size_t kBytesPerDictionaryByte = 40;
 constexpr size_t kMaxDictionaryBytes = 112 << 10;
-// As much as zstd advises for that size.
+// zstd advises samples of 100 times the dictionary's size.
 constexpr size_t kMaxTrainingBytes = 100 * kMaxDictionaryBytes;
 
 // Empty if there is too little to learn from.
@@ -80,7 +80,7 @@ absl::Status ListNames(std::vector<Shader>& shaders, Contents& contents) {
 }
 
 absl::Status ListEntries(std::vector<Shader>& shaders, Contents& contents) {
-  // As unsigned bytes, which is how strings compare.
+  // Strings compare as unsigned bytes, which is the order that the reader searches in.
   std::ranges::stable_sort(shaders, {},
                            [](const Shader& shader) { return shader.request_id.view(); });
   absl::flat_hash_map<std::string_view, size_t> blob_numbers;

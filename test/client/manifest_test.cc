@@ -31,13 +31,13 @@ TEST(ManifestTest, OptionsAddUpFromTheCommandToTheEntry) {
                             "defines": {"PC": 2}}]})")
                            .value();
   EXPECT_THAT(entries.at(0).paths, ElementsAre("art/sky.spv"));
-  EXPECT_EQ(Encode(*Canonical(entries[0].recipe->options)),
+  EXPECT_EQ(Encode(*Canonical(entries[0].settings->options)),
             "level=size\ndefine=BASE=1\ndefine=PC=1\n");
   EXPECT_THAT(Expand(entries[0].permutations), ElementsAre(""));
   EXPECT_THAT(entries.at(1).paths, ElementsAre("art/fx/a.hlsl", "/b.hlsl"));
-  EXPECT_EQ(Encode(*Canonical(entries[1].recipe->options)),
+  EXPECT_EQ(Encode(*Canonical(entries[1].settings->options)),
             "level=none\ndefine=BASE=1\ndefine=PC=2\nentry-point=PS\n");
-  EXPECT_THAT(entries[1].recipe->source.include_folders, ElementsAre("first", "art/inc/common"));
+  EXPECT_THAT(entries[1].settings->source.include_folders, ElementsAre("first", "art/inc/common"));
 }
 
 TEST(ManifestTest, PermutationsAreEveryCombinationThatIsNotExcluded) {

@@ -19,8 +19,8 @@ class WorkListTest : public ::testing::Test {
   std::vector<std::string> Outputs(std::vector<std::string> paths, const std::string& out = "out") {
     for (std::string& path : paths) path = folder_ / path;
     std::vector<std::string> outputs;
-    for (const cli::FileJob& job : cli::ListWork(paths, folder_ / out).jobs) {
-      outputs.push_back(job.output.lexically_relative(folder_.path()));
+    for (const cli::FileTask& task : cli::ListWork(paths, folder_ / out).tasks) {
+      outputs.push_back(task.output.lexically_relative(folder_.path()));
     }
     return outputs;
   }
@@ -36,7 +36,7 @@ TEST_F(WorkListTest, OneFileGoesToAFileUnlessAFolderIsMeant) {
 
 TEST_F(WorkListTest, AFolderIsMirroredByItsShaders) {
   EXPECT_THAT(Outputs({"a/"}), ElementsAre("out/deep/TWO.SPV", "out/no extension", "out/one.spv"));
-  EXPECT_EQ(cli::ListWork({folder_ / "a"}, folder_ / "out").passed_over, 2);
+  EXPECT_EQ(cli::ListWork({folder_ / "a"}, folder_ / "out").ignored_files, 2);
 }
 
 TEST_F(WorkListTest, SeveralPathsNeverShareAnOutput) {
@@ -52,25 +52,25 @@ TEST_F(WorkListTest, SourceWithAStageGainsSpvAndContainersKeepTheirNames) {
   WriteFile(folder_ / "c/blob", "DXBC");
   EXPECT_THAT(Outputs({"c"}), ElementsAre("out/blob", "out/cull.glsl.spv", "out/sky.FRAG.spv",
                                           "out/sky.ps.hlsl.spv", "out/ui.cso"));
-  EXPECT_EQ(cli::ListWork({folder_ / "c"}, "out", {}, true).jobs.back().output, "out/ui.cso.spv");
+  EXPECT_EQ(cli::ListWork({folder_ / "c"}, "out", {}, true).tasks.back().output, "out/ui.cso.spv");
 }
 
 TEST_F(WorkListTest, SpirvBesideItsSourceWinsUnlessItIsTheLastRunsOutput) {
   const std::string source = WriteFile(folder_ / "c/sky.frag", "x");
   const std::string module = WriteFile(folder_ / "c/sky.frag.spv", "x");
   const cli::WorkList apart = cli::ListWork({folder_ / "c"}, folder_ / "out");
-  EXPECT_THAT(apart.jobs, ElementsAre(::testing::Field(&cli::FileJob::input, module)));
+  EXPECT_THAT(apart.tasks, ElementsAre(::testing::Field(&cli::FileTask::input, module)));
   EXPECT_THAT(apart.shadowed, ElementsAre(source));
-  EXPECT_THAT(cli::ListWork({folder_ / "c"}, folder_ / "c").jobs,
-              ElementsAre(::testing::Field(&cli::FileJob::input, source)));
+  EXPECT_THAT(cli::ListWork({folder_ / "c"}, folder_ / "c").tasks,
+              ElementsAre(::testing::Field(&cli::FileTask::input, source)));
   fs::last_write_time(source, fs::last_write_time(module) + std::chrono::seconds(1));
-  EXPECT_THAT(cli::ListWork({folder_ / "c"}, folder_ / "out").jobs.at(0).problem,
+  EXPECT_THAT(cli::ListWork({folder_ / "c"}, folder_ / "out").tasks.at(0).problem,
               FailsWith(absl::StatusCode::kFailedPrecondition, "it is older than " + source));
 }
 
 TEST_F(WorkListTest, RootsNameEachResultFromTheNearest) {
   const auto list = [&](const std::vector<std::string>& roots) {
-    return cli::ListWork({folder_ / "a/one.spv", folder_ / "b"}, "out", {}, false, roots).jobs;
+    return cli::ListWork({folder_ / "a/one.spv", folder_ / "b"}, "out", {}, false, roots).tasks;
   };
   const auto nested = list({folder_.path(), folder_ / "a"});
   EXPECT_EQ(nested[0].output, "out/one.spv");

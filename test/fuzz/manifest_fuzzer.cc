@@ -8,7 +8,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       shadercache::cli::ParseManifest({reinterpret_cast<const char*>(data), size}, "", {});
   if (!entries.ok()) return 0;
   for (const auto& entry : *entries) {
-    if (!Canonical(entry.recipe->options).ok()) std::abort();
+    if (!Canonical(entry.settings->options).ok()) std::abort();
   }
   return 0;
 }

@@ -68,7 +68,7 @@ TEST_F(LocalCacheTest, OthersSeeWhatOnePutsAndWithdraws) {
   EXPECT_FALSE(Has(other_, 1));
   ASSERT_TRUE(Put(cache_, 1) && Put(cache_, 2));
   EXPECT_TRUE(Has(other_, 1));
-  cache_.Follow({kEpoch, 0}, {kEpoch, 3}, {{NamesOf(1).request_id}});
+  cache_.ApplyLog({kEpoch, 0}, {kEpoch, 3}, {{NamesOf(1).request_id}});
   EXPECT_FALSE(Has(other_, 1));
   EXPECT_TRUE(Has(other_, 2));
   EXPECT_EQ(other_.Position()->number, 3);
@@ -76,7 +76,7 @@ TEST_F(LocalCacheTest, OthersSeeWhatOnePutsAndWithdraws) {
 
 TEST_F(LocalCacheTest, RefusesAnAnswerThatIsOlderThanTheLogItHasFollowed) {
   ASSERT_TRUE(Put(cache_, 1, 2));
-  cache_.Follow({kEpoch, 2}, {kEpoch, 3}, {{NamesOf(2).request_id}});
+  cache_.ApplyLog({kEpoch, 2}, {kEpoch, 3}, {{NamesOf(2).request_id}});
   EXPECT_FALSE(Put(other_, 2, 2));
   EXPECT_FALSE(Has(cache_, 2));
   EXPECT_TRUE(Put(other_, 2, 3));
@@ -86,7 +86,7 @@ TEST_F(LocalCacheTest, AnotherLogEmptiesIt) {
   for (const local::LogPosition head : {local::LogPosition{kEpoch + 1, 9}, {kEpoch, 4}}) {
     ASSERT_TRUE(Put(cache_, 1, 5));
     ASSERT_TRUE(Has(other_, 1));
-    cache_.Follow({kEpoch, 5}, head, {});
+    cache_.ApplyLog({kEpoch, 5}, head, {});
     EXPECT_FALSE(Has(other_, 1));
   }
 }
@@ -125,7 +125,7 @@ TEST_F(LocalCacheTest, AStoppedWriterHoldsUpNeitherReadingNorWithdrawing) {
   platform::FileLock lock;
   ASSERT_EQ(lock.TryAcquire(path_ + "/lock"), platform::FileLock::Outcome::kHeld);
   EXPECT_FALSE(Put(other_, 3));
-  other_.Follow({kEpoch, 0}, {kEpoch, 1}, {{NamesOf(1).request_id}});
+  other_.ApplyLog({kEpoch, 0}, {kEpoch, 1}, {{NamesOf(1).request_id}});
   EXPECT_FALSE(Has(cache_, 1));
   EXPECT_TRUE(Has(other_, 2));
   EXPECT_EQ(other_.Position()->number, 0);
@@ -144,8 +144,7 @@ TEST_F(LocalCacheTest, WorksOnAfterItsFolderIsDeletedAndDoesWithoutOne) {
 TEST_F(LocalCacheTest, NeverServesAWithdrawnValueWhateverTheOrder) {
   ExpectProperty(30, [&] {
     fs::remove_all(path_);
-    std::array<Cache, 2> caches = {Cache(path_, Cache::kLeastBytes),
-                                   Cache(path_, Cache::kLeastBytes)};
+    std::array<Cache, 2> caches = {Cache(path_, Cache::kMinBytes), Cache(path_, Cache::kMinBytes)};
     std::vector<size_t> log;
     // Each value is the length that the log had when it was fetched.
     for (int step = 0; step < 300; ++step) {
@@ -160,7 +159,7 @@ TEST_F(LocalCacheTest, NeverServesAWithdrawnValueWhateverTheOrder) {
       if (choice == 2 && from) {
         absl::flat_hash_set<Digest> ids;
         for (size_t i = from->number; i < log.size(); ++i) ids.insert(NamesOf(log[i]).request_id);
-        cache.Follow(*from, {kEpoch, log.size()}, {ids});
+        cache.ApplyLog(*from, {kEpoch, log.size()}, {ids});
         RC_ASSERT(cache.Position()->number == log.size());
       }
       const std::optional<Cache::Hit> hit = cache.Find(NamesOf(number).key);
@@ -196,7 +195,7 @@ TEST_F(LocalCacheTest, DamageCostsOnlyMissesAndIsMended) {
     for (size_t number = 0; number < kValues; ++number) {
       if (Has(after, number)) held[number] = *after.Find(NamesOf(number).key);
     }
-    if (const auto from = after.Position()) after.Follow(*from, {kEpoch, 0}, {});
+    if (const auto from = after.Position()) after.ApplyLog(*from, {kEpoch, 0}, {});
     for (size_t number = 0; number < kValues; ++number) {
       if (!Has(after, number)) Put(after, number);
       RC_ASSERT(Has(after, number));

@@ -13,7 +13,7 @@
 namespace shadercache::cli {
 namespace {
 
-using enum Finding::Level;
+using enum Diagnosis::Level;
 
 constexpr char kTrialShader[] = R"(#version 450
 layout(binding = 0) uniform sampler2D image;
@@ -26,7 +26,7 @@ bool Has(const v1::Identity& identity, const char* role) {
   return std::ranges::count(identity.roles(), role) > 0;
 }
 
-Finding JudgeRefusal(const absl::Status& status) {
+Diagnosis DiagnoseFailedCall(const absl::Status& status) {
   const std::string text(status.message());
   if (absl::IsUnauthenticated(status)) {
     return {kProblem, "access", text,
@@ -39,7 +39,7 @@ Finding JudgeRefusal(const absl::Status& status) {
           "signed any certificate of yours"};
 }
 
-Finding JudgeAccess(const v1::Identity& identity, const std::string& project) {
+Diagnosis DiagnoseAccess(const v1::Identity& identity, const std::string& project) {
   if (identity.name().empty()) return {kOk, "access", "the daemon lets everybody do everything"};
   const auto& projects = identity.projects();
   const std::string text =
@@ -51,17 +51,17 @@ Finding JudgeAccess(const v1::Identity& identity, const std::string& project) {
   return {kWarning, "access", text, "a miss fails without the role compile"};
 }
 
-Finding JudgeDevice(const v1::Stats& stats) {
+Diagnosis DiagnoseDevice(const v1::Stats& stats) {
   if (!stats.has_device()) {
-    const bool is_meant = absl::StrContains(stats.no_device_reason(), "--device none");
-    return {is_meant ? kWarning : kProblem, "device",
+    const bool is_intended = absl::StrContains(stats.no_device_reason(), "--device none");
+    return {is_intended ? kWarning : kProblem, "device",
             "shaders are proved, but not smoke-tested: " + stats.no_device_reason(),
             "give the daemon a Vulkan 1.3 driver (mesa-vulkan-drivers will do), and restart it"};
   }
   return {kOk, "device", absl::StrCat(stats.device().name(), ", ", stats.device().driver())};
 }
 
-Finding JudgeToolchain(const v1::Stats& stats, const std::string& wanted) {
+Diagnosis DiagnoseToolchain(const v1::Stats& stats, const std::string& wanted) {
   std::vector<std::string> names;
   for (const v1::Toolchain& each : stats.toolchains()) {
     if (wanted.empty() || wanted == each.name() || wanted == each.fingerprint())
@@ -72,7 +72,7 @@ Finding JudgeToolchain(const v1::Stats& stats, const std::string& wanted) {
           "it has " + absl::StrJoin(names, ", ")};
 }
 
-Finding JudgeStore(const v1::Stats& stats) {
+Diagnosis DiagnoseStore(const v1::Stats& stats) {
   const std::string text =
       absl::StrCat(Counted(stats.entries(), "entry", "entries"), ", ",
                    ByteCount(stats.disk_bytes()), " of ", ByteCount(stats.max_disk_bytes()));
@@ -85,16 +85,16 @@ Finding JudgeStore(const v1::Stats& stats) {
           "raise the daemon's --max-size"};
 }
 
-Findings JudgeStats(const v1::Stats& stats, const std::string& toolchain) {
-  Findings findings = {
+Diagnoses DiagnoseStats(const v1::Stats& stats, const std::string& toolchain) {
+  Diagnoses diagnoses = {
       stats.version() == SHADERCACHE_VERSION
-          ? Finding{kOk, "daemon", "version " + stats.version()}
-          : Finding{kWarning, "daemon",
-                    "version " + stats.version() + ", and this command is " SHADERCACHE_VERSION,
-                    "upgrade the older one"},
-      JudgeDevice(stats), JudgeToolchain(stats, toolchain), JudgeStore(stats)};
+          ? Diagnosis{kOk, "daemon", "version " + stats.version()}
+          : Diagnosis{kWarning, "daemon",
+                      "version " + stats.version() + ", and this command is " SHADERCACHE_VERSION,
+                      "upgrade the older one"},
+      DiagnoseDevice(stats), DiagnoseToolchain(stats, toolchain), DiagnoseStore(stats)};
   const auto warn = [&](const char* subject, const std::string& text, const char* advice) {
-    if (!text.empty()) findings.push_back({kWarning, subject, text, advice});
+    if (!text.empty()) diagnoses.push_back({kWarning, subject, text, advice});
   };
   warn("dxil", stats.front_ends().no_dxil_reason(), "");
   warn("access", stats.access_error(),
@@ -109,14 +109,15 @@ Findings JudgeStats(const v1::Stats& stats, const std::string& toolchain) {
          "the daemon's log says how");
   for (const v1::Link& link : {stats.shared_tier().link(), stats.valkey()}) {
     if (link.name().empty()) continue;
-    findings.push_back(link.up() ? Finding{kOk, "cluster", link.name()}
-                                 : Finding{kProblem, "cluster", link.name() + ": " + link.reason(),
-                                           "the daemon shares less until that is back"});
+    diagnoses.push_back(link.up()
+                            ? Diagnosis{kOk, "cluster", link.name()}
+                            : Diagnosis{kProblem, "cluster", link.name() + ": " + link.reason(),
+                                        "the daemon shares less until that is back"});
   }
-  return findings;
+  return diagnoses;
 }
 
-Finding TryShader(const AdminClient& client, const RequestSettings& settings) {
+Diagnosis TryShader(const AdminClient& client, const RequestSettings& settings) {
   const std::string shader =
       source::Encode({.stage = v1::STAGE_FRAGMENT, .files = {{source::kMainName, kTrialShader}}});
   const absl::StatusOr<v1::VerifyResponse> trial =
@@ -133,17 +134,17 @@ Finding TryShader(const AdminClient& client, const RequestSettings& settings) {
 
 }  // namespace
 
-Findings CheckDaemon(const AdminClient& client, const RequestSettings& settings) {
+Diagnoses CheckDaemon(const AdminClient& client, const RequestSettings& settings) {
   const absl::StatusOr<v1::Identity> identity = client.Identify();
-  if (!identity.ok()) return {JudgeRefusal(identity.status())};
-  Findings findings = {JudgeAccess(*identity, settings.project)};
-  if (!Has(*identity, "read")) return findings;
+  if (!identity.ok()) return {DiagnoseFailedCall(identity.status())};
+  Diagnoses diagnoses = {DiagnoseAccess(*identity, settings.project)};
+  if (!Has(*identity, "read")) return diagnoses;
   const absl::StatusOr<v1::Stats> stats = client.Stats();
-  if (!stats.ok()) return {JudgeRefusal(stats.status())};
-  std::ranges::move(JudgeStats(*stats, settings.toolchain), std::back_inserter(findings));
-  if (Has(*identity, "compile") && JudgeToolchain(*stats, settings.toolchain).level == kOk)
-    findings.push_back(TryShader(client, settings));
-  return findings;
+  if (!stats.ok()) return {DiagnoseFailedCall(stats.status())};
+  std::ranges::move(DiagnoseStats(*stats, settings.toolchain), std::back_inserter(diagnoses));
+  if (Has(*identity, "compile") && DiagnoseToolchain(*stats, settings.toolchain).level == kOk)
+    diagnoses.push_back(TryShader(client, settings));
+  return diagnoses;
 }
 
 }  // namespace shadercache::cli

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "client/cli/doctor/finding.h"
+#include "client/cli/doctor/diagnosis.h"
 #include "client/rpc/admin_client.h"
 
 namespace shadercache::cli {
 
-/// Asks a daemon that can be reached who we are to it and how it is, and has it build and run a
-/// small shader, which it does not store.
-Findings CheckDaemon(const AdminClient& client, const RequestSettings& settings);
+/// Checks the caller's access and the health of a reachable daemon, and has the daemon build and
+/// prove a small shader, which is not stored.
+Diagnoses CheckDaemon(const AdminClient& client, const RequestSettings& settings);
 
 }  // namespace shadercache::cli

@@ -16,11 +16,12 @@
 namespace shadercache::cli {
 namespace {
 
-using enum Finding::Level;
+using enum Diagnosis::Level;
 
-constexpr timeval kPatience{.tv_sec = 5};
-constexpr int kDaysOfNotice = 14;
-constexpr char kStartIt[] = "check that shadercached runs there, and what its --listen is";
+constexpr timeval kSocketTimeout{.tv_sec = 5};
+constexpr int kExpiryWarningDays = 14;
+constexpr char kStartDaemonAdvice[] =
+    "check that shadercached runs there, and what its --listen is";
 
 absl::StatusOr<UniqueFd> Connect(const std::string& target) {
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
@@ -35,7 +36,7 @@ absl::StatusOr<UniqueFd> Connect(const std::string& target) {
   for (const addrinfo* each = list; each != nullptr; each = each->ai_next) {
     UniqueFd fd(socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
     for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
-      setsockopt(fd.get(), SOL_SOCKET, option, &kPatience, sizeof(kPatience));
+      setsockopt(fd.get(), SOL_SOCKET, option, &kSocketTimeout, sizeof(kSocketTimeout));
     if (connect(fd.get(), each->ai_addr, each->ai_addrlen) == 0) return fd;
     error = errno;
   }
@@ -51,7 +52,7 @@ void Trust(SSL_CTX& context, const std::string& pem) {
     X509_STORE_add_cert(SSL_CTX_get_cert_store(&context), each.get());
 }
 
-Finding JudgeCertificate(const SSL& session, const std::string& host) {
+Diagnosis DiagnoseCertificate(const SSL& session, const std::string& host) {
   const long result = SSL_get_verify_result(&session);
   if (result != X509_V_OK) {
     const bool is_misnamed =
@@ -68,11 +69,12 @@ Finding JudgeCertificate(const SSL& session, const std::string& host) {
   ASN1_TIME_diff(&days, &seconds, nullptr, X509_get0_notAfter(SSL_get0_peer_certificate(&session)));
   const std::string text =
       absl::StrCat("the daemon's certificate is good for ", days, " more days");
-  return days < kDaysOfNotice ? Finding{kWarning, "tls", text, "renew it, and restart the daemon"}
-                              : Finding{kOk, "tls", text};
+  return days < kExpiryWarningDays
+             ? Diagnosis{kWarning, "tls", text, "renew it, and restart the daemon"}
+             : Diagnosis{kOk, "tls", text};
 }
 
-Findings CheckTls(int fd, const Endpoint& endpoint, const Credentials& credentials) {
+Diagnoses CheckTls(int fd, const Endpoint& endpoint, const Credentials& credentials) {
   const std::string host = HostOf(endpoint.target);
   const Owned<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
   Trust(*context, credentials.ca);
@@ -83,7 +85,7 @@ Findings CheckTls(int fd, const Endpoint& endpoint, const Credentials& credentia
   constexpr unsigned char kHttp2[] = {2, 'h', '2'};
   SSL_set_alpn_protos(session.get(), kHttp2, sizeof(kHttp2));
   const bool speaks_tls = SSL_connect(session.get()) == 1;
-  if (speaks_tls && endpoint.has_tls) return {JudgeCertificate(*session, host)};
+  if (speaks_tls && endpoint.has_tls) return {DiagnoseCertificate(*session, host)};
   if (speaks_tls) {
     return {{kProblem, "tls", "the daemon speaks TLS, and this client does not",
              "write its address as grpcs://" + endpoint.target +
@@ -96,22 +98,23 @@ Findings CheckTls(int fd, const Endpoint& endpoint, const Credentials& credentia
 
 }  // namespace
 
-Findings CheckReachability(const std::string& address, const Credentials& credentials) {
+Diagnoses CheckReachability(const std::string& address, const Credentials& credentials) {
   if (const std::optional<std::string> socket = SocketPathOf(address)) {
     if (IsListening(*socket)) return {{kOk, "connection", address}};
     return {{kProblem, "connection", absl::StrCat(address, ": ", std::strerror(errno)),
-             errno == EACCES ? "only the user who runs the daemon can open its socket" : kStartIt}};
+             errno == EACCES ? "only the user who runs the daemon can open its socket"
+                             : kStartDaemonAdvice}};
   }
   const Endpoint endpoint(address, credentials);
   const absl::StatusOr<UniqueFd> fd = Connect(endpoint.target);
   if (!fd.ok()) {
     return {{kProblem, "connection", absl::StrCat(address, ": ", fd.status().message()),
              absl::IsInvalidArgument(fd.status()) ? "check --server, or SHADERCACHE_SERVER"
-                                                  : kStartIt}};
+                                                  : kStartDaemonAdvice}};
   }
-  Findings findings = CheckTls(fd->get(), endpoint, credentials);
-  findings.insert(findings.begin(), {kOk, "connection", address});
-  return findings;
+  Diagnoses diagnoses = CheckTls(fd->get(), endpoint, credentials);
+  diagnoses.insert(diagnoses.begin(), {kOk, "connection", address});
+  return diagnoses;
 }
 
 }  // namespace shadercache::cli

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "client/cli/doctor/finding.h"
+#include "client/cli/doctor/diagnosis.h"
 #include "client/rpc/credentials.h"
 
 namespace shadercache::cli {
 
 /// Connects and shakes hands without gRPC, which gives one error for every way that those can fail.
 /// It sends no token.
-Findings CheckReachability(const std::string& address, const Credentials& credentials);
+Diagnoses CheckReachability(const std::string& address, const Credentials& credentials);
 
 }  // namespace shadercache::cli

@@ -14,7 +14,7 @@ constexpr std::chrono::milliseconds kPauseWhenFull(250);
 struct Batch {
   size_t count() const { return request.items_size() + request.unreadable_size(); }
 
-  // Returns false, and adds nothing, if it is full.
+  // Returns false, and adds nothing, if the batch is full.
   bool Add(const StreamedShader& shader) {
     const absl::StatusOr<Options> options =
         shader.input.ok() ? Canonical(shader.options) : shader.input.status();
@@ -45,14 +45,14 @@ struct Batch {
   std::vector<std::shared_ptr<const StreamedInput>> inputs;
   // What the tally covers.
   std::string contents;
-  // If all of its inputs are wanted.
+  // The request's size if the daemon wants all of its inputs.
   size_t bytes = 0;
 };
 
 class Sender {
  public:
-  Sender(FarmClient& client, v1::Job job, const std::function<void(const v1::Job&)>& on_news)
-      : client_(client), job_(std::move(job)), on_news_(on_news) {}
+  Sender(FarmClient& client, v1::Job job, const std::function<void(const v1::Job&)>& on_progress)
+      : client_(client), job_(std::move(job)), on_progress_(on_progress) {}
 
   absl::Status Send(Batch batch) {
     if (batch.count() == 0) return absl::OkStatus();
@@ -61,7 +61,7 @@ class Sender {
     batch.request.set_offset(offset_);
     batch.request.set_tally(tally_);
     while (job_.state() == v1::JOB_STATE_OPEN && job_.shaders() == offset_)
-      RETURN_IF_ERROR(Offer(batch));
+      RETURN_IF_ERROR(SendOnce(batch));
     if (job_.state() == v1::JOB_STATE_CANCELLED) return absl::CancelledError();
     offset_ += batch.count();
     if (job_.shaders() < offset_ || (job_.shaders() == offset_ && job_.tally() != tally_))
@@ -76,35 +76,35 @@ class Sender {
   }
 
  private:
-  absl::Status Offer(Batch& batch) {
+  absl::Status SendOnce(Batch& batch) {
     absl::StatusOr<v1::AddToJobResponse> response = client_.Add(batch.request);
     if (absl::IsResourceExhausted(response.status())) return AwaitRoom();
     RETURN_IF_ERROR(response.status());
     job_ = response->job();
-    on_news_(job_);
+    on_progress_(job_);
     for (const uint32_t index : response->inputs_wanted()) {
       if (index >= batch.inputs.size())
         return absl::InternalError("the daemon wants an input that is none");
-      RETURN_IF_ERROR(client_.Attach(batch.inputs[index]->bytes,
-                                     *batch.request.mutable_items(index)->mutable_input()));
+      RETURN_IF_ERROR(client_.AttachOrUpload(batch.inputs[index]->bytes,
+                                             *batch.request.mutable_items(index)->mutable_input()));
     }
     return absl::OkStatus();
   }
 
-  // For more than one batch, since each refusal costs an upload.
+  // Waits until there is room for more than one batch, since each refusal wastes an upload.
   absl::Status AwaitRoom() {
     const uint64_t full = job_.waiting();
     do {
       std::this_thread::sleep_for(kPauseWhenFull);
       ASSIGN_OR_RETURN(job_, client_.Get(job_.number()));
-      on_news_(job_);
+      on_progress_(job_);
     } while (job_.waiting() > full / 8 * 7);
     return absl::OkStatus();
   }
 
   FarmClient& client_;
   v1::Job job_;
-  const std::function<void(const v1::Job&)>& on_news_;
+  const std::function<void(const v1::Job&)>& on_progress_;
   uint64_t offset_ = 0;
   std::string tally_;
 };
@@ -113,8 +113,8 @@ class Sender {
 
 absl::StatusOr<v1::Job> FeedJob(FarmClient& client, v1::Job job,
                                 const std::vector<ManifestEntry>& entries,
-                                const std::function<void(const v1::Job&)>& on_news) {
-  Sender sender(client, std::move(job), on_news);
+                                const std::function<void(const v1::Job&)>& on_progress) {
+  Sender sender(client, std::move(job), on_progress);
   Batch batch;
   // The daemon looks one batch up while the next is read.
   std::future<absl::Status> sending;

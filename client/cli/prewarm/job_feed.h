@@ -5,11 +5,11 @@
 
 namespace shadercache::cli {
 
-/// Adds the shaders of `entries` to a job in batches, passing over as many as it has from an
-/// earlier run, and seals it. `on_news` gets the job after each batch, from any one thread. Returns
-/// Aborted if what it had is not what the files now give.
+/// Adds the shaders of `entries` to a job in batches, skipping those that an earlier run has added,
+/// and seals the job. `on_progress` gets the job after each batch, from any one thread. Returns
+/// Aborted if the files have changed since that earlier run.
 absl::StatusOr<v1::Job> FeedJob(FarmClient& client, v1::Job job,
                                 const std::vector<ManifestEntry>& entries,
-                                const std::function<void(const v1::Job&)>& on_news);
+                                const std::function<void(const v1::Job&)>& on_progress);
 
 }  // namespace shadercache::cli

@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 
 constexpr size_t kMaxFindingsShown = 20;
 
-std::string Span(double seconds) {
+std::string FormatSeconds(double seconds) {
   return absl::FormatDuration(absl::Seconds(static_cast<int64_t>(std::ceil(seconds))));
 }
 
@@ -55,7 +55,7 @@ JobProgress::JobProgress() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void JobProgress::Show(const v1::Job& job) {
   const Clock::time_point now = Clock::now();
-  // What was cached takes no time, and would make the rest look quick.
+  // Cached shaders are left out of the rate, since they take no time.
   const uint64_t worked = job.compiled() + job.failed();
   samples_.emplace_back(now, worked);
   while (now - samples_.front().first > 1min) samples_.pop_front();
@@ -67,7 +67,7 @@ void JobProgress::Show(const v1::Job& job) {
   if (const auto& [then, before] = samples_.front(); worked > before && job.waiting() > 0) {
     const double rate = (worked - before) / std::chrono::duration<double>(now - then).count();
     absl::StrAppendFormat(&line, ", %.1f a second, %s%s left", rate, is_open ? "at least " : "",
-                          Span(job.waiting() / rate));
+                          FormatSeconds(job.waiting() / rate));
   }
   if (job.failed() > 0) absl::StrAppend(&line, ", ", job.failed(), " failed");
   std::cerr << (on_terminal_ ? "\r" + line + "\033[K" : line + "\n");
@@ -112,7 +112,7 @@ void PrintJobSummary(const v1::Job& job, const std::vector<v1::Finding>& finding
       job.spec().dry_run() ? "a dry run" : absl::StrCat("job ", job.number(), " is ", StateOf(job));
   std::cout << absl::StrFormat(
       "%s: %s in %s: %s\n", lead, Counted(job.shaders(), "shader", "shaders"),
-      Span(std::max<int64_t>(job.changed_at() - job.started_at(), 1)), Counts(job));
+      FormatSeconds(std::max<int64_t>(job.changed_at() - job.started_at(), 1)), Counts(job));
   if (!job.verdicts().empty()) std::cout << "  verdicts  " << ListCounts(job.verdicts()) << '\n';
   std::vector<v1::Finding> sorted = findings;
   std::ranges::sort(sorted, {},

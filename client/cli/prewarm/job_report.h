@@ -14,7 +14,7 @@ class JobProgress {
   ~JobProgress() { Erase(); }
 
   void Show(const v1::Job& job);
-  /// Before anything else is printed.
+  /// Must be called before anything else is printed.
   void Erase();
 
  private:
@@ -22,7 +22,7 @@ class JobProgress {
 
   const bool on_terminal_;
   Clock::time_point shown_ = Clock::now();
-  // How many had been worked on at times in the last minute.
+  // The number of compiled and failed shaders, sampled over the last minute.
   std::deque<std::pair<Clock::time_point, uint64_t>> samples_;
 };
 
@@ -38,10 +38,10 @@ struct JobOutput {
   std::string server;
 };
 
-/// One line, with its name but not its findings.
+/// Prints one line with the job's name and counts.
 void PrintJobLine(const v1::Job& job, const JobOutput& output);
 
-/// Its counts, verdicts and findings.
+/// Prints the job's counts, verdicts and findings.
 void PrintJobSummary(const v1::Job& job, const std::vector<v1::Finding>& findings,
                      const JobOutput& output);
 

@@ -33,7 +33,7 @@ absl::StatusOr<Json> ParseStrictly(const std::string& text) {
     if (depth > kMaxDepth) throw std::invalid_argument("it is nested too deeply for a manifest");
     if (event == Json::parse_event_t::object_start) keys.emplace_back();
     if (event == Json::parse_event_t::object_end) keys.pop_back();
-    // Otherwise the later would win without a word.
+    // Otherwise the later value would silently replace the earlier one.
     if (event == Json::parse_event_t::key && !keys.back().insert(parsed.get<std::string>()).second)
       throw std::invalid_argument(parsed.dump() + " is given twice");
     // With a callback, each object that is kept costs a search of its list. So this pass keeps
@@ -61,7 +61,7 @@ absl::Status CheckKeys(const Json& object, const std::string& place,
   return absl::OkStatus();
 }
 
-// One may stand for a list of one.
+// A single value may stand for a list of one.
 Json ListOf(const Json& json) { return json.is_array() ? json : Json::array({json}); }
 
 absl::StatusOr<std::vector<std::string>> ReadTexts(const Json& json, const std::string& place) {
@@ -125,28 +125,29 @@ absl::StatusOr<Permutations> ReadPermutations(const Json& entry, const std::stri
 }
 
 // Lists of macros and folders add up, where CLI11 would replace them.
-absl::Status ApplyFlags(std::vector<std::string> words, const fs::path& folder, Recipe& recipe) {
-  const std::vector<std::string> defines = std::exchange(recipe.options.front_end.defines, {});
-  const std::vector<std::string> folders = std::exchange(recipe.source.include_folders, {});
+absl::Status ApplyFlags(std::vector<std::string> words, const fs::path& folder,
+                        ShaderSettings& settings) {
+  const std::vector<std::string> defines = std::exchange(settings.options.front_end.defines, {});
+  const std::vector<std::string> folders = std::exchange(settings.source.include_folders, {});
   CLI::App flags;
   flags.set_help_flag();
-  AddKeyOptions(flags, recipe.options, recipe.source);
+  AddKeyOptions(flags, settings.options, settings.source);
   try {
     words = RespellGlslcFlags(std::move(words));
     flags.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::ParseError& error) {
     return absl::InvalidArgumentError(error.what());
   }
-  auto& all_defines = recipe.options.front_end.defines;
+  auto& all_defines = settings.options.front_end.defines;
   all_defines.insert(all_defines.begin(), defines.begin(), defines.end());
-  auto& all_folders = recipe.source.include_folders;
+  auto& all_folders = settings.source.include_folders;
   for (std::string& each : all_folders) each = PathFrom(folder, each);
   all_folders.insert(all_folders.begin(), folders.begin(), folders.end());
-  return Canonical(recipe.options).status();
+  return Canonical(settings.options).status();
 }
 
-absl::StatusOr<Recipe> ReadRecipe(const Json& object, const std::string& place,
-                                  const fs::path& folder, Recipe recipe) {
+absl::StatusOr<ShaderSettings> ReadShaderSettings(const Json& object, const std::string& place,
+                                                  const fs::path& folder, ShaderSettings settings) {
   const std::string lead = place.empty() ? "" : place + ".";
   const Json options = object.value("options", Json::array());
   ASSIGN_OR_RETURN(std::vector<std::string> words, ReadTexts(options, lead + "options"));
@@ -159,9 +160,9 @@ absl::StatusOr<Recipe> ReadRecipe(const Json& object, const std::string& place,
       return Bad(absl::StrCat(lead, "defines.", name), "a list belongs in permutations");
     if (values[0]) words.insert(words.end(), {"-D", name + "=" + *values[0]});
   }
-  const absl::Status applied = ApplyFlags(std::move(words), folder, recipe);
+  const absl::Status applied = ApplyFlags(std::move(words), folder, settings);
   if (!applied.ok()) return Bad(lead + "options", std::string(applied.message()));
-  return recipe;
+  return settings;
 }
 
 }  // namespace
@@ -180,7 +181,7 @@ absl::Status Permutations::ForEach(const Visit& visit) const {
       }
       RETURN_IF_ERROR(visit(defines));
     }
-    // As an odometer turns.
+    // Advances the first macro, and carries into the next when it wraps round.
     more = std::ranges::any_of(values, [&](const auto& named) {
       size_t& index = chosen[named.first];
       index = (index + 1) % named.second.size();
@@ -191,7 +192,7 @@ absl::Status Permutations::ForEach(const Visit& visit) const {
 }
 
 absl::StatusOr<std::vector<ManifestEntry>> ParseManifest(std::string bytes, const fs::path& folder,
-                                                         const Recipe& base) {
+                                                         const ShaderSettings& base) {
   const absl::StatusOr<std::string> text = source::PlainText(std::move(bytes));
   if (!text.ok()) return Bad("", "it is not text; save it as UTF-8");
   ASSIGN_OR_RETURN(const Json manifest, ParseStrictly(*text));
@@ -199,10 +200,10 @@ absl::StatusOr<std::vector<ManifestEntry>> ParseManifest(std::string bytes, cons
   const auto shaders = manifest.find("shaders");
   if (shaders == manifest.end() || !shaders->is_array() || shaders->empty())
     return Bad("", "it needs a list of \"shaders\"");
-  ASSIGN_OR_RETURN(const Recipe common, ReadRecipe(manifest, "", folder, base));
+  ASSIGN_OR_RETURN(const ShaderSettings common, ReadShaderSettings(manifest, "", folder, base));
 
-  // Thousands of entries may have the same few.
-  std::map<std::string, std::shared_ptr<const Recipe>> recipes;
+  // Thousands of entries may share a few distinct settings.
+  std::map<std::string, std::shared_ptr<const ShaderSettings>> distinct_settings;
   std::vector<ManifestEntry> entries;
   for (const Json& given : *shaders) {
     const std::string place = absl::StrCat("shaders[", entries.size(), "]");
@@ -212,14 +213,13 @@ absl::StatusOr<std::vector<ManifestEntry>> ParseManifest(std::string bytes, cons
     ManifestEntry& entry = entries.emplace_back();
     ASSIGN_OR_RETURN(const auto paths, ReadTexts(shader.value("path", Json()), place + ".path"));
     for (const std::string& path : paths) entry.paths.push_back(PathFrom(folder, path));
-    auto& recipe =
-        recipes[Json::array({shader.value("options", Json()), shader.value("defines", Json())})
-                    .dump()];
-    if (recipe == nullptr) {
-      ASSIGN_OR_RETURN(Recipe own, ReadRecipe(shader, place, folder, common));
-      recipe = std::make_shared<const Recipe>(std::move(own));
+    auto& settings = distinct_settings
+        [Json::array({shader.value("options", Json()), shader.value("defines", Json())}).dump()];
+    if (settings == nullptr) {
+      ASSIGN_OR_RETURN(ShaderSettings own, ReadShaderSettings(shader, place, folder, common));
+      settings = std::make_shared<const ShaderSettings>(std::move(own));
     }
-    entry.recipe = recipe;
+    entry.settings = settings;
     ASSIGN_OR_RETURN(entry.permutations, ReadPermutations(shader, place));
   }
   return entries;

@@ -10,7 +10,7 @@
 namespace shadercache::cli {
 
 /// How a file is read and compiled.
-struct Recipe {
+struct ShaderSettings {
   Options options;
   SourceSettings source;
 };
@@ -19,21 +19,22 @@ struct Recipe {
 struct Permutations {
   /// Empty leaves the macro undefined.
   using Value = std::optional<std::string>;
-  /// Gets them as NAME=VALUE.
+  /// Gets one permutation's macros as NAME=VALUE.
   using Visit = std::function<absl::Status(const std::vector<std::string>& defines)>;
 
   /// Goes on until `visit` fails. With no macros there is one permutation.
   absl::Status ForEach(const Visit& visit) const;
 
   std::map<std::string, std::vector<Value>> values;
-  /// One is left out if, for all the macros of any of these, it has one of the values.
+  /// A permutation is left out if it matches any of these rules: for every macro that the rule
+  /// names, it has one of the listed values.
   std::vector<std::map<std::string, std::vector<Value>>> excluded;
 };
 
 struct ManifestEntry {
   /// Files, folders and archives.
   std::vector<std::filesystem::path> paths;
-  std::shared_ptr<const Recipe> recipe;
+  std::shared_ptr<const ShaderSettings> settings;
   Permutations permutations;
 };
 
@@ -42,6 +43,6 @@ struct ManifestEntry {
 /// place.
 absl::StatusOr<std::vector<ManifestEntry>> ParseManifest(std::string bytes,
                                                          const std::filesystem::path& folder,
-                                                         const Recipe& base);
+                                                         const ShaderSettings& base);
 
 }  // namespace shadercache::cli

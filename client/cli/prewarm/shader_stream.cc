@@ -52,11 +52,11 @@ class Streamer {
     if (!problem.ok()) return Add(file.path(), problem);
     if (std::error_code unknown; file.is_other(unknown)) return absl::OkStatus();
     if (HasExtension(file, ".foz")) return AddArchive(file);
-    return KindOfFoundFile(file, entry_.recipe->source) ? AddFile(file) : absl::OkStatus();
+    return KindOfFoundFile(file, entry_.settings->source) ? AddFile(file) : absl::OkStatus();
   }
 
   absl::Status AddFile(const fs::path& path) {
-    const absl::StatusOr<Input> input = Input::Read(path, entry_.recipe->source);
+    const absl::StatusOr<Input> input = Input::Read(path, entry_.settings->source);
     return input.ok() ? Add(path, std::string(input->bytes())) : Add(path, input.status());
   }
 
@@ -78,7 +78,7 @@ class Streamer {
     const auto input =
         std::make_shared<const StreamedInput>(StreamedInput{*std::move(bytes), digest});
     return entry_.permutations.ForEach([&](const std::vector<std::string>& defines) {
-      StreamedShader shader{name, input, entry_.recipe->options};
+      StreamedShader shader{name, input, entry_.settings->options};
       for (const std::string& define : defines) {
         absl::StrAppend(&shader.name, " -D", define);
         shader.options.front_end.defines.push_back(define);
@@ -95,8 +95,8 @@ class Streamer {
 }  // namespace
 
 absl::StatusOr<std::vector<ManifestEntry>> ReadManifests(const std::vector<std::string>& paths,
-                                                         const Recipe& recipe) {
-  const auto shared = std::make_shared<const Recipe>(recipe);
+                                                         const ShaderSettings& settings) {
+  const auto shared = std::make_shared<const ShaderSettings>(settings);
   std::vector<ManifestEntry> entries;
   for (const fs::path path : paths) {
     if (!HasExtension(path, ".json") || IsFolder(path)) {
@@ -104,8 +104,8 @@ absl::StatusOr<std::vector<ManifestEntry>> ReadManifests(const std::vector<std::
       continue;
     }
     absl::StatusOr<std::string> bytes = source::ReadFile(path);
-    auto listed =
-        bytes.ok() ? ParseManifest(*std::move(bytes), path.parent_path(), recipe) : bytes.status();
+    auto listed = bytes.ok() ? ParseManifest(*std::move(bytes), path.parent_path(), settings)
+                             : bytes.status();
     if (!listed.ok())
       return absl::InvalidArgumentError(
           absl::StrCat(path.string(), ": ", listed.status().message()));

@@ -13,7 +13,7 @@ struct StreamedInput {
 
 struct StreamedShader {
   std::string name;
-  /// Or why it could not be read.
+  /// The input, or why it could not be read.
   absl::StatusOr<std::shared_ptr<const StreamedInput>> input;
   Options options;
 };
@@ -21,7 +21,7 @@ struct StreamedShader {
 /// Reads the manifests among `paths`, so that a mistake in one shows before any work starts. Every
 /// other path becomes an entry by itself.
 absl::StatusOr<std::vector<ManifestEntry>> ReadManifests(const std::vector<std::string>& paths,
-                                                         const Recipe& recipe);
+                                                         const ShaderSettings& settings);
 
 /// Gives each shader in turn, in the same order on every run, until `take` fails. It holds one file
 /// at a time.

@@ -16,7 +16,7 @@
 /** Later versions may add more: treat one that you do not know as SHC_FAILED. */
 typedef enum shc_status {
   SHC_OK = 0,
-  /** It is being fetched in the background. */
+  /** The shader is being fetched in the background. */
   SHC_NOT_YET = 1,
   /** There is no such shader, toolchain, driver cache or file. */
   SHC_NOT_FOUND = 2,
@@ -24,7 +24,7 @@ typedef enum shc_status {
   SHC_TIMEOUT = 3,
   /** The daemon cannot be reached, or is shutting down. */
   SHC_UNAVAILABLE = 4,
-  /** It is at fault itself, and will never be taken: an invalid shader, say. */
+  /** The input is at fault and will never be accepted, such as an invalid shader. */
   SHC_REFUSED = 5,
   /** The call itself is wrong. */
   SHC_INVALID_ARGUMENT = 6,
@@ -38,7 +38,7 @@ typedef enum shc_status {
   SHC_FAILED = 10,
   /** The daemon does not know the token or certificate, or that lacks the role or the project. */
   SHC_DENIED = 11,
-  /** Nothing is wrong with it, but it needs a newer daemon, toolchain or reader, or a daemon that
+  /** The request is valid, but it needs a newer daemon, toolchain or reader, or a daemon that
    * is set up otherwise: with a GPU, say. */
   SHC_UNSUPPORTED = 12,
   SHC_STATUS_MAX_ENUM = 0x7fffffff

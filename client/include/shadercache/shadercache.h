@@ -200,7 +200,8 @@ typedef struct shc_client_desc {
   size_t pack_count;
   /** How often the local cache asks the daemon what has been withdrawn. 0 for 5 seconds. */
   uint32_t sync_interval_ms;
-  /** How long a call waits, within its timeout, for a daemon that is away. 0 for 3 seconds. */
+  /** How long a call waits, within its timeout, for a daemon that cannot be reached. 0 for 3
+   * seconds. */
   uint32_t patience_ms;
   /** For a daemon that controls access. NULL for $SHADERCACHE_TOKEN, or without that the one in the
    * file $SHADERCACHE_TOKEN_FILE. */
@@ -355,7 +356,8 @@ typedef enum shc_side_by_side {
 typedef enum shc_stand_in {
   /** A pack answered, or nothing did and the request had no code. */
   SHC_STAND_IN_UNKNOWN = 0,
-  /** Without the daemon's word this says that it needs no legalizing, but not that it is valid. */
+  /** Unless the daemon answered, this means that the code needs no legalizing, but not that it is
+     valid. */
   SHC_STAND_IN_YES = 1,
   /** It is broken, needs compiling, translating or legalizing, or lacks a guard that the profile
      demands. */
@@ -364,7 +366,7 @@ typedef enum shc_stand_in {
 } shc_stand_in;
 
 enum shc_result_flag {
-  /** A limit or a passing fault shaped it, so a later answer may be better. */
+  /** A limit or a transient fault affected the result, so a later answer may be better. */
   SHC_RESULT_PROVISIONAL = 1 << 0,
   SHC_RESULT_LEGALIZED = 1 << 1,
   /** Optimising changed nothing. */
@@ -411,7 +413,7 @@ typedef struct shc_result {
 /** Takes NULL too. */
 SHC_API void shc_result_release(const shc_result* result);
 
-/** It must release `result`, now or later. `index` is the request's place in its call. */
+/** The callback must release `result`, now or later. `index` is the request's place in its call. */
 typedef void (*shc_callback)(void* user, size_t index, const shc_result* result);
 
 /** Waits for one shader. Never returns NULL. A timeout of 0 asks only packs and the local cache. */

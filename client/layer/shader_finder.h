@@ -12,10 +12,10 @@
 namespace shadercache::layer {
 
 /// Finds the cached shaders for one device, and sends the rest to the daemon. Thread-safe.
-class ShaderSource {
+class ShaderFinder {
  public:
   /// The arguments must outlive it.
-  ShaderSource(const shc::Client& client, const Settings& settings);
+  ShaderFinder(const shc::Client& client, const Settings& settings);
 
   /// Null if the application's own code is to be used. Code that missed once keeps missing, since
   /// passes that share a shader may count on the very same depths from it.
@@ -31,9 +31,9 @@ class ShaderSource {
   const Settings& settings_;
   const shc::Profile profile_;
   std::atomic<uint64_t> swapped_ = 0;
-  std::atomic<uint64_t> left_ = 0;
-  // In a row.
-  std::atomic<uint32_t> vain_waits_ = 0;
+  std::atomic<uint64_t> unswapped_ = 0;
+  // Counts consecutive waits that brought no shader.
+  std::atomic<uint32_t> failed_waits_ = 0;
   std::mutex mutex_;
   Clock::time_point waits_from_;
   std::set<std::array<uint8_t, sizeof(shc_digest)>> missed_;

@@ -15,28 +15,28 @@ class Channel;
 
 namespace shadercache {
 
-/// `addresses` has one as `Endpoint` takes it, or several with commas between them.
+/// Splits a comma-separated list of addresses in the form that `Endpoint` takes.
 std::vector<std::string> SplitAddresses(const std::string& addresses);
 
 /// The daemons that a client may use, in the order in which it prefers them. Thread-safe.
-class Roster {
+class ServerList {
  public:
   struct Daemon {
     std::string address;
     std::shared_ptr<grpc::Channel> channel;
     /// The header for each call. Empty without a token.
     std::string authorization;
-    /// When it stops being waited for. The epoch while it is up, or not tried yet.
-    mutable std::atomic<Deadline> hoped_until;
+    /// When `Choose` stops waiting for this daemon. Zero while it is up or not tried yet.
+    mutable std::atomic<Deadline> connect_deadline;
   };
 
-  Roster(const std::string& addresses, const Credentials& credentials);
+  ServerList(const std::string& addresses, const Credentials& credentials);
 
-  /// The first that is up, or else the first. It waits up to a second for one that is not known to
-  /// be down, and goes back to an earlier one when that is up again.
+  /// Returns the first daemon that is up, or else the first of all. Waits up to a second for a
+  /// daemon that is not known to be down, and goes back to an earlier one once that is up again.
   const Daemon& Choose(Deadline deadline) const;
   bool IsUp() const;
-  /// Returns whether any is up by then.
+  /// Returns whether any daemon is up by `deadline`.
   bool AwaitUp(Deadline deadline) const;
 
  private:

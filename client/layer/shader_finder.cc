@@ -1,12 +1,12 @@
-#include "client/layer/shader_source.h"
+#include "client/layer/shader_finder.h"
 
 namespace shadercache::layer {
 namespace {
 
 constexpr uint32_t kBackgroundTimeoutMs = 600'000;
-// A daemon that is away, or has none of a game's shaders yet, must not cost the wait for each.
-constexpr uint32_t kMaxVainWaits = 3;
-constexpr std::chrono::seconds kRestFromWaiting(1);
+// A game must not wait for every shader when the daemon is down, or has none of them yet.
+constexpr uint32_t kMaxFailedWaits = 3;
+constexpr std::chrono::seconds kPauseAfterFailedWaits(1);
 
 shc::Profile ProfileOf(const Settings& settings) {
   auto desc = shc::Sized<shc_profile_desc>();
@@ -17,10 +17,10 @@ shc::Profile ProfileOf(const Settings& settings) {
 
 }  // namespace
 
-ShaderSource::ShaderSource(const shc::Client& client, const Settings& settings)
+ShaderFinder::ShaderFinder(const shc::Client& client, const Settings& settings)
     : client_(client), settings_(settings), profile_(ProfileOf(settings)) {}
 
-shc::Result ShaderSource::Find(const void* code, size_t size) {
+shc::Result ShaderFinder::Find(const void* code, size_t size) {
   shc_digest digest;
   shc_digest_of(code, size, &digest);
   shc_request request = shc::Request(code, size, settings_.application.c_str());
@@ -32,20 +32,22 @@ shc::Result ShaderSource::Find(const void* code, size_t size) {
     shc::Result result = client_.Get(profile_, request, waits ? settings_.wait_ms : 0);
     if (result->status == SHC_OK) {
       ++swapped_;
-      vain_waits_ = 0;
+      failed_waits_ = 0;
       return result;
     }
     client_.TryGet(profile_, request, kBackgroundTimeoutMs);
     lock.lock();
-    if (waits && ++vain_waits_ >= kMaxVainWaits) waits_from_ = Clock::now() + kRestFromWaiting;
+    if (waits && ++failed_waits_ >= kMaxFailedWaits)
+      waits_from_ = Clock::now() + kPauseAfterFailedWaits;
     missed_.insert(std::to_array(digest.bytes));
   }
-  ++left_;
+  ++unswapped_;
   return nullptr;
 }
 
-std::string ShaderSource::Summary() const {
-  return "shaders: " + std::to_string(swapped_) + " swapped, " + std::to_string(left_) + " missed";
+std::string ShaderFinder::Summary() const {
+  return "shaders: " + std::to_string(swapped_) + " swapped, " + std::to_string(unswapped_) +
+         " missed";
 }
 
 }  // namespace shadercache::layer

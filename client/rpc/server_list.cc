@@ -1,4 +1,4 @@
-#include "client/rpc/roster.h"
+#include "client/rpc/server_list.h"
 
 #include <algorithm>
 
@@ -11,8 +11,8 @@
 namespace shadercache {
 namespace {
 
-// A host that is switched off refuses nothing.
-constexpr std::chrono::seconds kPatience(1);
+// A host that is switched off does not refuse a connection, so only a timeout detects it.
+constexpr std::chrono::seconds kConnectTimeout(1);
 
 std::shared_ptr<grpc::Channel> ChannelTo(const Endpoint& endpoint, const Credentials& credentials) {
   grpc::ChannelArguments arguments;
@@ -24,10 +24,10 @@ std::shared_ptr<grpc::Channel> ChannelTo(const Endpoint& endpoint, const Credent
   // A host that loses its power closes no connection.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  // Its own retries keep a copy of every request, and the callers have theirs.
+  // gRPC's retries keep a copy of every request, and the callers retry by themselves.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
-  // Otherwise one client's blocked socket would be every client's.
+  // Otherwise clients share a socket, and a blocked one would block them all.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   return grpc::CreateCustomChannel(
       endpoint.target,
@@ -37,17 +37,18 @@ std::shared_ptr<grpc::Channel> ChannelTo(const Endpoint& endpoint, const Credent
       arguments);
 }
 
-bool Answers(const Roster::Daemon& daemon, Deadline deadline) {
+bool AwaitConnected(const ServerList::Daemon& daemon, Deadline deadline) {
   for (;;) {
     const grpc_connectivity_state state = daemon.channel->GetState(/*try_to_connect=*/true);
     if (state == GRPC_CHANNEL_READY) {
-      daemon.hoped_until = Deadline();
+      daemon.connect_deadline = Deadline();
       return true;
     }
     Deadline unset;
-    daemon.hoped_until.compare_exchange_strong(unset, Deadline::clock::now() + kPatience);
-    if (state == GRPC_CHANNEL_TRANSIENT_FAILURE) daemon.hoped_until = Deadline::clock::now();
-    const Deadline end = std::min(deadline, daemon.hoped_until.load());
+    daemon.connect_deadline.compare_exchange_strong(unset,
+                                                    Deadline::clock::now() + kConnectTimeout);
+    if (state == GRPC_CHANNEL_TRANSIENT_FAILURE) daemon.connect_deadline = Deadline::clock::now();
+    const Deadline end = std::min(deadline, daemon.connect_deadline.load());
     if (Deadline::clock::now() >= end) return false;
     daemon.channel->WaitForStateChange(state, ToGrpc(end));
   }
@@ -62,7 +63,7 @@ std::vector<std::string> SplitAddresses(const std::string& addresses) {
   return each;
 }
 
-Roster::Roster(const std::string& addresses, const Credentials& credentials) {
+ServerList::ServerList(const std::string& addresses, const Credentials& credentials) {
   for (const std::string& address : SplitAddresses(addresses)) {
     Daemon& daemon = daemons_.emplace_back();
     daemon.address = address;
@@ -71,20 +72,20 @@ Roster::Roster(const std::string& addresses, const Credentials& credentials) {
   }
 }
 
-const Roster::Daemon& Roster::Choose(Deadline deadline) const {
+const ServerList::Daemon& ServerList::Choose(Deadline deadline) const {
   if (daemons_.size() == 1) return daemons_.front();
-  const auto found =
-      std::ranges::find_if(daemons_, [&](const Daemon& each) { return Answers(each, deadline); });
+  const auto found = std::ranges::find_if(
+      daemons_, [&](const Daemon& each) { return AwaitConnected(each, deadline); });
   return found == daemons_.end() ? daemons_.front() : *found;
 }
 
-bool Roster::IsUp() const {
+bool ServerList::IsUp() const {
   return std::ranges::any_of(daemons_, [](const Daemon& each) {
     return each.channel->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY;
   });
 }
 
-bool Roster::AwaitUp(Deadline deadline) const {
+bool ServerList::AwaitUp(Deadline deadline) const {
   const auto slice = (deadline - Deadline::clock::now()) / static_cast<int>(daemons_.size());
   return std::ranges::any_of(daemons_, [&](const Daemon& each) {
     return each.channel->WaitForConnected(ToGrpc(Deadline::clock::now() + slice));

@@ -5,17 +5,17 @@
 
 namespace shadercache::cli {
 
-/// What `doctor` says of one thing.
-struct Finding {
+/// The result of one of `doctor`'s checks.
+struct Diagnosis {
   enum class Level { kOk, kWarning, kProblem };
 
   Level level;
   const char* subject;
   std::string text;
-  /// What to do about it.
+  /// What the user should do. May be empty.
   std::string advice;
 };
 
-using Findings = std::vector<Finding>;
+using Diagnoses = std::vector<Diagnosis>;
 
 }  // namespace shadercache::cli
