@@ -7,10 +7,11 @@
 #include <absl/container/flat_hash_map.h>
 #include <spirv/unified1/spirv.hpp>
 
+#include "base/spirv_header.h"
+
 namespace shadercache {
 namespace {
 
-constexpr size_t kHeaderWords = 5;
 // Real calls nest less deep, and a module that is not valid may recurse.
 constexpr int kCallDepth = 8;
 constexpr uint64_t kMaxCost = uint64_t{1} << 32;
@@ -35,7 +36,7 @@ uint64_t EstimateCompileCost(std::string_view input) {
   std::vector<Function> functions;
   absl::flat_hash_map<uint32_t, size_t> positions;
   const auto length = [&](size_t at) { return word(at) >> spv::WordCountShift; };
-  for (size_t at = kHeaderWords; length(at) > 0; at += length(at)) {
+  for (size_t at = kSpirvHeaderWords; length(at) > 0; at += length(at)) {
     const uint32_t opcode = word(at) & spv::OpCodeMask;
     if (opcode == spv::OpFunction) {
       positions[word(at + 2)] = functions.size();

@@ -7,6 +7,7 @@
 #include <absl/strings/match.h>
 #include <spirv/unified1/GLSL.std.450.h>
 
+#include "base/spirv_legality.h"
 #include "compiler/spirv/index.h"
 #include "compiler/spirv/uses.h"
 
@@ -299,12 +300,7 @@ bool TrimCapabilities(spirv::Module& module) {
 
 // DXC declares the last three whichever extensions it is allowed. No shader can use all interlocks.
 bool DeclaresOnSpeculation(const spirv::Module& module) {
-  const Capabilities declared = Declared(module);
-  const auto is_declared = [&](uint32_t capability) { return declared.contains(capability); };
-  return std::ranges::all_of(kInterlocks, is_declared) ||
-         (is_declared(spv::CapabilityMinLod) &&
-          is_declared(spv::CapabilityStorageImageReadWithoutFormat) &&
-          is_declared(spv::CapabilityStorageImageWriteWithoutFormat));
+  return HasSpeculativeCapabilities(Declared(module));
 }
 
 }  // namespace shadercache::passes

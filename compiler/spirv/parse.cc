@@ -1,5 +1,6 @@
 #define SPV_ENABLE_UTILITY_CODE
 #include "compiler/spirv/parse.h"
+#include "base/spirv_header.h"
 
 #include <algorithm>
 #include <cstring>
@@ -17,7 +18,6 @@
 namespace shadercache::spirv {
 namespace {
 
-constexpr size_t kHeaderWords = 5;
 constexpr char kKeepBinary[] =
     "get it again, and treat it as binary (for Git, put \"*.spv binary\" in .gitattributes)";
 
@@ -50,7 +50,7 @@ absl::Status NotSpirv(const std::string& bytes) {
 }
 
 absl::Status CheckHeader(std::span<const uint32_t> words) {
-  if (words.size() < kHeaderWords) return CutOff("inside its header");
+  if (words.size() < kSpirvHeaderWords) return CutOff("inside its header");
   const uint32_t version = words[1];
   if ((version & 0xff0000ff) != 0 || version < Version(1, 0) || words[4] != 0) {
     return Refuse("the module's header is damaged; ", kKeepBinary);
@@ -115,7 +115,7 @@ absl::StatusOr<Module> Split(const std::string& bytes, bool swapped) {
   }
   RETURN_IF_ERROR(CheckHeader(words));
   Module module{.version = words[1], .generator = words[2], .bound = words[3]};
-  for (size_t at = kHeaderWords, count = 0; at < words.size(); at += count) {
+  for (size_t at = kSpirvHeaderWords, count = 0; at < words.size(); at += count) {
     count = words[at] >> spv::WordCountShift;
     if (std::all_of(words.begin() + at, words.end(), std::logical_not())) {
       return Refuse("the module is padded with zeros from byte ", at * 4,

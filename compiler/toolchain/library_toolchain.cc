@@ -8,6 +8,7 @@
 #include <spirv-tools/optimizer.hpp>
 #include <spirv/unified1/spirv.hpp>
 
+#include "base/spirv_header.h"
 #include "compiler/toolchain/recipes.h"
 #include "compiler/toolchain/toolchain.h"
 
@@ -31,8 +32,7 @@ void DeclareFormerNames(std::vector<uint32_t>& words) {
   constexpr std::pair<std::string_view, std::string_view> kFormerNames[] = {
       {"SPV_KHR_compute_shader_derivatives", "SPV_NV_compute_shader_derivatives"},
       {"SPV_EXT_shader_subgroup_partitioned", "SPV_NV_shader_subgroup_partitioned"}};
-  constexpr size_t kHeaderWords = 5;
-  for (size_t at = kHeaderWords, count = 0; at < words.size(); at += count) {
+  for (size_t at = kSpirvHeaderWords, count = 0; at < words.size(); at += count) {
     const uint32_t op = words[at] & spv::OpCodeMask;
     count = words[at] >> spv::WordCountShift;
     if ((op != spv::OpCapability && op != spv::OpExtension) || count < 2 ||

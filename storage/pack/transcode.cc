@@ -8,12 +8,12 @@
 #include <spirv/unified1/spirv.hpp>
 #include <vector>
 
+#include "base/spirv_header.h"
 #include "storage/pack/transcoding.h"
 
 namespace shadercache::pack {
 namespace {
 
-constexpr size_t kHeaderWords = 5;
 // How far back the list of pending ids is searched. An older id is written out again.
 constexpr size_t kMaxPendingSearched = 1024;
 
@@ -68,8 +68,8 @@ class Encoder {
   // Empty unless the words are whole instructions.
   std::string Encode(std::span<const uint32_t> words) {
     bound_ = words[3];
-    for (const uint32_t word : words.first(kHeaderWords)) PutVarint(word, tokens_);
-    for (words = words.subspan(kHeaderWords); !words.empty();) {
+    for (const uint32_t word : words.first(kSpirvHeaderWords)) PutVarint(word, tokens_);
+    for (words = words.subspan(kSpirvHeaderWords); !words.empty();) {
       const size_t count = words[0] >> spv::WordCountShift;
       if (count == 0 || count > words.size()) return "";
       EncodeInstruction(static_cast<spv::Op>(words[0] & spv::OpCodeMask),
@@ -164,7 +164,8 @@ class Encoder {
 
 std::string Transcode(std::string_view module) {
   std::string coded;
-  if (module.size() % sizeof(uint32_t) == 0 && module.size() >= kHeaderWords * sizeof(uint32_t)) {
+  if (module.size() % sizeof(uint32_t) == 0 &&
+      module.size() >= kSpirvHeaderWords * sizeof(uint32_t)) {
     std::vector<uint32_t> words(module.size() / sizeof(uint32_t));
     std::memcpy(words.data(), module.data(), module.size());
     if (words[0] == spv::MagicNumber) coded = Encoder().Encode(words);

@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "base/spirv_header.h"
 #include "storage/pack/format.h"
 #include "storage/pack/transcoding.h"
 
@@ -48,8 +49,7 @@ class Decoder {
       : tokens_(tokens), ids_(ids), module_(module) {}
 
   bool Run() {
-    constexpr int kHeaderWords = 5;
-    for (int i = 0; i < kHeaderWords; ++i) Put(tokens_.Varint());
+    for (size_t i = 0; i < kSpirvHeaderWords; ++i) Put(tokens_.Varint());
     while (!tokens_.empty() && Ok()) {
       const uint64_t opcode = tokens_.Varint();
       const uint64_t count = tokens_.Varint() & 0xffff;
