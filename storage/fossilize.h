@@ -14,13 +14,18 @@ inline constexpr std::string_view kMagic =
     "\x81"
     "FOSSILIZEDB";
 
-/// Gets a module's hash in the archive, as 16 hex digits, and its SPIR-V or why that is lost.
+/// Gets a module's hash as 16 hex digits, and its SPIR-V or why that is lost. Damage that leaves no
+/// hash to name it by is called "byte-N", after its offset in the archive.
 using Visit =
-    std::function<absl::Status(const std::string& hash, absl::StatusOr<std::string> module)>;
+    std::function<absl::Status(const std::string& name, absl::StatusOr<std::string> module)>;
 
 /// Reads the shader modules of one of Steam's .foz archives, one at a time, until `visit` fails.
-/// Safe on any bytes. A last entry that is cut off is passed over, since captures often end so.
-/// Returns InvalidArgument if the rest cannot be read, and Unimplemented for another version.
+/// Safe on any bytes, and never seeks. Damage that may have cost a module is given to `visit`, and
+/// reading goes on at the next entry. A last entry that is only cut off is passed over, since
+/// captures often end so.
+///
+/// Returns InvalidArgument if the file is not an archive, Unimplemented for another version, and
+/// Unavailable after an I/O error.
 absl::Status ReadModules(std::istream& archive, const Visit& visit);
 
 }  // namespace shadercache::fossilize

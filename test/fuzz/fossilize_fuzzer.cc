@@ -6,8 +6,8 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::istringstream archive(std::string(reinterpret_cast<const char*>(data), size));
-  shadercache::fossilize::ReadModules(archive, [](const auto& hash, const auto& module) {
-    if (hash.size() != 16 || (module.ok() && module->size() > 2 * shadercache::kMaxBlobBytes))
+  shadercache::fossilize::ReadModules(archive, [](const auto& name, const auto& module) {
+    if (module.ok() && (name.size() != 16 || module->size() > 2 * shadercache::kMaxBlobBytes))
       std::abort();
     return absl::OkStatus();
   }).IgnoreError();

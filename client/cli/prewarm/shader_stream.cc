@@ -65,8 +65,8 @@ class Streamer {
     if (!archive) return Add(path, absl::NotFoundError("cannot open it"));
     absl::Status taken;
     const absl::Status read = fossilize::ReadModules(
-        archive, [&](const std::string& hash, absl::StatusOr<std::string> module) {
-          return taken = Add(absl::StrCat(path.string(), "#", hash), std::move(module));
+        archive, [&](const std::string& name, absl::StatusOr<std::string> module) {
+          return taken = Add(absl::StrCat(path.string(), "#", name), std::move(module));
         });
     return read == taken ? taken : Add(path, read);
   }
