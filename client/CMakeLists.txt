@@ -19,7 +19,7 @@ shadercache_library(shadercache_admin_client
 
 shadercache_library(shadercache_cli_files
   SOURCES cli/compile_cost.cc cli/depfile.cc cli/file_kind.cc cli/files.cc cli/folder_walk.cc
-          cli/input.cc cli/text.cc cli/work_list.cc
+          cli/input.cc cli/output_set.cc cli/text.cc cli/work_list.cc
   PUBLIC shadercache_engine)
 
 shadercache_library(shadercache_manifest
@@ -30,7 +30,7 @@ add_executable(shadercache
   cli/backup_command.cc cli/doctor/daemon_checks.cc cli/doctor/reachability.cc cli/doctor_command.cc
   cli/common_options.cc cli/compile_command.cc cli/compile_files.cc cli/compile_reporter.cc
   cli/explain_command.cc cli/farm_options.cc cli/local_daemon.cc cli/main.cc
-  cli/pack_check_command.cc cli/pack_command.cc
+  cli/overwrite_check.cc cli/pack_check_command.cc cli/pack_command.cc
   cli/prewarm/job_feed.cc cli/prewarm/job_report.cc cli/prewarm/shader_stream.cc
   cli/prewarm_command.cc cli/profile.cc cli/reverify_command.cc cli/selftest_command.cc
   cli/stats_command.cc cli/upkeep_commands.cc cli/verify_command.cc)

@@ -5,6 +5,8 @@
 #include <bit>
 #include <thread>
 
+#include <nlohmann/json.hpp>
+
 #include "client/cli/compile_cost.h"
 #include "client/cli/compile_reporter.h"
 #include "client/cli/profile.h"
@@ -61,14 +63,18 @@ uint32_t MillisUntil(Deadline deadline) {
   return std::clamp<int64_t>(left.count(), 1, SHC_FOREVER);
 }
 
+absl::StatusOr<Input> ReadInput(const FileTask& task, const SourceSettings& settings) {
+  if (!task.problem.ok()) return task.problem;
+  return task.preloaded != nullptr ? std::move(*task.preloaded) : Input::Read(task.input, settings);
+}
+
 std::vector<File> ReadBatch(Run& run) {
   std::vector<File> files;
   for (size_t bytes = 0; files.size() < kBatchFiles && bytes < kBatchBytes;) {
     const size_t taken = run.next++;
     if (taken >= run.work.tasks.size()) break;
     const FileTask& task = run.work.tasks[taken];
-    absl::StatusOr<Input> input =
-        task.problem.ok() ? Input::Read(task.input, run.arguments.source) : task.problem;
+    absl::StatusOr<Input> input = ReadInput(task, run.arguments.source);
     if (!input.ok()) {
       run.reporter.Failed(task, std::string(input.status().message()));
       continue;
@@ -112,8 +118,7 @@ void CompileBatches(Run& run) {
       const Input& input = files[i].input;
       if (result->status != SHC_OK) return run.reporter.Failed(task, input.Locate(result->message));
       const absl::Status delivered =
-          run.deliver({task, input, std::bit_cast<Digest>(files[i].digest), shc::Bytes(result),
-                       result->smoke_test != SHC_SMOKE_TEST_UNKNOWN});
+          run.deliver({task, input, std::bit_cast<Digest>(files[i].digest), shc::Bytes(result)});
       delivered.ok() ? run.reporter.Served(task, input, *result)
                      : run.reporter.Failed(task, std::string(delivered.message()));
     };
@@ -131,15 +136,7 @@ std::vector<std::string> Delivery::Dependencies() const {
   return paths;
 }
 
-bool Delivery::WasReadFrom(const std::filesystem::path& file) const {
-  return std::ranges::any_of(input.paths(), [&](const std::string& path) {
-    std::error_code absent;
-    return std::filesystem::equivalent(path, file, absent);
-  });
-}
-
-bool CompileFiles(const Arguments& arguments, const std::filesystem::path& out,
-                  const Deliver& deliver) {
+bool CompileFiles(const Arguments& arguments, OutputKind kind, const Deliver& deliver) {
   auto desc = shc::Sized<shc_client_desc>();
   desc.server = arguments.server.c_str();
   desc.token = arguments.credentials.token.c_str();
@@ -154,8 +151,14 @@ bool CompileFiles(const Arguments& arguments, const std::filesystem::path& out,
     PrintError(shc_last_error());
     return false;
   }
+  const std::string out = arguments.out + (kind == OutputKind::kPack ? "/" : "");
   WorkList work = ListWork(arguments.paths, out, arguments.source,
                            arguments.settings.options.front_end.to_spirv, arguments.roots);
+  if (const auto overwritten = FindOverwrittenInput(arguments, kind, work)) {
+    arguments.json ? PrintJson({{"input", overwritten->input}, {"error", overwritten->message}})
+                   : PrintError(overwritten->input + ": " + overwritten->message);
+    return false;
+  }
   const uintmax_t bytes = PutLargestFirst(work.tasks);
   CompileReporter reporter(arguments, work);
   Run run{client, profile, arguments, work, deliver, reporter};

@@ -17,8 +17,13 @@ absl::StatusOr<std::string> Escaped(const std::string& path) {
 
 }  // namespace
 
+std::optional<std::string> DepfileSettings::PathFor(const std::string& output) const {
+  if (!file.empty()) return file;
+  return wanted ? std::optional(output + ".d") : std::nullopt;
+}
+
 void Depfiles::Add(const std::string& output, const std::vector<std::string>& inputs) {
-  if (!settings_.wanted && settings_.file.empty()) return;
+  if (!settings_.PathFor(output)) return;
   const std::lock_guard lock(mutex_);
   inputs_[output].insert(inputs.begin(), inputs.end());
 }
@@ -27,7 +32,7 @@ absl::Status Depfiles::Write() const {
   const std::lock_guard lock(mutex_);
   std::map<std::string, std::string> files;
   for (const auto& [output, inputs] : inputs_) {
-    std::string& text = files[settings_.file.empty() ? output + ".d" : settings_.file];
+    std::string& text = files[*settings_.PathFor(output)];
     // As with other compilers, a target that is given is written as it is.
     ASSIGN_OR_RETURN(const std::string target,
                      settings_.target.empty() ? Escaped(output) : settings_.target);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -12,6 +13,9 @@ namespace shadercache::cli {
 
 /// glslc's -MD, -MF and -MT.
 struct DepfileSettings {
+  /// The depfile that names `output`. Returns nothing if none is asked for.
+  std::optional<std::string> PathFor(const std::string& output) const;
+
   bool wanted = false;
   std::string file;
   std::string target;
@@ -23,7 +27,7 @@ class Depfiles {
   explicit Depfiles(DepfileSettings settings) : settings_(std::move(settings)) {}
 
   void Add(const std::string& output, const std::vector<std::string>& inputs);
-  /// Into the named file, or else beside each output.
+  /// Writes the rules into the named file, or else beside each output.
   absl::Status Write() const;
 
  private:

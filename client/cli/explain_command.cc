@@ -8,6 +8,7 @@
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/files.h"
+#include "client/cli/output_set.h"
 #include "client/cli/text.h"
 #include "proto/conversions.h"
 #include "proto/json.h"
@@ -145,17 +146,40 @@ void Print(const v1::Explanation& entry) {
 
 using Files = std::map<std::string, std::string>;
 
+absl::Status CheckKeepsInputs(const OutputSet& outputs, const Arguments& arguments) {
+  std::vector<std::string> inputs = arguments.credentials.files;
+  if (const std::string& subject = arguments.paths.front(); FileIdOf(subject)) {
+    ASSIGN_OR_RETURN(const Input input, Input::Read(subject, arguments.source));
+    inputs.insert(inputs.end(), input.paths().begin(), input.paths().end());
+  }
+  const std::optional<OverwrittenInput> overwritten = outputs.FindOverwritten(inputs);
+  if (!overwritten) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      (overwritten->input == arguments.paths.front() ? "" : overwritten->input + ": ") +
+      overwritten->message);
+}
+
 absl::Status WriteReproducer(const Files& files, const Arguments& arguments) {
+  // The names come from the daemon, and must not lead out of the folder.
+  const auto path_of = [&](const std::filesystem::path& name) {
+    return arguments.out / name.filename();
+  };
   // Not every fault has these files, and those left by an earlier reproducer would mislead.
-  for (const char* name : {"candidate.spv", "inputs.txt", "differences.txt", "comparison.png"}) {
+  constexpr std::array kOptionalFiles = {"candidate.spv", "inputs.txt", "differences.txt",
+                                         "comparison.png"};
+  OutputSet outputs;
+  for (const char* name : kOptionalFiles) outputs.Add(path_of(name), "the reproducer's");
+  for (const auto& [name, bytes] : files) outputs.Add(path_of(name), "the reproducer's");
+  RETURN_IF_ERROR(CheckKeepsInputs(outputs, arguments));
+
+  for (const char* name : kOptionalFiles) {
     std::error_code absent;
-    std::filesystem::remove(std::filesystem::path(arguments.out) / name, absent);
+    std::filesystem::remove(path_of(name), absent);
   }
   std::vector<std::string> names;
   for (const auto& [name, bytes] : files) {
-    // The name comes from the daemon, and must not lead out of the folder.
     names.push_back(std::filesystem::path(name).filename());
-    RETURN_IF_ERROR(WriteAtomically(std::filesystem::path(arguments.out) / names.back(), bytes));
+    RETURN_IF_ERROR(WriteAtomically(path_of(name), bytes));
   }
   if (!arguments.json) PrintRow("reproducer", arguments.out + ": " + absl::StrJoin(names, " "));
   return absl::OkStatus();

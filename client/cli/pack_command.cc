@@ -41,18 +41,15 @@ absl::Status WritePack(const AdminClient& client, Arguments arguments) {
   std::vector<pack::Shader> shaders;
   Depfiles depfiles(arguments.depfile);
   const auto add = [&](const Delivery& served) {
-    if (served.WasReadFrom(arguments.out))
-      return absl::FailedPreconditionError("the pack would replace it; name another output");
     depfiles.Add(arguments.out, served.Dependencies());
     pack::Shader shader{served.task.output.lexically_relative(root).generic_string(),
                         RequestId(served.input_digest, encoded_options),
-                        std::string(served.artifact),
-                        served.has_evidence && verify != v1::VERIFY_POLICY_OFF};
+                        std::string(served.artifact), verify != v1::VERIFY_POLICY_OFF};
     const std::lock_guard lock(mutex);
     shaders.push_back(std::move(shader));
     return absl::OkStatus();
   };
-  if (!CompileFiles(arguments, root, add)) {
+  if (!CompileFiles(arguments, OutputKind::kPack, add)) {
     return absl::FailedPreconditionError("no pack was written, since it would lack shaders");
   }
   ASSIGN_OR_RETURN(const std::string bytes,

@@ -47,7 +47,7 @@ v1::Outcome VerdictOf(const v1::VerifyResponse& found) {
 std::string ReasonOf(const v1::VerifyResponse& found) {
   if (VerdictOf(found) == v1::OUTCOME_DIFFERENT) return found.check().reason();
   if (IsProved(found)) return "";
-  return found.has_proof() ? found.proof().reason() : "the daemon is too old to prove anything";
+  return found.proof().reason();
 }
 
 v1::Outcome RunOf(const v1::VerifyResponse& found) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct FileTask {
   absl::Status problem;
   /// The source or container beside `input`, if `input` is compiled in its place.
   std::filesystem::path shadowed;
+  /// Set if the input has been read already.
+  std::shared_ptr<absl::StatusOr<Input>> preloaded;
 };
 
 struct WorkList {

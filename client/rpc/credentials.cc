@@ -92,6 +92,8 @@ absl::StatusOr<Credentials> Credentials::Load(Sources sources) {
   ASSIGN_OR_RETURN(credentials.key, ReadText(sources.tls_key));
   if (!sources.tls_ca.empty() || !sources.tls_cert.empty())
     RETURN_IF_ERROR(CheckPem(credentials, sources));
+  credentials.files = {sources.token_file, sources.tls_ca, sources.tls_cert, sources.tls_key};
+  std::erase(credentials.files, "");
   return credentials;
 }
 

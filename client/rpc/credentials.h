@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
@@ -27,6 +28,8 @@ struct Credentials {
   std::string ca;
   std::string certificate;
   std::string key;
+  /// The paths that `Load` read.
+  std::vector<std::string> files;
 };
 
 /// One daemon's parsed address.
