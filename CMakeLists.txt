@@ -38,7 +38,8 @@ target_compile_definitions(shadercache_defaults INTERFACE SHADERCACHE_VERSION="$
 target_compile_options(shadercache_defaults INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
   $<$<BOOL:${SHADERCACHE_WERROR}>:-Werror>)
-target_link_options(shadercache_defaults INTERFACE LINKER:--as-needed)
+# The command tells by the build id whether a running daemon is of its own build.
+target_link_options(shadercache_defaults INTERFACE LINKER:--as-needed LINKER:--build-id)
 target_link_libraries(shadercache_defaults INTERFACE
   absl::status absl::statusor absl::strings absl::str_format absl::time absl::cleanup
   absl::flat_hash_map absl::flat_hash_set absl::inlined_vector Threads::Threads)

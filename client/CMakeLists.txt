@@ -28,6 +28,7 @@ shadercache_library(shadercache_manifest
 
 add_executable(shadercache
   cli/backup_command.cc cli/doctor/daemon_checks.cc cli/doctor/reachability.cc cli/doctor_command.cc
+  cli/build_id.cc
   cli/common_options.cc cli/compile_command.cc cli/compile_files.cc cli/compile_reporter.cc
   cli/explain_command.cc cli/farm_options.cc cli/local_daemon.cc cli/main.cc
   cli/overwrite_check.cc cli/pack_check_command.cc cli/pack_command.cc

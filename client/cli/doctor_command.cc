@@ -60,10 +60,11 @@ int RunDoctor(const Arguments& arguments) {
   };
   const absl::StatusOr<Credentials> credentials = Credentials::Load(arguments.credential_sources);
   if (!credentials.ok()) return fail("access", credentials.status());
-  const absl::StatusOr<std::string> servers =
-      arguments.server.empty() ? EnsureLocalDaemon() : arguments.server;
-  if (!servers.ok()) return fail("daemon", servers.status());
-  const std::vector<std::string> each = SplitAddresses(*servers);
+  const absl::StatusOr<LocalDaemon> local =
+      arguments.server.empty() ? EnsureLocalDaemon() : LocalDaemon();
+  if (!local.ok()) return fail("daemon", local.status());
+  const std::vector<std::string> each =
+      SplitAddresses(arguments.server.empty() ? local->address : arguments.server);
   // Each daemon gets an equal share of the time, so that a slow one cannot fail the others.
   const Deadline::duration time =
       arguments.deadline == Deadline::max()

@@ -1,11 +1,14 @@
 #include "client/cli/local_daemon.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <cstring>
 #include <fstream>
 #include <thread>
@@ -14,9 +17,11 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/child_process.h"
+#include "base/files.h"
 #include "base/status_macros.h"
 #include "base/unix_socket.h"
 #include "base/user_directories.h"
+#include "client/cli/build_id.h"
 #include "proto/identity/digest.h"
 
 namespace shadercache::cli {
@@ -27,8 +32,12 @@ using Clock = std::chrono::steady_clock;
 
 constexpr char kIdleSeconds[] = "900";
 constexpr std::chrono::seconds kStartTimeout(60);
+constexpr std::chrono::seconds kStopTimeout(60);
+constexpr std::chrono::seconds kOtherCommandsTimeout(30);
+constexpr std::chrono::milliseconds kPollInterval(5);
 
-// Not in the cache folder, whose path may be too long for a socket, or on a network disk.
+// The socket is not in the cache folder, whose path may be too long for a socket, or on a network
+// disk.
 absl::StatusOr<fs::path> SocketPath() {
   const std::string folder = absl::StrCat("/tmp/shadercache-", getuid());
   mkdir(folder.c_str(), 0700);
@@ -58,7 +67,7 @@ absl::StatusOr<pid_t> Spawn(const fs::path& socket, const fs::path& log) {
   argv.reserve(command.size() + 1);
   for (std::string& word : command) argv.push_back(word.data());
   argv.push_back(nullptr);
-  // It must hold none of a build system's pipes, or that would wait for it to exit.
+  // The daemon must inherit none of a build system's pipes, or the build would wait for it.
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -101,15 +110,81 @@ absl::Status Start(const fs::path& socket) {
     if (pid == 0) {
       ASSIGN_OR_RETURN(pid, Spawn(socket, log));
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    std::this_thread::sleep_for(kPollInterval);
     if (IsListening(socket)) return absl::OkStatus();
     if (waitpid(pid, nullptr, WNOHANG) == 0) continue;
-    // The last daemon may still be on its way out.
+    // The previous daemon may still be shutting down.
     if (!absl::StrContains(LastLine(log), "in use by another daemon")) break;
     pid = 0;
   }
   return absl::UnavailableError(
       absl::StrCat("the local daemon did not start: ", LastLine(log), " (see ", log.string(), ")"));
+}
+
+UniqueFd OpenLockFile(const fs::path& socket, const char* suffix) {
+  return UniqueFd(open((socket.string() + suffix).c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0600));
+}
+
+// The command that starts a daemon writes this file: a `BuildRecord`, then the programs' folder.
+fs::path BuildRecordPath(const fs::path& socket) { return socket.string() + ".build"; }
+
+// Each daemon makes the socket file anew, so a record that an earlier one left does not match.
+std::string BuildRecord(const fs::path& socket, const std::string& build_id) {
+  struct stat status{};
+  stat(socket.c_str(), &status);
+  return absl::StrCat(status.st_ino, " ", status.st_mtim.tv_sec, " ", status.st_mtim.tv_nsec, " ",
+                      build_id, "\n");
+}
+
+// Whether a daemon is listening that is of the same build as the programs in `folder`.
+bool RunsBuildOf(const fs::path& socket, const fs::path& folder) {
+  if (!IsListening(socket)) return false;
+  const std::optional<std::string> build_id = DaemonBuildId(folder);
+  // A command that is installed without a daemon has none to put in the running one's place.
+  if (!build_id) return true;
+  const std::string expected = BuildRecord(socket, *build_id);
+  const std::string record = ReadWholeFile(BuildRecordPath(socket)).value_or("");
+  if (!record.starts_with(expected)) return false;
+  // A daemon from another copy starts its workers from that copy, which may have changed or gone.
+  const fs::path its_folder = record.substr(expected.size());
+  return its_folder == folder || DaemonBuildId(its_folder) == build_id;
+}
+
+// The wait is limited, since a command may follow a job for hours. Such a command reconnects.
+void AwaitOtherCommands(int usage_lock) {
+  const auto deadline = Clock::now() + kOtherCommandsTimeout;
+  while (flock(usage_lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+         Clock::now() < deadline)
+    std::this_thread::sleep_for(kPollInterval);
+}
+
+// Returns 0 if no process listens, or if it is in a PID namespace that this one cannot see.
+pid_t ListenerOf(const fs::path& path) {
+  const sockaddr_un address = UnixAddress(path);
+  const UniqueFd probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  ucred peer{};
+  socklen_t size = sizeof(peer);
+  if (connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0)
+    getsockopt(probe.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer.pid;
+}
+
+// On SIGTERM a daemon finishes the calls that it has taken. Unlike an RPC, that needs no token.
+absl::Status StopAndWait(const fs::path& socket) {
+  if (const pid_t pid = ListenerOf(socket); pid > 0) {
+    const UniqueFd process(syscall(SYS_pidfd_open, pid, 0));
+    kill(pid, SIGTERM);
+    const auto deadline = Clock::now() + kStopTimeout;
+    // The daemon holds its store until it exits. Without a pidfd, `Start` retries until then.
+    pollfd exited{.fd = process.get(), .events = POLLIN};
+    while (poll(&exited, 1, kPollInterval.count()) <= 0 && Clock::now() < deadline) {
+      if (!process.valid() && !IsListening(socket)) break;
+    }
+  }
+  if (!IsListening(socket)) return absl::OkStatus();
+  return absl::UnavailableError(
+      "the local daemon is of another build, and did not stop; run \"shadercache stop\", or end "
+      "its process");
 }
 
 }  // namespace
@@ -120,16 +195,30 @@ absl::StatusOr<std::string> FindLocalDaemon() {
   return "unix:" + socket.string();
 }
 
-absl::StatusOr<std::string> EnsureLocalDaemon() {
+absl::StatusOr<LocalDaemon> EnsureLocalDaemon() {
   ASSIGN_OR_RETURN(const fs::path socket, SocketPath());
-  if (!IsListening(socket)) {
-    // A parallel build starts many of us at once.
-    const UniqueFd lock(
-        open((socket.string() + ".lock").c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0600));
-    flock(lock.get(), LOCK_EX);
-    if (!IsListening(socket)) RETURN_IF_ERROR(Start(socket));
+  const fs::path folder = SiblingProgram("shadercached").parent_path();
+  LocalDaemon daemon{"unix:" + socket.string(), OpenLockFile(socket, ".users")};
+  const int usage_lock = daemon.usage_lock.get();
+  flock(usage_lock, LOCK_SH);
+  if (RunsBuildOf(socket, folder)) return daemon;
+  flock(usage_lock, LOCK_UN);
+
+  // A parallel build starts many commands at once, and only the first may start a daemon.
+  const UniqueFd start_lock = OpenLockFile(socket, ".lock");
+  flock(start_lock.get(), LOCK_EX);
+  if (!RunsBuildOf(socket, folder)) {
+    if (IsListening(socket)) {
+      AwaitOtherCommands(usage_lock);
+      RETURN_IF_ERROR(StopAndWait(socket));
+    }
+    // The id is read first, so that an upgrade during the start is noticed by the next command.
+    const std::string build_id = DaemonBuildId(folder).value_or("");
+    RETURN_IF_ERROR(Start(socket));
+    std::ofstream(BuildRecordPath(socket)) << BuildRecord(socket, build_id) << folder.native();
   }
-  return "unix:" + socket.string();
+  flock(usage_lock, LOCK_SH);
+  return daemon;
 }
 
 }  // namespace shadercache::cli

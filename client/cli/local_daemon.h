@@ -4,13 +4,24 @@
 
 #include <absl/status/statusor.h>
 
+#include "base/unique_fd.h"
+
+// The per-user daemon. It keeps its store in the user's cache folder, and exits by itself when it
+// has been idle for a while.
+
 namespace shadercache::cli {
 
-/// The address of this user's own daemon, which is started first if it is not running. It keeps its
-/// store in the user's cache folder, and exits by itself when it has been idle for a while.
-absl::StatusOr<std::string> EnsureLocalDaemon();
+struct LocalDaemon {
+  std::string address;
+  /// While this is open, a command of another build waits before it replaces the daemon.
+  UniqueFd usage_lock;
+};
 
-/// The same without starting one. Returns NotFound if none is running.
+/// Starts the daemon that is installed beside this program, unless it is running. A daemon of
+/// another build first finishes its work and exits. Any number of processes may call this at once.
+absl::StatusOr<LocalDaemon> EnsureLocalDaemon();
+
+/// The address of the running daemon, whatever its build. Returns NotFound if none is running.
 absl::StatusOr<std::string> FindLocalDaemon();
 
 }  // namespace shadercache::cli

@@ -194,14 +194,14 @@ int Main(int argc, char** argv) {
   arguments.credentials = *credentials;
   if (stop->parsed()) return Stop(arguments.server, *credentials);
 
-  const absl::StatusOr<std::string> address =
-      arguments.server.empty() ? EnsureLocalDaemon() : arguments.server;
-  if (!address.ok())
-    return Fail(address.status(),
+  const absl::StatusOr<LocalDaemon> local =
+      arguments.server.empty() ? EnsureLocalDaemon() : LocalDaemon();
+  if (!local.ok())
+    return Fail(local.status(),
                 verify->parsed() || !arguments.check.empty() ? kExitUsage : kExitFailure);
-  arguments.server = *address;
+  if (arguments.server.empty()) arguments.server = local->address;
   if (compile->parsed()) return RunCompile(arguments);
-  const AdminClient client(*address, *credentials, {.deadline = arguments.deadline});
+  const AdminClient client(arguments.server, *credentials, {.deadline = arguments.deadline});
   if (pack->parsed()) return (arguments.check.empty() ? RunPack : RunPackCheck)(client, arguments);
   if (arguments.farm.list_pins) return RunListPins(client, arguments);
   if (arguments.farm.unpin) return RunUnpin(client, arguments);
