@@ -9,6 +9,7 @@
 #include "client/cli/glslc_flags.h"
 #include "client/cli/key_options.h"
 #include "client/cli/local_daemon.h"
+#include "client/cli/standard_streams.h"
 #include "client/cli/text.h"
 
 namespace shadercache::cli {
@@ -153,7 +154,17 @@ int Stop(const std::string& server, const Credentials& credentials) {
   return status.ok() ? 0 : Fail(status);
 }
 
-int Main(int argc, char** argv) {
+// Another daemon has its own store, pins and jobs, so acting on it would not do what was asked.
+std::string FirstServerOnly(const std::string& servers) {
+  const std::vector<std::string> each = SplitAddresses(servers);
+  if (each.size() == 1) return servers;
+  PrintError("this command goes only to the first address, " + each.front() +
+             "; name another with --server");
+  return each.front();
+}
+
+// Sets `error_status` to the status that the command exits with when it cannot do its work.
+int RunCommand(int argc, char** argv, int& error_status) {
   Arguments arguments;
   CLI::App app("Gets shaders optimised, checked on a GPU and cached.", "shadercache");
   app.require_subcommand(1)->fallthrough();
@@ -188,6 +199,10 @@ int Main(int argc, char** argv) {
   if (const auto options = Canonical(arguments.settings.options); !options.ok()) {
     return Fail(options.status(), kExitUsage);
   }
+  // For these two, status 1 is a finding about the shaders.
+  if (verify->parsed() || !arguments.check.empty()) error_status = kExitUsage;
+  if (purge->parsed() || pin->parsed() || backup->parsed() || reverify->parsed() || stop->parsed())
+    arguments.server = FirstServerOnly(arguments.server);
   if (doctor->parsed()) return RunDoctor(arguments);
   const absl::StatusOr<Credentials> credentials = Credentials::Load(arguments.credential_sources);
   if (!credentials.ok()) return Fail(credentials.status(), kExitUsage);
@@ -196,9 +211,7 @@ int Main(int argc, char** argv) {
 
   const absl::StatusOr<LocalDaemon> local =
       arguments.server.empty() ? EnsureLocalDaemon() : LocalDaemon();
-  if (!local.ok())
-    return Fail(local.status(),
-                verify->parsed() || !arguments.check.empty() ? kExitUsage : kExitFailure);
+  if (!local.ok()) return Fail(local.status(), error_status);
   if (arguments.server.empty()) arguments.server = local->address;
   if (compile->parsed()) return RunCompile(arguments);
   const AdminClient client(arguments.server, *credentials, {.deadline = arguments.deadline});
@@ -215,14 +228,20 @@ int Main(int argc, char** argv) {
   return verify->parsed() ? RunVerify(client, arguments) : RunStats(client, arguments);
 }
 
+int Main(int argc, char** argv) {
+  ReserveStandardDescriptors();
+  int error_status = kExitFailure;
+  try {
+    const int status = RunCommand(argc, argv, error_status);
+    if (FlushStandardOutput()) return status;
+    PrintError("cannot write to standard output");
+  } catch (const std::exception& error) {
+    PrintError(error.what());
+  }
+  return error_status;
+}
+
 }  // namespace
 }  // namespace shadercache::cli
 
-int main(int argc, char** argv) {
-  try {
-    return shadercache::cli::Main(argc, argv);
-  } catch (const std::exception& error) {
-    shadercache::cli::PrintError(error.what());
-    return shadercache::cli::kExitFailure;
-  }
-}
+int main(int argc, char** argv) { return shadercache::cli::Main(argc, argv); }

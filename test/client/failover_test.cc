@@ -47,6 +47,38 @@ TEST_F(FailoverTest, AJobIsNamedWithItsDaemon) {
   EXPECT_EQ(Execute({kCommand, "--server", both, "jobs", "1", "--cancel"}).status, 2);
 }
 
+TEST_F(FailoverTest, CommandsAboutOneDaemonsStateNeverGoToASpare) {
+  const std::string shader = ExamplePath("blur.frag");
+  ASSERT_EQ(spare_.Run({"pin", "1.0", shader}).status, 0);
+  std::vector<std::unique_ptr<Process>> commands;
+  for (Words words : std::vector<Words>{{"purge", "--all", "--force"},
+                                        {"backup", folder_ / "backup"},
+                                        {"pin", "1.0", "--remove"},
+                                        {"pin", "2.0", shader},
+                                        {"pin", "--list"},
+                                        {"reverify"},
+                                        {"stop"}}) {
+    if (words[0] != "stop") words.insert(words.end(), {"--timeout", "1"});
+    words.insert(words.begin(),
+                 {kCommand, "--server", "unix:" + folder_ / "nobody," + spare_.address()});
+    commands.push_back(std::make_unique<Process>(words));
+  }
+  for (const auto& command : commands) {
+    const Exit exit = command->Wait();
+    EXPECT_EQ(exit.status, 1);
+    EXPECT_THAT(exit.err, HasSubstr("only to the first address, unix:" + folder_ / "nobody;"));
+  }
+  EXPECT_FALSE(fs::exists(folder_ / "backup"));
+  EXPECT_EQ(spare_.Run({"pin", "--list", "--json"}).Line()["name"], "1.0");
+  EXPECT_EQ(spare_.CountCached(shader), 1);
+
+  const std::string both = absl::StrCat(spare_.address(), ",", address_);
+  EXPECT_THAT(Execute({kCommand, "--server", both, "prewarm", shader}).out,
+              HasSubstr("on " + spare_.address() + " is done"));
+  EXPECT_EQ(Execute({kCommand, "--server", both, "purge", "--all", "--force"}).status, 0);
+  EXPECT_EQ(spare_.CountCached(shader), 0);
+}
+
 TEST_F(FailoverTest, ACompileInProgressIsAskedOfTheNext) {
   daemon_.Stop(SIGKILL);
   daemon_.Start(Flags({"--device", "none", "--workers", "1"}));

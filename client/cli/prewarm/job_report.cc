@@ -109,7 +109,11 @@ void PrintJobSummary(const v1::Job& job, const std::vector<v1::Finding>& finding
     return PrintJson(JsonOf(job, output));
   }
   const std::string lead =
-      job.spec().dry_run() ? "a dry run" : absl::StrCat("job ", job.number(), " is ", StateOf(job));
+      job.spec().dry_run()
+          ? "a dry run"
+          : absl::StrCat("job ", job.number(),
+                         output.server.empty() ? "" : " on " + Printable(output.server), " is ",
+                         StateOf(job));
   std::cout << absl::StrFormat(
       "%s: %s in %s: %s\n", lead, Counted(job.shaders(), "shader", "shaders"),
       FormatSeconds(std::max<int64_t>(job.changed_at() - job.started_at(), 1)), Counts(job));
