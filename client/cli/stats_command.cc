@@ -14,7 +14,7 @@ std::string Describe(const v1::Link& link) {
   return link.name() + (link.up() ? " is up" : " is away: " + link.reason());
 }
 
-// Of one kind of traffic, over all projects.
+// The hits and misses of one kind of traffic, over all projects.
 struct TrafficCounts {
   TrafficCounts(const v1::Activity& activity, v1::Traffic traffic) {
     for (const v1::Requests& row : activity.requests()) {
@@ -51,6 +51,9 @@ void Print(const v1::Stats& stats) {
   if (engines.misses > 0) row("misses", ListCounts(engines.causes));
   if (stats.local_hits() > 0)
     row("clients", Counted(stats.local_hits(), "hit", "hits"), " in their local caches");
+  if (stats.refused_connections() > 0)
+    row("refused", Counted(stats.refused_connections(), "connection", "connections"),
+        " past the daemon's limit");
   row("work", Counted(stats.compiles(), "compile", "compiles"), ", ",
       Counted(stats.verifications(), "check on the device", "checks on the device"), ", ",
       Counted(stats.source_compiles(), "run", "runs"), " of glslang");
@@ -66,6 +69,15 @@ void Print(const v1::Stats& stats) {
         " differed in an audit; see the daemon's log");
   row("store", Counted(stats.entries(), "entry", "entries"), ", ", ByteCount(stats.disk_bytes()),
       " of ", ByteCount(stats.max_disk_bytes()), ", ", stats.evictions(), " evicted");
+  const v1::StoreHealth& store = stats.store();
+  if (!store.cache_error().empty()) row("", "new entries cannot be stored: ", store.cache_error());
+  if (!store.journal_error().empty())
+    row("", "withdrawals, pins and jobs cannot be recorded: ", store.journal_error());
+  if (store.damage_found() > 0)
+    row("", "damage was found ", Counted(store.damage_found(), "time", "times"),
+        "; the latest: ", store.last_damage());
+  if (store.journal_lost_at() != 0)
+    row("", "withdrawals and pins from before ", Date(store.journal_lost_at()), " may be lost");
   if (stats.driver_caches() > 0)
     row("drivers", Counted(stats.driver_caches(), "published cache", "published caches"));
   row("workers", stats.running(), " of ", stats.workers(), " busy, ",

@@ -2,6 +2,8 @@
 
 #include <iostream>
 
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
 #include "client/cli/commands.h"
@@ -32,10 +34,14 @@ void Print(const v1::PurgeCounts& counts, bool is_dry) {
 
 void Print(const v1::Pin& pin, const char* lead, bool json) {
   if (json) return PrintJson(ToJson(pin));
-  std::cout << Printable(absl::StrFormat("%s%s%s: %s, since %s", lead, pin.name(),
-                                         pin.project().empty() ? "" : " (" + pin.project() + ")",
-                                         Counted(pin.shaders(), "shader", "shaders"),
-                                         Date(pin.made_at())))
+  std::cout << Printable(absl::StrFormat(
+                   "%s%s%s: %s%s, since %s", lead, pin.name(),
+                   pin.project().empty() ? "" : " (" + pin.project() + ")",
+                   Counted(pin.shaders(), "shader", "shaders"),
+                   pin.missing() == 0
+                       ? ""
+                       : absl::StrCat(", ", pin.missing(), " missing from the store"),
+                   Date(pin.made_at())))
             << '\n';
 }
 
@@ -44,8 +50,23 @@ void Print(const v1::Pin& pin, const char* lead, bool json) {
 int RunPurge(const AdminClient& client, const Arguments& arguments) {
   const absl::StatusOr<v1::PurgeCounts> counts = client.Purge(arguments.purge);
   if (!counts.ok()) return Fail(counts.status());
-  arguments.json ? PrintJson(ToJson(*counts)) : Print(*counts, arguments.purge.dry_run());
-  return 0;
+  std::vector<std::string> unknown_keys;
+  for (const std::string& key : counts->unknown_keys())
+    unknown_keys.push_back(absl::BytesToHexString(key));
+  if (arguments.json) {
+    nlohmann::ordered_json line = ToJson(*counts);
+    line["unknown_keys"] = unknown_keys;
+    PrintJson(line);
+  } else {
+    Print(*counts, arguments.purge.dry_run());
+  }
+  for (const std::string& key : unknown_keys) {
+    PrintError(absl::StrCat(
+        key, ": the daemon never had this key, or has forgotten it; engines' local caches ",
+        arguments.purge.dry_run() ? "would drop" : "drop",
+        " it, but \"pack --check\" cannot tell which shader it was"));
+  }
+  return unknown_keys.empty() ? 0 : kExitFailure;
 }
 
 int RunListPins(const AdminClient& client, const Arguments& arguments) {

@@ -182,7 +182,8 @@ class Exchange {
               : AttachOrUpload(exchange_.connection, *requests_[index].bytes, *item.mutable_input(),
                                exchange_.limits);
       if (!attached.ok()) {
-        Fail(index, attached);
+        // For an upload this code means that the input is too large, which no retry changes.
+        absl::IsResourceExhausted(attached) ? Finish(index, attached) : Fail(index, attached);
         continue;
       }
       bytes += item.ByteSizeLong();

@@ -5,6 +5,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/time/clock.h>
 
 #include "client/cli/text.h"
 #include "proto/conversions.h"
@@ -14,6 +15,8 @@ namespace shadercache::cli {
 namespace {
 
 using enum Diagnosis::Level;
+
+constexpr absl::Duration kJournalLossWarningPeriod = absl::Hours(14 * 24);
 
 constexpr char kTrialShader[] = R"(#version 450
 layout(binding = 0) uniform sampler2D image;
@@ -72,17 +75,43 @@ Diagnosis DiagnoseToolchain(const v1::Stats& stats, const std::string& wanted) {
           "it has " + absl::StrJoin(names, ", ")};
 }
 
-Diagnosis DiagnoseStore(const v1::Stats& stats) {
-  const std::string text =
+Diagnoses DiagnoseStore(const v1::Stats& stats) {
+  Diagnoses diagnoses;
+  const auto add = [&](Diagnosis::Level level, const std::string& text, const char* advice) {
+    diagnoses.push_back({level, "store", text, advice});
+  };
+  const v1::StoreHealth& store = stats.store();
+  constexpr char kCheckDisk[] = "check that the daemon's disk has room, and can be written";
+  if (!store.cache_error().empty())
+    add(kProblem, "new entries cannot be stored: " + store.cache_error(), kCheckDisk);
+  if (!store.journal_error().empty())
+    add(kProblem, "withdrawals, pins and jobs cannot be recorded: " + store.journal_error(),
+        kCheckDisk);
+  if (store.damage_found() > 0) {
+    add(kWarning,
+        absl::StrCat("damage was found ", Counted(store.damage_found(), "time", "times"),
+                     "; the latest: ", store.last_damage()),
+        "check the daemon's disk; its log has the details");
+  }
+  if (store.journal_lost_at() != 0 &&
+      absl::Now() - absl::FromUnixSeconds(store.journal_lost_at()) < kJournalLossWarningPeriod) {
+    add(kWarning,
+        "withdrawals and pins from before " + Date(store.journal_lost_at()) + " may be lost",
+        "repeat earlier purges and pins, and make earlier packs again");
+  }
+  const std::string usage =
       absl::StrCat(Counted(stats.entries(), "entry", "entries"), ", ",
                    ByteCount(stats.disk_bytes()), " of ", ByteCount(stats.max_disk_bytes()));
-  uint64_t lost = 0;
+  uint64_t evicted = 0;
   for (const v1::Requests& row : stats.activity().requests())
-    lost += row.misses().contains("evicted") ? row.misses().at("evicted") : 0;
-  if (10 * lost <= stats.misses()) return {kOk, "store", text};
-  return {kWarning, "store",
-          absl::StrCat(text, "; ", lost, " of ", stats.misses(), " misses had been evicted"),
-          "raise the daemon's --max-size"};
+    evicted += row.misses().contains("evicted") ? row.misses().at("evicted") : 0;
+  if (10 * evicted > stats.misses()) {
+    add(kWarning,
+        absl::StrCat(usage, "; ", evicted, " of ", stats.misses(), " misses had been evicted"),
+        "raise the daemon's --max-size");
+  }
+  if (diagnoses.empty()) add(kOk, usage, "");
+  return diagnoses;
 }
 
 Diagnoses DiagnoseStats(const v1::Stats& stats, const std::string& toolchain) {
@@ -92,7 +121,8 @@ Diagnoses DiagnoseStats(const v1::Stats& stats, const std::string& toolchain) {
           : Diagnosis{kWarning, "daemon",
                       "version " + stats.version() + ", and this command is " SHADERCACHE_VERSION,
                       "upgrade the older one"},
-      DiagnoseDevice(stats), DiagnoseToolchain(stats, toolchain), DiagnoseStore(stats)};
+      DiagnoseDevice(stats), DiagnoseToolchain(stats, toolchain)};
+  std::ranges::move(DiagnoseStore(stats), std::back_inserter(diagnoses));
   const auto warn = [&](const char* subject, const std::string& text, const char* advice) {
     if (!text.empty()) diagnoses.push_back({kWarning, subject, text, advice});
   };
@@ -100,6 +130,11 @@ Diagnoses DiagnoseStats(const v1::Stats& stats, const std::string& toolchain) {
   warn("access", stats.access_error(),
        "mend the access file; until then its last sound version holds");
   warn("workers", stats.sandbox_gap(), "");
+  if (stats.refused_connections() > 0)
+    warn("connection",
+         Counted(stats.refused_connections(), "connection was", "connections were") +
+             " refused, since the daemon had as many as it can hold",
+         "raise the daemon's limit on open files, or add a daemon");
   if (stats.failed_audits() > 0)
     warn("audits",
          Counted(stats.failed_audits(), "proved shader differed", "proved shaders differed"),

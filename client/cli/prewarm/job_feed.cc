@@ -1,6 +1,8 @@
 #include "client/cli/prewarm/job_feed.h"
 
 #include <future>
+#include <map>
+#include <set>
 #include <thread>
 
 #include "proto/conversions.h"
@@ -10,6 +12,14 @@ namespace shadercache::cli {
 namespace {
 
 constexpr std::chrono::milliseconds kPauseWhenFull(250);
+// An upload can be evicted before its batch arrives, but not again and again.
+constexpr int kMaxUploads = 4;
+
+// Whether an upload failed because of that one input, so that the other shaders can go on.
+bool IsInputRejected(const absl::Status& status) {
+  return absl::IsResourceExhausted(status) || absl::IsInvalidArgument(status) ||
+         absl::IsFailedPrecondition(status) || absl::IsOutOfRange(status);
+}
 
 struct Batch {
   size_t count() const { return request.items_size() + request.unreadable_size(); }
@@ -27,9 +37,7 @@ struct Batch {
       return false;
     bytes += more;
     if (!options.ok()) {
-      v1::Finding& unreadable = *request.add_unreadable();
-      unreadable.set_name(item.name());
-      unreadable.set_message(ShortName(std::string(options.status().message())));
+      AddFailure(item.name(), options.status());
       contents += item.name();
       return true;
     }
@@ -40,7 +48,29 @@ struct Batch {
     return true;
   }
 
+  void AddFailure(const std::string& name, const absl::Status& why) {
+    v1::Finding& failure = *request.add_unreadable();
+    failure.set_name(name);
+    failure.set_message(ShortName(std::string(why.message())));
+  }
+
+  // Turns the items whose input is among `rejected` into failures. The count stays the same.
+  void FailItems(const std::map<const StreamedInput*, absl::Status>& rejected) {
+    for (size_t i = 0; i < inputs.size();) {
+      const auto found = rejected.find(inputs[i].get());
+      if (found == rejected.end()) {
+        ++i;
+        continue;
+      }
+      AddFailure(request.items(i).name(), found->second);
+      request.mutable_items()->DeleteSubrange(i, 1);
+      inputs.erase(inputs.begin() + i);
+    }
+  }
+
   v1::AddToJobRequest request;
+  // How often the daemon has asked for each input since it last had no room.
+  std::map<const StreamedInput*, int> uploads;
   // One for each item.
   std::vector<std::shared_ptr<const StreamedInput>> inputs;
   // What the tally covers.
@@ -78,16 +108,33 @@ class Sender {
  private:
   absl::Status SendOnce(Batch& batch) {
     absl::StatusOr<v1::AddToJobResponse> response = client_.Add(batch.request);
-    if (absl::IsResourceExhausted(response.status())) return AwaitRoom();
+    if (absl::IsResourceExhausted(response.status())) {
+      batch.uploads.clear();
+      return AwaitRoom();
+    }
     RETURN_IF_ERROR(response.status());
     job_ = response->job();
     on_progress_(job_);
-    for (const uint32_t index : response->inputs_wanted()) {
+    return SendInputs(batch, *response);
+  }
+
+  absl::Status SendInputs(Batch& batch, const v1::AddToJobResponse& response) {
+    std::map<const StreamedInput*, absl::Status> rejected;
+    std::set<const StreamedInput*> wanted;
+    for (const uint32_t index : response.inputs_wanted()) {
       if (index >= batch.inputs.size())
-        return absl::InternalError("the daemon wants an input that is none");
-      RETURN_IF_ERROR(client_.AttachOrUpload(batch.inputs[index]->bytes,
-                                             *batch.request.mutable_items(index)->mutable_input()));
+        return absl::InternalError("the daemon wants an input that is not in the batch");
+      const StreamedInput* const input = batch.inputs[index].get();
+      // Permutations share an input, which counts once.
+      if (wanted.insert(input).second && ++batch.uploads[input] > kMaxUploads)
+        rejected[input] = absl::ResourceExhaustedError("the daemon's store has no room for it");
+      if (rejected.contains(input)) continue;
+      const absl::Status sent = client_.AttachOrUpload(
+          input->bytes, *batch.request.mutable_items(index)->mutable_input());
+      if (!IsInputRejected(sent)) RETURN_IF_ERROR(sent);
+      if (!sent.ok()) rejected[input] = sent;
     }
+    batch.FailItems(rejected);
     return absl::OkStatus();
   }
 
