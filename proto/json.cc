@@ -1,5 +1,6 @@
 #include "proto/json.h"
 
+#include <google/protobuf/stubs/common.h>
 #include <google/protobuf/util/json_util.h>
 
 #include "proto/conversions.h"
@@ -38,7 +39,11 @@ void UnquoteIntegers(const google::protobuf::Descriptor& type, Json& object) {
 Json ToJson(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
+#if GOOGLE_PROTOBUF_VERSION >= 5026000
+  options.always_print_fields_with_no_presence = true;
+#else
   options.always_print_primitive_fields = true;
+#endif
   std::string text = "{}";
   if (std::string printed; MessageToJsonString(message, &printed, options).ok()) text = printed;
   Json json = Json::parse(text);

@@ -19,12 +19,12 @@ struct Method {
   const char* path;
 };
 
-/// A request and its response.
+/// A request and its response, allocated in one arena. `Arena::Create` would leave their fields on
+/// the heap in protobuf 3.21, and `Arena::CreateMessage` is gone from current versions.
 struct LookupMessages {
   google::protobuf::Arena arena;
-  v1::LookupRequest& request = *google::protobuf::Arena::CreateMessage<v1::LookupRequest>(&arena);
-  v1::LookupResponse& response =
-      *google::protobuf::Arena::CreateMessage<v1::LookupResponse>(&arena);
+  v1::LookupRequest& request = *v1::LookupRequest::default_instance().New(&arena);
+  v1::LookupResponse& response = *v1::LookupResponse::default_instance().New(&arena);
 };
 
 /// A connection to a daemon, which reconnects as needed. No call outlasts its limits. Failures have
