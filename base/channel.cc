@@ -37,7 +37,7 @@ absl::Status Channel::Transfer(bool sending, char* data, size_t size, const Watc
 
 absl::Status Channel::Send(const google::protobuf::MessageLite& message, const Watch& watch) {
   std::string frame(sizeof(uint32_t), '\0');
-  message.AppendToString(&frame);
+  if (!message.AppendToString(&frame)) return absl::InternalError("the message cannot be encoded");
   const uint32_t size = frame.size() - sizeof(size);
   std::memcpy(frame.data(), &size, sizeof(size));
   return Transfer(true, frame.data(), frame.size(), watch);

@@ -55,10 +55,12 @@ shadercache_library(shadercache_d3d
   PUBLIC shadercache_messages
   PRIVATE OpenSSL::Crypto PkgConfig::directx)
 
+# Current versions of glslang have the SPIR-V back end in the main library, and may omit its own.
 shadercache_library(shadercache_glslang
   SOURCES source/diagnostics.cc source/glslang.cc source/includer.cc
   PUBLIC shadercache_messages shadercache_source_bundle
-  PRIVATE glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits)
+  PRIVATE glslang::glslang $<TARGET_NAME_IF_EXISTS:glslang::SPIRV>
+          glslang::glslang-default-resource-limits)
 # Its header hides the HLSL settings otherwise.
 target_compile_definitions(shadercache_glslang PRIVATE ENABLE_HLSL)
 # It is built without the type information that this check needs.

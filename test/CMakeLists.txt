@@ -35,7 +35,8 @@ shadercache_library(shadercache_test_cluster
 shadercache_library(shadercache_test_shaders
   SOURCES support/long_shaders.cc support/shader_runner.cc support/shaders.cc
   PUBLIC shadercache_pipeline shadercache_library_toolchain volk
-  PRIVATE glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits)
+  PRIVATE glslang::glslang $<TARGET_NAME_IF_EXISTS:glslang::SPIRV>
+          glslang::glslang-default-resource-limits)
 # glslang is built without the type information that this check needs.
 target_compile_options(shadercache_test_shaders PRIVATE -fno-sanitize=vptr)
 

@@ -41,7 +41,7 @@ target_link_libraries(shadercache_shared PRIVATE
 target_link_options(shadercache_shared PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
 
-set(registration _ZN6google8protobuf8internal20AddDescriptorsRunnerC1EPKNS1_15DescriptorTableE)
 target_sources(shadercache_shared PRIVATE lazy_descriptors.cc)
-target_compile_definitions(shadercache_shared PRIVATE REGISTRATION_SYMBOL="${registration}")
-target_link_options(shadercache_shared PRIVATE LINKER:--wrap=${registration})
+target_link_options(shadercache_shared PRIVATE
+  LINKER:--wrap=_ZN6google8protobuf8internal20AddDescriptorsRunnerC1EPKNS1_15DescriptorTableE
+  LINKER:--wrap=_ZN6google8protobuf8internal14AddDescriptorsEPKNS1_15DescriptorTableE)

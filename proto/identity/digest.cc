@@ -1,6 +1,7 @@
 #include "proto/identity/digest.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
@@ -31,7 +32,14 @@ std::optional<Digest> Digest::FromHex(std::string_view hex) {
   if (hex.size() != 2 * kSize || !std::ranges::all_of(hex, absl::ascii_isxdigit)) {
     return std::nullopt;
   }
-  return FromBytes(absl::HexStringToBytes(std::string(hex)));
+  // Abseil's old and current versions have no undeprecated function for this in common.
+  Digest digest;
+  for (size_t i = 0; i < kSize; ++i) {
+    uint8_t byte = 0;
+    std::from_chars(hex.data() + 2 * i, hex.data() + 2 * i + 2, byte, 16);
+    digest.bytes_[i] = static_cast<char>(byte);
+  }
+  return digest;
 }
 
 std::string Digest::hex() const { return absl::BytesToHexString({bytes_.data(), kSize}); }
