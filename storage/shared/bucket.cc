@@ -18,11 +18,11 @@ using namespace std::chrono_literals;
 
 constexpr int kMaxAttempts = 4;
 constexpr auto kFirstPause = 100ms;
-// Somebody may be waiting for a shader that could be compiled instead.
-constexpr std::chrono::seconds kPatience = 3s;
+// This is short, since a client may be waiting for a shader that could be compiled instead.
+constexpr std::chrono::seconds kTimeout = 3s;
 constexpr size_t kMaxObjectBytes = 3 * kMaxBlobBytes;
 
-std::string Sealed(const std::string& name, std::string_view bytes) {
+std::string WithChecksum(const std::string& name, std::string_view bytes) {
   return Digest::Of(name + '\n' + Digest::Of(bytes).bytes()).bytes().append(bytes);
 }
 
@@ -33,7 +33,7 @@ std::string Escaped(const std::string& text) {
 }
 
 struct Response {
-  /// 0 if none came, and then `body` says why.
+  /// 0 if no response came, and then `body` says why.
   long code = 0;
   std::string body;
 };
@@ -44,19 +44,28 @@ std::string ErrorCodeIn(const std::string& body) {
   return document.child("Error").child_value("Code");
 }
 
-// As S3's documentation has it: its own faults, throttling, a slow socket, and a race of writes.
-bool MayPass(const Response& response) {
+bool IsServiceFault(const Response& response) {
   const long code = response.code;
-  return code == 0 || (code >= 500 && code != 501) || code == 408 || code == 409 || code == 429 ||
+  return code == 0 || (code >= 500 && code != 501) || code == 408 || code == 429 ||
          (code == 400 && ErrorCodeIn(response.body) == "RequestTimeout");
 }
 
-absl::StatusOr<std::string> Conclude(Response response, bool is_write) {
-  if (response.code / 100 == 2) return std::move(response.body);
+// S3 answers 409 to a conditional write that races with another, and asks for a retry.
+bool IsTransient(const Response& response) {
+  return IsServiceFault(response) || response.code == 409;
+}
+
+absl::StatusOr<std::string> BodyOrError(Response response, bool is_write) {
   if (response.code == 0) return absl::UnavailableError(response.body);
+  if (response.body.size() > kMaxObjectBytes) return absl::DataLossError("the object is too large");
+  if (response.code / 100 == 2) return std::move(response.body);
   if (response.code == 404 && !is_write) return absl::NotFoundError("there is no such object");
   if (response.code == 412) return absl::AlreadyExistsError("the object exists");
-  return absl::UnavailableError(
+  // A write gets 404 only if the whole bucket is missing.
+  const bool is_refusal =
+      response.code / 100 == 4 && response.code != 404 && !IsServiceFault(response);
+  return absl::Status(
+      is_refusal ? absl::StatusCode::kPermissionDenied : absl::StatusCode::kUnavailable,
       absl::StrCat("it answers ", response.code, " ", ErrorCodeIn(response.body)));
 }
 
@@ -64,7 +73,7 @@ absl::StatusOr<std::string> Conclude(Response response, bool is_write) {
 
 struct Bucket::Request {
   std::string method;
-  /// From the bucket's URL on.
+  /// The path and query that follow the bucket's URL.
   std::string target;
   std::string body;
   bool if_absent = false;
@@ -75,33 +84,34 @@ class Bucket::Transfer {
   explicit Transfer(Bucket& bucket) : bucket_(bucket) {}
   ~Transfer() { curl_easy_cleanup(curl_); }
 
-  Response Run(const Request& request) {
+  Response Run(const Request& request, const AwsCredentials& credentials) {
     const BucketAddress& address = bucket_.address_;
-    // It leaves the connection open.
+    // A reset leaves the connection open.
     curl_easy_reset(curl_);
     Set(CURLOPT_URL, (address.url + request.target).c_str());
     Set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
     Set(CURLOPT_AWS_SIGV4, absl::StrCat("aws:amz:", address.region, ":s3").c_str());
-    Set(CURLOPT_USERNAME, address.access_key.c_str());
-    Set(CURLOPT_PASSWORD, address.secret_key.c_str());
+    Set(CURLOPT_USERNAME, credentials.access_key.c_str());
+    Set(CURLOPT_PASSWORD, credentials.secret_key.c_str());
     if (!address.ca_bundle.empty()) Set(CURLOPT_CAINFO, address.ca_bundle.c_str());
     if (request.method == "PUT") {
       Set(CURLOPT_POSTFIELDS, request.body.data());
       Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     }
-    const auto headers = HeadersOf(request);
+    const auto headers = HeadersOf(request, credentials.session_token);
     Set(CURLOPT_HTTPHEADER, headers.get());
     Set(CURLOPT_NOSIGNAL, 1L);
-    Set(CURLOPT_CONNECTTIMEOUT, static_cast<long>(kPatience.count()));
+    Set(CURLOPT_CONNECTTIMEOUT, static_cast<long>(kTimeout.count()));
     Response response;
     Set(CURLOPT_WRITEFUNCTION, Receive);
     Set(CURLOPT_WRITEDATA, &response.body);
     Set(CURLOPT_NOPROGRESS, 0L);
-    Set(CURLOPT_XFERINFOFUNCTION, Watch);
+    Set(CURLOPT_XFERINFOFUNCTION, AbortIfStalled);
     Set(CURLOPT_XFERINFODATA, this);
     moved_ = 0;
     moved_at_ = Clock::now();
-    if (const CURLcode result = curl_easy_perform(curl_); result != CURLE_OK)
+    const CURLcode result = curl_easy_perform(curl_);
+    if (result != CURLE_OK && response.body.size() <= kMaxObjectBytes)
       return {0, result == CURLE_ABORTED_BY_CALLBACK ? "it does not answer"
                                                      : curl_easy_strerror(result)};
     curl_easy_getinfo(curl_, CURLINFO_RESPONSE_CODE, &response.code);
@@ -116,13 +126,12 @@ class Bucket::Transfer {
     curl_easy_setopt(curl_, option, value);
   }
 
-  Headers HeadersOf(const Request& request) const {
-    // libcurl 7.88 signs this one, but does not add it.
+  static Headers HeadersOf(const Request& request, const std::string& session_token) {
+    // libcurl 7.88 signs this header, but does not add it.
     std::vector<std::string> lines = {"x-amz-content-sha256: " + Digest::Of(request.body).hex()};
     if (request.method == "PUT") lines.emplace_back("Content-Type: application/octet-stream");
     if (request.if_absent) lines.emplace_back("If-None-Match: *");
-    if (const std::string& token = bucket_.address_.session_token; !token.empty())
-      lines.push_back("x-amz-security-token: " + token);
+    if (!session_token.empty()) lines.push_back("x-amz-security-token: " + session_token);
     curl_slist* list = nullptr;
     for (const std::string& line : lines) list = curl_slist_append(list, line.c_str());
     return {list, curl_slist_free_all};
@@ -133,10 +142,11 @@ class Bucket::Transfer {
   }
 
   // A large object may take long, but must keep moving.
-  static int Watch(Transfer* self, curl_off_t, curl_off_t received, curl_off_t, curl_off_t sent) {
+  static int AbortIfStalled(Transfer* self, curl_off_t, curl_off_t received, curl_off_t,
+                            curl_off_t sent) {
     const auto now = Clock::now();
     if (std::exchange(self->moved_, received + sent) != received + sent) self->moved_at_ = now;
-    return self->bucket_.stopping_ || now - self->moved_at_ > kPatience ? 1 : 0;
+    return self->bucket_.stopping_ || now - self->moved_at_ > kTimeout ? 1 : 0;
   }
 
   Bucket& bucket_;
@@ -151,47 +161,59 @@ Bucket::Bucket(BucketAddress address) : address_(std::move(address)) {
 
 Bucket::~Bucket() = default;
 
+AwsCredentials Bucket::CurrentCredentials() {
+  if (address_.credentials_file.empty()) return address_.credentials;
+  const auto read = ReadAwsCredentials(address_.credentials_file, address_.profile);
+  const MutexLock lock(mutex_);
+  if (read.ok()) credentials_ = *read;
+  return credentials_;
+}
+
 absl::StatusOr<std::string> Bucket::Send(const Request& request) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (idle_.empty()) idle_.push_back(std::make_unique<Transfer>(*this));
   std::unique_ptr<Transfer> transfer = std::move(idle_.back());
   idle_.pop_back();
-  lock.unlock();
+  lock.Unlock();
 
   thread_local std::minstd_rand random(std::random_device{}());
   const Clock::time_point start = Clock::now();
   Response response{0, "the daemon is shutting down"};
-  for (int attempt = 1; !stopping_; ++attempt) {
-    response = transfer->Run(request);
-    if (!MayPass(response)) {
+  for (int attempt = 1; attempt <= kMaxAttempts && !stopping_; ++attempt) {
+    const AwsCredentials credentials = CurrentCredentials();
+    response = transfer->Run(request, credentials);
+    if (!IsTransient(response)) {
       answered_at_ = Clock::now();
+      // The keys may have been rotated under this request. An expired token gets 400.
+      if ((response.code == 400 || response.code == 403) && CurrentCredentials() != credentials)
+        continue;
       break;
     }
-    // While other requests are answered it is one connection that is slow, and the next is a new
-    // one.
-    if (attempt == kMaxAttempts || Clock::now() > std::max(start, answered_at_.load()) + kPatience)
+    // While other requests get answers, only this connection is slow, and a new one may work.
+    if (attempt == kMaxAttempts || Clock::now() > std::max(start, answered_at_.load()) + kTimeout)
       break;
     std::this_thread::sleep_for(kFirstPause * (1 << (attempt - 1)) *
                                 std::uniform_real_distribution()(random));
   }
-  lock.lock();
+  lock.Lock();
   idle_.push_back(std::move(transfer));
-  return Conclude(std::move(response), request.method == "PUT");
+  return BodyOrError(std::move(response), request.method == "PUT");
 }
 
 absl::StatusOr<std::string> Bucket::Get(const std::string& name) {
   ASSIGN_OR_RETURN(const std::string object, Send({"GET", address_.prefix + name}));
   std::string bytes = object.substr(std::min(object.size(), Digest::kSize));
-  if (Sealed(name, bytes) != object) return absl::DataLossError(name + " is damaged");
+  if (WithChecksum(name, bytes) != object) return absl::DataLossError(name + " is damaged");
   return bytes;
 }
 
 absl::Status Bucket::Put(const std::string& name, std::string_view bytes) {
-  return Send({"PUT", address_.prefix + name, Sealed(name, bytes)}).status();
+  return Send({"PUT", address_.prefix + name, WithChecksum(name, bytes)}).status();
 }
 
 absl::Status Bucket::PutIfAbsent(const std::string& name, std::string_view bytes) {
-  return Send({"PUT", address_.prefix + name, Sealed(name, bytes), /*if_absent=*/true}).status();
+  return Send({"PUT", address_.prefix + name, WithChecksum(name, bytes), /*if_absent=*/true})
+      .status();
 }
 
 absl::Status Bucket::Delete(const std::string& name) {

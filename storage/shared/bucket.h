@@ -3,19 +3,17 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "storage/shared/bucket_address.h"
 #include "storage/shared/object_store.h"
 
 namespace shadercache {
 
 /// Objects in a folder of an S3 bucket. Each is stored with a digest of its name and bytes, which
-/// every read checks. Names must need no escaping in a URL. Thread-safe.
-///
-/// A call retries what may pass, for a few seconds. Failures are NotFound for what is absent,
-/// DataLoss for damage, and otherwise Unavailable.
+/// every read checks. A call retries transient failures for a few seconds. Keys that come from a
+/// credentials file are read again for each request, so they can be rotated.
 class Bucket final : public ObjectStore {
  public:
   explicit Bucket(BucketAddress address);
@@ -35,13 +33,16 @@ class Bucket final : public ObjectStore {
   class Transfer;
 
   absl::StatusOr<std::string> Send(const Request& request);
+  // Returns the last usable keys if the file is being rewritten, or has gone.
+  AwsCredentials CurrentCredentials();
 
   const BucketAddress address_;
   std::atomic<bool> stopping_ = false;
   std::atomic<Clock::time_point> answered_at_ = Clock::time_point();
-  std::mutex mutex_;
-  // Each keeps a connection open.
-  std::vector<std::unique_ptr<Transfer>> idle_;
+  Mutex mutex_;
+  AwsCredentials credentials_ ABSL_GUARDED_BY(mutex_) = address_.credentials;
+  // Each one keeps a connection open.
+  std::vector<std::unique_ptr<Transfer>> idle_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shadercache

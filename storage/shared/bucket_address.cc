@@ -4,7 +4,40 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
+#include "base/user_directories.h"
+
 namespace shadercache {
+namespace {
+
+absl::Status FindCredentials(const BucketAddress::Environment& environment,
+                             BucketAddress& address) {
+  const std::string remedy = "it needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
+  AwsCredentials& keys = address.credentials;
+  keys = {environment("AWS_ACCESS_KEY_ID"), environment("AWS_SECRET_ACCESS_KEY"),
+          environment("AWS_SESSION_TOKEN")};
+  if (keys.access_key.empty() != keys.secret_key.empty())
+    return absl::InvalidArgumentError(remedy + ", and only one is set");
+  if (!keys.access_key.empty()) return absl::OkStatus();
+
+  const auto value_or = [&](const char* variable, const std::string& fallback) {
+    const std::string value = environment(variable);
+    return value.empty() ? fallback : value;
+  };
+  std::string& path = address.credentials_file;
+  path = value_or("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials");
+  if (path.starts_with("~/")) path.replace(0, 1, value_or("HOME", HomeDirectory()));
+  address.profile = value_or("AWS_PROFILE", "default");
+  const absl::StatusOr<AwsCredentials> read = ReadAwsCredentials(path, address.profile);
+  if (!read.ok()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(remedy, ", or a credentials file: ", read.status().message()));
+  }
+  keys = *read;
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 absl::StatusOr<BucketAddress> BucketAddress::Parse(const std::string& name,
                                                    const Environment& environment) {
@@ -25,12 +58,8 @@ absl::StatusOr<BucketAddress> BucketAddress::Parse(const std::string& name,
   BucketAddress address{.name = absl::StrCat("s3://", bucket, parts.str(2)),
                         .prefix = (parts.str(2) + "/").substr(1),
                         .region = first_set({"AWS_REGION", "AWS_DEFAULT_REGION"}),
-                        .access_key = environment("AWS_ACCESS_KEY_ID"),
-                        .secret_key = environment("AWS_SECRET_ACCESS_KEY"),
-                        .session_token = environment("AWS_SESSION_TOKEN"),
                         .ca_bundle = environment("AWS_CA_BUNDLE")};
-  if (address.access_key.empty() || address.secret_key.empty())
-    return absl::InvalidArgumentError("it needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+  RETURN_IF_ERROR(FindCredentials(environment, address));
   if (address.region.empty()) address.region = "us-east-1";
   if (!std::regex_match(address.region, std::regex("[a-z0-9-]{1,64}")))
     return absl::InvalidArgumentError("AWS_REGION is not a region such as eu-west-1");

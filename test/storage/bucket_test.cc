@@ -77,7 +77,53 @@ TEST_F(ScriptedBucketTest, RetriesWhatMayPassAndNothingElse) {
               FailsWith(StatusCode::kUnavailable, "500 InternalError"));
   EXPECT_EQ(asked, 4);
   EXPECT_THAT(put({{403, "AccessDenied"}, {200, ""}}),
-              FailsWith(StatusCode::kUnavailable, "403 AccessDenied"));
+              FailsWith(StatusCode::kPermissionDenied, "403 AccessDenied"));
+}
+
+TEST_F(ScriptedBucketTest, OnlyAServiceThatIsAwayIsUnavailable) {
+  // An object's name is the status that it gets.
+  const auto answer = [](const httplib::Request& request, httplib::Response& response) {
+    response.status = std::stoi(request.matches[1]);
+  };
+  server_.Get("/art/(.*)", answer).Put("/art/(.*)", answer).Delete("/art/(.*)", answer);
+  Bucket bucket(Listen());
+  for (const char* code : {"400", "401", "403", "405", "413"}) {
+    const auto is_refused = FailsWith(StatusCode::kPermissionDenied, code);
+    EXPECT_THAT(bucket.Get(code), is_refused);
+    EXPECT_THAT(bucket.Put(code, ""), is_refused);
+    EXPECT_THAT(bucket.Delete(code), is_refused);
+  }
+  // The last three: a wrong region, no such bucket, and no conditional writes.
+  for (const char* code : {"429", "301", "404", "501"})
+    EXPECT_THAT(bucket.PutIfAbsent(code, ""), FailsWith(StatusCode::kUnavailable, code));
+}
+
+TEST_F(ScriptedBucketTest, KeysFromAFileAreRotatedWithoutARestart) {
+  const TempDir folder;
+  const auto write_keys = [&](const std::string& id) {
+    return WriteFile(folder / "keys", "[default]\naws_access_key_id = " + id +
+                                          "\naws_secret_access_key = s\naws_session_token = " + id);
+  };
+  std::vector<std::string> used;
+  server_.Put(".*", [&](const httplib::Request& request, httplib::Response& response) {
+    used.push_back(request.get_header_value("x-amz-security-token"));
+    EXPECT_THAT(request.get_header_value("Authorization"), HasSubstr("=" + used.back() + "/"));
+    if (used.back() == "expiring") write_keys("renewed");
+    if (used.back() == "expiring" || used.back() == "revoked") response.status = 403;
+  });
+  BucketAddress address = Listen();
+  address.credentials_file = write_keys("first");
+  address.profile = "default";
+  Bucket bucket(address);
+  EXPECT_THAT(bucket.Put("a", ""), IsOk());
+  // The file is caught while it is being rewritten.
+  WriteFile(folder / "keys", "[def");
+  EXPECT_THAT(bucket.Put("a", ""), IsOk());
+  write_keys("expiring");
+  EXPECT_THAT(bucket.Put("a", ""), IsOk());
+  write_keys("revoked");
+  EXPECT_THAT(bucket.Put("a", ""), FailsWith(StatusCode::kPermissionDenied, "403"));
+  EXPECT_THAT(used, ElementsAre("first", "first", "expiring", "renewed", "revoked"));
 }
 
 TEST_F(ScriptedBucketTest, ARequestThatStallsIsTriedAgainWhileOthersAreAnswered) {
@@ -158,8 +204,8 @@ TEST(BucketTest, KeepsListsAndGuardsObjectsOnARealServer) {
   EXPECT_EQ(std::ranges::count_if(rivals, [](auto& rival) { return rival.get().ok(); }), 1);
 
   BucketAddress stranger = ClusterServers::Address();
-  stranger.secret_key = "wrong";
-  EXPECT_THAT(Bucket(stranger).Get("x/1"), FailsWith(StatusCode::kUnavailable, "403"));
+  stranger.credentials.secret_key = "wrong";
+  EXPECT_THAT(Bucket(stranger).Get("x/1"), FailsWith(StatusCode::kPermissionDenied, "403"));
 }
 
 }  // namespace

@@ -17,8 +17,8 @@ void Transfer(const char* direction, const fs::path& file, const std::string& ob
   const BucketAddress address = ClusterServers::Address();
   const Exit exit =
       Execute({"curl", "-fsS", "--create-dirs", "--aws-sigv4", "aws:amz:" + address.region + ":s3",
-               "--user", address.access_key + ":" + address.secret_key, "--header",
-               "x-amz-content-sha256: UNSIGNED-PAYLOAD", direction, file,
+               "--user", address.credentials.access_key + ":" + address.credentials.secret_key,
+               "--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD", direction, file,
                address.url + address.prefix + object});
   if (exit.status != 0) throw std::runtime_error(object + ": " + exit.err);
 }
