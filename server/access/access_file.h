@@ -8,14 +8,15 @@
 #include "proto/identity/digest.h"
 #include "server/access/grant.h"
 
-// The TOML file of docs/operations.md.
+// The TOML file of tokens and client certificates, which docs/operations.md describes.
 
 namespace shadercache {
 
 struct AccessList {
-  /// By the SHA-256 of the token, which has too many random bits to need a salt or a slow hash.
+  /// Keyed by the SHA-256 of the token, which has too many random bits to need a salt or a slow
+  /// hash.
   absl::flat_hash_map<Digest, std::shared_ptr<const Grant>> tokens;
-  /// By common name.
+  /// Keyed by common name.
   absl::flat_hash_map<std::string, std::shared_ptr<const Grant>> certificates;
 };
 
@@ -26,7 +27,7 @@ absl::StatusOr<AccessList> ParseAccessFile(const std::string& text, const std::s
 /// Fails as `ParseAccessFile` does, or with NotFound.
 absl::Status CheckAccessFile(const std::string& path);
 
-/// Makes a token, and adds its hash to the end of the file, which need not exist yet.
+/// Returns a new token, and appends its hash to the file, which need not exist yet.
 absl::StatusOr<std::string> IssueToken(const std::string& path, const Grant& grant);
 
 }  // namespace shadercache

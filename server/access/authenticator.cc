@@ -12,7 +12,7 @@
 namespace shadercache {
 namespace {
 
-// Reading sees what watching for events misses: a new link, a mount, a disk of the network.
+// Polling sees changes that inotify misses: a new link, a mount, a network file system.
 constexpr std::chrono::milliseconds kReloadInterval(250);
 
 std::string TokenIn(const std::string& header) {
@@ -29,38 +29,47 @@ std::string TokenIn(const std::string& header) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Authenticator>> Authenticator::Open(const std::string& path) {
-  std::unique_ptr<Authenticator> keeper(new Authenticator(path));
-  if (path.empty()) return keeper;
-  RETURN_IF_ERROR(keeper->Reload());
-  keeper->loop_.Start([&self = *keeper] {
-    const std::string error = ValidUtf8(std::string(self.Reload().message()));
-    const std::lock_guard lock(self.mutex_);
-    if (std::exchange(self.error_, error) != error && !error.empty())
-      LogWarning("the access file is faulty, so its last sound version holds", {{"error", error}});
+  std::unique_ptr<Authenticator> authenticator(new Authenticator(path));
+  if (path.empty()) return authenticator;
+  Authenticator& self = *authenticator;
+  const MutexLock lock(self.reload_mutex_);
+  RETURN_IF_ERROR(self.Load());
+  self.reloader_.Start([&self] {
+    self.Reload().IgnoreError();
     return kReloadInterval;
   });
-  return keeper;
+  return authenticator;
 }
 
 absl::Status Authenticator::Reload() {
+  const MutexLock reloading(reload_mutex_);
+  absl::Status status = Load();
+  const std::string error = ValidUtf8(std::string(status.message()));
+  const MutexLock lock(mutex_);
+  if (std::exchange(error_, error) != error && !error.empty())
+    LogWarning("the access file is faulty, so its last sound version holds", {{"error", error}});
+  return status;
+}
+
+absl::Status Authenticator::Load() {
   ASSIGN_OR_RETURN(std::string text, ReadWholeFile(path_));
-  if (text == text_in_force_) return absl::OkStatus();
+  if (text == loaded_text_) return absl::OkStatus();
   ASSIGN_OR_RETURN(AccessList list, ParseAccessFile(text, path_));
   const bool lets_nobody_in = list.tokens.empty() && list.certificates.empty();
   Log(lets_nobody_in ? LogLevel::kWarning : LogLevel::kInfo, "read the access file",
       {{"tokens", list.tokens.size()}, {"certificates", list.certificates.size()}});
-  text_in_force_ = std::move(text);
-  const std::lock_guard lock(mutex_);
+  loaded_text_ = std::move(text);
+  const MutexLock lock(mutex_);
   list_ = std::move(list);
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::shared_ptr<const Grant>> Authenticator::Identify(
-    const Credentials& credentials) const {
+    const CallerCredentials& credentials) const {
   if (is_open_to_all()) return everything_;
   const std::string token = TokenIn(credentials.authorization);
   const Digest hash = Digest::Of(token);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!credentials.authorization.empty()) {
     if (const auto found = list_.tokens.find(hash); found != list_.tokens.end() && !token.empty())
       return found->second;
@@ -83,7 +92,7 @@ void Authenticator::NoteRefusal(const absl::Status& status, const std::string& p
 }
 
 std::string Authenticator::error() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return error_;
 }
 

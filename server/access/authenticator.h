@@ -8,46 +8,51 @@
 
 namespace shadercache {
 
-/// What a caller shows, over gRPC or HTTP. Either may be empty.
-struct Credentials {
+/// What a caller presents over gRPC or HTTP. Either field may be empty.
+struct CallerCredentials {
   /// The header: "Bearer TOKEN", or as a browser sends it, Basic with the token for a password.
   std::string authorization;
   /// The common name of a client certificate that TLS has verified.
   std::string certificate;
 };
 
-/// Decides who callers are, by an access file that it keeps reading. Thread-safe.
+/// Identifies callers by an access file, which it reloads as the file changes. Thread-safe.
 class Authenticator {
  public:
   /// With no path, everybody may do everything.
   static absl::StatusOr<std::unique_ptr<Authenticator>> Open(const std::string& path);
 
   bool is_open_to_all() const { return path_.empty(); }
-  /// Returns Unauthenticated for a stranger. A token, if there is one, counts alone.
-  absl::StatusOr<std::shared_ptr<const Grant>> Identify(const Credentials& credentials) const;
+  /// Returns Unauthenticated for an unknown caller. Beside a token, a certificate is ignored.
+  absl::StatusOr<std::shared_ptr<const Grant>> Identify(const CallerCredentials& credentials) const;
 
-  /// Counts a refusal, and logs at most one a second. Any other status is passed over.
+  /// Reads the file now. If it has an error, the last valid version stays in force.
+  absl::Status Reload();
+
+  /// Counts a refusal, and logs at most one a second. Ignores any other status.
   void NoteRefusal(const absl::Status& status, const std::string& peer);
   uint64_t refusals() const { return refusals_; }
-  /// Why the file is not in force as it stands. Empty if it is.
+  /// The error of the latest reload, or an empty string.
   std::string error() const;
 
  private:
   explicit Authenticator(std::string path) : path_(std::move(path)) {}
 
-  absl::Status Reload();
+  absl::Status Load() ABSL_EXCLUSIVE_LOCKS_REQUIRED(reload_mutex_);
 
   const std::string path_;
   const std::shared_ptr<const Grant> everything_ =
       std::make_shared<const Grant>(Grant{.roles = ~0ULL});
-  std::optional<std::string> text_in_force_;
   std::atomic<uint64_t> refusals_ = 0;
   OnceASecond refusal_line_;
 
-  mutable std::mutex mutex_;
-  AccessList list_;
-  std::string error_;
-  PeriodicTask loop_;
+  // Reloads have a mutex of their own, so that no call waits for the disk.
+  Mutex reload_mutex_;
+  std::optional<std::string> loaded_text_ ABSL_GUARDED_BY(reload_mutex_);
+  mutable Mutex mutex_;
+  AccessList list_ ABSL_GUARDED_BY(mutex_);
+  std::string error_ ABSL_GUARDED_BY(mutex_);
+  PeriodicTask reloader_;
 };
 
 }  // namespace shadercache

@@ -20,15 +20,15 @@ struct Grant {
 
   absl::Status Require(Role role) const;
   absl::Status RequireProject(const std::string& project) const;
-  /// For what shows or touches every project.
+  /// Guards a call that shows or changes the data of every project.
   absl::Status RequireAllProjects() const;
-  /// As `RequireProject`, but first gives a request that names no project the first of ours.
+  /// Like `RequireProject`, but first sets an empty `project` to this grant's first project.
   absl::Status Claim(std::string& project) const;
 
   std::string name;
-  /// By `Role`, as they were given.
+  /// Indexed by `Role`, without the roles that these include.
   std::bitset<kRoleNames.size()> roles;
-  /// Empty for all.
+  /// Empty means every project.
   std::vector<std::string> projects;
 };
 

@@ -36,11 +36,11 @@ absl::Status SetUpTls(const TlsFiles& files, SSL_CTX& context) {
   if (files.client_ca.empty()) return absl::OkStatus();
   if (SSL_CTX_load_verify_file(&context, files.client_ca.c_str()) != 1)
     return Unusable("--tls-client-ca", files.client_ca, "it must hold certificates, as PEM");
-  // Asked for and not required, since a token will do instead.
+  // The certificate is optional, since a client may send a token instead.
   SSL_CTX_set_verify(&context, SSL_VERIFY_PEER, nullptr);
-  // So that a browser offers only certificates that could do.
+  // A browser then offers only certificates that these authorities signed.
   SSL_CTX_set_client_CA_list(&context, SSL_load_client_CA_file(files.client_ca.c_str()));
-  // Without one, resuming a session is an error.
+  // Resuming a TLS session fails without a session id context.
   constexpr unsigned char kSessions[] = "shadercache";
   SSL_CTX_set_session_id_context(&context, kSessions, sizeof(kSessions));
   return absl::OkStatus();

@@ -16,12 +16,12 @@ struct TlsFiles {
   std::string client_ca;
 };
 
-/// Returns InvalidArgument, with the setting's name, for a file that will not do.
+/// Returns InvalidArgument, with the setting's name, if a file is unusable.
 absl::Status SetUpTls(const TlsFiles& files, SSL_CTX& context);
-/// Likewise, with nothing to set up.
+/// Checks the files as `SetUpTls` does.
 absl::Status CheckTls(const TlsFiles& files);
 
-/// That of the client's verified certificate. Empty if it has shown none.
+/// Returns an empty string unless the client has shown a certificate that TLS verified.
 std::string CommonNameOfPeer(const SSL& connection);
 
 }  // namespace shadercache

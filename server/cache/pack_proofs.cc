@@ -8,7 +8,7 @@
 #include "proto/size_limits.h"
 #include "server/cache/catalogue.h"
 #include "server/common/thread_pool.h"
-#include "server/workers/compare_job.h"
+#include "server/workers/await_job.h"
 
 namespace shadercache {
 namespace {

@@ -11,7 +11,7 @@ namespace shadercache {
 /// A mutex for each key.
 class KeyedMutex {
  public:
-  /// Waits until nobody holds `key`, and holds it for as long as the result lives.
+  /// Waits until no other thread holds `key`, and holds it for as long as the result lives.
   [[nodiscard]] auto Lock(const Digest& key) {
     const MutexLock lock(mutex_);
     while (!held_.insert(key).second) released_.wait(mutex_);

@@ -1,39 +1,35 @@
 #pragma once
 
-#include <chrono>
-#include <condition_variable>
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <thread>
 #include <vector>
 
-// The threads on which the daemon waits for disks and other machines, so that no hit or worker has
-// to.
+#include "base/mutex.h"
 
 namespace shadercache {
 
-/// Runs tasks on a fixed number of threads. Thread-safe.
+/// Runs tasks that wait for disks and other machines, so that no hit or worker waits. Thread-safe.
 class ThreadPool {
  public:
   explicit ThreadPool(size_t threads);
 
-  /// An urgent task goes before all others that wait.
+  /// An urgent task runs before every waiting task that is not urgent.
   void Run(bool is_urgent, std::function<void()> task);
   /// Runs `task` for each number below `count`, on this thread and others, and waits for all.
   void ForEach(size_t count, const std::function<void(size_t)>& task);
   size_t waiting() const;
-  /// Drops what waits, and waits for what runs.
+  /// Drops the waiting tasks, and waits for the running ones.
   void Stop() { threads_.clear(); }
 
  private:
   void Work(const std::stop_token& stop);
 
   const size_t size_;
-  mutable std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::deque<std::function<void()>> urgent_;
-  std::deque<std::function<void()>> others_;
+  mutable Mutex mutex_;
+  CondVar changed_;
+  std::deque<std::function<void()>> urgent_ ABSL_GUARDED_BY(mutex_);
+  std::deque<std::function<void()>> others_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::jthread> threads_;
 };
 

@@ -9,7 +9,7 @@
 #include "proto/size_limits.h"
 #include "server/cache/miss_diagnosis.h"
 #include "server/rpc/chunks.h"
-#include "server/workers/compare_job.h"
+#include "server/workers/await_job.h"
 
 namespace shadercache {
 namespace {

@@ -8,15 +8,15 @@
 namespace shadercache {
 namespace {
 
-Credentials CredentialsIn(const grpc::ServerContext& context) {
+CallerCredentials CredentialsIn(const grpc::ServerContext& context) {
   const auto& headers = context.client_metadata();
   if (const auto found = headers.find("authorization"); found != headers.end())
     return {.authorization = {found->second.begin(), found->second.end()}};
   const auto peer = context.auth_context();
   if (peer == nullptr) return {};
   const std::vector<grpc::string_ref> names = peer->FindPropertyValues(GRPC_X509_CN_PROPERTY_NAME);
-  return names.empty() ? Credentials()
-                       : Credentials{.certificate = {names[0].begin(), names[0].end()}};
+  return names.empty() ? CallerCredentials()
+                       : CallerCredentials{.certificate = {names[0].begin(), names[0].end()}};
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ Credentials CredentialsIn(const grpc::ServerContext& context) {
 grpc::Status Guard(Authenticator& authenticator, const grpc::ServerContext& context,
                    std::optional<Role> role, absl::FunctionRef<absl::Status(const Grant&)> work) {
   const auto grant = authenticator.Identify(
-      authenticator.is_open_to_all() ? Credentials() : CredentialsIn(context));
+      authenticator.is_open_to_all() ? CallerCredentials() : CredentialsIn(context));
   absl::Status status = grant.status();
   if (status.ok() && role) status = (*grant)->Require(*role);
   if (status.ok()) status = work(**grant);

@@ -6,7 +6,7 @@
 #include "server/access/authenticator.h"
 #include "shadercache/v1/cache.pb.h"
 
-// What stands between every call and its work.
+// The access check that every gRPC call passes, and the conversion of its result.
 
 namespace shadercache {
 
@@ -25,7 +25,7 @@ absl::Status Reply(absl::StatusOr<Response> result, Response& response) {
 grpc::Status Guard(Authenticator& authenticator, const grpc::ServerContext& context,
                    std::optional<Role> role, absl::FunctionRef<absl::Status(const Grant&)> work);
 
-/// `Grant::Claim`, for each item.
+/// Calls `Grant::Claim` on the project of each item.
 absl::Status ClaimProjects(const Grant& grant, v1::Batch& batch);
 
 }  // namespace shadercache

@@ -7,13 +7,14 @@
 namespace shadercache {
 
 void HealthService::StopServing() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   serving_ = false;
   stopped_.notify_all();
 }
 
-HealthService::Response HealthService::StatusOf(const std::string& service) const {
+HealthService::Response HealthService::StatusOf(const std::string& service) {
   const bool known = service.empty() || std::ranges::count(services_, service) > 0;
+  const MutexLock lock(mutex_);
   Response response;
   response.set_status(!known     ? Response::SERVICE_UNKNOWN
                       : serving_ ? Response::SERVING
@@ -33,8 +34,9 @@ grpc::Status HealthService::Watch(grpc::ServerContext* context, const Request* r
   return Guard(authenticator_, *context, Role::kRead, [&](const Grant&) {
     const Response first = StatusOf(request->service());
     writer->Write(first);
-    for (std::unique_lock lock(mutex_); serving_ && !context->IsCancelled();)
-      stopped_.wait_for(lock, std::chrono::seconds(1));
+    MutexLock lock(mutex_);
+    while (serving_ && !context->IsCancelled()) stopped_.wait_for(mutex_, std::chrono::seconds(1));
+    lock.Unlock();
     if (const Response last = StatusOf(request->service()); last.status() != first.status())
       writer->Write(last);
     return absl::UnavailableError("the daemon is shutting down");

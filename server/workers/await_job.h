@@ -3,15 +3,16 @@
 #include <future>
 
 #include "base/status_macros.h"
-#include "server/workers/scheduler.h"
+#include "server/workers/toolset.h"
+#include "server/workers/worker_pools.h"
 
 namespace shadercache {
 
-/// Whether the one who waits has gone.
+/// Returns true once the caller has cancelled or disconnected.
 using HasGone = std::function<bool()>;
 
-/// Has `task` run on a worker, and blocks until it is done or the caller has gone. The task may
-/// outlive the call. `bytes` is the memory that it holds.
+/// Runs `task` on a worker, and blocks until it is done or the caller has gone. The task may
+/// outlive the call. `bytes` is the memory that the task holds.
 template <typename Result>
 absl::StatusOr<Result> AwaitJob(const HasGone& has_gone, Scheduler& scheduler, size_t bytes,
                                 std::function<absl::StatusOr<Result>(Worker&)> task) {
@@ -30,8 +31,16 @@ absl::StatusOr<Result> AwaitJob(const HasGone& has_gone, Scheduler& scheduler, s
   return future.get();
 }
 
-/// For a job that is run once, as it is.
+/// Awaits `RunOnce`.
 absl::StatusOr<internal::WorkerMessage> AwaitOnce(const HasGone& has_gone, Scheduler& scheduler,
                                                   internal::Job job);
+
+/// Runs a `CompareJob` without a device, which leaves only the proof and the static checks.
+absl::StatusOr<internal::Comparison> AwaitProof(const HasGone& has_gone, Scheduler& compilers,
+                                                internal::Job job);
+
+/// Like `AwaitProof`, but if the proof fails, also runs the two modules side by side on the device.
+absl::StatusOr<internal::Comparison> AwaitComparison(const HasGone& has_gone, const Toolset& tools,
+                                                     WorkerPools& pools, internal::Job job);
 
 }  // namespace shadercache

@@ -8,7 +8,7 @@
 namespace shadercache {
 namespace {
 
-// The first misses come before it, but a busy machine still leaves it enough not to seem hung.
+// The probe yields to the first misses, but gets enough CPU on a busy machine not to seem hung.
 constexpr int kNiceness = 10;
 
 DeviceInfo InfoOf(const internal::DeviceDescription& found) {
@@ -30,14 +30,14 @@ DeviceInfo InfoOf(const internal::DeviceDescription& found) {
 DeviceProbe::DeviceProbe(internal::Job job, std::vector<std::string> hidden)
     : worker_(std::move(hidden), kNiceness),
       may_have_device_(job.device() != "none"),
-      info_(std::async(std::launch::async, &DeviceProbe::Ask, this, std::move(job))) {}
+      info_(std::async(std::launch::async, &DeviceProbe::Run, this, std::move(job))) {}
 
 DeviceProbe::DeviceProbe(DeviceInfo info)
     : worker_({}),
       may_have_device_(info.setting.has_value()),
       info_(std::async(std::launch::deferred, [info = std::move(info)] { return info; })) {}
 
-DeviceInfo DeviceProbe::Ask(internal::Job job) {
+DeviceInfo DeviceProbe::Run(internal::Job job) {
   if (!may_have_device_) return {.no_device_reason = "the daemon was started with --device none"};
   job.mutable_describe_device();
   const absl::StatusOr<internal::WorkerMessage> answer = worker_.Run(job).answer;

@@ -13,7 +13,7 @@ struct DeviceInfo {
   /// The device and the verifier's version, as a check made now would have them. Empty if there is
   /// no device, or if it failed the quick self-test.
   std::optional<v1::Check> setting;
-  /// Why not, if it is empty.
+  /// Why `setting` is empty.
   std::string no_device_reason;
   /// Set if no device could be opened.
   absl::Status error;
@@ -28,19 +28,19 @@ class DeviceProbe {
  public:
   /// `job` names the device that is wanted, the limits, and a toolchain for the self-test.
   DeviceProbe(internal::Job job, std::vector<std::string> hidden);
-  /// For a device that is known already.
+  /// Holds a device that is already known, and starts no worker.
   explicit DeviceProbe(DeviceInfo info);
   ~DeviceProbe() { Interrupt(); }
 
   /// Waits until the probe has ended.
   const DeviceInfo& Await() const { return info_.get(); }
-  /// False once it has ended without a device. It never waits.
+  /// Returns false once the probe has ended without a device. Never waits.
   bool may_have_device() const { return may_have_device_; }
-  /// Ends it soon, without a device.
+  /// Ends the probe soon, without a device.
   void Interrupt() { worker_.interrupted = true; }
 
  private:
-  DeviceInfo Ask(internal::Job job);
+  DeviceInfo Run(internal::Job job);
 
   WorkerProcess worker_;
   std::atomic<bool> may_have_device_;

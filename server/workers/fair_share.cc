@@ -6,7 +6,8 @@
 namespace shadercache {
 
 void FairShare::Add(const std::string& project, const Ticket& ticket) {
-  shares_.try_emplace(project, Share{.served = pace_}).first->second.waiting.insert(ticket);
+  shares_.try_emplace(project, Share{.time_used = virtual_time_})
+      .first->second.waiting.insert(ticket);
 }
 
 void FairShare::Remove(const std::string& project, const Ticket& ticket) {
@@ -20,17 +21,17 @@ FairShare::Ticket FairShare::StartNext() {
                   const Share& share = named.second;
                   const Ticket first = share.waiting.empty() ? Ticket() : *share.waiting.begin();
                   return std::tuple(share.waiting.empty(), first.priority, share.running,
-                                    share.served, first.number);
+                                    share.time_used, first.number);
                 })->second;
   ++next.running;
-  pace_ = std::max(pace_, next.served);
+  virtual_time_ = std::max(virtual_time_, next.time_used);
   return *next.waiting.begin();
 }
 
 void FairShare::Finish(const std::string& project, std::chrono::nanoseconds spent) {
   const auto share = shares_.find(project);
   --share->second.running;
-  share->second.served += spent;
+  share->second.time_used += spent;
   ForgetIfIdle(share);
 }
 

@@ -11,15 +11,17 @@ namespace shadercache {
 enum class Priority {
   kEngine,
   kFarm,
-  /// Runs alone, after a quiet spell, and is interrupted as soon as other work comes.
+  /// Runs alone, after the workers have been idle for a while, and is interrupted as soon as other
+  /// work comes.
   kIdle,
 };
 
-/// Says whose task is next: of the most urgent, that of the project with the fewest workers, and
-/// then with the least of their time. So neither many tasks nor slow ones buy a larger share.
+/// Picks the next task: by priority, then from the project that has the fewest workers, then from
+/// the one that has used the least worker time. Neither many tasks nor slow ones get a project a
+/// larger share.
 class FairShare {
  public:
-  /// A task's place among its project's.
+  /// A task's place in its project's queue.
   struct Ticket {
     Priority priority = Priority::kEngine;
     uint64_t number = 0;
@@ -28,7 +30,7 @@ class FairShare {
 
   void Add(const std::string& project, const Ticket& ticket);
   void Remove(const std::string& project, const Ticket& ticket);
-  /// Counts it as running. The caller removes it. One must be waiting.
+  /// Picks a task, which must exist, and counts it as running. The caller then calls `Remove`.
   Ticket StartNext();
   void Finish(const std::string& project, std::chrono::nanoseconds spent);
 
@@ -36,15 +38,15 @@ class FairShare {
   struct Share {
     std::set<Ticket> waiting;
     size_t running = 0;
-    std::chrono::nanoseconds served{};
+    std::chrono::nanoseconds time_used{};
   };
   using Shares = std::map<std::string, Share>;
 
   void ForgetIfIdle(Shares::iterator share);
 
   Shares shares_;
-  // Where a newcomer starts, so that having been away earns no credit.
-  std::chrono::nanoseconds pace_{};
+  // A new project's `time_used` starts here, so that idle time earns no credit.
+  std::chrono::nanoseconds virtual_time_{};
 };
 
 }  // namespace shadercache

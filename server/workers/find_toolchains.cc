@@ -28,13 +28,13 @@ std::vector<std::string> FindToolchainFolders() {
   const std::vector<std::string> path = absl::StrSplit(Variable("PATH"), ':');
   places.insert(places.end(), path.begin(), path.end());
   places.emplace_back(Variable("SHADERCACHE_NEWER_TOOLS"));
-  // For a daemon that runs from its build folder, with or without deploy/env.sh.
+  // A daemon in its build folder finds set-up's tools here, even without deploy/env.sh.
   places.push_back(SiblingProgram("../../.tools/conda/bin"));
 
   std::vector<std::string> folders;
   for (const fs::path& place : places) {
     std::error_code error;
-    // What a relative one holds depends on where the daemon was started.
+    // What a relative path holds depends on where the daemon was started.
     if (!place.is_absolute() || !fs::exists(place / "spirv-opt", error)) continue;
     const std::string folder = fs::canonical(place, error);
     if (!error && std::ranges::count(folders, folder) == 0) folders.push_back(folder);

@@ -8,11 +8,15 @@
 
 namespace shadercache {
 
-/// Asks a worker of its own about the toolchains in `directories` and the linked one, and starts
-/// the probe of the device that `job` names. Fails if a toolchain will not do. It waits for the
-/// device only if one was named, and fails if that is not there.
-///
-/// With `find_toolchain` it adds the newest usable one of this machine, if that is newer than all.
+/// Asks `worker` about the front ends, the `named` toolchains and the linked one. Fails if one of
+/// them is unusable. Adds the newest usable toolchain of `found`, if it is newer than all of those.
+/// Leaves the device unset.
+absl::StatusOr<Toolset> ProbeToolchains(Worker& worker, const internal::Job& job,
+                                        std::vector<std::string> named,
+                                        const std::vector<std::string>& found);
+
+/// Runs `ProbeToolchains` in a new worker, and starts the probe of the device. If `job` names a
+/// device, this waits for that probe, and fails if the device is not there.
 absl::StatusOr<Toolset> Probe(const internal::Job& job, const std::vector<std::string>& directories,
                               bool find_toolchain, const std::vector<std::string>& hidden);
 

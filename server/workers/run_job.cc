@@ -13,7 +13,7 @@ absl::Status StatusOf(const Worker::Result& result) {
   return result.answer.ok() ? FromProto(result.answer->error()) : result.answer.status();
 }
 
-bool DeservesRetry(const Worker::Result& result) {
+bool ShouldRetry(const Worker::Result& result) {
   const absl::Status status = StatusOf(result);
   return absl::IsUnavailable(status) || (!result.answer.ok() && !absl::IsCancelled(status));
 }
@@ -27,8 +27,8 @@ bool DiedInDriver(const Worker::Result& result) {
   return result.subject != internal::SUBJECT_NONE && CrashedOrHitLimit(result);
 }
 
-// Only a crash on the candidate is a finding. A limit may say more about the device.
-v1::Check Autopsy(v1::Check setting, const Worker::Result& result) {
+// Only a crash on the candidate counts against it. A limit may be the fault of a slow device.
+v1::Check CheckAfterDriverFailure(v1::Check setting, const Worker::Result& result) {
   const absl::Status& loss = result.answer.status();
   const bool on_reference = result.subject == internal::SUBJECT_REFERENCE;
   setting.set_outcome(!absl::IsAborted(loss)                          ? v1::OUTCOME_INCONCLUSIVE
@@ -39,11 +39,11 @@ v1::Check Autopsy(v1::Check setting, const Worker::Result& result) {
   return setting;
 }
 
-// To a client these two codes would mean its own deadline, and a full queue.
-absl::Status ForClient(const absl::Status& status) {
+// A client would read these two codes as its own deadline and as a full queue.
+absl::Status ToClientStatus(const absl::Status& status) {
   const bool hit_limit = absl::IsDeadlineExceeded(status) || absl::IsResourceExhausted(status);
   if (hit_limit) return absl::AbortedError(status.message());
-  // Only a daemon's own set-up fails like this.
+  // FailedPrecondition means that the daemon is set up wrongly, which no client can mend.
   return absl::IsFailedPrecondition(status) ? absl::InternalError(status.message()) : status;
 }
 
@@ -51,12 +51,12 @@ absl::Status ForClient(const absl::Status& status) {
 
 absl::StatusOr<internal::Compiled> RunCompile(Worker& worker, internal::Job job) {
   Worker::Result result = worker.Run(job);
-  if (DeservesRetry(result)) result = worker.Run(job);
+  if (ShouldRetry(result)) result = worker.Run(job);
   const absl::Status status = StatusOf(result);
   if (status.ok()) return std::move(*result.answer->mutable_compiled());
-  if (!job.compile().verify() || !CrashedOrHitLimit(result)) return ForClient(status);
+  if (!job.compile().verify() || !CrashedOrHitLimit(result)) return ToClientStatus(status);
 
-  // If the worker lives without the prover, the reference can still be served.
+  // If the job succeeds without the prover, the reference can still be served.
   job.mutable_compile()->set_verify(false);
   ASSIGN_OR_RETURN(internal::WorkerMessage unproved, RunOnce(worker, job));
   internal::Entry& entry = *unproved.mutable_compiled()->mutable_entry();
@@ -71,14 +71,14 @@ absl::StatusOr<internal::Compiled> RunCompile(Worker& worker, internal::Job job)
 absl::StatusOr<internal::Compiled> RunCheck(Worker& worker, const v1::Check& setting,
                                             v1::CheckKind kind, internal::Job job) {
   Worker::Result result = worker.Run(job);
-  if (DeservesRetry(result)) {
+  if (ShouldRetry(result)) {
     job.mutable_check()->set_reference_first(true);
     result = worker.Run(job);
   }
   const absl::Status status = StatusOf(result);
   if (status.ok()) return std::move(*result.answer->mutable_compiled());
-  if (!DiedInDriver(result)) return ForClient(status);
-  v1::Check check = Autopsy(setting, result);
+  if (!DiedInDriver(result)) return ToClientStatus(status);
+  v1::Check check = CheckAfterDriverFailure(setting, result);
   check.set_kind(kind);
   internal::Compiled compiled = std::move(*job.mutable_check()->mutable_stored());
   RecordCheck(std::move(check), compiled);
@@ -88,12 +88,12 @@ absl::StatusOr<internal::Compiled> RunCheck(Worker& worker, const v1::Check& set
 absl::StatusOr<internal::Comparison> RunCompare(Worker& worker, const v1::Check& setting,
                                                 const internal::Job& job) {
   Worker::Result result = worker.Run(job);
-  if (DeservesRetry(result)) result = worker.Run(job);
+  if (ShouldRetry(result)) result = worker.Run(job);
   const absl::Status status = StatusOf(result);
   if (status.ok()) return std::move(*result.answer->mutable_comparison());
-  if (!DiedInDriver(result)) return ForClient(status);
+  if (!DiedInDriver(result)) return ToClientStatus(status);
   internal::Comparison comparison;
-  *comparison.mutable_check() = Autopsy(setting, result);
+  *comparison.mutable_check() = CheckAfterDriverFailure(setting, result);
   return comparison;
 }
 
@@ -104,7 +104,7 @@ absl::StatusOr<internal::WorkerMessage> RunWithRetry(Worker& worker, const inter
 
 absl::StatusOr<internal::WorkerMessage> RunOnce(Worker& worker, const internal::Job& job) {
   const Worker::Result result = worker.Run(job);
-  if (const absl::Status status = StatusOf(result); !status.ok()) return ForClient(status);
+  if (const absl::Status status = StatusOf(result); !status.ok()) return ToClientStatus(status);
   return result.answer;
 }
 

@@ -11,28 +11,26 @@ Scheduler::Scheduler(const Options& options) : options_(options) {
 
 absl::StatusOr<Scheduler::Ticket> Scheduler::Submit(Priority priority, size_t bytes, Task task,
                                                     const std::string& project) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (stopping_) return absl::UnavailableError("the daemon is shutting down");
-  if (backlog(priority).tasks >= options_.max_queued ||
-      backlog(priority).bytes + bytes > options_.max_queued_bytes) {
+  if (backlogs_[priority].tasks >= options_.max_queued ||
+      backlogs_[priority].bytes + bytes > options_.max_queued_bytes) {
     return absl::ResourceExhaustedError("the daemon's queue is full");
   }
   const Ticket ticket{priority, next_number_++};
   Add(ticket, {std::move(task), bytes, project});
-  if (priority != Priority::kIdle && on_idle_task_ != nullptr) on_idle_task_->interrupted = true;
-  changed_.notify_one();
   return ticket;
 }
 
 bool Scheduler::Withdraw(const Ticket& ticket) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!queue_.contains(ticket)) return false;
   Take(ticket);
   return true;
 }
 
 Scheduler::Ticket Scheduler::Promote(const Ticket& ticket, Priority priority) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (priority >= ticket.priority || !queue_.contains(ticket)) return ticket;
   const Ticket promoted{priority, ticket.number};
   Add(promoted, Take(ticket));
@@ -41,7 +39,7 @@ Scheduler::Ticket Scheduler::Promote(const Ticket& ticket, Priority priority) {
 
 void Scheduler::Stop() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     stopping_ = true;
     for (const auto& worker : workers_) worker->interrupted = true;
   }
@@ -50,7 +48,7 @@ void Scheduler::Stop() {
 }
 
 Scheduler::Load Scheduler::load() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Load load{.queued = Queued(),
             .running = running_,
             .workers = workers_.size(),
@@ -60,27 +58,35 @@ Scheduler::Load Scheduler::load() const {
 }
 
 void Scheduler::Add(const Ticket& ticket, Waiting waiting) {
-  ++backlog(ticket.priority).tasks;
-  backlog(ticket.priority).bytes += waiting.bytes;
+  ++backlogs_[ticket.priority].tasks;
+  backlogs_[ticket.priority].bytes += waiting.bytes;
   shares_.Add(waiting.project, ticket);
   queue_[ticket] = std::move(waiting);
+  if (ticket.priority != Priority::kIdle && on_idle_task_ != nullptr)
+    on_idle_task_->interrupted = true;
+  changed_.notify_one();
 }
 
 Scheduler::Waiting Scheduler::Take(const Ticket& ticket) {
   Waiting waiting = std::move(queue_.extract(ticket).mapped());
-  --backlog(ticket.priority).tasks;
-  backlog(ticket.priority).bytes -= waiting.bytes;
+  --backlogs_[ticket.priority].tasks;
+  backlogs_[ticket.priority].bytes -= waiting.bytes;
   shares_.Remove(waiting.project, ticket);
   return waiting;
 }
 
-bool Scheduler::AwaitTask(std::unique_lock<std::mutex>& lock) {
+size_t Scheduler::Queued() const {
+  const auto idle = backlogs_.find(Priority::kIdle);
+  return queue_.size() - (idle == backlogs_.end() ? 0 : idle->second.tasks);
+}
+
+bool Scheduler::AwaitTask() {
   while (!stopping_ && Queued() == 0) {
     const Clock::time_point quiet = last_busy_ + options_.quiet_spell;
     if (queue_.empty() || running_ > 0) {
-      changed_.wait(lock);
+      changed_.wait(mutex_);
     } else if (Clock::now() < quiet) {
-      changed_.wait_until(lock, quiet);
+      changed_.wait_until(mutex_, quiet);
     } else {
       break;
     }
@@ -89,10 +95,10 @@ bool Scheduler::AwaitTask(std::unique_lock<std::mutex>& lock) {
 }
 
 void Scheduler::Work(Worker& worker) {
-  // If it fails now, the first job tries again and reports it.
+  // If the worker cannot start now, its first job tries again and reports the error.
   if (options_.starts_workers) worker.Start().IgnoreError();
-  std::unique_lock lock(mutex_);
-  while (AwaitTask(lock)) {
+  MutexLock lock(mutex_);
+  while (AwaitTask()) {
     const Ticket ticket = shares_.StartNext();
     const bool idle_task = ticket.priority == Priority::kIdle;
     Waiting taken = Take(ticket);
@@ -100,9 +106,9 @@ void Scheduler::Work(Worker& worker) {
     worker.interrupted = false;
     if (idle_task) on_idle_task_ = &worker;
     ++running_;
-    lock.unlock();
+    lock.Unlock();
     std::exchange(taken.task, nullptr)(worker);
-    lock.lock();
+    lock.Lock();
     shares_.Finish(taken.project, Clock::now() - start);
     --running_;
     if (idle_task) {

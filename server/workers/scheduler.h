@@ -1,21 +1,19 @@
 #pragma once
 
-#include <array>
 #include <chrono>
-#include <condition_variable>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <thread>
 #include <vector>
 
+#include "base/mutex.h"
 #include "server/workers/fair_share.h"
 #include "server/workers/worker.h"
 
 namespace shadercache {
 
 /// Bounded queues in front of the workers, with a thread for each. Each priority has a bound of its
-/// own, so that a farm cannot crowd engines out. Within one, projects share the workers.
+/// own, so that a farm cannot crowd engines out. Within a priority, projects share the workers.
 /// Thread-safe.
 class Scheduler {
  public:
@@ -23,11 +21,12 @@ class Scheduler {
     size_t workers = 1;
     size_t max_queued = 8192;
     size_t max_queued_bytes = 512 << 20;
+    /// How long the workers must be idle before a `kIdle` task starts.
     std::chrono::milliseconds quiet_spell{30'000};
     /// Makes one worker, given `niceness`.
     std::function<std::unique_ptr<Worker>(int niceness)> make_worker;
     int niceness = 0;
-    /// Otherwise each worker is started by its first task.
+    /// If false, each worker is started by its first task.
     bool starts_workers = true;
   };
 
@@ -38,7 +37,7 @@ class Scheduler {
     uint64_t running = 0;
     uint64_t workers = 0;
     uint64_t restarts = 0;
-    /// Since a task last ended.
+    /// The time since a task last ended.
     std::chrono::steady_clock::duration quiet_for{};
   };
 
@@ -51,12 +50,12 @@ class Scheduler {
   /// Returns ResourceExhausted if the queue is full, and Unavailable after `Stop`.
   absl::StatusOr<Ticket> Submit(Priority priority, size_t bytes, Task task,
                                 const std::string& project = "");
-  /// Takes a task out of the queue. False if it has started.
+  /// Takes a task out of the queue. Returns false if the task has started.
   bool Withdraw(const Ticket& ticket);
-  /// Moves a waiting task up to `priority`, and returns its ticket from now on.
+  /// Moves a waiting task up to `priority`, and returns its new ticket.
   Ticket Promote(const Ticket& ticket, Priority priority);
 
-  /// Drops what waits, interrupts what runs, and waits for the threads.
+  /// Drops the waiting tasks, interrupts the running ones, and waits for the threads.
   void Stop();
 
   Load load() const;
@@ -74,24 +73,24 @@ class Scheduler {
   };
 
   void Work(Worker& worker);
-  // Waits until the first task may start. False when stopping.
-  bool AwaitTask(std::unique_lock<std::mutex>& lock);
-  void Add(const Ticket& ticket, Waiting waiting);
-  Waiting Take(const Ticket& ticket);
-  Backlog& backlog(Priority priority) { return backlogs_.at(static_cast<size_t>(priority)); }
-  size_t Queued() const { return backlogs_[0].tasks + backlogs_[1].tasks; }
+  // Waits until a task may start. Returns false when stopping.
+  bool AwaitTask() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Add(const Ticket& ticket, Waiting waiting) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Waiting Take(const Ticket& ticket) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Idle tasks do not count.
+  size_t Queued() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Options options_;
-  mutable std::mutex mutex_;
-  std::condition_variable changed_;
-  std::map<Ticket, Waiting> queue_;
-  FairShare shares_;
-  std::array<Backlog, 3> backlogs_;
-  size_t running_ = 0;
-  uint64_t next_number_ = 0;
-  Clock::time_point last_busy_ = Clock::now();
-  Worker* on_idle_task_ = nullptr;
-  bool stopping_ = false;
+  mutable Mutex mutex_;
+  CondVar changed_;
+  std::map<Ticket, Waiting> queue_ ABSL_GUARDED_BY(mutex_);
+  FairShare shares_ ABSL_GUARDED_BY(mutex_);
+  std::map<Priority, Backlog> backlogs_ ABSL_GUARDED_BY(mutex_);
+  size_t running_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t next_number_ ABSL_GUARDED_BY(mutex_) = 0;
+  Clock::time_point last_busy_ ABSL_GUARDED_BY(mutex_) = Clock::now();
+  Worker* on_idle_task_ ABSL_GUARDED_BY(mutex_) = nullptr;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<std::jthread> threads_;
 };

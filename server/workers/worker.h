@@ -13,7 +13,7 @@ namespace shadercache {
 class Worker {
  public:
   struct Result {
-    /// The worker's answer, which may be an error, or how it was lost, as `ChildProcess` says.
+    /// The worker's answer, which may be an error, or the status of `ChildProcess` if it was lost.
     absl::StatusOr<internal::WorkerMessage> answer;
     /// Which module the driver had last.
     internal::Subject subject = internal::SUBJECT_NONE;
@@ -21,11 +21,11 @@ class Worker {
 
   virtual ~Worker() = default;
 
-  /// Gets ready now, to spare the next job the wait.
+  /// Starts the worker now, so that the next job need not wait for that.
   virtual absl::Status Start() = 0;
   virtual Result Run(const internal::Job& job) = 0;
 
-  /// While it is set, `Run` ends with Cancelled.
+  /// While this is set, `Run` ends with Cancelled.
   std::atomic<bool> interrupted = false;
   std::atomic<uint64_t> restarts = 0;
 };

@@ -16,7 +16,7 @@ struct WorkerPools {
     for (Scheduler* pool : {&compile, &device, &background}) pool->Stop();
   }
 
-  /// These optimise and prove, and never open a device.
+  /// These workers optimise and prove, and never open a device.
   Scheduler compile;
   /// For work on the device that an engine or a person waits for.
   Scheduler device;

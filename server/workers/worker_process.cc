@@ -1,10 +1,10 @@
 #include "server/workers/worker_process.h"
 
 #include <array>
-#include <mutex>
 
 #include <absl/strings/str_cat.h>
 
+#include "base/mutex.h"
 #include "base/status_macros.h"
 #include "proto/conversions.h"
 #include "server/common/log.h"
@@ -36,9 +36,9 @@ absl::Status WorkerProcess::Start() {
 
 Worker::Result WorkerProcess::Run(const internal::Job& job) {
   Result result;
-  result.answer = Converse(job, result);
+  result.answer = SendAndReceive(job, result.subject);
   if (result.answer.ok()) {
-    // One that has lost its device is about to exit, and the next job must not go to it.
+    // A worker that has lost its device is about to exit, and the next job must not go to it.
     if (result.subject != internal::SUBJECT_NONE &&
         absl::IsUnavailable(FromProto(result.answer->error()))) {
       LogWarning("lost a worker", {{"how", result.answer->error().message()}});
@@ -58,12 +58,12 @@ Worker::Result WorkerProcess::Run(const internal::Job& job) {
   return result;
 }
 
-// One worker at a time: NVIDIA's driver opens a device in 0.2 s, but keeps 16 callers at once all
+// Workers take turns: NVIDIA's driver opens a device in 0.2 s, but keeps 16 callers at once all
 // waiting for 3 s. A worker of low priority may be starved meanwhile, so others do not wait for it.
 // If opening fails, the job meets the failure again and reports it.
 absl::Status WorkerProcess::OpenDevice(const internal::Job& job) {
-  static std::array<std::mutex, 2> turns;
-  const std::lock_guard lock(turns[niceness_ != 0 ? 1 : 0]);
+  static std::array<Mutex, 2> opening;
+  const MutexLock lock(opening[niceness_ != 0 ? 1 : 0]);
   internal::Job open;
   open.set_device(job.device());
   open.set_validation_layer(job.validation_layer());
@@ -74,8 +74,8 @@ absl::Status WorkerProcess::OpenDevice(const internal::Job& job) {
   return absl::IsCancelled(answer.status()) ? answer.status() : Start();
 }
 
-absl::StatusOr<internal::WorkerMessage> WorkerProcess::Converse(const internal::Job& job,
-                                                                Result& result) {
+absl::StatusOr<internal::WorkerMessage> WorkerProcess::SendAndReceive(const internal::Job& job,
+                                                                      internal::Subject& subject) {
   RETURN_IF_ERROR(Start());
   if (!has_device_ && NeedsDevice(job)) RETURN_IF_ERROR(OpenDevice(job));
   const std::chrono::milliseconds cpu(job.driver_limits().cpu_millis());
@@ -89,7 +89,7 @@ absl::StatusOr<internal::WorkerMessage> WorkerProcess::Converse(const internal::
     RETURN_IF_ERROR(child_->Receive(message, limits));
     if (message.end_case() != internal::WorkerMessage::END_NOT_SET) return message;
     if (message.has_waiting()) continue;
-    result.subject = message.subject();
+    subject = message.subject();
   }
 }
 

@@ -8,12 +8,12 @@
 
 namespace shadercache {
 
-/// The daemon's hold on one long-lived worker, which it starts when needed and replaces when lost.
-/// For one thread, which must live as long as it does, apart from the atomic members.
+/// One long-lived worker process, which is started when needed and replaced when lost.
+/// For one thread, which must outlive the process, apart from the atomic members.
 class WorkerProcess final : public Worker {
  public:
-  /// The worker will not be able to open the files and folders in `hidden`. With no `niceness` it
-  /// has the daemon's.
+  /// The worker will not be able to open the files and folders in `hidden`. A `niceness` of 0
+  /// keeps the daemon's.
   explicit WorkerProcess(std::vector<std::string> hidden, int niceness = 0)
       : hidden_(std::move(hidden)), niceness_(niceness) {}
 
@@ -24,8 +24,8 @@ class WorkerProcess final : public Worker {
   Result Run(const internal::Job& job) override;
 
  private:
-  absl::StatusOr<internal::WorkerMessage> Converse(const internal::Job& job, Result& result);
-
+  absl::StatusOr<internal::WorkerMessage> SendAndReceive(const internal::Job& job,
+                                                         internal::Subject& subject);
   absl::Status OpenDevice(const internal::Job& job);
 
   const std::vector<std::string> hidden_;
