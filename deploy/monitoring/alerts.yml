@@ -44,6 +44,35 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has found stored bytes damaged. Check its disk and the bucket."
 
+      # Damage that the daemon finds as it starts is in the first sample, so increase() misses it.
+      - alert: ShadercacheStoreDamaged
+        expr: |
+          increase(shadercache_store_damage_total[1h]) > 0
+            or (shadercache_store_damage_total > 0 and shadercache_uptime_seconds < 3600)
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has found its cache or journal damaged. Run shadercache doctor, and check its disk."
+
+      - alert: ShadercacheCacheNotWritable
+        expr: shadercache_store_writable{part="cache"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot store new entries. Is its disk full?"
+
+      - alert: ShadercacheJournalNotWritable
+        expr: shadercache_store_writable{part="journal"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot record withdrawals, pins or jobs. Is its disk full?"
+
+      - alert: ShadercacheJournalLost
+        expr: shadercache_journal_lost_timestamp_seconds > 0 and time() - shadercache_journal_lost_timestamp_seconds < 86400
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has lost its journal, and may have forgotten withdrawals and pins. Run shadercache doctor."
+
       # With under 100 requests, a few edits would set it off.
       - alert: ShadercacheLowHitRate
         expr: |
@@ -79,6 +108,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The queue of {{ $labels.instance }} stays full. Add workers or daemons."
+
+      - alert: ShadercacheRefusingConnections
+        expr: increase(shadercache_refused_connections_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} turns connections away. Look for a client that leaks them, or raise its limit on open files."
 
       - alert: ShadercacheWorkersDying
         expr: increase(shadercache_worker_restarts_total[15m]) > 10

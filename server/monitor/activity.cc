@@ -21,7 +21,7 @@ void AddRequests(v1::Requests& sum, const v1::Requests& more) {
 }
 
 void AddLatency(v1::Latency& sum, const v1::Latency& more) {
-  sum.mutable_counts()->Resize(std::max(sum.counts_size(), more.counts_size()), 0);
+  while (sum.counts_size() < more.counts_size()) sum.add_counts(0);
   for (int i = 0; i < more.counts_size(); ++i) sum.set_counts(i, sum.counts(i) + more.counts(i));
   sum.set_nanos(sum.nanos() + more.nanos());
 }

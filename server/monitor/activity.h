@@ -8,7 +8,7 @@
 #include "shadercache/v1/activity.pb.h"
 #include "shadercache/v1/miss.pb.h"
 
-// The names and the arithmetic of activity.proto.
+// Label names for the messages of activity.proto, and sums and quantiles over them.
 
 namespace shadercache {
 
@@ -29,7 +29,7 @@ enum class Step {
 inline constexpr std::array kStepNames = {"lookup",   "miss",  "shared_tier", "queue", "front_end",
                                           "optimise", "prove", "verify",      "store"};
 
-/// The upper ends of a latency's buckets. One more holds the rest.
+/// The upper ends of a latency's buckets. One more bucket holds all longer times.
 inline constexpr std::array<uint64_t, 21> kBucketMicros = {
     10,      25,        50,        100,       250,        500,        1'000,
     2'500,   5'000,     10'000,    25'000,    50'000,     100'000,    250'000,
@@ -38,7 +38,7 @@ inline constexpr std::array<uint64_t, 21> kBucketMicros = {
 inline constexpr char kNoProject[] = "(none)";
 inline constexpr char kOtherProjects[] = "(other)";
 
-/// What one hit on an entry spares.
+/// The upload and the compile time that one hit on an entry saves.
 struct Cost {
   uint64_t input_bytes = 0;
   uint64_t micros = 0;
@@ -46,7 +46,7 @@ struct Cost {
 
 void Add(v1::Activity& sum, const v1::Activity& more);
 
-/// Of all the values of a map.
+/// Sums the values of a map.
 template <typename Counts>
 uint64_t Total(const Counts& counts) {
   uint64_t total = 0;
@@ -55,7 +55,7 @@ uint64_t Total(const Counts& counts) {
 }
 
 uint64_t CountOf(const v1::Latency& latency);
-/// In seconds, interpolated within its bucket as Prometheus does. `latency` must have a count.
+/// Returns seconds, interpolated within a bucket as Prometheus does. `latency` must not be empty.
 double Quantile(const v1::Latency& latency, double share);
 
 }  // namespace shadercache

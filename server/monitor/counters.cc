@@ -26,77 +26,85 @@ v1::Requests Counters::Row::ToProto() const {
   return requests;
 }
 
-Counters::Row* Counters::RowFor(const RequestLabels& ask) {
-  if (ask.id != 0 && (older_ids_.contains(ask.id) || !recent_ids_.insert(ask.id).second))
+Counters::Row* Counters::RowFor(const RequestLabels& request) {
+  if (request.id != 0 &&
+      (older_ids_.contains(request.id) || !recent_ids_.insert(request.id).second))
     return nullptr;
   if (recent_ids_.size() >= kIdsRemembered) older_ids_ = std::exchange(recent_ids_, {});
-  auto found = ask.project.empty() ? rows_.find(kNoProject) : rows_.find(ask.project);
+  auto found = request.project.empty() ? rows_.find(kNoProject) : rows_.find(request.project);
   if (found == rows_.end())
-    found = rows_.try_emplace(rows_.size() <= max_projects_ ? ask.project : kOtherProjects).first;
-  return &found->second[ask.is_farm ? v1::TRAFFIC_FARM : v1::TRAFFIC_ENGINE];
+    found =
+        rows_.try_emplace(rows_.size() <= max_projects_ ? request.project : kOtherProjects).first;
+  return &found->second[request.is_farm ? v1::TRAFFIC_FARM : v1::TRAFFIC_ENGINE];
 }
 
-bool Counters::HasCounted(const RequestLabels& ask) {
-  const std::lock_guard lock(mutex_);
-  return recent_ids_.contains(ask.id) || older_ids_.contains(ask.id);
+bool Counters::HasCounted(const RequestLabels& request) {
+  const MutexLock lock(mutex_);
+  return recent_ids_.contains(request.id) || older_ids_.contains(request.id);
 }
 
-void Counters::CountHit(const RequestLabels& ask, Tier tier, const Cost& cost) {
-  const std::lock_guard lock(mutex_);
-  Row* const row = RowFor(ask);
+void Counters::CountHit(const RequestLabels& request, Tier tier, const Cost& cost) {
+  const MutexLock lock(mutex_);
+  Row* const row = RowFor(request);
   if (row == nullptr) return;
   ++row->hits[static_cast<size_t>(tier)];
   row->saved.input_bytes += cost.input_bytes;
   row->saved.micros += cost.micros;
 }
 
-void Counters::CountMiss(const RequestLabels& ask, const v1::MissReason& reason) {
-  const std::lock_guard lock(mutex_);
-  Row* const row = RowFor(ask);
+void Counters::CountMiss(const RequestLabels& request, const v1::MissReason& reason) {
+  const MutexLock lock(mutex_);
+  Row* const row = RowFor(request);
   if (row == nullptr) return;
-  // Another daemon's entry may give none, or one that this version does not know.
+  // Another daemon's entry may give no cause, or one that this version does not know.
   const bool is_known = reason.cause() != 0 && v1::MissCause_IsValid(reason.cause());
   ++row->misses[is_known ? reason.cause() : v1::MISS_CAUSE_NEW_SHADER];
-  if (ask.is_farm) return;
+  if (request.is_farm) return;
   for (const v1::OptionChange& change : reason.changes())
-    ++(*unsettled_.mutable_changed_options())[change.option()];
+    ++(*unflushed_.mutable_changed_options())[change.option()];
 }
 
-void Counters::CountError(const RequestLabels& ask) {
-  const std::lock_guard lock(mutex_);
-  if (Row* const row = RowFor(ask)) ++row->errors;
+void Counters::CountError(const RequestLabels& request) {
+  const MutexLock lock(mutex_);
+  if (Row* const row = RowFor(request)) ++row->errors;
 }
 
 void Counters::CountLocalHits(uint64_t count, const Cost& each) {
-  const std::lock_guard lock(mutex_);
-  unsettled_.set_local_hits(unsettled_.local_hits() + count);
-  unsettled_.set_locally_saved_micros(unsettled_.locally_saved_micros() + count * each.micros);
+  const MutexLock lock(mutex_);
+  unflushed_.set_local_hits(unflushed_.local_hits() + count);
+  unflushed_.set_locally_saved_micros(unflushed_.locally_saved_micros() + count * each.micros);
 }
 
-void Counters::CountTurnedAway(const RequestLabels& ask) {
-  const std::lock_guard lock(mutex_);
-  if (Row* const row = RowFor(ask)) ++row->misses[v1::MISS_CAUSE_QUEUE_FULL];
+void Counters::CountTurnedAway(const RequestLabels& request) {
+  const MutexLock lock(mutex_);
+  if (Row* const row = RowFor(request)) ++row->misses[v1::MISS_CAUSE_QUEUE_FULL];
   stats_.set_turned_away(stats_.turned_away() + 1);
 }
 
+void Counters::CountRefusedConnection() {
+  if (refusal_line_.IsDue()) LogWarning("refused a connection, since too many are open");
+  const MutexLock lock(mutex_);
+  stats_.set_refused_connections(stats_.refused_connections() + 1);
+}
+
 void Counters::CountCompile() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   stats_.set_compiles(stats_.compiles() + 1);
 }
 
 void Counters::CountSourceCompile() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   stats_.set_source_compiles(stats_.source_compiles() + 1);
 }
 
 void Counters::CountProof(v1::ProofOutcome outcome) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   ++(*stats_.mutable_proofs())[Name(outcome)];
 }
 
 void Counters::CountCheck(const v1::Check& check) {
   Time(Step::kVerify, std::chrono::microseconds(check.micros()));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   stats_.set_verifications(stats_.verifications() + 1);
   stats_.set_validation_messages(stats_.validation_messages() + check.validation_messages());
   if (check.kind() == v1::CHECK_KIND_SMOKE_TEST) {
@@ -107,26 +115,26 @@ void Counters::CountCheck(const v1::Check& check) {
 }
 
 void Counters::CountFailedAudit() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   stats_.set_failed_audits(stats_.failed_audits() + 1);
 }
 
 void Counters::CountVerdict(v1::Verdict verdict) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   ++(*stats_.mutable_verdicts())[Name(verdict)];
 }
 
 void Counters::Time(Step step, std::chrono::nanoseconds taken) {
   const uint64_t micros = std::chrono::ceil<std::chrono::microseconds>(taken).count();
   const size_t bucket = std::ranges::lower_bound(kBucketMicros, micros) - kBucketMicros.begin();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Histogram& histogram = histograms_[static_cast<size_t>(step)];
   ++histogram.counts[bucket];
   histogram.nanos += taken.count();
 }
 
-void Counters::Settle() {
-  v1::Activity recent = std::exchange(unsettled_, {});
+void Counters::Flush() {
+  v1::Activity recent = std::exchange(unflushed_, {});
   for (auto& [project, rows] : rows_) {
     for (const v1::Traffic traffic : {v1::TRAFFIC_ENGINE, v1::TRAFFIC_FARM}) {
       v1::Requests requests = std::exchange(rows[traffic], {}).ToProto();
@@ -144,14 +152,14 @@ void Counters::Settle() {
     latency.set_nanos(histogram.nanos);
   }
   Add(*stats_.mutable_activity(), recent);
-  Add(news_, recent);
+  Add(untaken_, recent);
 }
 
 v1::Stats Counters::Snapshot() {
-  std::unique_lock lock(mutex_);
-  Settle();
+  MutexLock lock(mutex_);
+  Flush();
   v1::Stats stats = stats_;
-  lock.unlock();
+  lock.Unlock();
   for (const v1::Requests& row : stats.activity().requests()) {
     stats.set_hits(stats.hits() + Total(row.hits()));
     stats.set_misses(stats.misses() + Total(row.misses()));
@@ -162,9 +170,9 @@ v1::Stats Counters::Snapshot() {
 }
 
 v1::Activity Counters::TakeNews() {
-  const std::lock_guard lock(mutex_);
-  Settle();
-  return std::exchange(news_, {});
+  const MutexLock lock(mutex_);
+  Flush();
+  return std::exchange(untaken_, {});
 }
 
 }  // namespace shadercache

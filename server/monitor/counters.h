@@ -1,20 +1,20 @@
 #pragma once
 
-#include <mutex>
-
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "base/mutex.h"
+#include "server/common/log.h"
 #include "server/monitor/activity.h"
 #include "shadercache/v1/admin.pb.h"
 
 namespace shadercache {
 
-/// Who asked for one shader.
+/// The labels under which one request for a shader is counted.
 struct RequestLabels {
   explicit RequestLabels(const v1::Item& item)
       : id(item.ask_id()), project(item.project()), is_farm(item.traffic() == v1::TRAFFIC_FARM) {}
-  /// One of a job's.
+  /// Labels a shader of a farm job.
   explicit RequestLabels(const std::string& of_project) : project(of_project), is_farm(true) {}
 
   uint64_t id = 0;
@@ -22,21 +22,23 @@ struct RequestLabels {
   bool is_farm;
 };
 
-/// What has happened since the daemon started. Thread-safe.
+/// Counts events since the daemon started. Thread-safe.
 class Counters {
  public:
   /// Projects after the first `max_projects` are counted together.
   explicit Counters(size_t max_projects) : max_projects_(max_projects) {}
 
-  /// These three pass over an ask whose id, unless that is 0, was counted lately.
-  void CountHit(const RequestLabels& ask, Tier tier, const Cost& cost);
-  void CountMiss(const RequestLabels& ask, const v1::MissReason& reason);
-  void CountError(const RequestLabels& ask);
-  bool HasCounted(const RequestLabels& ask);
+  /// These three ignore a request whose nonzero id was counted recently, so a retry counts once.
+  void CountHit(const RequestLabels& request, Tier tier, const Cost& cost);
+  void CountMiss(const RequestLabels& request, const v1::MissReason& reason);
+  void CountError(const RequestLabels& request);
+  bool HasCounted(const RequestLabels& request);
 
   void CountLocalHits(uint64_t count, const Cost& each);
-  /// Each try, and the first as a miss.
-  void CountTurnedAway(const RequestLabels& ask);
+  /// Counts each try that finds the queue full, and a request's first such try as a miss.
+  void CountTurnedAway(const RequestLabels& request);
+  /// Also logs a warning, at most once a second.
+  void CountRefusedConnection();
   void CountCompile();
   void CountSourceCompile();
   void CountProof(v1::ProofOutcome outcome);
@@ -45,13 +47,13 @@ class Counters {
   void CountVerdict(v1::Verdict verdict);
   void Time(Step step, std::chrono::nanoseconds taken);
 
-  /// With only the counts of events set.
+  /// Sets only the fields that count events.
   v1::Stats Snapshot();
-  /// All since the last call.
+  /// Returns the activity since the last call.
   v1::Activity TakeNews();
 
  private:
-  // A hit adds to these, which is much quicker than adding to a message.
+  // A hit adds to these structs, which is much quicker than adding to a protobuf map.
   struct Row {
     std::array<uint64_t, kTierNames.size()> hits{};
     std::array<uint64_t, v1::MissCause_ARRAYSIZE> misses{};
@@ -65,24 +67,27 @@ class Counters {
     uint64_t nanos = 0;
   };
 
-  // These need `mutex_`. The first is null for an ask that has been counted.
-  Row* RowFor(const RequestLabels& ask);
-  void Settle();
+  // Returns null for a request that has been counted.
+  Row* RowFor(const RequestLabels& request) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Moves `rows_`, `histograms_` and `unflushed_` into `stats_` and `untaken_`.
+  void Flush() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const size_t max_projects_;
-  std::mutex mutex_;
-  // By project, and then by traffic.
-  absl::flat_hash_map<std::string, std::array<Row, 2>> rows_ = {{kNoProject, {}}};
-  std::array<Histogram, kStepNames.size()> histograms_;
-  v1::Activity unsettled_;
-  v1::Activity news_;
-  v1::Stats stats_;
-  // When the recent ids grow too many they become the older ones, whose own are forgotten.
-  absl::flat_hash_set<uint64_t> recent_ids_;
-  absl::flat_hash_set<uint64_t> older_ids_;
+  OnceASecond refusal_line_;
+  Mutex mutex_;
+  // Indexed by project, and then by traffic.
+  absl::flat_hash_map<std::string, std::array<Row, 2>> rows_ ABSL_GUARDED_BY(mutex_) = {
+      {kNoProject, {}}};
+  std::array<Histogram, kStepNames.size()> histograms_ ABSL_GUARDED_BY(mutex_);
+  v1::Activity unflushed_ ABSL_GUARDED_BY(mutex_);
+  v1::Activity untaken_ ABSL_GUARDED_BY(mutex_);
+  v1::Stats stats_ ABSL_GUARDED_BY(mutex_);
+  // When `recent_ids_` is full, it replaces `older_ids_`.
+  absl::flat_hash_set<uint64_t> recent_ids_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_set<uint64_t> older_ids_ ABSL_GUARDED_BY(mutex_);
 };
 
-/// Times a step, from now until it goes.
+/// Times a step, from construction to destruction.
 class Stopwatch {
  public:
   Stopwatch(Counters& counters, Step step) : counters_(counters), step_(step) {}

@@ -60,7 +60,7 @@ Labels LabelsOf(const v1::Requests& row, Labels labels = {}) {
   return labels;
 }
 
-// A series that is there from the start, at 0, has a rate from its first event on.
+// Series start at 0, since Prometheus misses a series' first event otherwise.
 void AddRequests(v1::Activity activity, Page& page) {
   v1::Activity zeros;
   for (const v1::Traffic traffic : {v1::TRAFFIC_ENGINE, v1::TRAFFIC_FARM}) {
@@ -142,8 +142,18 @@ void AddStorage(const v1::Stats& stats, Page& page) {
   page.Start("entries", "Entries in the store. A source has one, and so has its SPIR-V.")
       .Add(stats.entries());
   page.Start("store_bytes", "The size of the store's files.").Add(stats.disk_bytes());
-  page.Start("store_limit_bytes", "The cap on that.").Add(stats.max_disk_bytes());
+  page.Start("store_limit_bytes", "The cap on the size of the store's files.")
+      .Add(stats.max_disk_bytes());
   page.Start("evictions_total", "Records dropped to stay under the cap.").Add(stats.evictions());
+  const v1::StoreHealth& health = stats.store();
+  page.Start("store_writable", "Whether that part of the data folder can be written.")
+      .Add(health.cache_error().empty(), {{"part", "cache"}})
+      .Add(health.journal_error().empty(), {{"part", "journal"}});
+  page.Start("store_damage_total", "Times that damage was found in the cache or the journal.")
+      .Add(health.damage_found());
+  page.Start("journal_lost_timestamp_seconds",
+             "When withdrawals and pins were last found to be lost, or 0 if they never were.")
+      .Add(health.journal_lost_at());
   page.Start("link_up", "Whether another server that the daemon is set to use answers.");
   if (stats.has_shared_tier()) page.Add(stats.shared_tier().link().up(), {{"link", "s3"}});
   if (stats.has_valkey()) page.Add(stats.valkey().up(), {{"link", "valkey"}});
@@ -164,6 +174,8 @@ std::string MetricsOf(const v1::Stats& stats) {
   AddStorage(stats, page);
   page.Start("denied_total", "Calls and HTTP requests that access control refused.")
       .Add(stats.denied());
+  page.Start("refused_connections_total", "Connections closed at once, since too many were open.")
+      .Add(stats.refused_connections());
   page.Start("access_file_stale", "Whether the access file is faulty, and an earlier one holds.")
       .Add(!stats.access_error().empty());
   page.Start("uptime_seconds", "Time since the daemon started.").Add(stats.uptime_seconds());

@@ -6,7 +6,7 @@
 
 namespace shadercache {
 
-/// In Prometheus's text format. Being made of the statistics, they cannot disagree with them.
+/// Renders the statistics in Prometheus's text format, so the two always agree.
 std::string MetricsOf(const v1::Stats& stats);
 
 }  // namespace shadercache

@@ -9,6 +9,11 @@ tests:
       - {series: 'shadercache_device_up', values: 1x90}
       - {series: 'shadercache_link_up{link="s3"}', values: 1x90}
       - {series: 'shadercache_access_file_stale', values: 0x90}
+      - {series: 'shadercache_store_writable{part="cache"}', values: 1x90}
+      - {series: 'shadercache_store_writable{part="journal"}', values: 1x90}
+      - {series: 'shadercache_store_damage_total', values: 0x90}
+      - {series: 'shadercache_journal_lost_timestamp_seconds', values: 0x90}
+      - {series: 'shadercache_refused_connections_total', values: 4x90}
       - {series: 'shadercache_requests_total{traffic="engine", result="hit"}', values: 0+100x90}
       - {series: 'shadercache_requests_total{traffic="engine", result="miss"}', values: 0+10x90}
       - {series: 'shadercache_requests_total{traffic="engine", result="error"}', values: 0+1x90}
@@ -35,6 +40,11 @@ tests:
       - {series: 'shadercache_device_up', values: 0x90}
       - {series: 'shadercache_link_up{link="s3"}', values: 0x90}
       - {series: 'shadercache_access_file_stale', values: 1x90}
+      - {series: 'shadercache_store_writable{part="cache"}', values: 0x90}
+      - {series: 'shadercache_store_writable{part="journal"}', values: 0x90}
+      - {series: 'shadercache_store_damage_total', values: 0+1x90}
+      - {series: 'shadercache_journal_lost_timestamp_seconds', values: 600x90}
+      - {series: 'shadercache_refused_connections_total', values: 0+1x90}
       - {series: 'shadercache_requests_total{traffic="engine", result="hit"}', values: 0+5x90}
       - {series: 'shadercache_requests_total{traffic="engine", result="miss"}', values: 0+10x90}
       - {series: 'shadercache_requests_total{traffic="engine", result="error"}', values: 0+5x90}
@@ -67,3 +77,28 @@ tests:
           - {labels: '{alertname="ShadercacheLinkDown"}', value: 1}
           - {labels: '{alertname="ShadercacheAccessFileFaulty"}', value: 1}
           - {labels: '{alertname="ShadercacheOptimiserFault"}', value: 1}
+          - {labels: '{alertname="ShadercacheStoreDamaged"}', value: 1}
+          - {labels: '{alertname="ShadercacheCacheNotWritable"}', value: 1}
+          - {labels: '{alertname="ShadercacheJournalNotWritable"}', value: 1}
+          - {labels: '{alertname="ShadercacheJournalLost"}', value: 1}
+          - {labels: '{alertname="ShadercacheRefusingConnections"}', value: 1}
+
+  - name: a daemon starts on a damaged store, and the alerts end in time
+    interval: 10m
+    input_series:
+      - {series: 'shadercache_uptime_seconds', values: 0+600x150}
+      - {series: 'shadercache_store_damage_total', values: 1x150}
+      - {series: 'shadercache_journal_lost_timestamp_seconds', values: 1x150}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS)
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="ShadercacheStoreDamaged"}', value: 1}
+          - {labels: '{alertname="ShadercacheJournalLost"}', value: 1}
+      - expr: count by (alertname) (ALERTS)
+        eval_time: 2h
+        exp_samples:
+          - {labels: '{alertname="ShadercacheJournalLost"}', value: 1}
+      - expr: ALERTS
+        eval_time: 25h
+        exp_samples: []

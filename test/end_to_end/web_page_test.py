@@ -184,6 +184,27 @@ class WebPageTest(ProgramsTest):
         self.assertLessEqual(max(counts), 1)
         wait_for("another refresh", lambda: self.evaluate(refresh) > 1)
 
+    def test_it_shows_trouble_with_the_store_and_with_connections(self):
+        self.start_daemon("--device", "none")
+        self.assertNotIn("journal", self.visit("", "Farm jobs"))
+        self.browser.execute_script("""
+            const real = fetch;
+            window.fetch = async url => {
+                const overview = await (await real(url)).json();
+                overview.stats.refused_connections = 7;
+                overview.stats.store = {
+                    cache_error: "no space", journal_error: "read-only",
+                    damage_found: 2, last_damage: "a bad checksum",
+                    journal_lost_at: 1720000000};
+                return Response.json(overview);
+            };
+            document.dispatchEvent(new Event('visibilitychange'))""")
+        page = self.shown("refused 7 connections")
+        for text in ("cannot be stored: no space", "recorded: read-only",
+                     "damaged 2 times. The latest: a bad checksum",
+                     "The journal was lost on Jul 3, 2024"):
+            self.assertIn(text, page)
+
     def test_it_says_when_its_figures_are_old(self):
         self.start_daemon("--device", "none")
         self.visit("", "Farm jobs")

@@ -1,6 +1,17 @@
 // The first view: whether the cache helps, and why not.
 
-import { bytes, causes, count, counted, duration, percent, sum, total, words } from "./format.js";
+import {
+  bytes,
+  causes,
+  count,
+  counted,
+  date,
+  duration,
+  percent,
+  sum,
+  total,
+  words,
+} from "./format.js";
 import { hitChart } from "./hit_chart.js";
 import {
   box,
@@ -72,7 +83,16 @@ function heading(stats, span) {
 
 /** @param {Stats} stats */
 function notices(stats) {
+  const { store } = stats;
   const texts = [
+    store?.journal_lost_at &&
+      `The journal was lost on ${date(store.journal_lost_at)}. Withdrawals and pins from before then may be forgotten.`,
+    store?.journal_error && `Withdrawals, pins and jobs cannot be recorded: ${store.journal_error}`,
+    store?.cache_error && `New entries cannot be stored: ${store.cache_error}`,
+    store?.damage_found &&
+      `The store was found damaged ${counted(store.damage_found, "time")}. The latest: ${store.last_damage}`,
+    stats.refused_connections > 0 &&
+      `The daemon has refused ${counted(stats.refused_connections, "connection")}, since too many were open.`,
     !stats.device && `Shaders are proved, but not smoke-tested: ${stats.no_device_reason}`,
     stats.failed_audits > 0 &&
       `${counted(stats.failed_audits, "proved shader")} differed in an audit. See the daemon’s log.`,

@@ -35,6 +35,14 @@ interface Stats {
   valkey?: Link;
   access_error: string;
   sandbox_gap: string;
+  refused_connections: number;
+  store?: {
+    cache_error: string;
+    journal_error: string;
+    damage_found: number;
+    last_damage: string;
+    journal_lost_at: number;
+  };
 }
 
 interface Requests {
