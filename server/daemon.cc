@@ -119,8 +119,7 @@ absl::Status ServeUntilTheEnd(const Config& config) {
                    RpcServer::Start(*core, config.listen, config.tls, config.rpc_threads));
   std::unique_ptr<HttpServer> http;
   if (config.http != "none") {
-    ASSIGN_OR_RETURN(http, HttpServer::Start(*core, {config.http, config.tls,
-                                                     config.insecure || !config.access.empty()}));
+    ASSIGN_OR_RETURN(http, HttpServer::Start(*core, {config.http, config.tls, config.http_hosts}));
   }
   std::cout << "ready grpc=" << rpc->address() << " http=" << (http ? http->address() : "none")
             << '\n'

@@ -12,7 +12,8 @@ RUN --mount=from=build,source=/packages,target=/packages \
     rm -rf /var/lib/apt/lists/* && \
     install -d -o shadercache -g shadercache -m 700 /var/lib/shadercache
 USER shadercache
-# It will not start on these addresses without TLS and an access file, or --insecure.
+# It will not start on these addresses without TLS and an access file, or --insecure. Without an
+# access file, list the names by which HTTP clients reach the container in SHADERCACHED_HTTP_HOST.
 ENV SHADERCACHED_DATA=/var/lib/shadercache \
     SHADERCACHED_LISTEN=0.0.0.0:7470 \
     SHADERCACHED_HTTP=0.0.0.0:7471 \

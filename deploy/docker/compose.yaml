@@ -1,7 +1,7 @@
 # Three daemons with S3, Valkey, Prometheus and Grafana, on one machine:
 #   S3_SECRET=... VALKEY_PASSWORD=... docker compose -f deploy/docker/compose.yaml up --build
 # The daemons run --insecure, so this is for a trial. Their ports are published on loopback alone,
-# where any program or web page on this machine may reach them. docs/operations.md has what a studio needs.
+# where any program on this machine may reach them. docs/operations.md has what a studio needs.
 name: shadercache
 
 x-daemon: &daemon
@@ -10,6 +10,8 @@ x-daemon: &daemon
     dockerfile: deploy/docker/Dockerfile
   environment:
     SHADERCACHED_INSECURE: "true"
+    # The names by which Prometheus reaches the daemons.
+    SHADERCACHED_HTTP_HOST: daemon1,daemon2,daemon3
     SHADERCACHED_S3: s3://shadercache
     SHADERCACHED_VALKEY: valkey:6379
     SHADERCACHE_VALKEY_PASSWORD: ${VALKEY_PASSWORD:?set it to any secret}

@@ -1,6 +1,7 @@
 #include "server/common/log.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include <absl/time/clock.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -35,6 +36,8 @@ std::string Logfmt(const Json& line) {
 void SetUpLog(LogFormat format, LogLevel least) {
   log_format = format;
   least_level = least;
+  // gRPC writes a line in a format of its own for each failed handshake, with no limit.
+  setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
 }
 
 void Log(LogLevel level, const char* event, const std::vector<LogField>& fields) {

@@ -15,7 +15,7 @@ inline constexpr std::array kLogFormatNames = {"text", "json"};
 enum class LogLevel { kInfo, kWarning, kError };
 inline constexpr std::array kLogLevelNames = {"info", "warning", "error"};
 
-/// Before any thread starts.
+/// Call this before any thread starts.
 void SetUpLog(LogFormat format, LogLevel least);
 
 struct LogField {
@@ -25,17 +25,14 @@ struct LogField {
   std::string value;
 };
 
-/// One line on standard error, as logfmt or JSON. `event` is fixed text to search by. What varies
-/// goes in `fields`, and is escaped, since clients choose some of it.
+/// Writes one line to standard error, as logfmt or JSON. `event` is fixed text to search by. What
+/// varies goes in `fields`, and is escaped, since some of it comes from clients.
 void Log(LogLevel level, const char* event, const std::vector<LogField>& fields = {});
 
-/// For a line that strangers can cause, and could otherwise fill the disk with. Thread-safe.
+/// Limits the rate of a log line that any client can cause. Thread-safe.
 class OnceASecond {
  public:
-  bool IsDue() {
-    const std::time_t now = std::time(nullptr);
-    return last_.exchange(now) != now;
-  }
+  bool IsDue(std::time_t now = std::time(nullptr)) { return last_.exchange(now) != now; }
 
  private:
   std::atomic<std::time_t> last_ = 0;

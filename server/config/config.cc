@@ -10,7 +10,6 @@
 #include "base/user_directories.h"
 #include "server/config/environment.h"
 #include "server/config/options.h"
-#include "server/config/values.h"
 
 namespace shadercache {
 namespace {
@@ -20,7 +19,7 @@ size_t UsableCores() {
   return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-// Gives each option that nothing has set yet its value.
+// Sets each option that no earlier source has set.
 void Apply(CLI::App& app, const std::vector<Setting>& settings) {
   for (const Setting& setting : settings) {
     CLI::Option* option = app.get_option_no_throw("--" + setting.name);
@@ -36,8 +35,8 @@ void Apply(CLI::App& app, const std::vector<Setting>& settings) {
   }
 }
 
-// After the environment and the file, which CLI11's own checks would not wait for.
-void CheckCompanions(const Config& config) {
+// CLI11's own `needs` would run before the environment and the file are applied.
+void CheckDependencies(const Config& config) {
   const auto require = [](bool is_met, const char* option, const char* what) {
     if (!is_met) throw CLI::ValidationError(option, std::string("it needs ") + what);
   };
@@ -85,13 +84,6 @@ std::variant<Config, int> ReadConfig(int argc, char** argv) {
   app.footer(
       "Each option has a variable too: SHADERCACHED_MAX_SIZE and so on. Flags win, and then "
       "those.");
-  std::string s3;
-  std::string valkey;
-  app.add_option("--s3", s3, "A tier shared with other daemons; the AWS_* variables give the rest")
-      ->type_name("s3://BUCKET/PREFIX");
-  app.add_option("--valkey", valkey, "Valkey or Redis, through which those daemons share work")
-      ->type_name("HOST:PORT")
-      ->check(CheckHostAndPort);
   try {
     app.parse(argc, argv);
     Apply(app, ReadSettingsFromEnvironment());
@@ -101,13 +93,13 @@ std::variant<Config, int> ReadConfig(int argc, char** argv) {
       if (!settings.ok()) throw CLI::ConfigError(std::string(settings.status().message()));
       Apply(app, *settings);
     }
-    CheckCompanions(config);
-    config.fleet = FleetOf(s3, valkey);
+    CheckDependencies(config);
+    config.fleet = FleetOf(app["--s3"]->as<std::string>(), app["--valkey"]->as<std::string>());
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  // Whoever moves one port is likely running a second daemon.
-  // Whoever takes a Unix socket means to keep other users out.
+  // Another gRPC port suggests a second daemon, which needs another HTTP port too. A Unix socket
+  // keeps other users out, and an HTTP port would let them in.
   if (app.count("--listen") > 0 && app.count("--http") == 0)
     config.http = SocketPathOf(config.listen) ? "none" : "127.0.0.1:0";
   return config;

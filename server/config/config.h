@@ -26,6 +26,7 @@ struct Config {
   std::string data;
   std::string listen = "127.0.0.1:7470";
   std::string http = "127.0.0.1:7471";
+  std::vector<std::string> http_hosts;
   TlsFiles tls;
   std::string access;
   bool insecure = false;
@@ -52,8 +53,8 @@ struct Config {
   std::optional<FleetSettings> fleet;
 };
 
-/// Reads the flags, the environment and the file that either names, of which the first counts. For
-/// help or wrong usage it prints what is due, and gives the status to exit with.
+/// Reads the flags, the environment and the config file, in that order of precedence. For --help or
+/// a usage error it prints the message, and returns the status to exit with.
 std::variant<Config, int> ReadConfig(int argc, char** argv);
 
 }  // namespace shadercache

@@ -4,8 +4,8 @@
 
 namespace shadercache {
 
-/// SHADERCACHED_MAX_SIZE is max-size, and so on. An empty one is not set, and lists of paths have
-/// colons.
+/// Reads SHADERCACHED_MAX_SIZE as max-size, and so on. An empty variable counts as unset. Colons
+/// separate the values of a list.
 std::vector<Setting> ReadSettingsFromEnvironment();
 
 /// Unsets each variable whose name says that it is secret, since workers inherit the rest.

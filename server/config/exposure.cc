@@ -54,6 +54,7 @@ std::vector<std::string> PathsToHide(const Config& config) {
   std::vector<std::string> paths = config.hide;
   paths.insert(paths.end(), {config.data, config.file, config.access, config.tls.key});
   paths.push_back(SocketPathOf(config.listen).value_or(""));
+  if (config.fleet) paths.push_back(config.fleet->bucket.credentials_file);
   std::vector<std::filesystem::path> usual = {"/etc/shadercache", "/run/secrets",
                                               UserConfigDirectory(), HomeDirectory() / ".aws",
                                               HomeDirectory() / ".ssh"};
@@ -62,7 +63,7 @@ std::vector<std::string> PathsToHide(const Config& config) {
     if (const char* path = std::getenv(variable)) usual.emplace_back(path);
   }
   for (const std::filesystem::path& path : usual) {
-    if (std::error_code unseen; exists(path, unseen)) paths.push_back(path);
+    if (std::error_code ignored; exists(path, ignored)) paths.push_back(path);
   }
   std::erase(paths, "");
   return paths;

@@ -1,17 +1,63 @@
 #include "server/config/options.h"
 
+#include <sys/un.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_format.h>
+
+#include "base/address.h"
 #include "base/choice_option.h"
 #include "base/duration_units.h"
 #include "proto/size_limits.h"
-#include "server/config/values.h"
 
 namespace shadercache {
 namespace {
 
 constexpr double kYear = 365 * 24 * 3600;
+
+// Each Check function returns an error message, or an empty string for a valid value.
+
+std::string CheckHostAndPort(const std::string& address) {
+  const size_t colon = address.rfind(':');
+  uint32_t port = 0;
+  const bool valid = colon != std::string::npos && colon > 0 &&
+                     address.find('/') == std::string::npos &&
+                     absl::SimpleAtoi(address.substr(colon + 1), &port) && port <= UINT16_MAX;
+  return valid ? "" : address + " is not HOST:PORT";
+}
+
+std::string CheckListen(const std::string& address) {
+  const std::optional<std::string> path = SocketPathOf(address);
+  if (!path) return CheckHostAndPort(address);
+  const bool fits = !path->empty() && path->size() < sizeof(sockaddr_un::sun_path);
+  return fits ? "" : "a Unix socket's path must have 1 to 107 bytes";
+}
+
+// Turns "1.5 GiB" into its count of bytes.
+std::string ToBytes(const std::string& size) {
+  const size_t unit_start = std::min(size.find_first_not_of("0123456789. "), size.size());
+  const std::string unit = absl::AsciiStrToLower(size.substr(unit_start));
+  const size_t power = unit.empty() || unit == "b" ? 0 : std::string("kmgt").find(unit[0]) + 1;
+  const std::string suffix = power == 0 ? unit : unit.substr(1);
+  double amount = 0;
+  const bool unit_is_known = suffix.empty() || suffix == "b" || (power > 0 && suffix == "ib");
+  if (!unit_is_known || !absl::SimpleAtod(size.substr(0, unit_start), &amount)) {
+    throw CLI::ValidationError(size + " is not a size such as 500MB or 1.5GiB");
+  }
+  return absl::StrFormat("%.0f", amount * std::pow(suffix == "ib" ? 1024 : 1000, power));
+}
+
+std::string CheckHostName(const std::string& name) {
+  const auto is_allowed = [](char c) {
+    return absl::ascii_isalnum(c) || c == '.' || c == '-' || c == '_';
+  };
+  if (!name.empty() && std::ranges::all_of(name, is_allowed)) return "";
+  return name + " is not a host name such as cache.example.com, with no scheme or port";
+}
 
 void AddServingOptions(CLI::App& app, Config& config) {
   const auto size = [&](const char* name, uint64_t& value, const char* shown, uint64_t least,
@@ -109,6 +155,14 @@ void AddAccessOptions(CLI::App& app, Config& config) {
   file("--tls-client-ca", config.tls.client_ca, "The authorities that sign client certificates");
   app.add_flag("--insecure", config.insecure,
                "Listen beyond loopback even without TLS or --access");
+  app.add_option("--http-host", config.http_hosts,
+                 "One more host name that HTTP answers to without --access; may be repeated")
+      ->type_name("NAME")
+      ->delimiter(',')
+      ->transform(
+          [](const std::string& name) { return std::string(absl::StripAsciiWhitespace(name)); })
+      ->check(CheckHostName)
+      ->default_str("");
   app.add_option("--hide", config.hide,
                  "One more file or folder that workers must not open; may be repeated")
       ->type_name("PATH")
@@ -161,6 +215,11 @@ void AddTasks(CLI::App& app, Config& config) {
 void AddOptions(CLI::App& app, Config& config) {
   AddServingOptions(app, config);
   AddAccessOptions(app, config);
+  app.add_option("--s3", "A tier shared with other daemons; the AWS_* variables give the rest")
+      ->type_name("s3://BUCKET/PREFIX");
+  app.add_option("--valkey", "Valkey or Redis, through which those daemons share work")
+      ->type_name("HOST:PORT")
+      ->check(CheckHostAndPort);
   AddTasks(app, config);
 }
 

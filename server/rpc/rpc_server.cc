@@ -1,10 +1,7 @@
 #include "server/rpc/rpc_server.h"
 
-#include <filesystem>
 #include <thread>
 
-#include <absl/strings/match.h>
-#include <absl/strings/str_cat.h>
 #include <absl/synchronization/mutex.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
@@ -12,8 +9,7 @@
 #include "base/address.h"
 #include "base/files.h"
 #include "base/status_macros.h"
-#include "base/unix_socket.h"
-#include "server/common/log.h"
+#include "server/common/listener.h"
 #include "server/rpc/admin_service.h"
 #include "server/rpc/cache_service.h"
 #include "server/rpc/driver_cache_service.h"
@@ -24,11 +20,11 @@
 namespace shadercache {
 namespace {
 
-// Calls that can arrive at once without waiting for one another to be accepted.
+// This many calls of one method can arrive at once without waiting to be accepted.
 constexpr int kAcceptsPerQueue = 16;
 constexpr int kMaxBlockingCalls = 256;
 
-// The library's service answers whoever asks.
+// gRPC's reflection service has no access control, so a daemon with an access file removes it.
 class NoReflection final : public grpc::ServerBuilderOption {
  public:
   void UpdateArguments(grpc::ChannelArguments* /*arguments*/) override {}
@@ -37,17 +33,6 @@ class NoReflection final : public grpc::ServerBuilderOption {
                   [](const auto& plugin) { return plugin->name() == "proto_server_reflection"; });
   }
 };
-
-void LogForGrpc(gpr_log_func_args* line) {
-  // gRPC never listens again after that, so only a restart helps.
-  if (absl::StrContains(line->message, "Failed accept4")) {
-    Log(LogLevel::kError, "cannot take connections any more", {{"error", line->message}});
-    std::_Exit(EXIT_FAILURE);
-  }
-  // Each handshake that fails is a line.
-  static OnceASecond limit;
-  if (limit.IsDue()) LogWarning("gRPC reports", {{"error", line->message}});
-}
 
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsOf(const TlsFiles& tls) {
   if (!tls.is_on()) return grpc::InsecureServerCredentials();
@@ -74,6 +59,7 @@ class GrpcServer final : public RpcServer {
         address_(std::move(address)) {}
 
   ~GrpcServer() override {
+    listener_ = nullptr;
     health_.StopServing();
     if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now());
     // No answer may start a write on a queue that has shut down.
@@ -85,27 +71,21 @@ class GrpcServer final : public RpcServer {
   }
 
   absl::Status Listen(const TlsFiles& tls, size_t threads) {
-    const std::optional<std::string> socket = SocketPathOf(address_);
-    const bool is_unix = socket.has_value();
-    // gRPC would take the path from under it.
-    if (is_unix && IsListening(*socket))
-      return absl::FailedPreconditionError("another daemon listens on " + address_);
-    RETURN_IF_ERROR(CheckAddress(address_));
-    // Debian's Abseil has this on, and gRPC takes many locks for each call.
+    ASSIGN_OR_RETURN(listener_, Listener::Bind(address_));
+    address_ = listener_->address();
+    // Debian's Abseil detects deadlocks by default, which slows each of gRPC's many locks.
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-    gpr_set_log_function(LogForGrpc);
     grpc::ServerBuilder builder;
     if (!core_.authenticator->is_open_to_all()) builder.SetOption(std::make_unique<NoReflection>());
-    // Otherwise a second daemon on the port would silently take half of the calls.
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
-    // Clients ask now and then whether it is still there.
+    // Clients send keepalive pings.
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxBlockingCalls));
-    int port = 0;
-    ASSIGN_OR_RETURN(auto credentials, CredentialsOf(is_unix ? TlsFiles() : tls));
-    builder.AddListeningPort(address_, std::move(credentials), &port);
+    ASSIGN_OR_RETURN(auto credentials, CredentialsOf(SocketPathOf(address_) ? TlsFiles() : tls));
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        std::move(credentials));
     builder.RegisterService(&cache_)
         .RegisterService(&admin_)
         .RegisterService(&driver_caches_)
@@ -114,10 +94,7 @@ class GrpcServer final : public RpcServer {
         .RegisterService(&health_);
     for (size_t i = 0; i < threads; ++i) queues_.push_back(builder.AddCompletionQueue());
     server_ = builder.BuildAndStart();
-    if (server_ == nullptr) {
-      return absl::UnavailableError("cannot listen on " + address_ + "; is it in use?");
-    }
-    if (!is_unix) address_ = absl::StrCat(address_.substr(0, address_.rfind(':') + 1), port);
+    if (server_ == nullptr) return absl::InternalError("gRPC cannot start");
     for (const auto& queue : queues_) {
       for (int i = 0; i < kAcceptsPerQueue; ++i) {
         AcceptLookup(cache_, *queue);
@@ -126,18 +103,30 @@ class GrpcServer final : public RpcServer {
       }
       threads_.emplace_back(Poll, std::ref(*queue));
     }
+    const auto limits = ConnectionLimits::ForThisProcess(core_.pools.compile.load().workers);
+    listener_->Start(limits.rpc_descriptor_bound,
+                     {.on_accepted = std::bind_front(&GrpcServer::Adopt, this),
+                      .on_refused = [this] { core_.counters.CountRefusedConnection(); }});
     return absl::OkStatus();
   }
 
   std::string address() const override { return address_; }
 
-  void Drain(std::chrono::milliseconds patience) override {
+  void Drain(std::chrono::milliseconds timeout) override {
+    listener_ = nullptr;
     health_.StopServing();
     cache_.lookup_streams().EndAll();
-    server_->Shutdown(std::chrono::system_clock::now() + patience);
+    server_->Shutdown(std::chrono::system_clock::now() + timeout);
   }
 
  private:
+  void Adopt(int listening_socket, int connection) {
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+    parameters.listener_fd = listening_socket;
+    parameters.fd = connection;
+    acceptor_->HandleNewConnection(&parameters);
+  }
+
   static void Poll(grpc::ServerCompletionQueue& queue) {
     void* tag = nullptr;
     for (bool ok = false; queue.Next(&tag, &ok);) static_cast<Completion*>(tag)->Completed(ok);
@@ -156,20 +145,15 @@ class GrpcServer final : public RpcServer {
   std::string address_;
   std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
+  std::unique_ptr<Listener> listener_;
   std::vector<std::jthread> threads_;
 };
 
 }  // namespace
 
 absl::Status RpcServer::CheckAddress(const std::string& address) {
-  const std::optional<std::string> socket = SocketPathOf(address);
-  if (!socket) return absl::OkStatus();
-  std::error_code error;
-  const std::filesystem::path path = std::filesystem::absolute(*socket, error);
-  if (is_directory(path.parent_path(), error) && (!exists(path, error) || is_socket(path, error)))
-    return absl::OkStatus();
-  return absl::FailedPreconditionError("cannot listen on " + address +
-                                       ": it needs a free name in a folder that exists");
+  return Listener::CheckAddress(address);
 }
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(Core& core, const std::string& address,

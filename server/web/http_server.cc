@@ -1,38 +1,68 @@
 #include "server/web/http_server.h"
 
-#include <arpa/inet.h>
+#include <fcntl.h>
+#include <poll.h>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <httplib.h>
 
 #include "base/address.h"
 #include "base/status_macros.h"
+#include "server/access/host_check.h"
+#include "server/common/listener.h"
 
 namespace shadercache {
 namespace {
 
-// A connection holds one, and a browser opens six.
+// Each open connection holds a thread, and a browser opens six.
 constexpr size_t kThreads = 32;
 
-// A site can point its own name at 127.0.0.1, and have a visitor's browser read from here.
-absl::Status CheckHost(const std::string& header, const std::string& own_address) {
-  const std::string host = HostOf(header);
-  in_addr number{};
-  if (host.empty() || header.starts_with('[') || inet_pton(AF_INET, host.c_str(), &number) == 1 ||
-      absl::EqualsIgnoreCase(host, "localhost") ||
-      absl::EqualsIgnoreCase(host, HostOf(own_address)))
-    return absl::OkStatus();
-  return absl::PermissionDeniedError(
-      "without --access or --insecure the daemon answers only to localhost and to addresses");
-}
+// Serves accepted connections, and turns new ones away while it has `limit`. httplib accepts
+// without bound, and only this queue runs between two of its accepts.
+class BoundedConnectionQueue final : public httplib::TaskQueue {
+ public:
+  BoundedConnectionQueue(int listening_socket, size_t limit, Counters& counters)
+      : socket_(fcntl(listening_socket, F_DUPFD_CLOEXEC, 0)), limit_(limit), counters_(counters) {}
 
-absl::Status Admit(const Authenticator& authenticator, const HttpServer::Options& options,
+  // This is void in Debian 12's httplib, and bool in later ones.
+  using Enqueued = decltype(std::declval<TaskQueue&>().enqueue({}));
+  Enqueued enqueue(std::function<void()> serve) override {
+    ++open_;
+    pool_.enqueue([this, serve = std::move(serve)] {
+      serve();
+      --open_;
+    });
+    while (open_ >= limit_ && RefuseNext()) continue;
+    return Enqueued(true);
+  }
+
+  void shutdown() override { pool_.shutdown(); }
+
+ private:
+  // Returns false once the server has stopped.
+  bool RefuseNext() {
+    pollfd polled{.fd = socket_.get(), .events = POLLIN};
+    if (poll(&polled, 1, /*timeout=*/10) <= 0 || open_ < limit_) return true;
+    const UniqueFd refused(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (refused.valid()) counters_.CountRefusedConnection();
+    return (polled.revents & POLLHUP) == 0;
+  }
+
+  // A duplicate, since httplib closes its own descriptor from another thread.
+  const UniqueFd socket_;
+  const size_t limit_;
+  Counters& counters_;
+  std::atomic<size_t> open_ = 0;
+  httplib::ThreadPool pool_{kThreads};
+};
+
+absl::Status Admit(const Authenticator& authenticator, const std::vector<std::string>& hosts,
                    const httplib::Request& request) {
   // Supervisors have no tokens.
   if (request.path == "/healthz" || request.path == "/readyz") return absl::OkStatus();
-  if (!options.takes_any_host_name)
-    RETURN_IF_ERROR(CheckHost(request.get_header_value("Host"), options.address));
+  // A browser sends no token to another site's name, so an access file makes this check needless.
+  if (authenticator.is_open_to_all())
+    RETURN_IF_ERROR(CheckHostHeader(request.get_header_value("Host"), hosts));
   ASSIGN_OR_RETURN(
       const auto grant,
       authenticator.Identify({request.get_header_value("Authorization"),
@@ -52,12 +82,16 @@ std::unique_ptr<httplib::Server> MakeServer(const TlsFiles& tls) {
 HttpServer::HttpServer(Core& core, const Options& options)
     : server_(MakeServer(options.tls)), routes_(core, *server_) {
   // The library's default lets a second daemon share the port.
-  server_->set_socket_options([](int socket) {
+  server_->set_socket_options([this](int socket) {
+    listening_socket_ = socket;
     const int yes = 1;
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
   });
-  server_->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
-  // An idle connection would hold up the daemon's end for as long.
+  server_->new_task_queue = [this, &core] {
+    const auto limits = ConnectionLimits::ForThisProcess(core.pools.compile.load().workers);
+    return new BoundedConnectionQueue(listening_socket_, limits.http_connections, core.counters);
+  };
+  // An idle connection delays the shutdown for this long.
   server_->set_keep_alive_timeout(1);
   server_->set_tcp_nodelay(true);
   server_->set_payload_max_length(0);
@@ -65,10 +99,12 @@ HttpServer::HttpServer(Core& core, const Options& options)
       {{"Content-Security-Policy", "default-src 'self'; base-uri 'none'; frame-ancestors 'none'"},
        {"X-Content-Type-Options", "nosniff"},
        {"Cache-Control", "no-store"}});
+  std::vector<std::string> hosts = options.hosts;
+  hosts.push_back(HostOf(options.address));
   server_->set_pre_routing_handler(
-      [&authenticator = *core.authenticator, options](const httplib::Request& request,
-                                                      httplib::Response& response) {
-        const absl::Status admitted = Admit(authenticator, options, request);
+      [&authenticator = *core.authenticator, hosts](const httplib::Request& request,
+                                                    httplib::Response& response) {
+        const absl::Status admitted = Admit(authenticator, hosts, request);
         const bool only_reads = request.method == "GET" || request.method == "HEAD";
         if (admitted.ok() && only_reads) return httplib::Server::HandlerResponse::Unhandled;
         if (admitted.ok()) {
@@ -78,7 +114,7 @@ HttpServer::HttpServer(Core& core, const Options& options)
           authenticator.NoteRefusal(admitted, request.remote_addr);
           Refuse(response, admitted);
         }
-        // The second has a browser ask for the token, as a password.
+        // Basic makes a browser ask for the token, as a password.
         if (absl::IsUnauthenticated(admitted)) {
           response.set_header("WWW-Authenticate", "Bearer realm=\"shadercache\"");
           response.set_header("WWW-Authenticate", "Basic realm=\"shadercache\"");
@@ -98,9 +134,11 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(Core& core, const 
     port = -1;
   }
   if (port < 0) return absl::UnavailableError("cannot listen on " + address + "; is it in use?");
+  // httplib's backlog of 5 makes the clients of a burst wait a second or more to connect.
+  listen(self->listening_socket_, SOMAXCONN);
   self->address_ = absl::StrCat(address.substr(0, address.rfind(':') + 1), port);
   self->thread_ = std::jthread([&server] { server.listen_after_bind(); });
-  // Until it runs, it would ignore being stopped.
+  // The server ignores stop() until it is running.
   while (!server.is_running()) std::this_thread::yield();
   return self;
 }

@@ -242,8 +242,10 @@ TEST_F(AccessTest, ATokenFileMayBeSavedByAnyEditor) {
 }
 
 TEST(OpenDaemonTest, AnswersNoPageThatHasPointedItsOwnNameAtLoopback) {
-  const Daemon daemon({"--device", "none"});
+  const Daemon daemon({"--device", "none", "--insecure", "--http-host", "proxy.example"});
   httplib::Client client("http://" + daemon.http_address());
+  EXPECT_EQ(client.Get("/stats", {{"Host", "proxy.example"}})->status, 200);
+  EXPECT_EQ(client.Get("/healthz", {{"Host", "other.example"}})->status, 200);
   EXPECT_EQ(client.Get("/stats", {{"Host", "localhost:7471"}})->status, 200);
   EXPECT_EQ(client.Get("/stats", {{"Host", "other.example:7471"}})->status, 403);
   EXPECT_EQ(client.Post("/stats")->status, 405);

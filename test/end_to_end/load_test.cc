@@ -9,7 +9,7 @@
 #include <grpcpp/grpcpp.h>
 
 #include "base/address.h"
-#include "base/unique_fd.h"
+#include "base/unix_socket.h"
 #include "proto/conversions.h"
 #include "shadercache/v1/cache.grpc.pb.h"
 #include "test/support/checks.h"
@@ -24,18 +24,39 @@ namespace {
 
 class LoadTest : public ::testing::Test {
  protected:
+  static v1::CompileRequest RequestToCompile(const std::string& input) {
+    v1::CompileRequest request;
+    v1::Blob& blob = *request.mutable_batch()->add_items()->mutable_input();
+    *blob.mutable_digest() = DigestProtoOf(input);
+    blob.set_data(input);
+    return request;
+  }
+
+  // The connections send nothing.
+  static std::vector<UniqueFd> Connect(const std::string& address, size_t count) {
+    std::vector<UniqueFd> sockets;
+    const auto connect_to = [&](const auto& target, int family) {
+      const int fd = sockets.emplace_back(socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0)).get();
+      EXPECT_EQ(connect(fd, reinterpret_cast<const sockaddr*>(&target), sizeof(target)), 0);
+    };
+    while (sockets.size() < count) {
+      if (const auto path = SocketPathOf(address)) {
+        connect_to(UnixAddress(*path), AF_UNIX);
+      } else {
+        connect_to(sockaddr_in{AF_INET, htons(PortOf(address)), {htonl(INADDR_LOOPBACK)}}, AF_INET);
+      }
+    }
+    return sockets;
+  }
+
   // One Compile call, on a connection of its own.
   struct Caller {
     Caller(const std::string& address, const std::string& input) {
       grpc::ChannelArguments alone;
       alone.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-      v1::CompileRequest request;
-      v1::Blob& blob = *request.mutable_batch()->add_items()->mutable_input();
-      *blob.mutable_digest() = DigestProtoOf(input);
-      blob.set_data(input);
       reader = v1::ShaderCache::NewStub(
                    grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), alone))
-                   ->Compile(&context, request);
+                   ->Compile(&context, RequestToCompile(input));
     }
 
     grpc::ClientContext context;
@@ -49,9 +70,10 @@ class LoadTest : public ::testing::Test {
     setrlimit(RLIMIT_NOFILE, &limit);
   }
 
-  void StartUnder(const std::string& ulimit) {
+  void StartUnder(const std::string& ulimit, Words flags = {}) {
+    flags.insert(flags.end(), flags_.begin(), flags_.end());
     daemon_.Stop(SIGTERM);
-    daemon_.Start(flags_, {"sh", "-c", "ulimit " + ulimit + R"(; exec "$0" "$@")"});
+    daemon_.Start(flags, {"sh", "-c", "ulimit " + ulimit + R"(; exec "$0" "$@")"});
   }
 
   const Words flags_ = {"--workers", "1", "--device", "none", "--verify-time-limit", "600"};
@@ -81,21 +103,47 @@ TEST_F(LoadTest, AThousandConnectionsThatAskForOneColdKeyCauseOneCompile) {
   Await("their descriptors", [&] { return DescriptorsOf(daemon_.process().pid()) < 100; });
 }
 
-TEST_F(LoadTest, OutOfDescriptorsItExitsRatherThanStayDeaf) {
-  StartUnder("-n 100");
-  const sockaddr_in address{.sin_family = AF_INET,
-                            .sin_port = htons(PortOf(daemon_.address())),
-                            .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  std::vector<UniqueFd> sockets;
-  do {
-    sockets.emplace_back(socket(AF_INET, SOCK_STREAM, 0));
-  } while (connect(sockets.back().get(), reinterpret_cast<const sockaddr*>(&address),
-                   sizeof(address)) == 0 &&
-           sockets.size() < 110);
-  Await("its end", [&] { return !daemon_.process().running(); });
-  const Exit exit = daemon_.Stop(SIGKILL);
-  EXPECT_EQ(exit.status, 1);
-  EXPECT_THAT(exit.err, HasSubstr("Too many open files"));
+TEST_F(LoadTest, ConnectionsPastTheLimitAreTurnedAwayAndWorkGoesOn) {
+  const TempDir folder;
+  for (const std::string& listen : {std::string("127.0.0.1:0"), "unix:" + folder / "socket"}) {
+    SCOPED_TRACE(listen);
+    StartUnder("-n 256", {"--listen", listen, "--http", "127.0.0.1:0"});
+    const auto stub = v1::ShaderCache::NewStub(
+        grpc::CreateChannel(daemon_.address(), grpc::InsecureChannelCredentials()));
+    const auto compiles = [&](const std::string& input) {
+      grpc::ClientContext context;
+      v1::CompileResponse response;
+      return stub->Compile(&context, RequestToCompile(input))->Read(&response) &&
+             response.results(0).has_shader();
+    };
+    const int number = SocketPathOf(listen) ? 2 : 0;
+    ASSERT_TRUE(compiles(NumberedShader(number)));
+
+    std::vector<UniqueFd> idle = Connect(daemon_.address(), 300);
+    const auto refused = [&] {
+      return nlohmann::json::parse(HttpGet(daemon_, "/stats").body)["refused_connections"];
+    };
+    Await("the refusals", [&] { return refused() >= 300 - 128; });
+    // This takes descriptors for a new worker.
+    daemon_.SignalWorker(SIGKILL);
+    EXPECT_TRUE(compiles(NumberedShader(number + 1)));
+
+    idle.clear();
+    Await("room", [&] { return DescriptorsOf(daemon_.process().pid()) < 100; });
+    EXPECT_EQ(daemon_.Stats().compiles(), 2);
+  }
+}
+
+TEST_F(LoadTest, HttpConnectionsPastTheLimitAreTurnedAwayAndGrpcGoesOn) {
+  StartUnder("-n 256");
+  std::vector<UniqueFd> idle = Connect(daemon_.http_address(), 300);
+  Await("the refusals", [&] { return daemon_.Stats().refused_connections() >= 200; });
+  idle.clear();
+  httplib::Client client("http://" + daemon_.http_address());
+  Await("an answer", [&] { return static_cast<bool>(client.Get("/healthz")); });
+  idle = Connect(daemon_.http_address(), 100);
+  EXPECT_THAT(daemon_.Stop(SIGTERM).err,
+              ::testing::AllOf(HasSubstr("refused a connection"), HasSubstr("msg=stopped")));
 }
 
 }  // namespace
