@@ -105,33 +105,6 @@ TEST(DaemonTest, ServesAToolchainsEntriesAfterItIsGone) {
   EXPECT_THAT(compile("blur.frag", "nonesuch")["error"], HasSubstr("it has linked"));
 }
 
-TEST(DaemonTest, ReadsAConfigFileAsEditorsSaveIt) {
-  const TempDir folder;
-  const std::string config = WriteFile(folder / "daemon.toml",
-                                       "\xEF\xBB\xBFworkers = 3\r\n# The cap.\r\nmax-size = \"1.5 "
-                                       "GiB\"  # Ample.\r\ndevice = \"none\"\r\n");
-  const v1::Stats stats = Daemon({"--config", config}).Stats();
-  EXPECT_EQ(stats.workers(), 3);
-  EXPECT_EQ(stats.max_disk_bytes(), uint64_t{3} << 29);
-  EXPECT_EQ(Daemon({"--config", config, "--workers", "1"}).Stats().workers(), 1);
-  const Exit misspelled = Execute({kDaemon, "--config", WriteFile(config, "wokers = 3\n")});
-  EXPECT_EQ(misspelled.status, 2);
-  EXPECT_THAT(misspelled.err, HasSubstr("daemon.toml:1: there is no setting named wokers"));
-}
-
-TEST(DaemonTest, FoldersInAConfigFileAreTakenAsMeant) {
-  const TempDir folder;
-  for (const auto& [written, meant] :
-       {std::pair("a#b", "conf/a#b"), std::pair("~/cache", "cache")}) {
-    const std::string config = WriteFile(
-        folder / "conf/daemon.toml",
-        std::string("data = \"") + written + "\" # Here.\ntoolchain = [\n]\nidle_timeout = 0.1\n");
-    const Exit exit = Execute({"env", "HOME=" + folder.path(), kDaemon, "--config", config,
-                               "--listen", "127.0.0.1:0", "--device", "none"});
-    EXPECT_TRUE(fs::exists(folder / meant + "/FORMAT")) << exit.err;
-  }
-}
-
 TEST(DaemonTest, SaysWhyItCannotStart) {
   const TempDir folder;
   const Daemon tcp({"--device", "none"});

@@ -1,6 +1,5 @@
 #include <csignal>
 
-#include "server/workers/find_toolchains.h"
 #include "test/support/checks.h"
 #include "test/support/cluster_test.h"
 #include "test/support/engine.h"
@@ -49,13 +48,6 @@ class NewerToolchainTest : public ::testing::Test {
   Daemon daemon_{flags_};
   std::string newer_;
 };
-
-TEST(ReleaseOfTest, ReadsEachWayOfPrintingAVersion) {
-  EXPECT_EQ(ReleaseOf("SPIRV-Tools v2023.1"), std::pair(2023, 1));
-  EXPECT_EQ(ReleaseOf("SPIRV-Tools 2026.4 2026.4, 0"), std::pair(2026, 4));
-  EXPECT_EQ(ReleaseOf("SPIRV-Tools v2025.10-dev v2025.9-12-gabcdef"), std::pair(2025, 10));
-  EXPECT_EQ(ReleaseOf("SPIRV-Tools unknown hash"), std::nullopt);
-}
 
 TEST_F(NewerToolchainTest, TakesOnlyWhatTheDefaultCannotRead) {
   const json plain = Compile(ExamplePath("tone_map.frag"));

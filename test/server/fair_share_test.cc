@@ -66,5 +66,34 @@ TEST_F(FairShareTest, AnEngineGoesFirstWhateverItsProjectHasHad) {
   EXPECT_EQ(RunInTurn(3), "ssa");
 }
 
+TEST_F(FairShareTest, AProjectsTasksKeepTheirOrder) {
+  Add('a', 3);
+  for (uint64_t number = 0; number < 3; ++number) {
+    const FairShare::Ticket ticket = shares_.StartNext();
+    EXPECT_EQ(ticket.number, number);
+    shares_.Remove("a", ticket);
+  }
+}
+
+TEST(FairSharePropertyTest, BusyProjectsStayWithinOneTaskOfEachOthersTime) {
+  ExpectProperty(50, [] {
+    constexpr uint64_t kTasksEach = 40;
+    constexpr size_t kLongestTask = 100;
+    std::vector<size_t> time_used(2 + Below(4));
+    FairShare shares;
+    for (uint64_t number = 0; number < kTasksEach * time_used.size(); ++number)
+      shares.Add(std::to_string(number / kTasksEach), {Priority::kFarm, number});
+    for (uint64_t run = 0; run < kTasksEach; ++run) {
+      const FairShare::Ticket ticket = shares.StartNext();
+      const size_t project = ticket.number / kTasksEach;
+      const size_t seconds = 1 + Below(kLongestTask);
+      shares.Remove(std::to_string(project), ticket);
+      shares.Finish(std::to_string(project), std::chrono::seconds(seconds));
+      time_used[project] += seconds;
+      RC_ASSERT(std::ranges::max(time_used) - std::ranges::min(time_used) <= kLongestTask);
+    }
+  });
+}
+
 }  // namespace
 }  // namespace shadercache::testing
