@@ -34,7 +34,8 @@ std::optional<OverwrittenInput> OutputSet::FindOverwritten(
     if (!id || !outputs_.contains(*id)) continue;
     const auto& [role, path] = outputs_.at(*id);
     return OverwrittenInput{
-        input, absl::StrCat(role, " ", path, " would replace it, so nothing was written")};
+        input, absl::StrCat(role, " ", path,
+                            " would replace it, so nothing was written; name another output")};
   }
   return std::nullopt;
 }
