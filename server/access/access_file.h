@@ -13,8 +13,7 @@
 namespace shadercache {
 
 struct AccessList {
-  /// Keyed by the SHA-256 of the token, which has too many random bits to need a salt or a slow
-  /// hash.
+  /// Keyed by the SHA-256 of the token, which is too random to need a salt or a slow hash.
   absl::flat_hash_map<Digest, std::shared_ptr<const Grant>> tokens;
   /// Keyed by common name.
   absl::flat_hash_map<std::string, std::shared_ptr<const Grant>> certificates;

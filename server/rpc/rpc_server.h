@@ -12,8 +12,7 @@ namespace shadercache {
 /// The daemon's gRPC services, with health and, unless it controls access, reflection.
 class RpcServer {
  public:
-  /// `address` is HOST:PORT, or unix:PATH, which ignores `tls`. `core` must outlive the
-  /// server.
+  /// `address` is HOST:PORT, or unix:PATH, which ignores `tls`. `core` must outlive the server.
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(Core& core, const std::string& address,
                                                           const TlsFiles& tls, size_t threads);
   /// Checks as much of the address as can be checked beside a running daemon.

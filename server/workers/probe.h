@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include <absl/status/statusor.h>
@@ -7,6 +8,14 @@
 #include "server/workers/toolset.h"
 
 namespace shadercache {
+
+/// Lists the folders that hold a spirv-opt, usable or not, among $VULKAN_SDK, the PATH and what
+/// set-up installed, in that order and each once.
+std::vector<std::string> FindToolchainFolders();
+
+/// The year and number of a release, from a version such as "SPIRV-Tools v2023.1". Later releases
+/// compare greater, and all compare greater than none.
+std::optional<std::pair<int, int>> ReleaseOf(const std::string& version);
 
 /// Asks `worker` about the front ends, the `named` toolchains and the linked one. Fails if one of
 /// them is unusable. Adds the newest usable toolchain of `found`, if it is newer than all of those.

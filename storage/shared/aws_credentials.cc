@@ -47,8 +47,8 @@ absl::StatusOr<AwsCredentials> ReadAwsCredentials(const std::string& path,
                                                   const std::string& profile) {
   ASSIGN_OR_RETURN(const std::string text, ReadWholeFile(path));
   std::map<std::string, std::string> settings = SettingsOfProfile(text, profile);
-  const AwsCredentials credentials{settings["aws_access_key_id"], settings["aws_secret_access_key"],
-                                   settings["aws_session_token"]};
+  AwsCredentials credentials{settings["aws_access_key_id"], settings["aws_secret_access_key"],
+                             settings["aws_session_token"]};
   if (credentials.access_key.empty() || credentials.secret_key.empty()) {
     return absl::InvalidArgumentError(
         absl::StrCat(path, " must be UTF-8, with aws_access_key_id and aws_secret_access_key in [",

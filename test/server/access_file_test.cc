@@ -1,5 +1,7 @@
 #include "server/access/access_file.h"
 
+#include <absl/strings/str_cat.h>
+
 #include "test/support/checks.h"
 #include "test/support/files.h"
 
@@ -82,8 +84,8 @@ TEST_F(AccessFileTest, ATokenListedTwiceIsRefused) {
 TEST_F(AccessFileTest, NoErrorRepeatsATokenThatWasPastedInTheWrongPlace) {
   const std::string token = "shc_" + std::string(64, 'a');
   for (const std::string& text :
-       {token, token + " = 1", "[" + token + "]\n[" + token + "]", TokenEntry() + token + " = 1",
-        TokenEntry() + "roles = \"" + token + "\"",
+       {token, token + " = 1", absl::StrCat("[", token, "]\n[", token, "]"),
+        TokenEntry() + token + " = 1", TokenEntry() + "roles = \"" + token + "\"",
         "[[token]]\nname = \"a\"\nroles = \"read\"\nsha256 = \"" + token + "\""}) {
     const absl::Status status = Parse(text).status();
     EXPECT_THAT(status, Not(IsOk())) << text;

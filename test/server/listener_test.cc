@@ -63,8 +63,8 @@ class ListenerTest : public ::testing::Test {
     } else {
       const addrinfo hints{.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
       addrinfo* target = nullptr;
-      getaddrinfo(HostOf(address).c_str(), std::to_string(PortOf(address)).c_str(), &hints,
-                  &target);
+      const std::string port = std::to_string(PortOf(address));
+      if (getaddrinfo(HostOf(address).c_str(), port.c_str(), &hints, &target) != 0) return false;
       result = connect(client.get(), target->ai_addr, target->ai_addrlen);
       freeaddrinfo(target);
     }

@@ -103,7 +103,7 @@ function notices(stats) {
       `The access file is faulty, so its last sound version holds: ${stats.access_error}`,
     stats.sandbox_gap && `Workers are not fully confined: ${stats.sandbox_gap}`,
   ];
-  return texts.filter(Boolean).map((text) => element("p", { class: "notice warn" }, text));
+  return texts.flatMap((text) => (text ? [element("p", { class: "notice warn" }, text)] : []));
 }
 
 /** @param {Overview} overview */

@@ -1,6 +1,3 @@
-// How the daemon finds toolchains, and which of them it uses.
-
-#include "server/workers/find_toolchains.h"
 #include "server/workers/probe.h"
 
 #include "proto/conversions.h"
