@@ -29,7 +29,7 @@ for grammar in hlsl preproc; do
   flex -o "$grammar.yy.c" "$shader/$grammar.l"
 done
 printf '%s\0' "$shader"/*.c "$vkd3d"/libs/vkd3d-common/{debug,error,memory}.c ./*.c |
-  xargs -0 -n 1 -P "$(nproc)" gcc -c -O1 -w -fPIC -fvisibility=hidden -fno-strict-aliasing \
+  xargs -0 -n 1 -P "$(nproc)" env CCACHE_BASEDIR="$work" ccache gcc -c -O1 -w -fPIC -fvisibility=hidden -fno-strict-aliasing \
     -D_GNU_SOURCE -DWINE_UNIX_LIB -DLIBVKD3D_SHADER_SOURCE -DVKD3D_SHADER_UNSUPPORTED_DXIL \
     -I . -I "$vkd3d/include" -I "$vkd3d/include/private" -I "$shader" -I ../include
 

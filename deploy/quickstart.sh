@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# From a fresh Debian 12 to a daemon that has served the example shaders twice.
+# From a fresh Debian 12 or 13 to a daemon that has served the example shaders twice.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 deploy/setup.sh

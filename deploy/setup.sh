@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Installs what is missing on Debian 12 and builds into build/. Safe to run again.
+# Installs what is missing on Debian 12 or 13 and builds into build/. Safe to run again.
 #   deploy/setup.sh [--with-tests|cluster|packaging|lint|windows|sanitizers]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(
   build-essential ccache cmake ninja-build pkg-config
-  directx-headers-dev glslang-dev glslang-tools grpc-proto libabsl-dev libcli11-dev libcpp-httplib-dev
+  directx-headers-dev glslang-dev glslang-tools libabsl-dev libcli11-dev libcpp-httplib-dev
   libcurl4-openssl-dev libgrpc++-dev libgrpc-dev libhiredis-dev libmimalloc-dev libpng-dev
   libjs-chart.js libprotobuf-dev libpugixml-dev librocksdb-dev libseccomp-dev libspdlog-dev
   libssl-dev libtomlplusplus-dev libvkd3d-dev libvulkan-dev libvulkan-volk-dev libxxhash-dev libzstd-dev
@@ -14,6 +14,8 @@ packages=(
   spirv-headers spirv-tools zlib1g-dev
   bison flex mingw-w64-tools xz-utils # These four build the newer vkd3d.
 )
+# The build needs none of these, so they are installed while it runs.
+later_packages=()
 targets=(
   shadercache shadercached shadercache_pack shadercache_static VkLayer_shadercache example_shaders
 )
@@ -24,9 +26,9 @@ with_lint=false
 for argument in "$@"; do
   case $argument in
     --with-tests)
-      packages+=(
-        jq libgmock-dev libgtest-dev librapidcheck-dev libxcb1-dev
-        python3-grpcio python3-protobuf redis-server vulkan-tools vulkan-validationlayers xvfb
+      packages+=(libgmock-dev libgtest-dev librapidcheck-dev libxcb1-dev)
+      later_packages+=(
+        jq python3-grpcio python3-protobuf redis-server vulkan-tools vulkan-validationlayers xvfb
         chromium chromium-driver curl dpkg-dev fonts-dejavu-core help2man lintian openssl python3-selenium
         patchelf systemd zsh
       )
@@ -42,7 +44,7 @@ for argument in "$@"; do
       packages+=(dpkg-dev help2man patchelf)
       ;;
     --with-lint)
-      packages+=(clang-format-19 clang-tidy-22 flake8 git mypy node-chart.js shellcheck)
+      later_packages+=(clang-format-19 clang-tidy-22 flake8 git mypy node-chart.js shellcheck)
       with_lint=true
       configure+=(-DSHADERCACHE_WERROR=ON)
       ;;
@@ -60,12 +62,13 @@ for argument in "$@"; do
 done
 
 install_packages() {
+  (($# > 0)) || return 0
   if ! command -v apt-get >/dev/null; then
-    echo "This is not Debian, so install the likes of these yourself: ${packages[*]}" >&2
+    echo "This is not Debian, so install the likes of these yourself: $*" >&2
     return
   fi
   local missing=() package as_root=()
-  for package in "${packages[@]}"; do
+  for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
   done
@@ -120,10 +123,30 @@ build_newer_vkd3d() {
     "going on without, so DXIL is served but not translated or smoke-tested" >&2
 }
 
+steps=()
+in_background() {
+  "$@" &
+  steps+=($!)
+}
+
+# A failed step fails the script, but only once the others have ended.
+finish_steps() {
+  local status=$? step
+  for step in "${steps[@]}"; do wait "$step" || status=$?; done
+  exit "$status"
+}
+
+# These both use apt's lists, so they take turns.
+install_the_rest() {
+  install_packages "${later_packages[@]}"
+  unpack_prometheus
+}
+
 mkdir -p build
-install_packages
-install_from_conda
-unpack_prometheus
-build_newer_vkd3d
+trap finish_steps EXIT
+in_background install_from_conda
+install_packages "${packages[@]}"
 cmake --preset default "${configure[@]}" >build/configure.log
+in_background install_the_rest
+in_background build_newer_vkd3d
 cmake --build --preset default --parallel "$(nproc)" --target "${targets[@]}"

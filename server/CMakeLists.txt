@@ -4,12 +4,12 @@ pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 
-find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATH_SUFFIXES ../share/grpc-proto REQUIRED)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(health ${generated}/grpc/health/v1/health.pb.cc ${generated}/grpc/health/v1/health.grpc.pb.cc)
 add_custom_command(OUTPUT ${health}
-  COMMAND protobuf::protoc -I ${GRPC_PROTO_DIR} --cpp_out=${generated} --grpc_out=${generated}
-          --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> grpc/health/v1/health.proto)
+  COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/proto --cpp_out=${generated} --grpc_out=${generated}
+          --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> grpc/health/v1/health.proto
+  DEPENDS ${PROJECT_SOURCE_DIR}/proto/grpc/health/v1/health.proto)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cc)

@@ -1,16 +1,16 @@
 #!/usr/bin/env bash
-# Follows the README's two commands in a new Debian 12, as a user with sudo, to find install steps
+# Follows the README's two commands in a new Debian, as a user with sudo, to find install steps
 # that a used machine hides. It tries the last commit, and leaves the system in FOLDER, to look into.
 # It needs root and debootstrap, and takes as long as a first build with its tests.
-#   test/deploy/clean_root.sh FOLDER
+#   test/deploy/clean_root.sh FOLDER [bookworm|trixie]
 set -euo pipefail
-if (($# != 1)) || [[ -e $1 ]]; then
-  echo "usage: $0 FOLDER, which must not exist yet" >&2
+if (($# < 1 || $# > 2)) || [[ -e $1 ]]; then
+  echo "usage: $0 FOLDER [bookworm|trixie], where FOLDER does not exist yet" >&2
   exit 2
 fi
 root=$(realpath "$1")
 
-debootstrap --variant=minbase --include=ca-certificates,git,netbase,sudo bookworm "$root" >/dev/null
+debootstrap --variant=minbase --include=ca-certificates,git,netbase,sudo "${2:-bookworm}" "$root" >/dev/null
 # What Debian's installer would have made.
 printf '127.0.0.1 localhost %s\n::1 localhost\n' "$(hostname)" >"$root/etc/hosts"
 chmod 1777 "$root/dev/shm"
