@@ -31,6 +31,9 @@ add_dependencies(shadercache_test_programs shadercache shadercached example_shad
 shadercache_library(shadercache_test_cluster
   SOURCES support/cluster_servers.cc
   PUBLIC shadercache_test_programs shadercache_bucket)
+add_executable(tcp-proxy support/tcp_proxy.cc)
+target_link_libraries(tcp-proxy PRIVATE shadercache_defaults)
+add_dependencies(shadercache_test_cluster tcp-proxy)
 
 shadercache_library(shadercache_test_shaders
   SOURCES support/long_shaders.cc support/shader_runner.cc support/shaders.cc
@@ -129,7 +132,11 @@ target_compile_definitions(shadercache-tests PRIVATE
   SYSTEM_VKD3D="${vkd3d_shader_LINK_LIBRARIES}" SYSTEM_VKD3D_VERSION="${vkd3d_shader_VERSION}")
 set_target_properties(shadercache-tests PROPERTIES BUILD_RPATH ${PROJECT_SOURCE_DIR}/.tools/vkd3d)
 add_dependencies(shadercache-tests fickle_loader)
-gtest_discover_tests(shadercache-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 1800)
+gtest_discover_tests(shadercache-tests DISCOVERY_MODE PRE_TEST TEST_FILTER -PackageTest.*
+  PROPERTIES TIMEOUT 1800)
+# These run in one process, which installs once.
+add_test(NAME PackageTest COMMAND shadercache-tests --gtest_filter=PackageTest.*)
+set_tests_properties(PackageTest PROPERTIES TIMEOUT 1800)
 
 # Debian's Selenium is for Debian's Python.
 foreach(suite compatibility/promises end_to_end/web_page deploy/debian deploy/prometheus)
@@ -143,6 +150,13 @@ add_test(NAME VerifierOnTheSystemDriver
   COMMAND shadercache-tests --gtest_filter=VerifierTest.*:InputsTest.*:SafetyTest.*:StagesTest.*)
 set_tests_properties(VerifierOnTheSystemDriver PROPERTIES
   ENVIRONMENT_MODIFICATION VK_ADD_DRIVER_FILES=unset:)
+
+# Most tests wait for about half of their time, so test/run.sh gives two slots to a core. Those that
+# compute for long take two slots, and long ones start first.
+set_tests_properties(PackageTest VerifierOnTheSystemDriver deploy/debian end_to_end/web_page
+  PROPERTIES PROCESSORS 2 COST 100)
+set_tests_properties(server-tests deploy/prometheus PROPERTIES COST 50)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/schedule.cmake)
 
 add_executable(write-samples compatibility/write_samples.cc)
 target_link_libraries(write-samples PRIVATE shadercache_test_cluster)

@@ -36,8 +36,8 @@ if [[ $sanitizer == tsan ]]; then
   wanted+='|EndsAChildThatHasOnlyJustStarted|^server-tests|^file-format-tests'
 fi
 status=0
-ctest --test-dir "build/$sanitizer" --parallel "$(nproc)" --output-on-failure --no-tests=error \
-  --tests-regex "$wanted" --exclude-regex "$unfit" "${@:2}" || status=$?
+test/support/with_s3.sh ctest --test-dir "build/$sanitizer" --parallel "$(nproc)" --output-on-failure \
+  --no-tests=error --tests-regex "$wanted" --exclude-regex "$unfit" "${@:2}" || status=$?
 find "$reports" -type f -empty -delete
 if ! rmdir "$reports" 2>/dev/null; then
   grep -r '^SUMMARY' "$reports" >&2 || true

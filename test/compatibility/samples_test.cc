@@ -74,7 +74,7 @@ TEST_P(SamplesTest, AnEmptyDaemonServesTheBucketAndFollowsItsLog) {
   if (!ClusterServerPrograms()) GTEST_SKIP() << "needs deploy/setup.sh --with-cluster";
   const ClusterServers servers;
   ClusterServers::FillBucketFrom(copy_ / "bucket");
-  const Daemon daemon({"--s3", ClusterServers::kBucket, "--device", "none"});
+  const Daemon daemon({"--s3", ClusterServers::BucketName(), "--device", "none"});
   // The pin's shaders are rebuilt from the bucket's inputs, and the fleet is told their new keys.
   Await("the log", [&] { return daemon.Stats().shared_tier().log_head() == kDirectives + 1; });
   Await("the uploads", [&] { return daemon.Stats().shared_tier().backlog() == 0; });

@@ -39,7 +39,7 @@ std::string Run(const Daemon& daemon, const Words& arguments) {
 void WriteBucket() {
   if (!ClusterServerPrograms()) throw std::runtime_error("needs deploy/setup.sh --with-cluster");
   const ClusterServers servers;
-  const Daemon daemon({"--s3", ClusterServers::kBucket, "--device", "lavapipe"});
+  const Daemon daemon({"--s3", ClusterServers::BucketName(), "--device", "lavapipe"});
   Run(daemon, {"purge", daemon.Json({"compile", "purged.spv", "-o", "out.spv"})["key"]});
   Run(daemon, {"compile", "others", "-o", "out"});
   Run(daemon, {"pin", "1.0", "inputs", "--project", "game"});

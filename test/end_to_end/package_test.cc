@@ -11,7 +11,14 @@ namespace {
 
 class PackageTest : public ::testing::Test {
  protected:
-  void SetUp() override { Shell(R"(cmake --install "$3" --prefix "$0/prefix")"); }
+  // No test changes the installation, so they share one.
+  void SetUp() override {
+    static const TempDir kPrefix;
+    static const Exit kInstall =
+        Execute({"cmake", "--install", BUILD_DIR, "--prefix", kPrefix.path()});
+    ASSERT_EQ(kInstall.status, 0) << kInstall.out << kInstall.err;
+    fs::create_directory_symlink(kPrefix.path(), folder_ / "prefix");
+  }
 
   // In the folder $0, with the source tree as $1, an example shader as $2 and the build as $3.
   std::string Shell(const std::string& script) {

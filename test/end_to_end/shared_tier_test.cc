@@ -136,7 +136,8 @@ TEST_F(SharedTierTest, ADamagedObjectIsAMissAndIsMended) {
   const std::string shader = Shaders("in", 0, 1);
   const std::string key = Compile(AddDaemon(), shader)["key"];
   AwaitUploads(daemons_[0]);
-  ASSERT_THAT(Bucket(ClusterServers::Address("s3://shaders/a/b/v1")).Put("entries/" + key, "noise"),
+  ASSERT_THAT(Bucket(ClusterServers::Address(ClusterServers::BucketName() + "/v1"))
+                  .Put("entries/" + key, "noise"),
               IsOk());
   EXPECT_EQ(Compile(AddDaemon(), shader)["cache"], "miss");
   EXPECT_GE(daemons_[1].Stats().shared_tier().damaged(), 1);

@@ -195,7 +195,7 @@ TEST(BucketTest, KeepsListsAndGuardsObjectsOnARealServer) {
   EXPECT_THAT(bucket.List("x/", "").value(), ElementsAre("1", "2"));
   EXPECT_THAT(bucket.List("x/", "1").value(), ElementsAre("2"));
   // The same object, by a name that it was not written under.
-  EXPECT_THAT(Bucket(ClusterServers::Address("s3://shaders/a/b/x")).Get("1"),
+  EXPECT_THAT(Bucket(ClusterServers::Address(ClusterServers::BucketName() + "/x")).Get("1"),
               FailsWith(StatusCode::kDataLoss, "damaged"));
 
   std::vector<std::future<absl::Status>> rivals(8);

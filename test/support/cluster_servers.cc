@@ -1,6 +1,12 @@
 #include "test/support/cluster_servers.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
+#include <random>
+
+#include <absl/strings/str_cat.h>
 
 #include "storage/shared/bucket.h"
 
@@ -10,6 +16,28 @@ namespace {
 std::string Variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+std::string bucket_name;
+
+// A SeaweedFS for all the tests of this process.
+struct OwnS3 {
+  OwnS3() {
+    Await("SeaweedFS to listen", [&] {
+      if (!server.running()) throw std::runtime_error("SeaweedFS has ended: " + server.err());
+      return fs::exists(folder / "s3.socket");
+    });
+  }
+
+  TempDir folder;
+  int port = FreePorts(8);
+  Process server{{SOURCE_DIR "/deploy/s3_server.sh", folder.path(), std::to_string(port)}};
+};
+
+std::string S3Port() {
+  if (std::string shared = Variable("SHADERCACHE_TEST_S3_PORT"); !shared.empty()) return shared;
+  static const OwnS3 own;
+  return std::to_string(own.port);
 }
 
 // Not through `Bucket`, which adds and removes a digest.
@@ -40,16 +68,18 @@ ClusterServers::ClusterServers() {
       {"SHADERCACHE_VALKEY_PASSWORD", kValkeyPassword},
       {"no_proxy", "127.0.0.1"}};
   for (const auto& [name, value] : variables) setenv(name, value.c_str(), 1);
+  bucket_name = absl::StrCat("s3://shaders/", absl::Hex(std::random_device()()), "/", getpid());
   StartValkey();
   StartS3();
 }
 
 void ClusterServers::StartS3() {
   s3 = std::make_unique<Process>(
-      Words{SOURCE_DIR "/deploy/s3_server.sh", folder_ / "s3", std::to_string(first_port_ + 1)});
+      Words{BUILD_DIR "/bin/tcp-proxy", std::to_string(first_port_ + 1), S3Port()});
+  Await("the proxy", [&] { return !s3->out().empty() || !s3->running(); });
   Bucket bucket(Address());
   Await("S3", [&] {
-    if (!s3->running()) throw std::runtime_error("S3 has ended: " + s3->err());
+    if (!s3->running()) throw std::runtime_error("the proxy has ended: " + s3->err());
     // It may take one write at once, and then no more until it is 15 s old.
     return std::ranges::all_of(std::array{"1", "2", "3"},
                                [&](const char* name) { return bucket.Put(name, "").ok(); });
@@ -64,7 +94,7 @@ void ClusterServers::StartValkey() {
 }
 
 Words ClusterServers::Flags() const {
-  return {"--s3", kBucket, "--valkey", "127.0.0.1:" + std::to_string(valkey_port())};
+  return {"--s3", BucketName(), "--valkey", "127.0.0.1:" + std::to_string(valkey_port())};
 }
 
 void ClusterServers::CopyBucketTo(const fs::path& folder) {
@@ -78,6 +108,8 @@ void ClusterServers::FillBucketFrom(const fs::path& folder) {
       Transfer("--upload-file", file.path(), file.path().lexically_relative(folder));
   }
 }
+
+std::string ClusterServers::BucketName() { return bucket_name; }
 
 BucketAddress ClusterServers::Address(const std::string& name) {
   return BucketAddress::Parse(name, Variable).value();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <sstream>
+#include <thread>
 
 namespace shadercache::testing {
 
@@ -51,6 +52,8 @@ int Daemon::CountCached(const std::string& path, Words flags) const {
 void Daemon::AwaitChecks() const {
   // Each one that ends gives the rest as long again.
   for (uint64_t left = Stats().smoke_tests_waiting(); left > 0;) {
+    // The end of a long queue is far off, and each look costs a connection.
+    std::this_thread::sleep_for(std::chrono::milliseconds(std::min<uint64_t>(5 * left, 1000)));
     const uint64_t before = left;
     Await("the checks", [&] { return (left = Stats().smoke_tests_waiting()) < before; });
   }
