@@ -14,10 +14,11 @@
 #include "server/common/log.h"
 #include "server/config/environment.h"
 #include "server/config/exposure.h"
+#include "server/fleet/valkey_work_queue.h"
 #include "server/rpc/rpc_server.h"
 #include "server/web/http_server.h"
 #include "server/workers/probe.h"
-#include "storage/format_version.h"
+#include "storage/shared/bucket.h"
 
 namespace shadercache {
 namespace {
@@ -39,6 +40,23 @@ absl::StatusOr<Toolset> ProbeWith(const Config& config, const std::vector<std::s
   return Probe(job, config.toolchains, config.find_toolchain, hidden);
 }
 
+Core::Remote RemoteOf(const FleetSettings& settings) {
+  const auto fleet = std::make_shared<Fleet*>();
+  Core::Remote remote;
+  remote.make_cache = [=](EntryCache& cache, const ServingPolicy& policy) {
+    auto made = std::make_unique<Fleet>(std::make_unique<Bucket>(settings.bucket),
+                                        Fleet::Options{settings.bucket.name, settings.valkey},
+                                        cache, policy);
+    *fleet = made.get();
+    return made;
+  };
+  if (!settings.valkey) return remote;
+  remote.make_queue = [=](const Toolset& tools, Dispatcher& dispatcher, size_t window) {
+    return std::make_unique<ValkeyWorkQueue>(tools, **fleet, dispatcher, window);
+  };
+  return remote;
+}
+
 absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
   const std::vector<std::string> hidden = PathsToHide(config);
   ForgetSecretVariables();
@@ -48,26 +66,26 @@ absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
                    Authenticator::Open(config.access));
   // Beside the probe of the toolchains, which leaves a core idle.
   auto opening = std::async(std::launch::async, [&] {
-    return EntryCache::Open(
-        {.directory = config.data, .max_bytes = config.max_size, .hold_of_note = InputHeldBy},
-        config.memory_tier);
+    return EntryCache::Open({.directory = config.data, .max_bytes = config.max_size},
+                            config.memory_tier);
   });
   ASSIGN_OR_RETURN(Toolset tools, ProbeWith(config, hidden));
   ASSIGN_OR_RETURN(std::unique_ptr<EntryCache> cache, opening.get());
-  if (!config.fleet) RETURN_IF_ERROR(FleetLog::Leave(cache->store()));
+  if (!config.fleet) RETURN_IF_ERROR(FleetLog::Leave(cache->data().journal()));
   LogInfo("starting", {{"version", SHADERCACHE_VERSION},
                        {"store", config.data},
                        {"toolchain", tools.toolchains.front().version()},
                        {"workers", config.workers}});
   const Scheduler::Options scheduling{.workers = config.workers,
                                       .max_queued = config.max_queue,
-                                      .quiet_spell = Millis(config.retry_provisional_after),
+                                      .idle_after = Millis(config.retry_provisional_after),
                                       .make_worker = [hidden](int niceness) {
                                         return std::make_unique<WorkerProcess>(hidden, niceness);
                                       }};
-  return std::make_unique<Core>(std::move(tools), std::move(cache), std::move(authenticator),
-                                Core::Options{scheduling, config.max_size, config.max_driver_cache,
-                                              config.max_projects, config.fleet});
+  return std::make_unique<Core>(
+      std::move(tools), std::move(cache), std::move(authenticator),
+      Core::Options{scheduling, config.max_size, config.max_driver_cache, config.max_projects,
+                    config.fleet ? RemoteOf(*config.fleet) : Core::Remote()});
 }
 
 void AwaitEnd(const sigset_t& signals, Core& core, double idle_timeout) {
@@ -94,9 +112,9 @@ void RaiseDescriptorLimit() {
 }
 
 // gRPC's shutdown waits for ever for a client that has stopped reading in the middle of an answer.
-void ExitAfter(std::chrono::milliseconds patience) {
-  std::thread([patience] {
-    std::this_thread::sleep_for(patience);
+void ExitAfter(std::chrono::milliseconds timeout) {
+  std::thread([timeout] {
+    std::this_thread::sleep_for(timeout);
     LogWarning("stopped without waiting any longer");
     std::_Exit(EXIT_SUCCESS);
   }).detach();
@@ -143,8 +161,8 @@ absl::Status Serve(const Config& config) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> Rehearse(const Config& config) {
-  RETURN_IF_ERROR(CheckDirectory(config.data));
+absl::StatusOr<std::string> CheckConfig(const Config& config) {
+  RETURN_IF_ERROR(DataFolder::Check(config.data));
   RETURN_IF_ERROR(RpcServer::CheckAddress(config.listen));
   ASSIGN_OR_RETURN(const Toolset tools, ProbeWith(config, PathsToHide(config)));
   const DeviceInfo& device = tools.device->Await();

@@ -9,6 +9,6 @@ absl::Status Serve(const Config& config);
 
 /// Does what `Serve` does before it opens the store and its ports, and says what it would serve
 /// with.
-absl::StatusOr<std::string> Rehearse(const Config& config);
+absl::StatusOr<std::string> CheckConfig(const Config& config);
 
 }  // namespace shadercache

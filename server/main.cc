@@ -7,9 +7,10 @@
 
 #include "base/status_macros.h"
 #include "server/access/access_file.h"
+#include "server/cache/entry_cache.h"
 #include "server/config/exposure.h"
 #include "server/daemon.h"
-#include "storage/backup.h"
+#include "server/state/backup.h"
 
 namespace shadercache {
 namespace {
@@ -30,15 +31,21 @@ absl::StatusOr<std::string> Run(const Config& config) {
       RETURN_IF_ERROR(Serve(config));
       return "";
     case Config::Task::kCheck:
-      return Rehearse(config);
+      return CheckConfig(config);
     case Config::Task::kIssueToken:
       if (std::error_code error; !std::filesystem::exists(config.access, error))
         std::cerr << "shadercached: creating " << config.access << "\n";
       return IssueToken(config.access, config.new_token);
     case Config::Task::kRestore:
-      ASSIGN_OR_RETURN(const Totals totals, Restore(config.backup, config.data));
-      return absl::StrCat("restored ", totals.records[static_cast<size_t>(RecordKind::kShader)],
-                          " entries into ", config.data);
+      ASSIGN_OR_RETURN(const Restored restored,
+                       Restore(config.backup,
+                               {.directory = config.data, .blob_of_metadata = BlobOfMetadataRow}));
+      if (!restored.kept_journal) {
+        std::cerr << "shadercached: warning: " << config.data
+                  << " had no journal, so what was withdrawn, purged or pinned after the backup is "
+                     "forgotten\n";
+      }
+      return absl::StrCat("restored ", restored.entries, " entries into ", config.data);
   }
   return absl::InternalError("there is no such task");
 }

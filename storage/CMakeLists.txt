@@ -41,4 +41,4 @@ shadercache_library(shadercache_bucket
   SOURCES ${bucket_sources}
   PRIVATE shadercache_identity CURL::libcurl pugixml::pugixml)
 
-shadercache_compile_alone(local/segment.cc pack/transcode.cc use.cc)
+shadercache_compile_alone(local/segment.cc pack/transcode.cc access_stats.cc)

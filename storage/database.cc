@@ -10,13 +10,14 @@
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/listener.h>
+#include <rocksdb/sst_file_reader.h>
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/checkpoint.h>
+#include <rocksdb/version.h>
 #include <rocksdb/write_batch.h>
 
 #include "base/status_macros.h"
 #include "proto/size_limits.h"
-#include "storage/format_version.h"
 
 namespace shadercache {
 namespace {
@@ -26,8 +27,9 @@ constexpr size_t kLongestSearchedKey = 64;
 absl::Status Translate(const rocksdb::Status& status) {
   if (status.ok()) return absl::OkStatus();
   if (status.IsNotFound()) return absl::NotFoundError("");
-  // A file that the manifest lists is gone.
-  return status.IsCorruption() || status.IsPathNotFound()
+  // A file that the manifest lists is gone, or a damaged one names what RocksDB does not know.
+  return status.IsCorruption() || status.IsPathNotFound() || status.IsInvalidArgument() ||
+                 status.IsNotSupported()
              ? absl::DataLossError(status.ToString())
              : absl::UnavailableError(status.ToString());
 }
@@ -43,8 +45,8 @@ class SilentLogger final : public rocksdb::Logger {
 // with a write-ahead log that has failed, which aborts the process.
 class ErrorListener final : public rocksdb::EventListener {
  public:
-  ErrorListener(std::atomic<bool>& is_damaged, std::atomic<bool>& is_stopped)
-      : is_damaged_(is_damaged), is_stopped_(is_stopped) {}
+  explicit ErrorListener(std::function<void(const absl::Status&)> on_error)
+      : on_error_(std::move(on_error)) {}
 
   void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
                             bool* recovers) override {
@@ -52,12 +54,11 @@ class ErrorListener final : public rocksdb::EventListener {
   }
   void OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/,
                          rocksdb::Status* error) override {
-    (error->IsCorruption() ? is_damaged_ : is_stopped_) = true;
+    on_error_(Translate(*error));
   }
 
  private:
-  std::atomic<bool>& is_damaged_;
-  std::atomic<bool>& is_stopped_;
+  const std::function<void(const absl::Status&)> on_error_;
 };
 
 uint64_t BytesOfFiles(const std::filesystem::path& directory, std::string_view ending = "") {
@@ -115,60 +116,157 @@ rocksdb::Options OptionsFor(const Database::Options& ours) {
   return options;
 }
 
+// RocksDB 7 gives a raw pointer, and RocksDB 11 only a unique one.
+template <typename Open>
+absl::StatusOr<std::unique_ptr<rocksdb::DB>> OpenWith(const Open& open) {
+#if ROCKSDB_MAJOR >= 10
+  std::unique_ptr<rocksdb::DB> db;
+  RETURN_IF_ERROR(Translate(open(&db)));
+  return db;
+#else
+  rocksdb::DB* db = nullptr;
+  RETURN_IF_ERROR(Translate(open(&db)));
+  return std::unique_ptr<rocksdb::DB>(db);
+#endif
+}
+
+absl::StatusOr<std::unique_ptr<rocksdb::DB>> OpenForReading(const rocksdb::Options& options,
+                                                            const std::string& directory) {
+  return OpenWith([&](auto* db) { return rocksdb::DB::OpenForReadOnly(options, directory, db); });
+}
+
+// It reads the file itself, and not what RocksDB has cached of it.
+rocksdb::Status CheckTable(const rocksdb::Options& options, const std::string& path,
+                           bool every_block) {
+  rocksdb::SstFileReader table(options);
+  rocksdb::Status status = table.Open(path);
+  if (!status.ok()) return status;
+  if (every_block) return table.VerifyChecksum();
+  const std::unique_ptr<rocksdb::Iterator> at(table.NewIterator({}));
+  // Past every key, so that it reads the index and no data block.
+  at->Seek("\xff");
+  return at->status();
+}
+
 }  // namespace
 
 Database::Database(std::filesystem::path directory, const Options& options)
     : directory_(std::move(directory)), options_(options) {}
+
 // Its listener uses the other members until it has closed.
-Database::~Database() { db_ = nullptr; }
+Database::~Database() {
+  const bool was_open = std::exchange(db_, nullptr) != nullptr;
+  if (was_open && marker_ != nullptr) marker_->RecordManifest();
+}
 
 absl::StatusOr<std::unique_ptr<Database>> Database::Open(const std::filesystem::path& directory,
                                                          const Options& options) {
   std::unique_ptr<Database> database(new Database(directory, options));
+  const WriterLock lock(database->opening_mutex_);
   RETURN_IF_ERROR(database->Attach());
   return database;
 }
 
-absl::StatusOr<std::unique_ptr<Database>> Database::OpenDamaged(
-    const std::filesystem::path& directory, const Options& options) {
+absl::StatusOr<std::unique_ptr<Database>> Database::Rebuild(const std::filesystem::path& from,
+                                                            const std::filesystem::path& to,
+                                                            const Options& options) {
+  std::error_code error;
+  create_directory(to, error);
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(from, error)) {
+    if (file.extension() != ".sst" && file.extension() != ".log") continue;
+    create_hard_link(file, to / file.filename(), error);
+    // Not every file system has links.
+    if (error) copy_file(file, to / file.filename(), error);
+    if (error && exists(file))
+      return absl::UnavailableError(file.string() + ": " + error.message());
+  }
   rocksdb::Options lenient = OptionsFor(options);
-  lenient.create_if_missing = false;
-  lenient.paranoid_checks = false;
-  rocksdb::DB* db = nullptr;
-  RETURN_IF_ERROR(Translate(rocksdb::DB::OpenForReadOnly(lenient, directory, &db)));
-  std::unique_ptr<Database> database(new Database(directory, options));
-  database->db_.reset(db);
+  lenient.paranoid_checks = lenient.force_consistency_checks = false;
+  const rocksdb::Status repaired = rocksdb::RepairDB(to, lenient);
+  if (!repaired.ok())
+    return repaired.IsIOError() ? Translate(repaired) : absl::DataLossError(repaired.ToString());
+  std::unique_ptr<Database> database(new Database(to, options));
+  const WriterLock lock(database->opening_mutex_);
+  ASSIGN_OR_RETURN(database->db_, OpenForReading(lenient, to));
   return database;
 }
 
 absl::Status Database::Attach() {
-  // RocksDB would start afresh, and delete the tables.
+  // In either case RocksDB would take what it finds for the whole, and delete the other tables.
   if (std::error_code error;
       !exists(directory_ / "CURRENT", error) &&
       BytesOfFiles(directory_, ".sst") + BytesOfFiles(directory_, ".log") > 0)
     return absl::DataLossError("the file CURRENT is gone");
-  rocksdb::DB* db = nullptr;
+  marker_ = std::make_unique<WriteMarker>(directory_);
+  if (marker_->IsManifestDamaged()) return absl::DataLossError("the manifest is damaged");
+
   rocksdb::Options options = OptionsFor(options_);
-  options.listeners.push_back(std::make_shared<ErrorListener>(is_damaged_, is_stopped_));
-  is_stopped_ = false;
-  const rocksdb::Status status = rocksdb::DB::Open(options, directory_, &db);
-  db_.reset(db);
-  unwritable_ = Translate(status);
-  if (!absl::IsUnavailable(unwritable_)) return unwritable_;
-  is_stopped_ = true;
-  if (absl::StrContains(status.ToString(), "lock ")) return InUse(directory_.parent_path());
-  if (!rocksdb::DB::OpenForReadOnly(options, directory_, &db).ok()) return unwritable_;
-  db_.reset(db);
+  options.listeners.push_back(std::make_shared<ErrorListener>([this](const absl::Status& error) {
+    if (absl::IsDataLoss(error)) {
+      is_damaged_ = true;
+    } else {
+      SetWriteError(error);
+    }
+  }));
+  SetWriteError(absl::OkStatus());
+  auto opened = OpenWith([&](auto* db) { return rocksdb::DB::Open(options, directory_, db); });
+  if (absl::IsUnavailable(opened.status())) {
+    if (absl::StrContains(opened.status().message(), "lock "))
+      return absl::FailedPreconditionError(directory_.string() + " is in use by another daemon");
+    SetWriteError(opened.status());
+    if (auto for_reading = OpenForReading(options, directory_);
+        for_reading.ok() || absl::IsDataLoss(for_reading.status()))
+      opened = std::move(for_reading);
+  }
+  ASSIGN_OR_RETURN(db_, std::move(opened));
+  has_lost_writes_ = db_->GetLatestSequenceNumber() < marker_->sequence();
+  marker_->RecordSequence(db_->GetLatestSequenceNumber());
+  marker_->RecordManifest();
   return absl::OkStatus();
+}
+
+absl::Status Database::write_error() const {
+  const MutexLock lock(error_mutex_);
+  return write_error_;
+}
+
+void Database::SetWriteError(absl::Status error) {
+  const MutexLock lock(error_mutex_);
+  write_error_ = std::move(error);
+}
+
+void Database::RecordManifest() {
+  const ReaderLock lock(opening_mutex_);
+  if (db_ != nullptr) marker_->RecordManifest();
 }
 
 template <typename Call>
 absl::Status Database::With(const Call& call) const {
-  const std::shared_lock lock(opening_mutex_);
+  const ReaderLock lock(opening_mutex_);
   if (db_ == nullptr) return absl::UnavailableError("the store could not be opened again");
   absl::Status status = Translate(call(*db_));
   if (absl::IsDataLoss(status)) is_damaged_ = true;
   return status;
+}
+
+bool Database::CanOpenTable(const std::filesystem::path& table, const Options& options) {
+  return CheckTable(OptionsFor(options), table, /*every_block=*/false).ok();
+}
+
+bool Database::CanOpenAllTables() const {
+  const rocksdb::Options options = OptionsFor(options_);
+  return With([&](rocksdb::DB& db) {
+           std::vector<rocksdb::LiveFileMetaData> tables;
+           db.GetLiveFilesMetaData(&tables);
+           for (const rocksdb::LiveFileMetaData& table : tables) {
+             if (auto status =
+                     CheckTable(options, table.db_path + table.name, /*every_block=*/false);
+                 !status.ok())
+               return status;
+           }
+           return rocksdb::Status::OK();
+         })
+      .ok();
 }
 
 absl::StatusOr<std::string> Database::Get(const std::string& key) const {
@@ -183,12 +281,12 @@ absl::Status Database::Write(const Changes& changes, Durability durability) {
     RETURN_IF_ERROR(Translate(value ? batch.Put(key, *value) : batch.Delete(key)));
   rocksdb::WriteOptions options;
   options.sync = durability == Durability::kThroughPowerCut;
-  absl::Status refusal;
-  RETURN_IF_ERROR(With([&](rocksdb::DB& db) {
-    refusal = unwritable_;
-    return refusal.ok() ? db.Write(options, &batch) : rocksdb::Status::OK();
-  }));
-  return refusal;
+  RETURN_IF_ERROR(write_error());
+  return With([&](rocksdb::DB& db) ABSL_SHARED_LOCKS_REQUIRED(opening_mutex_) {
+    rocksdb::Status status = db.Write(options, &batch);
+    if (status.ok()) marker_->RecordSequence(db.GetLatestSequenceNumber());
+    return status;
+  });
 }
 
 absl::Status Database::Scan(const std::string& prefix, const std::string& first,
@@ -251,7 +349,7 @@ bool Database::HasRoomToReopen() const {
 }
 
 absl::Status Database::Reopen(const std::function<absl::Status()>& change) {
-  const std::lock_guard lock(opening_mutex_);
+  const WriterLock lock(opening_mutex_);
   db_ = nullptr;
   absl::Status status = change();
   const bool is_unchanged = !status.ok();
@@ -263,9 +361,18 @@ absl::Status Database::Reopen(const std::function<absl::Status()>& change) {
 absl::Status Database::Checkpoint(const std::filesystem::path& folder) {
   return With([&](rocksdb::DB& db) {
     rocksdb::Checkpoint* made = nullptr;
-    const rocksdb::Status status = rocksdb::Checkpoint::Create(&db, &made);
+    rocksdb::Status status = rocksdb::Checkpoint::Create(&db, &made);
     const std::unique_ptr<rocksdb::Checkpoint> checkpoint(made);
-    return status.ok() ? checkpoint->CreateCheckpoint(folder) : status;
+    if (status.ok()) status = checkpoint->CreateCheckpoint(folder);
+    if (status.ok() && WriteMarker(directory_).IsManifestDamaged())
+      return rocksdb::Status::Corruption("the manifest");
+    const rocksdb::Options options = OptionsFor(options_);
+    std::error_code error;
+    for (const std::filesystem::path& file : std::filesystem::directory_iterator(folder, error)) {
+      if (status.ok() && file.extension() == ".sst")
+        status = CheckTable(options, file, /*every_block=*/true);
+    }
+    return status;
   });
 }
 

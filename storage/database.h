@@ -6,10 +6,12 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <shared_mutex>
 #include <string>
 
 #include <absl/status/statusor.h>
+
+#include "base/mutex.h"
+#include "storage/write_marker.h"
 
 namespace rocksdb {
 class DB;
@@ -37,9 +39,12 @@ class Database {
   /// full disk, it opens and is stopped.
   static absl::StatusOr<std::unique_ptr<Database>> Open(const std::filesystem::path& directory,
                                                         const Options& options);
-  /// Only for reading, with as few checks as will do.
-  static absl::StatusOr<std::unique_ptr<Database>> OpenDamaged(
-      const std::filesystem::path& directory, const Options& options);
+  /// Makes a database in the new folder `to` of those tables and logs in `from` that can be read,
+  /// whatever the manifest says. `from` stays as it is. Rows that were replaced or deleted in what
+  /// is lost come back. The result is only for reading.
+  static absl::StatusOr<std::unique_ptr<Database>> Rebuild(const std::filesystem::path& from,
+                                                           const std::filesystem::path& to,
+                                                           const Options& options);
   ~Database();
 
   absl::StatusOr<std::string> Get(const std::string& key) const;
@@ -55,14 +60,21 @@ class Database {
 
   /// Whether any call has met damage since it was last opened.
   bool is_damaged() const { return is_damaged_; }
-  /// Whether an I/O error has stopped all writes until it is reopened.
-  bool is_stopped() const { return is_stopped_; }
+  /// Whether writes that had succeeded were gone when it was opened.
+  bool has_lost_writes() const { return has_lost_writes_; }
+  /// Whether a table's footer, index and filter can be read.
+  static bool CanOpenTable(const std::filesystem::path& table, const Options& options);
+  bool CanOpenAllTables() const;
+  /// The I/O error that has stopped all writes until it is reopened, if any.
+  absl::Status write_error() const;
+  /// Lets the next opening notice if the manifest loses what it has now. Call it now and then.
+  void RecordManifest();
   /// Whether the disk would now take what reopening writes.
   bool HasRoomToReopen() const;
   /// Waits for the calls in progress, closes it for `change`, and opens it again.
   absl::Status Reopen(const std::function<absl::Status()>& change);
 
-  /// Makes a new folder that holds the database as it is now.
+  /// Makes a new folder that holds the database as it is now, and checks every block of that.
   absl::Status Checkpoint(const std::filesystem::path& folder);
 
   uint64_t FileBytes() const;
@@ -74,7 +86,8 @@ class Database {
  private:
   Database(std::filesystem::path directory, const Options& options);
 
-  absl::Status Attach();
+  absl::Status Attach() ABSL_EXCLUSIVE_LOCKS_REQUIRED(opening_mutex_);
+  void SetWriteError(absl::Status error);
   // Runs `call` on the open database, and notes any damage.
   template <typename Call>
   absl::Status With(const Call& call) const;
@@ -82,14 +95,17 @@ class Database {
 
   const std::filesystem::path directory_;
   const Options options_;
-  // A scan's visitor may share it again. POSIX allows that, and glibc lets readers past a writer.
-  mutable std::shared_mutex opening_mutex_;
-  // Null if reopening has failed.
-  std::unique_ptr<rocksdb::DB> db_;
-  // Why it is open only for reading, if it is.
-  absl::Status unwritable_;
   mutable std::atomic<bool> is_damaged_ = false;
-  std::atomic<bool> is_stopped_ = false;
+  bool has_lost_writes_ = false;
+
+  mutable Mutex error_mutex_;
+  absl::Status write_error_ ABSL_GUARDED_BY(error_mutex_);
+
+  // A scan's visitor may share it again. POSIX allows that, and glibc lets readers past a writer.
+  mutable SharedMutex opening_mutex_;
+  // Null if reopening has failed.
+  std::unique_ptr<rocksdb::DB> db_ ABSL_GUARDED_BY(opening_mutex_);
+  std::unique_ptr<WriteMarker> marker_ ABSL_GUARDED_BY(opening_mutex_);
 };
 
 }  // namespace shadercache

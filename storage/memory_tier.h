@@ -4,10 +4,11 @@
 #include <functional>
 #include <list>
 #include <memory>
-#include <mutex>
+#include <vector>
 
 #include <absl/container/flat_hash_map.h>
 
+#include "base/mutex.h"
 #include "proto/identity/digest.h"
 
 namespace shadercache {
@@ -29,7 +30,7 @@ class MemoryTier {
 
   Lookup Get(const Digest& key) {
     Shard& shard = ShardOf(key);
-    const std::lock_guard lock(shard.mutex);
+    const MutexLock lock(shard.mutex);
     const auto found = shard.slots.find(key);
     if (found == shard.slots.end()) return {nullptr, shard.generation};
     shard.by_use.splice(shard.by_use.begin(), shard.by_use, found->second);
@@ -40,13 +41,13 @@ class MemoryTier {
   /// since that miss: the read could be of the older value.
   void Fill(const Digest& key, Pointer value, size_t bytes, uint64_t generation) {
     Shard& shard = ShardOf(key);
-    const std::lock_guard lock(shard.mutex);
+    const MutexLock lock(shard.mutex);
     if (shard.generation == generation) Insert(shard, {key, std::move(value), bytes});
   }
 
   void Put(const Digest& key, Pointer value, size_t bytes) {
     Shard& shard = ShardOf(key);
-    const std::lock_guard lock(shard.mutex);
+    const MutexLock lock(shard.mutex);
     ++shard.generation;
     Insert(shard, {key, std::move(value), bytes});
   }
@@ -54,7 +55,7 @@ class MemoryTier {
   /// Changes the value of a key that is there, which counts as no use of it.
   void Replace(const Digest& key, Pointer value, size_t bytes) {
     Shard& shard = ShardOf(key);
-    const std::lock_guard lock(shard.mutex);
+    const MutexLock lock(shard.mutex);
     ++shard.generation;
     const auto found = shard.slots.find(key);
     if (found == shard.slots.end()) return;
@@ -65,21 +66,18 @@ class MemoryTier {
 
   void Erase(const Digest& key) {
     Shard& shard = ShardOf(key);
-    const std::lock_guard lock(shard.mutex);
+    const MutexLock lock(shard.mutex);
     ++shard.generation;
     Remove(shard, key);
   }
 
-  /// Looks at every value, so it is for rare events.
-  void EraseIf(const std::function<bool(const Value&)>& matches) {
+  std::vector<Pointer> Values() {
+    std::vector<Pointer> values;
     for (Shard& shard : shards_) {
-      const std::lock_guard lock(shard.mutex);
-      ++shard.generation;
-      for (auto next = shard.by_use.begin(); next != shard.by_use.end();) {
-        const Slot& slot = *next++;
-        if (matches(*slot.value)) Remove(shard, Digest(slot.key));
-      }
+      const MutexLock lock(shard.mutex);
+      for (const Slot& slot : shard.by_use) values.push_back(slot.value);
     }
+    return values;
   }
 
  private:
@@ -90,26 +88,26 @@ class MemoryTier {
   };
 
   struct Shard {
-    std::mutex mutex;
+    Mutex mutex;
     // The most recent first.
-    std::list<Slot> by_use;
-    absl::flat_hash_map<Digest, typename std::list<Slot>::iterator> slots;
-    size_t bytes = 0;
-    uint64_t generation = 0;
+    std::list<Slot> by_use ABSL_GUARDED_BY(mutex);
+    absl::flat_hash_map<Digest, typename std::list<Slot>::iterator> slots ABSL_GUARDED_BY(mutex);
+    size_t bytes ABSL_GUARDED_BY(mutex) = 0;
+    uint64_t generation ABSL_GUARDED_BY(mutex) = 0;
   };
 
   Shard& ShardOf(const Digest& key) {
     return shards_[static_cast<unsigned char>(key.view()[0]) % kShards];
   }
 
-  static void Remove(Shard& shard, const Digest& key) {
+  static void Remove(Shard& shard, const Digest& key) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.mutex) {
     const auto removed = shard.slots.extract(key);
     if (removed.empty()) return;
     shard.bytes -= removed.mapped()->bytes;
     shard.by_use.erase(removed.mapped());
   }
 
-  void Insert(Shard& shard, Slot slot) {
+  void Insert(Shard& shard, Slot slot) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.mutex) {
     Remove(shard, slot.key);
     if (slot.bytes > shard_capacity_) return;
     shard.bytes += slot.bytes;
@@ -118,7 +116,7 @@ class MemoryTier {
     Trim(shard);
   }
 
-  void Trim(Shard& shard) {
+  void Trim(Shard& shard) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.mutex) {
     while (shard.bytes > shard_capacity_) Remove(shard, shard.by_use.back().key);
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -10,47 +11,57 @@ namespace shadercache {
 
 /// The store counts each kind apart, and treats them all alike. These numbers are stored.
 enum class RecordKind : uint8_t { kShader = 0, kRefusal = 1, kUpload = 2, kDriverCache = 3 };
+inline constexpr size_t kMaxRecordKinds = 16;
 
 /// What is kept under a key.
 struct Record {
   RecordKind kind = RecordKind::kShader;
   std::string value;
-  /// The blobs that must be kept for as long as it is. At most 255.
+  /// The blobs that are kept for as long as the record is. At most 255.
   std::vector<Digest> blobs;
 };
 
 /// What a record can be found by, besides its key.
-struct Card {
+struct IndexEntry {
   struct Tag {
     uint64_t id = 0;
-    /// Orders those that have the tag.
+    /// Orders the records that have the tag.
     uint64_t rank = 0;
   };
 
   /// At most 255.
   std::vector<Tag> tags;
-  std::string caption;
+  std::string name;
 };
 
-/// Why a record has gone. These numbers are stored.
-enum class Fate : uint8_t { kEvicted = 0, kPurged = 1, kDamaged = 2 };
+/// Work that a record waits for. A mark goes when its record is replaced or erased.
+enum class Mark { kNeedsCheck, kNeedsUpload };
+inline constexpr std::array kMarks = {Mark::kNeedsCheck, Mark::kNeedsUpload};
+
+/// These numbers are stored.
+enum class RemovalCause : uint8_t { kEvicted = 0, kPurged = 1, kDamaged = 2 };
+
+/// What is remembered of a record that has gone.
+struct Tombstone {
+  RemovalCause cause = RemovalCause::kEvicted;
+  /// From `Store::Options::summarize`. It may be empty.
+  std::string summary;
+};
 
 /// Running figures of a store.
 struct Totals {
-  /// By `RecordKind`.
-  std::array<uint64_t, 4> records{};
-  /// Of live records and compressed blobs, with their keys.
+  uint64_t count(RecordKind kind) const { return records.at(static_cast<size_t>(kind)); }
+  uint64_t count(Mark mark) const { return marked.at(static_cast<size_t>(mark)); }
+
+  std::array<uint64_t, kMaxRecordKinds> records{};
+  std::array<uint64_t, kMarks.size()> marked{};
+  /// Of live records, compressed blobs and metadata, with their keys.
   uint64_t bytes = 0;
-  /// Counts uses, and so orders them.
-  uint64_t clock = 0;
-  uint64_t log_head = 0;
-  /// Random, so that one store's log is not taken for another's.
-  uint64_t identity = 0;
-  /// Fates are numbered from 0, and forgotten in that order.
-  uint64_t fates_noted = 0;
-  uint64_t fates_forgotten = 0;
-  /// Records that are flagged for more work.
-  uint64_t flagged = 0;
+  /// The latest position that was given out in an eviction queue.
+  uint64_t last_position = 0;
+  /// Tombstones are numbered from 0, and forgotten in that order.
+  uint64_t tombstones_added = 0;
+  uint64_t tombstones_forgotten = 0;
 };
 
 }  // namespace shadercache

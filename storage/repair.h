@@ -1,25 +1,37 @@
 #pragma once
 
-#include "storage/salvage.h"
+// Replaces a damaged database with a copy of what can still be read. RocksDB can neither write over
+// a block with a wrong checksum nor compact it away, and takes no more writes once it has tried.
 
-// Replaces a store's database that RocksDB has found damaged. That can neither write over a block
-// with a wrong checksum nor compact it away, and takes no more writes once it has tried.
+#include <stop_token>
+
+#include "proto/identity/digest.h"
+#include "storage/database.h"
 
 namespace shadercache {
 
+inline constexpr char kDatabaseFolder[] = "rocksdb";
+
+/// Is told, in a sentence, what damage was found and what it cost.
+using DamageListener = std::function<void(const std::string&)>;
+/// The blob to which a row of metadata refers, if any.
+using BlobOfMetadata =
+    std::function<std::optional<Digest>(const std::string& name, const std::string& value)>;
+
 struct RepairOptions {
-  /// The store's.
+  /// The folder that holds the database's.
   std::filesystem::path directory;
   Database::Options database;
-  HoldOfNote hold_of_note;
+  BlobOfMetadata blob_of_metadata;
+  DamageListener on_damage;
 };
 
-/// `database` can be read all the while, and must not be written. It needs room for a second copy.
-absl::Status RepairOpen(const RepairOptions& options, Database& database, uint64_t log_head,
-                        const std::stop_token& stop);
+/// Opens the database, after any repair that it needs. If nothing can be saved, the damaged one is
+/// kept beside a new one, for people to look at.
+absl::StatusOr<std::unique_ptr<Database>> OpenAndRepair(const RepairOptions& options);
 
-/// For one that does not open. If nothing can be saved, it is kept beside the new one for people
-/// to look at.
-absl::Status RepairClosed(const RepairOptions& options);
+/// `database` can be read all the while, and must not be written. It needs room for a second copy.
+absl::Status RepairOpen(const RepairOptions& options, Database& database,
+                        const std::stop_token& stop);
 
 }  // namespace shadercache

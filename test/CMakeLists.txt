@@ -95,7 +95,7 @@ function(shadercache_tests name)
     ${ARG_LINK} shadercache_test_files rapidcheck GTest::gmock GTest::gtest_main)
 endfunction()
 
-# A file whose name ends in _test.cc joins one of three programs, by its path.
+# A file whose name ends in _test.cc joins one of four programs, by its path.
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cc)
 macro(take_tests variable pattern)
   set(${variable} ${tests})
@@ -104,13 +104,20 @@ macro(take_tests variable pattern)
 endmacro()
 take_tests(heavy_storage_tests "^storage/(bucket|pack)_test")
 take_tests(file_format_tests "^storage/(fossilize|local|pack)")
-take_tests(server_tests "^(server|storage)/")
+take_tests(storage_tests "^storage/")
+take_tests(server_tests "^server/")
 
 # These start none of the project's programs.
+file(GLOB server_fakes CONFIGURE_DEPENDS server/fakes/*.cc)
 shadercache_tests(server-tests
-  SOURCES ${server_tests}
+  SOURCES ${server_tests} ${server_fakes}
   LINK shadercache_server shadercache_test_processes OpenSSL::SSL PkgConfig::rocksdb)
 add_test(NAME server-tests COMMAND server-tests)
+
+shadercache_tests(storage-tests
+  SOURCES ${storage_tests}
+  LINK shadercache_bucket shadercache_storage shadercache_test_processes PkgConfig::rocksdb)
+add_test(NAME storage-tests COMMAND storage-tests)
 
 shadercache_library(shadercache_test_archives SOURCES support/fossilize.cc PRIVATE ZLIB::ZLIB)
 shadercache_tests(file-format-tests
@@ -118,7 +125,7 @@ shadercache_tests(file-format-tests
   LINK shadercache_fossilize shadercache_local_cache shadercache_pack_writer
        shadercache_test_archives shadercache_test_processes ZLIB::ZLIB)
 add_test(NAME file-format-tests COMMAND file-format-tests)
-set_tests_properties(server-tests file-format-tests PROPERTIES TIMEOUT 1800)
+set_tests_properties(server-tests storage-tests file-format-tests PROPERTIES TIMEOUT 1800)
 
 shadercache_tests(shadercache-tests
   SOURCES ${tests} ${heavy_storage_tests}
@@ -139,7 +146,8 @@ add_test(NAME PackageTest COMMAND shadercache-tests --gtest_filter=PackageTest.*
 set_tests_properties(PackageTest PROPERTIES TIMEOUT 1800)
 
 # Debian's Selenium is for Debian's Python.
-foreach(suite compatibility/promises end_to_end/web_page deploy/debian deploy/prometheus)
+foreach(suite compatibility/promises end_to_end/web_page deploy/debian deploy/prometheus
+              server/layers)
   add_test(NAME ${suite} COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${suite}_test.py)
   set_tests_properties(${suite} PROPERTIES TIMEOUT 900 ENVIRONMENT
     "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support;SHADERCACHE_BUILD=${PROJECT_BINARY_DIR}")
@@ -155,7 +163,7 @@ set_tests_properties(VerifierOnTheSystemDriver PROPERTIES
 # compute for long take two slots, and long ones start first.
 set_tests_properties(PackageTest VerifierOnTheSystemDriver deploy/debian end_to_end/web_page
   PROPERTIES PROCESSORS 2 COST 100)
-set_tests_properties(server-tests deploy/prometheus PROPERTIES COST 50)
+set_tests_properties(server-tests storage-tests deploy/prometheus PROPERTIES COST 50)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/schedule.cmake)
 
 add_executable(write-samples compatibility/write_samples.cc)

@@ -33,7 +33,7 @@ if [[ $sanitizer == tsan ]]; then
   wanted=$(sed -n 's/^TEST[_FP]*(\(\w*\),.*/^\1[.]/p' test/{client,server,storage}/*_test.cc \
     test/end_to_end/{access,backup,command,daemon,faults,fleet_farm,load,monitoring}_test.cc \
     test/end_to_end/{prewarm,protocol,shared_tier,upkeep,worker_faults}_test.cc | sort -u | paste -sd '|')
-  wanted+='|EndsAChildThatHasOnlyJustStarted|^server-tests|^file-format-tests'
+  wanted+='|EndsAChildThatHasOnlyJustStarted|^server-tests|^storage-tests|^file-format-tests'
 fi
 status=0
 test/support/with_s3.sh ctest --test-dir "build/$sanitizer" --parallel "$(nproc)" --output-on-failure \

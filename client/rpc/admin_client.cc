@@ -115,12 +115,11 @@ absl::StatusOr<std::map<std::string, std::string>> AdminClient::Reproduce(const 
 }
 
 absl::StatusOr<std::map<uint32_t, std::string>> AdminClient::CheckPack(
-    std::span<const v1::PackedShader> shaders) const {
+    v1::CheckPackRequest request, std::span<const v1::PackedShader> shaders) const {
   std::map<uint32_t, std::string> reasons;
   for (size_t first = 0; first < shaders.size(); first += kMaxPackedShaders) {
     const auto some = shaders.subspan(first, std::min(kMaxPackedShaders, shaders.size() - first));
-    v1::CheckPackRequest request;
-    request.set_needs_proof(true);
+    request.clear_shaders();
     request.mutable_shaders()->Add(some.begin(), some.end());
     const auto take = [&](const v1::PackProblem& shader) {
       reasons[first + shader.index()] = shader.reason();

@@ -40,9 +40,10 @@ class AdminClient {
   absl::StatusOr<v1::Explanation> Explain(const Digest& key) const;
   /// The files of a bug report, by name.
   absl::StatusOr<std::map<std::string, std::string>> Reproduce(const Digest& key) const;
-  /// Why each of those that are not proved is not, by its position. Takes any number.
+  /// Sends `request` with any number of shaders. Returns the problem of each that has one, by its
+  /// position.
   absl::StatusOr<std::map<uint32_t, std::string>> CheckPack(
-      std::span<const v1::PackedShader> shaders) const;
+      v1::CheckPackRequest request, std::span<const v1::PackedShader> shaders) const;
   absl::StatusOr<v1::Reverification> Reverify() const;
   absl::Status SelfTest(const std::string& toolchain,
                         const std::function<void(const v1::SelfTestRow&)>& on_row) const;

@@ -63,6 +63,11 @@ absl::StatusOr<Legalized> Try(Toolchain& toolchain, const spirv::Module& input,
   return result;
 }
 
+// Where the prover could not judge, it would do no better with another recipe.
+bool IsFinal(const absl::StatusOr<Legalized>& result) {
+  return result.ok() && result->proof.outcome() != v1::PROOF_OUTCOME_NOT_PROVED;
+}
+
 // A pass may fail for want of one that a later attempt runs before it.
 bool IsFaultOfRecipe(const absl::Status& status) {
   return absl::IsInvalidArgument(status) || absl::IsAborted(status);
@@ -90,27 +95,24 @@ absl::StatusOr<Legalized> Legalize(Toolchain& toolchain, const spirv::Module& mo
                                    const Options& options) {
   absl::Status failure;
   std::optional<Legalized> unproved;
-  std::vector<Attempt> attempts = Attempts(toolchain, options);
-  const size_t recipes = attempts.size();
-  const Passes whole = attempts.back().first;
-  for (size_t i = 0; i < attempts.size(); ++i) {
-    absl::StatusOr<Legalized> result = Try(toolchain, module, attempts[i], options);
-    // Where the prover could not judge, it would do no better with another recipe.
-    if (result.ok() && result->proof.outcome() != v1::PROOF_OUTCOME_NOT_PROVED) return result;
+  const std::vector<Attempt> attempts = Attempts(toolchain, options);
+  for (const Attempt& attempt : attempts) {
+    absl::StatusOr<Legalized> result = Try(toolchain, module, attempt, options);
+    if (IsFinal(result)) return result;
     failure = result.status();
     if (result.ok() && !unproved) unproved = *std::move(result);
-    if (failure.ok() || IsFaultOfRecipe(failure)) {
-      if (i + 1 != recipes || !unproved) continue;
-      absl::StatusOr<Attempt> last = WithoutCulprits(toolchain, module, whole);
-      failure = last.status();
-      if (last.ok()) attempts.push_back(*std::move(last));
-    }
-    if (failure.ok()) continue;
+    if (failure.ok() || IsFaultOfRecipe(failure)) continue;
     // A limit ends the search, but takes nothing from what it has found.
     if (!unproved || absl::IsUnavailable(failure)) return failure;
-    break;
+    return *std::move(unproved);
   }
-  if (unproved) return *std::move(unproved);
+  if (unproved) {
+    const absl::StatusOr<Attempt> last = WithoutCulprits(toolchain, module, attempts.back().first);
+    absl::StatusOr<Legalized> result =
+        last.ok() ? Try(toolchain, module, *last, options) : last.status();
+    if (IsFinal(result) || absl::IsUnavailable(result.status())) return result;
+    return *std::move(unproved);
+  }
   return absl::Status(
       failure.code(),
       absl::StrCat("the module cannot be made legal for Vulkan",

@@ -69,7 +69,7 @@ absl::Status DriverCaches::Publish(const v1::DriverCacheName& name, const Cache&
                                    std::string_view replaces) {
   RETURN_IF_ERROR(CheckHeader(name, cache.data));
   const Digest key = KeyOf(name);
-  const std::lock_guard lock(publishing_);
+  const MutexLock lock(publishing_);
   ASSIGN_OR_RETURN(const std::optional<Digest> current, Current(key));
   if (!name.has_d3d12() && current && current->view() != replaces) {
     return absl::AbortedError("another publisher came between");

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <mutex>
-
 #include "shadercache/v1/driver_caches.pb.h"
 #include "storage/store.h"
 
@@ -33,7 +31,8 @@ class DriverCaches {
 
   Store& store_;
   const uint64_t max_bytes_;
-  std::mutex publishing_;
+  // Held from reading the present cache until it is replaced.
+  Mutex publishing_;
 };
 
 }  // namespace shadercache

@@ -4,7 +4,7 @@
 
 #include "proto/conversions.h"
 #include "proto/entry_checks.h"
-#include "server/cache/serving_policy.h"
+#include "server/cache/verdict.h"
 
 namespace shadercache {
 namespace {
@@ -13,8 +13,8 @@ constexpr unsigned kKeysPerAudit = 16;
 
 // A smoke test is of the module that the default policy serves, so that must be settled.
 bool CanBeSmokeTested(const internal::Entry& entry) {
-  return entry.made_with_prover() && RefusalFor(entry, v1::VERIFY_POLICY_BEST_EFFORT) == nullptr &&
-         Decide(entry, v1::VERIFY_POLICY_BEST_EFFORT);
+  return entry.made_with_prover() && entry.has_reference() &&
+         RefusalFor(entry, v1::VERIFY_POLICY_BEST_EFFORT) == nullptr && !LacksProof(entry);
 }
 
 // A failure stands, whatever the reference has done since on another device.
@@ -48,9 +48,7 @@ std::optional<v1::CheckKind> NextCheck(const Digest& key, const internal::Entry&
   if (!CanBeSmokeTested(entry)) return std::nullopt;
   const v1::Check* smoke_test = LatestCheck(entry, v1::CHECK_KIND_SMOKE_TEST);
   if (smoke_test == nullptr) return v1::CHECK_KIND_SMOKE_TEST;
-  // A source's entry shares the checks of its SPIR-V's.
-  const Digest checked = Digest::FromBytes(entry.target().key()).value_or(key);
-  if (IsChosenForAudit(checked) && HasProvedCandidate(entry) && !entry.report().unchanged() &&
+  if (IsChosenForAudit(key) && HasProvedCandidate(entry) && !entry.report().unchanged() &&
       smoke_test->outcome() == v1::OUTCOME_VERIFIED &&
       LatestCheck(entry, v1::CHECK_KIND_SIDE_BY_SIDE) == nullptr)
     return v1::CHECK_KIND_SIDE_BY_SIDE;

@@ -1,13 +1,9 @@
 #include "server/cache/miss_diagnosis.h"
 
-#include <algorithm>
-#include <map>
-
 #include <absl/strings/str_split.h>
 
-#include "proto/conversions.h"
 #include "proto/valid_utf8.h"
-#include "server/cache/catalogue.h"
+#include "server/cache/entry_index.h"
 
 namespace shadercache {
 namespace {
@@ -16,9 +12,9 @@ namespace {
 constexpr size_t kMostCompared = 16;
 constexpr int kMostValues = 8;
 
-using Values = std::vector<std::string>;
+using OptionValues = std::vector<std::string>;
 
-void ListOnlyIn(const Values& these, const Values& others,
+void ListOnlyIn(const OptionValues& these, const OptionValues& others,
                 google::protobuf::RepeatedPtrField<std::string>& list) {
   for (const std::string& value : these) {
     if (list.size() < kMostValues && std::ranges::count(others, value) == 0)
@@ -40,26 +36,16 @@ size_t DistanceOf(const v1::MissReason& reason) {
   return distance;
 }
 
-std::optional<v1::MissReason> ByOptions(EntryCache& cache, const ShaderRequest& request) {
-  std::optional<v1::MissReason> nearest;
-  for (const Digest& key :
-       catalogue::OfInput(cache.store().view(), catalogue::TagOf(request.input), kMostCompared)) {
-    const std::optional<internal::Entry> entry = cache.Peek(key);
-    if (!entry || NameOf(entry->input()) != request.input) continue;
-    v1::MissReason reason = Because(v1::MISS_CAUSE_OTHER_OPTIONS, key);
-    for (v1::OptionChange& change : ChangesBetween(FromProto(entry->options()).value_or(Options()),
-                                                   *FromProto(*request.options)))
-      *reason.add_changes() = std::move(change);
-    if (reason.changes().empty()) continue;
-    if (!nearest || DistanceOf(reason) < DistanceOf(*nearest)) nearest = std::move(reason);
-  }
-  return nearest;
-}
-
 }  // namespace
 
+v1::MissCause CauseOf(RemovalCause cause) {
+  return cause == RemovalCause::kPurged    ? v1::MISS_CAUSE_PURGED
+         : cause == RemovalCause::kDamaged ? v1::MISS_CAUSE_DAMAGED
+                                           : v1::MISS_CAUSE_EVICTED;
+}
+
 std::vector<v1::OptionChange> ChangesBetween(const Options& was, const Options& now) {
-  std::map<std::string, std::array<Values, 2>> options;
+  std::map<std::string, std::array<OptionValues, 2>> options;
   for (const size_t side : {0, 1}) {
     for (const absl::string_view line :
          absl::StrSplit(Encode(side == 0 ? was : now), '\n', absl::SkipEmpty())) {
@@ -79,35 +65,82 @@ std::vector<v1::OptionChange> ChangesBetween(const Options& was, const Options& 
   return changes;
 }
 
-v1::MissReason DiagnoseMiss(const Toolset& tools, EntryCache& cache, const ShaderRequest& request,
-                            const std::string& project, const std::string& name) {
-  if (const std::optional<internal::Entry> entry = PeekEntry(tools, cache, request)) {
-    if (!cache.FindWhole(request.KeyWith(entry->front_end())))
-      return Because(v1::MISS_CAUSE_DAMAGED);
-    const bool has_landed_since = EntryAnswers(tools, *entry, request.policy);
-    return has_landed_since ? entry->miss() : Because(v1::MISS_CAUSE_UNCHECKED);
+v1::MissReason MissDiagnosis::Diagnose(const ShaderRequest& request, const std::string& project,
+                                       const std::string& name) const {
+  std::optional<v1::MissReason> reason = ByOwnKey(request);
+  if (!reason) reason = ByToolchain(request);
+  if (!reason) reason = ByOptions(request);
+  if (!reason) reason = ByName(request, project, name);
+  return reason.value_or(Because(v1::MISS_CAUSE_NEW_SHADER));
+}
+
+std::optional<v1::MissReason> MissDiagnosis::ByOwnKey(const ShaderRequest& request) const {
+  EntryCache& local = cache_.local();
+  const ResolvedEntry found = cache_.Peek(request);
+  if (found) {
+    if (!cache_.policy().IsLive(found)) return Because(v1::MISS_CAUSE_PURGED);
+    if (!local.Load(found.target->key())) return Because(v1::MISS_CAUSE_DAMAGED);
+    const bool was_made_since = cache_.policy().Decide(found, request.policy).is_final();
+    return was_made_since ? found.named().entry().miss() : Because(v1::MISS_CAUSE_UNCHECKED);
   }
-  const Ledger ledger = cache.store().view();
-  for (const std::string& front_end : tools.front_end_fingerprints) {
-    if (absl::IsDataLoss(ledger.ReadRecord(request.KeyWith(front_end)).status()))
-      return Because(v1::MISS_CAUSE_DAMAGED);
-    if (const auto fate = ledger.FateOf(request.KeyWith(front_end)).value_or(std::nullopt))
-      return Because(CauseOf(*fate));
+  for (const std::string& front_end : cache_.tools().front_end_fingerprints) {
+    const Digest key =
+        found.alias != nullptr ? TargetOf(found.alias->entry()) : request.KeyWith(front_end);
+    if (absl::IsDataLoss(local.store().Get(key).status())) return Because(v1::MISS_CAUSE_DAMAGED);
+    if (const auto removal = local.RemovalOf(key)) return Because(CauseOf(removal->cause));
   }
-  for (const Digest& key : catalogue::OfRequest(ledger, request.input, request.request_id)) {
-    // The default's refusal of a module as too new is only the way to this request.
-    if (const auto entry = cache.Peek(key);
-        entry && RequestIdOf(*entry) == request.request_id && !IsTooNew(*entry))
+  return found.alias != nullptr ? std::optional(Because(v1::MISS_CAUSE_EVICTED)) : std::nullopt;
+}
+
+std::optional<v1::MissReason> MissDiagnosis::ByToolchain(const ShaderRequest& request) const {
+  for (const Digest& key :
+       entry_index::OfRequest(cache_.local().store().view(), request.input, request.request_id)) {
+    // The default toolchain's refusal of a module as too new is only the way to this request.
+    if (const ResolvedEntry other = cache_.local().Peek(key);
+        other && RequestIdOf(other.named().entry()) == request.request_id &&
+        !IsTooNew(other.entry()))
       return Because(v1::MISS_CAUSE_NEW_TOOLCHAIN, key);
   }
-  if (std::optional<v1::MissReason> reason = ByOptions(cache, request)) return *std::move(reason);
-  const std::optional<uint64_t> lately = cache.names().InputOf(project, name);
-  for (const Digest& key : lately ? catalogue::OfInput(ledger, *lately, 1)
-                                  : catalogue::Named(ledger, project, name, 1)) {
-    if (const auto entry = cache.Peek(key); entry && NameOf(entry->input()) != request.input)
+  return std::nullopt;
+}
+
+std::optional<v1::MissReason> MissDiagnosis::ByOptions(const ShaderRequest& request) const {
+  std::optional<v1::MissReason> nearest;
+  for (const Digest& key : entry_index::OfInput(cache_.local().store().view(),
+                                                entry_index::TagOf(request.input), kMostCompared)) {
+    const std::optional<internal::Entry> other = cache_.local().Read(key);
+    if (!other || NameOf(other->input()) != request.input) continue;
+    v1::MissReason reason = Because(v1::MISS_CAUSE_OTHER_OPTIONS, key);
+    for (v1::OptionChange& change : ChangesBetween(FromProto(other->options()).value_or(Options()),
+                                                   *FromProto(*request.options)))
+      *reason.add_changes() = std::move(change);
+    if (reason.changes().empty()) continue;
+    if (!nearest || DistanceOf(reason) < DistanceOf(*nearest)) nearest = std::move(reason);
+  }
+  return nearest;
+}
+
+std::optional<v1::MissReason> MissDiagnosis::ByName(const ShaderRequest& request,
+                                                    const std::string& project,
+                                                    const std::string& name) const {
+  const Transaction store = cache_.local().store().view();
+  const uint64_t tag = entry_index::TagOf(project, name);
+  const RecentName& recent = recent_names_[tag % recent_names_.size()];
+  for (const Digest& key : recent.name == tag ? entry_index::OfInput(store, recent.input, 1)
+                                              : entry_index::Named(store, project, name, 1)) {
+    if (const auto other = cache_.local().Read(key);
+        other && NameOf(other->input()) != request.input)
       return Because(v1::MISS_CAUSE_NEW_BYTES, key);
   }
-  return Because(v1::MISS_CAUSE_NEW_SHADER);
+  return std::nullopt;
+}
+
+void MissDiagnosis::NoteName(std::string_view project, std::string_view name, const Digest& input) {
+  if (name.empty()) return;
+  const uint64_t tag = entry_index::TagOf(project, name);
+  RecentName& recent = recent_names_[tag % recent_names_.size()];
+  recent.input.store(entry_index::TagOf(input), std::memory_order_relaxed);
+  recent.name.store(tag, std::memory_order_release);
 }
 
 }  // namespace shadercache

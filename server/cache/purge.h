@@ -1,26 +1,25 @@
 #pragma once
 
-#include <functional>
+// Purges, as they act on this daemon's own entries. `RemoteCache::Purge` takes one to the fleet.
 
-#include "server/cache/shader_request.h"
-#include "shadercache/internal/fleet.pb.h"
+#include "server/cache/entry_cache.h"
 
 namespace shadercache {
 
-/// `find` gives the entry under a key, wherever it is. Fails as upkeep.proto says of Purge.
-absl::StatusOr<internal::PurgeRule> RuleFor(
-    const Toolset& tools, const Store& store, v1::PurgeRequest request,
-    const std::function<std::optional<internal::Entry>(const Digest&)>& find);
+/// Gets the counts so far now and then, and says whether to go on.
+using PurgeProgress = std::function<bool(const v1::PurgeCounts&)>;
 
-/// Applies a rule to this daemon's store. `report` gets the counts now and then, and says whether
-/// to go on.
-absl::StatusOr<v1::PurgeCounts> Purge(EntryCache& cache, const internal::PurgeRule& rule,
-                                      const std::function<bool(const v1::PurgeCounts&)>& report);
+/// Revokes what the rule takes, and frees its room. If the rule names keys and has no invalidations
+/// yet, it gets those that were logged, for other daemons to apply.
+absl::StatusOr<v1::PurgeCounts> ApplyPurge(EntryCache& cache, internal::PurgeRule& rule,
+                                           const PurgeProgress& progress);
 
-/// Whether a rule takes an entry of the shared tier, where only its maker's project is known,
-/// unless a pin holds.
-bool MatchesShared(const internal::PurgeRule& rule, const Digest& key,
-                   const internal::Entry& entry);
-bool AnyHolds(const std::vector<PinId>& pins, const v1::PurgeRequest& request);
+/// Whether the entry was made before the rule, and passes all of its filters but the project.
+/// `shader` is the entry's target if it is an alias, and null if that is not at hand.
+bool MatchesPurge(const internal::PurgeRule& rule, const Digest& key, const internal::Entry& entry,
+                  const internal::Entry* shader, bool by_one_clock);
+
+/// Whether any of the pins protects an entry from the request.
+bool PinsProtect(const std::vector<PinId>& pins, const v1::PurgeRequest& request);
 
 }  // namespace shadercache

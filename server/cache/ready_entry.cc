@@ -1,22 +1,20 @@
 #include "server/cache/ready_entry.h"
 
 #include "server/cache/evidence.h"
+#include "server/cache/verdict.h"
 
 namespace shadercache {
 namespace {
 
-ReadyEntry::Parts Encode(const Digest& key, const internal::Entry& entry, bool of_reference,
-                         const std::string& module) {
+ReadyEntry::ModuleParts EncodeModule(const internal::Entry& entry, bool of_reference,
+                                     const std::string& module) {
   const internal::Variant& variant = of_reference ? entry.reference() : entry.candidate();
   v1::Shader shader;
-  shader.set_key(key.bytes());
   *shader.mutable_artifact()->mutable_digest() = variant.digest();
   if (!IsLarge(variant)) shader.mutable_artifact()->set_data(module);
   shader.set_culprit(entry.fault().culprit());
-  shader.set_input_can_stand_in(entry.input_can_stand_in());
   const v1::Report& report = entry.report();
   shader.set_legalized(report.legalized());
-  shader.set_unchanged(report.unchanged() && entry.input_can_stand_in());
   *shader.mutable_warnings() = report.warnings();
   for (const v1::Check& check : report.checks()) {
     if (check.outcome() != v1::OUTCOME_VERIFIED || check.blocks() == 0) continue;
@@ -26,31 +24,37 @@ ReadyEntry::Parts Encode(const Digest& key, const internal::Entry& entry, bool o
   v1::Evidence& evidence = *shader.mutable_evidence() = EvidenceOf(entry, of_reference);
   const bool awaits_smoke_test = evidence.smoke_test() == v1::SMOKE_TEST_PENDING;
   if (awaits_smoke_test) evidence.clear_smoke_test();
+
   v1::Shader reflected;
   *reflected.mutable_reflection() =
       (variant.has_reflection() ? variant : entry.reference()).reflection();
   return {shader.SerializeAsString(), reflected.SerializeAsString(), awaits_smoke_test};
 }
 
-}  // namespace
-
-Cost CostOf(const internal::Entry& entry) {
-  const v1::Report& report = entry.report();
-  Cost cost{entry.input().size_bytes(), report.compile_micros() + report.proof().micros()};
-  if (const v1::Check* smoke_test = LatestCheck(entry, v1::CHECK_KIND_SMOKE_TEST))
-    cost.micros += smoke_test->micros();
-  return cost;
+std::string EncodeOwnFields(const Digest& key, const internal::Entry& entry) {
+  v1::Shader shader;
+  shader.set_key(key.bytes());
+  shader.set_input_can_stand_in(entry.input_can_stand_in());
+  shader.set_unchanged(entry.report().unchanged() && entry.input_can_stand_in());
+  if (IsAlias(entry)) *shader.mutable_warnings() = entry.target().front_end_report().warnings();
+  return shader.SerializeAsString();
 }
 
-ReadyEntry::ReadyEntry(const Digest& key, const internal::Compiled& compiled, bool with_reference)
+}  // namespace
+
+ReadyEntry::ReadyEntry(const Digest& key, internal::Entry entry)
     : key_(key),
-      has_large_module_(IsLarge(compiled.entry().reference()) ||
-                        IsLarge(compiled.entry().candidate())),
-      cost_(CostOf(compiled.entry())),
-      entry_(compiled.entry()) {
-  if (with_reference) reference_ = Encode(key, entry_, /*of_reference=*/true, compiled.reference());
+      has_large_module_(IsLarge(entry.reference()) || IsLarge(entry.candidate())),
+      cost_(CostOf(entry)),
+      entry_(std::move(entry)) {}
+
+ReadyEntry::ReadyEntry(const Digest& key, const internal::Compiled& compiled, bool with_reference)
+    : ReadyEntry(key, compiled.entry()) {
+  own_fields_ = EncodeOwnFields(key, entry_);
+  if (entry_.has_reference() && (with_reference || MaySelectReference(entry_)))
+    reference_ = EncodeModule(entry_, /*of_reference=*/true, compiled.reference());
   if (entry_.has_candidate())
-    candidate_ = Encode(key, entry_, /*of_reference=*/false, compiled.candidate());
+    candidate_ = EncodeModule(entry_, /*of_reference=*/false, compiled.candidate());
   // Parsed, they take several times the room, and nothing reads them again.
   if (entry_.has_reference()) entry_.mutable_reference()->clear_reflection();
   if (entry_.has_candidate()) entry_.mutable_candidate()->clear_reflection();
@@ -60,6 +64,15 @@ size_t ReadyEntry::Footprint() const {
   // A parsed message takes several times its encoded size.
   return 1024 + 6 * entry_.ByteSizeLong() + reference_.shader.size() +
          reference_.reflection.size() + candidate_.shader.size() + candidate_.reflection.size();
+}
+
+internal::Entry ResolvedEntry::Merged() const {
+  return alias != nullptr ? SeenThrough(alias->entry(), entry()) : entry();
+}
+
+Cost ResolvedEntry::cost() const {
+  return {named().cost().input_bytes,
+          target->cost().micros + (alias != nullptr ? alias->cost().micros : 0)};
 }
 
 }  // namespace shadercache

@@ -1,76 +1,52 @@
 #include "server/cache/serving_policy.h"
 
+#include "server/cache/evidence.h"
+
 namespace shadercache {
-namespace {
 
-constexpr char kMadeWithoutProver[] =
-    "version 0.1 made it without a proof; ask under a present toolchain to have it optimised";
+Decision ServingPolicy::Decide(const ResolvedEntry& found, v1::VerifyPolicy policy) const {
+  if (!found || (found.alias != nullptr && RevocationOf(*found.alias))) return {Action::kCompile};
+  const internal::Entry& entry = found.entry();
+  const std::optional<Revocation> revoked = RevocationOf(*found.target);
+  const auto is_revoked_as = [&](Revocation::Kind kind) {
+    return revoked && revoked->kind == kind;
+  };
 
-Decision DecideWithoutProof(const internal::Entry& entry) {
-  if (!entry.made_with_prover()) return {true, v1::VERDICT_INCONCLUSIVE, kMadeWithoutProver};
-  const v1::Proof& proof = entry.report().proof();
-  switch (proof.outcome()) {
-    case v1::PROOF_OUTCOME_OVER_BUDGET:
-      return {true, v1::VERDICT_INCONCLUSIVE, proof.reason()};
-    case v1::PROOF_OUTCOME_UNSUPPORTED:
-      return {true, v1::VERDICT_UNSUPPORTED, proof.reason()};
-    default:
-      return {true, v1::VERDICT_FALLBACK, proof.reason()};
+  if (is_revoked_as(Revocation::Kind::kPurged)) return {Action::kCompile};
+  if (RefusalFor(entry, policy) != nullptr) return {Action::kRefuse};
+  // A proof that fails still saves what the other passes made, so it comes before the ban.
+  if (LacksProof(entry) &&
+      (policy != v1::VERIFY_POLICY_OFF || is_revoked_as(Revocation::Kind::kUnproved)))
+    return {Action::kProve};
+  if (is_revoked_as(Revocation::Kind::kWrong))
+    return {Action::kDropCandidate, {.reason = revoked->reason}};
+  if (policy == v1::VERIFY_POLICY_REQUIRED) {
+    const std::optional<v1::Check>& setting = device_.Await().setting;
+    if (setting && LacksSmokeTestOn(entry, *setting)) return {Action::kSmokeTest};
   }
+  return {Action::kServe, Select(entry, policy)};
 }
 
-bool LacksProof(const internal::Entry& entry) {
-  if (!entry.made_with_prover()) return !HasSoundReference(entry);
-  return entry.has_candidate() && !entry.report().has_proof();
-}
-
-}  // namespace
-
-bool HasSoundReference(const internal::Entry& entry) {
-  // Version 0.1 legalized without a proof.
-  return entry.made_with_prover() ? !entry.has_unproved_legalization()
-                                  : !entry.report().legalized();
-}
-
-const v1::Error* RefusalFor(const internal::Entry& entry, v1::VerifyPolicy policy) {
-  if (entry.has_refusal()) return &entry.refusal();
-  return entry.has_unproved_legalization() && policy != v1::VERIFY_POLICY_OFF
-             ? &entry.unproved_legalization()
-             : nullptr;
-}
-
-bool HasProvedCandidate(const internal::Entry& entry) {
-  return entry.has_candidate() && entry.report().proof().outcome() == v1::PROOF_OUTCOME_PROVED &&
-         !entry.has_unproved_legalization();
-}
-
-std::optional<Decision> Decide(const internal::Entry& entry, v1::VerifyPolicy policy) {
-  Decision decision{.verdict = v1::VERDICT_VERIFIED};
-  if (!HasProvedCandidate(entry)) {
-    if (policy == v1::VERIFY_POLICY_OFF) {
-      decision = {!entry.has_candidate(), v1::VERDICT_SKIPPED, "verification was off"};
-    } else if (LacksProof(entry)) {
-      return std::nullopt;
-    } else {
-      decision = DecideWithoutProof(entry);
-    }
+// An entry remembers that it was cleared, so that a hit takes no lock until the list changes.
+std::optional<Revocation> ServingPolicy::RevocationOf(const ReadyEntry& ready) const {
+  const uint64_t version = revocations_.version();
+  if (ready.cleared_by_version == version) return std::nullopt;
+  const internal::Entry& entry = ready.entry();
+  if (auto revoked = revocations_.Find(ready.key(), entry)) return revoked;
+  for (const internal::Variant* module : {&entry.reference(), &entry.candidate()}) {
+    if (!revocations_.IsBanned(NameOf(module->digest()))) continue;
+    const MutexLock lock(mutex_);
+    right_elsewhere_[NameOf(module->digest())] = version;
   }
-  // What the other passes made of it is served by the same rules, but is still a fallback.
-  if (entry.has_fault()) {
-    decision.verdict = v1::VERDICT_FALLBACK;
-    decision.reason = entry.fault().reason();
-  }
-  decision.provisional = entry.has_exceeded();
-  return decision;
+  ready.cleared_by_version = version;
+  return std::nullopt;
 }
 
-Decision DecideForDisplay(const internal::Entry& entry) {
-  const bool is_served = !entry.has_unproved_legalization() && !LacksProof(entry);
-  return *Decide(entry, is_served ? v1::VERIFY_POLICY_BEST_EFFORT : v1::VERIFY_POLICY_OFF);
-}
-
-bool MayServeReference(const internal::Entry& entry) {
-  return !HasProvedCandidate(entry) && (!entry.has_candidate() || !LacksProof(entry));
+bool ServingPolicy::MayDownload(const Digest& blob) const {
+  if (!revocations_.IsBanned(blob)) return true;
+  const MutexLock lock(mutex_);
+  const auto found = right_elsewhere_.find(blob);
+  return found != right_elsewhere_.end() && found->second == revocations_.version();
 }
 
 }  // namespace shadercache

@@ -1,39 +1,61 @@
 #pragma once
 
-#include <optional>
-#include <string_view>
-
-#include "shadercache/internal/entry.pb.h"
+#include "server/cache/ready_entry.h"
+#include "server/cache/verdict.h"
+#include "server/state/revocation_list.h"
+#include "server/workers/device_probe.h"
 
 namespace shadercache {
 
-/// What one request gets from an entry.
-struct Decision {
-  bool serves_reference = false;
-  v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;
-  /// It lasts as long as the entry.
-  std::string_view reason;
-  bool provisional = false;
+/// What happens next to a request: the first two end it, and the others are work that it waits for.
+enum class Action {
+  kServe,
+  kRefuse,
+  /// There is no entry, or it was purged.
+  kCompile,
+  kProve,
+  /// The entry's optimised shader is banned, so it must be left with only its reference.
+  kDropCandidate,
+  kSmokeTest,
 };
 
-/// The error that answers a request with this policy, or null if the entry has a shader for it.
-const v1::Error* RefusalFor(const internal::Entry& entry, v1::VerifyPolicy policy);
+struct Decision {
+  bool is_final() const { return action == Action::kServe || action == Action::kRefuse; }
+  /// Whether a worker that compiles has to get to it first.
+  bool needs_build() const { return !is_final() && action != Action::kSmokeTest; }
 
-/// Whether the entry's reference needed no legalizing, or that is proved.
-bool HasSoundReference(const internal::Entry& entry);
+  Action action = Action::kCompile;
+  /// For `kServe`. For `kDropCandidate` only its reason is set, to that of the ban.
+  Selection selection;
+};
 
-/// Whether the entry's optimised shader, and the legalization behind it, are proved.
-bool HasProvedCandidate(const internal::Entry& entry);
+/// The one place that decides what may be served. Entries are never swept when something is
+/// revoked: whichever tier one comes from, it is judged here as it leaves. Thread-safe.
+class ServingPolicy {
+ public:
+  ServingPolicy(const RevocationList& revocations, const DeviceProbe& device)
+      : revocations_(revocations), device_(device) {}
 
-/// Applies a request's policy to an entry that does not refuse it. Only with verification off is an
-/// optimised shader served without a proof. Empty if the entry must first be proved.
-std::optional<Decision> Decide(const internal::Entry& entry, v1::VerifyPolicy policy);
+  /// For `required` it may wait for the daemon to find its device.
+  Decision Decide(const ResolvedEntry& found, v1::VerifyPolicy policy) const;
 
-/// What people are told of an entry that is no refusal: the decision for the default policy, or
-/// where that gives no shader, for verification off.
-Decision DecideForDisplay(const internal::Entry& entry);
+  /// Whether any request would be answered from the entry as it is.
+  bool IsLive(const ResolvedEntry& found) const {
+    return Decide(found, v1::VERIFY_POLICY_OFF).is_final();
+  }
 
-/// Whether any policy could be served the reference.
-bool MayServeReference(const internal::Entry& entry);
+  /// For a blob that is asked for by its digest alone. A banned one is allowed only if `Decide` has
+  /// just served it for another reference, for which it is right.
+  bool MayDownload(const Digest& blob) const;
+
+ private:
+  std::optional<Revocation> RevocationOf(const ReadyEntry& ready) const;
+
+  const RevocationList& revocations_;
+  const DeviceProbe& device_;
+  mutable Mutex mutex_;
+  // Banned modules of entries that are not revoked, with the list's version when that was found.
+  mutable absl::flat_hash_map<Digest, uint64_t> right_elsewhere_ ABSL_GUARDED_BY(mutex_);
+};
 
 }  // namespace shadercache

@@ -10,18 +10,8 @@
 #include "proto/identity/request_id.h"
 #include "proto/size_limits.h"
 #include "proto/toolchain_name.h"
-#include "server/cache/evidence.h"
 
 namespace shadercache {
-namespace {
-
-bool AwaitsSmokeTest(const Toolset& tools, const internal::Entry& entry, v1::VerifyPolicy policy) {
-  if (policy != v1::VERIFY_POLICY_REQUIRED) return false;
-  const std::optional<v1::Check>& setting = tools.device->Await().setting;
-  return setting && LacksSmokeTestOn(entry, *setting);
-}
-
-}  // namespace
 
 absl::StatusOr<ToolchainChoice> ChooseToolchain(const Toolset& tools, const std::string& name) {
   const std::optional<Digest> wanted =
@@ -43,7 +33,8 @@ absl::StatusOr<ToolchainChoice> ChooseToolchain(const Toolset& tools, const std:
 
 absl::StatusOr<internal::Job> JobFor(const Toolset& tools, const ToolchainChoice& choice) {
   if (choice.toolchain == nullptr)
-    return absl::FailedPreconditionError("the daemon no longer has that toolchain");
+    return absl::FailedPreconditionError(
+        "it is not cached as asked for, and the daemon no longer has that toolchain");
   internal::Job job = tools.job;
   job.set_toolchain(choice.toolchain->name());
   job.set_fingerprint(choice.toolchain->fingerprint());
@@ -69,20 +60,32 @@ absl::StatusOr<Digest> DigestOf(const v1::Blob& blob) {
   return digest;
 }
 
-Digest ShaderRequest::KeyWith(const std::string& front_end) const {
-  const std::optional<Digest> reader = Digest::FromBytes(front_end);
-  return reader ? CacheKey(request_id, WithFrontEnd(toolchain.fingerprint, *reader)) : key;
+ShaderRequest ShaderRequest::ForNewerToolchain() const {
+  ShaderRequest next = *this;
+  next.toolchain = {*Digest::FromHex(toolchain.newer->fingerprint()), toolchain.newer};
+  next.key = CacheKey(request_id, next.toolchain.fingerprint);
+  return next;
 }
 
-bool IsTooNew(const internal::Entry& entry) {
-  return absl::IsUnimplemented(FromProto(entry.refusal()));
+ShaderRequest ShaderRequest::ForOutput(const Digest& spirv) const {
+  const auto without_front_end = std::make_shared<v1::Options>(*options);
+  without_front_end->clear_front_end();
+  ShaderRequest next = *this;
+  next.input = spirv;
+  next.options = without_front_end;
+  next.request_id = RequestId(spirv, Encode(*FromProto(*without_front_end)));
+  next.key = CacheKey(next.request_id, toolchain.fingerprint);
+  return next;
 }
 
-ShaderRequest ForNewerToolchain(ShaderRequest request) {
-  const v1::Toolchain* const newer = request.toolchain.newer;
-  request.toolchain = {*Digest::FromHex(newer->fingerprint()), newer};
-  request.key = CacheKey(request.request_id, request.toolchain.fingerprint);
-  return request;
+ShaderRequest RequestOf(const internal::Entry& entry, const ToolchainChoice& toolchain) {
+  const Digest request_id = RequestIdOf(entry);
+  return {.key = CacheKey(request_id, toolchain.fingerprint),
+          .request_id = request_id,
+          .input = NameOf(entry.input()),
+          .options = std::make_shared<const v1::Options>(entry.options()),
+          .toolchain = toolchain,
+          .requester = {.is_farm = true}};
 }
 
 absl::StatusOr<BatchReader> BatchReader::Open(const Toolset& tools, const v1::Batch& batch) {
@@ -126,83 +129,10 @@ absl::StatusOr<ShaderRequest> BatchReader::Read(const v1::Item& item) const {
   const BatchReader& source = item.has_options() ? own : *this;
   ShaderRequest request = source.shared_;
   ASSIGN_OR_RETURN(request.input, DigestOf(item.input()));
-  request.asker = {IdOfProject(item.project()), item.traffic() == v1::TRAFFIC_FARM};
+  request.requester = {IdOfProject(item.project()), item.traffic() == v1::TRAFFIC_FARM};
   request.request_id = RequestId(request.input, source.encoded_options_);
   request.key = CacheKey(request.request_id, request.toolchain.fingerprint);
   return request;
-}
-
-absl::StatusOr<ShaderRequest> RequestOf(const Toolset& tools, const internal::Entry& entry) {
-  if (std::ranges::count(tools.front_end_fingerprints, entry.front_end()) == 0)
-    return absl::FailedPreconditionError("the daemon no longer has that glslang or vkd3d");
-  v1::Batch batch;
-  *batch.mutable_options() = entry.options();
-  batch.set_toolchain(absl::BytesToHexString(entry.fingerprint()));
-  *batch.add_items()->mutable_input()->mutable_digest() = entry.input();
-  ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(tools, batch));
-  ASSIGN_OR_RETURN(ShaderRequest request, reader.Read(batch.items(0)));
-  request.policy = v1::VERIFY_POLICY_REQUIRED;
-  request.asker = {.is_farm = true};
-  return request;
-}
-
-ShaderRequest RequestForOutput(ShaderRequest request, const Digest& spirv) {
-  auto options = std::make_shared<v1::Options>(*request.options);
-  options->clear_front_end();
-  request.input = spirv;
-  request.request_id = RequestId(spirv, Encode(*FromProto(*options)));
-  request.key = CacheKey(request.request_id, request.toolchain.fingerprint);
-  request.options = std::move(options);
-  return request;
-}
-
-CachedEntry FindEntry(const Toolset& tools, EntryCache& cache, const ShaderRequest& request,
-                      EntryCache::Reach reach) {
-  for (const std::string& front_end : tools.front_end_fingerprints) {
-    if (CachedEntry found = cache.Find(request.KeyWith(front_end), reach)) return found;
-  }
-  return nullptr;
-}
-
-// Memory first under every key, so that no hit there pays for a miss in the store.
-CachedEntry FindEntry(const Toolset& tools, EntryCache& cache, const ShaderRequest& request) {
-  CachedEntry found = FindEntry(tools, cache, request, EntryCache::Reach::kMemory);
-  return found ? found : FindEntry(tools, cache, request, EntryCache::Reach::kStore);
-}
-
-std::optional<internal::Entry> PeekEntry(const Toolset& tools, EntryCache& cache,
-                                         const ShaderRequest& request) {
-  for (const std::string& front_end : tools.front_end_fingerprints) {
-    if (auto entry = cache.Peek(request.KeyWith(front_end))) return entry;
-  }
-  return std::nullopt;
-}
-
-ShaderRequest Rerouted(const Toolset& tools, EntryCache& cache, const ShaderRequest& request) {
-  if (request.toolchain.newer == nullptr) return request;
-  const std::optional<internal::Entry> entry = PeekEntry(tools, cache, request);
-  return entry && IsTooNew(*entry) ? ForNewerToolchain(request) : request;
-}
-
-v1::MissReason ReasonOfMiss(const Answer& answer) {
-  if (!answer.was_only_checked) return answer.entry->entry().miss();
-  v1::MissReason reason;
-  reason.set_cause(v1::MISS_CAUSE_UNCHECKED);
-  return reason;
-}
-
-bool EntryAnswers(const Toolset& tools, const internal::Entry& entry, v1::VerifyPolicy policy) {
-  return RefusalFor(entry, policy) != nullptr ||
-         (Decide(entry, policy) && !AwaitsSmokeTest(tools, entry, policy));
-}
-
-std::optional<Answer> AnswerFrom(const Toolset& tools, const CachedEntry& entry,
-                                 v1::VerifyPolicy policy) {
-  if (const v1::Error* refusal = RefusalFor(entry->entry(), policy))
-    return Answer{.error = FromProto(*refusal), .is_too_new = IsTooNew(entry->entry())};
-  const std::optional<Decision> decision = Decide(entry->entry(), policy);
-  if (!decision || AwaitsSmokeTest(tools, entry->entry(), policy)) return std::nullopt;
-  return Answer{.entry = entry, .decision = *decision};
 }
 
 }  // namespace shadercache

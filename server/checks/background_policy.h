@@ -12,8 +12,8 @@ class BackgroundPolicy {
   using Clock = std::chrono::steady_clock;
 
   /// Longer than the gaps between the batches of one client.
-  static constexpr std::chrono::milliseconds kQuietSpell{100};
-  /// After this long without a quiet spell, checks run beside other work.
+  static constexpr std::chrono::milliseconds kIdleThreshold{100};
+  /// After this long without an idle moment, checks run beside other work.
   static constexpr std::chrono::seconds kLongestWait{30};
 
   explicit BackgroundPolicy(size_t workers) : workers_(workers) {}
@@ -21,7 +21,7 @@ class BackgroundPolicy {
   /// For a backlog that is not empty. `busy` counts the other jobs that wait or run, and
   /// `quiet_for` is the time since one last ended.
   size_t Allowed(size_t busy, Clock::duration quiet_for, Clock::time_point now) {
-    if (busy == 0 && quiet_for >= kQuietSpell) {
+    if (busy == 0 && quiet_for >= kIdleThreshold) {
       Reset();
       return workers_;
     }

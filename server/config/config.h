@@ -8,7 +8,7 @@
 #include "server/access/grant.h"
 #include "server/access/tls.h"
 #include "server/common/log.h"
-#include "server/fleet/fleet.h"
+#include "server/fleet/fleet_settings.h"
 
 namespace shadercache {
 

@@ -1,46 +1,54 @@
 #include "server/core/core.h"
 
 #include "base/sandbox.h"
-#include "server/cache/catalogue.h"
+#include "server/cache/entry_index.h"
 
 namespace shadercache {
+namespace {
+
+// So many shaders for each worker keep it busy while their results are recorded.
+constexpr size_t kWindowPerWorker = 4;
+// Each of these waits for all of its entries, so it takes more.
+constexpr size_t kReverifiedPerWorker = 16;
 
 uint64_t HashOfTools(const Toolset& tools) {
   std::string all = tools.toolchains.front().fingerprint();
   if (tools.newest != 0) all += tools.toolchains[tools.newest].fingerprint();
   for (const std::string& front_end : tools.front_end_fingerprints) all += front_end;
-  return catalogue::TagOf(Digest::Of(all));
+  return entry_index::TagOf(Digest::Of(all));
 }
 
+}  // namespace
+
 Core::Core(Toolset probed, std::unique_ptr<EntryCache> opened,
-           std::unique_ptr<Authenticator> keeper, const Options& options)
+           std::unique_ptr<Authenticator> access, const Options& options)
     : tools(std::move(probed)),
-      cache(std::move(opened)),
-      authenticator(std::move(keeper)),
+      tools_hash(HashOfTools(tools)),
       max_disk_bytes(options.max_disk_bytes),
-      driver_caches(cache->store(), options.max_driver_cache),
+      authenticator(std::move(access)),
       counters(options.max_projects),
-      fleet(options.fleet ? std::make_unique<Fleet>(*options.fleet, tools, *cache) : nullptr),
+      local(std::move(opened)),
+      remote(options.remote.make_cache(*local, policy)),
+      driver_caches(data.store(), options.max_driver_cache),
       pools(options.scheduling),
-      dispatcher(tools, *cache, fleet.get(), pools.compile, required_smoke_tests, counters),
-      reverifier(tools, *cache, dispatcher, options.scheduling.workers),
-      jobs(cache->store(), cache->outbox(), counters),
-      board(fleet && fleet->valkey ? std::make_unique<ErrandBoard>(tools, *fleet) : nullptr),
-      runner(board ? std::make_unique<ErrandRunner>(tools, dispatcher, *fleet,
-                                                    4 * options.scheduling.workers)
-                   : nullptr),
-      foreman(tools, *cache, dispatcher, jobs, board.get(), 4 * options.scheduling.workers),
-      pin_upgrade(tools, *cache, fleet.get(), dispatcher, 4 * options.scheduling.workers) {}
+      dispatcher(cache, builder, checker, pools, counters,
+                 {options.scheduling.max_queued, options.scheduling.max_queued_bytes}),
+      reverifier(cache, dispatcher,
+                 std::min(kReverifiedPerWorker * options.scheduling.workers,
+                          options.scheduling.max_queued)),
+      work_queue(options.remote.make_queue(tools, dispatcher,
+                                           kWindowPerWorker * options.scheduling.workers)),
+      shader_executor(tools, dispatcher, *work_queue,
+                      kWindowPerWorker * options.scheduling.workers) {}
 
 void Core::Stop() {
   tools.device->Interrupt();
   background_checks.Stop();
-  ban_sweeper.Stop();
+  reverifier.Stop();
   pin_upgrade.Stop();
-  foreman.Stop();
-  if (board != nullptr) board->Stop();
-  if (runner != nullptr) runner->Stop();
-  if (fleet != nullptr) fleet->Stop();
+  job_runner.Stop();
+  work_queue->Stop();
+  remote->Stop();
   pools.Stop();
 }
 
@@ -50,14 +58,18 @@ v1::Stats Core::Stats() {
   const uint64_t smoke_tests_waiting = background_checks.waiting();
   v1::Stats stats = counters.Snapshot();
   stats.set_smoke_tests_waiting(smoke_tests_waiting);
-  const Store::Usage usage = cache->store().usage();
-  stats.set_entries(usage.totals.records[static_cast<size_t>(RecordKind::kShader)]);
-  stats.set_driver_caches(usage.totals.records[static_cast<size_t>(RecordKind::kDriverCache)]);
+
+  const Store::Usage usage = data.store().usage();
+  stats.set_entries(usage.totals.count(RecordKind::kShader));
+  stats.set_driver_caches(usage.totals.count(RecordKind::kDriverCache));
   stats.set_disk_bytes(usage.file_bytes);
   stats.set_max_disk_bytes(max_disk_bytes);
   stats.set_evictions(usage.evictions);
+  *stats.mutable_store() = data.health();
+  remote->Describe(stats);
+
   const Scheduler::Load load = pools.compile.load();
-  stats.set_queued(load.queued);
+  stats.set_queued(load.queued + dispatcher.fetching());
   stats.set_running(load.running);
   stats.set_workers(load.workers);
   stats.set_worker_restarts(load.restarts);
@@ -67,14 +79,13 @@ v1::Stats Core::Stats() {
     stats.set_worker_restarts(stats.worker_restarts() + on_device.restarts);
   }
   stats.set_farm_backlog(jobs.backlog());
-  if (fleet != nullptr) *stats.mutable_shared_tier() = fleet->tier.Describe();
-  if (board != nullptr) *stats.mutable_valkey() = fleet->valkey->link().Describe();
+  if (const v1::Reverification sweep = reverifier.progress(); sweep.ByteSizeLong() > 0)
+    *stats.mutable_reverification() = sweep;
+
   if (device.setting) *stats.mutable_device() = device.setting->device();
   stats.set_no_device_reason(device.no_device_reason);
   stats.mutable_toolchains()->Add(tools.toolchains.begin(), tools.toolchains.end());
   *stats.mutable_front_ends() = tools.job.front_ends();
-  if (const v1::Reverification sweep = reverifier.progress(); sweep.ByteSizeLong() > 0)
-    *stats.mutable_reverification() = sweep;
   stats.set_denied(authenticator->refusals());
   stats.set_access_error(authenticator->error());
   stats.set_sandbox_gap(SandboxGap());

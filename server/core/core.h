@@ -1,66 +1,79 @@
 #pragma once
 
-#include <chrono>
-
 #include "server/access/authenticator.h"
-#include "server/cache/ban_sweeper.h"
+#include "server/admin/pin_upgrade.h"
+#include "server/admin/reverifier.h"
 #include "server/cache/driver_caches.h"
-#include "server/cache/pin_upgrade.h"
-#include "server/cache/reverifier.h"
 #include "server/checks/background_checks.h"
-#include "server/farm/errand_runner.h"
-#include "server/farm/foreman.h"
+#include "server/farm/job_intake.h"
+#include "server/farm/job_runner.h"
+#include "server/farm/shader_executor.h"
 #include "server/monitor/history.h"
 
 namespace shadercache {
 
-uint64_t HashOfTools(const Toolset& tools);
-
-/// The parts of the daemon that its RPCs and routes work with.
+/// Builds the parts of the daemon, each from those above it, for the RPCs and routes to work with.
 struct Core {
+  /// What connects a daemon to a fleet. By default it works alone.
+  struct Remote {
+    std::function<std::unique_ptr<RemoteCache>(EntryCache&, const ServingPolicy&)> make_cache =
+        [](EntryCache&, const ServingPolicy&) { return std::make_unique<RemoteCache>(); };
+    /// Called after `make_cache`. `window` is how many shaders keep the workers busy.
+    std::function<std::unique_ptr<WorkQueue>(const Toolset&, Dispatcher&, size_t window)>
+        make_queue =
+            [](const Toolset&, Dispatcher&, size_t) { return std::make_unique<WorkQueue>(); };
+  };
+
   struct Options {
     Scheduler::Options scheduling;
     uint64_t max_disk_bytes = 0;
     uint64_t max_driver_cache = 0;
     size_t max_projects = 0;
-    std::optional<FleetSettings> fleet;
+    Remote remote;
   };
 
-  Core(Toolset probed, std::unique_ptr<EntryCache> opened, std::unique_ptr<Authenticator> keeper,
+  Core(Toolset probed, std::unique_ptr<EntryCache> opened, std::unique_ptr<Authenticator> access,
        const Options& options);
   ~Core() { Stop(); }
 
   /// Ends all work. No answer is delivered after it.
   void Stop();
+
   /// At the start it waits for the probe of the device.
   v1::Stats Stats();
-  /// As cache.proto has it.
-  uint64_t epoch() const { return cache->store().identity() ^ tools_hash; }
+  /// As cache.proto has them.
+  uint64_t epoch() const { return data.identity() ^ tools_hash; }
+  uint64_t invalidation_head() const { return data.revocations().head(); }
 
   const Toolset tools;
-  const std::unique_ptr<EntryCache> cache;
-  const std::unique_ptr<Authenticator> authenticator;
+  const uint64_t tools_hash;
   const uint64_t max_disk_bytes;
   const std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
-  const uint64_t tools_hash = HashOfTools(tools);
-  DriverCaches driver_caches;
+  const std::unique_ptr<Authenticator> authenticator;
   Counters counters;
-  History history{counters, cache->store()};
-  /// Null for a daemon that works alone.
-  const std::unique_ptr<Fleet> fleet;
+
+  const std::unique_ptr<EntryCache> local;
+  DataFolder& data = local->data();
+  ServingPolicy policy{data.revocations(), *tools.device};
+  const std::unique_ptr<RemoteCache> remote;
+  TieredCache cache{tools, *local, *remote, policy};
+  MissDiagnosis diagnosis{cache};
+  DriverCaches driver_caches;
+  History history{counters, data.store()};
+
   WorkerPools pools;
-  EntryChecker checker{tools, *cache, counters};
-  RequiredSmokeTests required_smoke_tests{tools, *cache, checker, pools};
-  BackgroundChecks background_checks{tools, *cache, checker, pools};
+  DeviceChecker checker{cache, counters};
+  EntryBuilder builder{cache, diagnosis, counters};
   Dispatcher dispatcher;
+  BackgroundChecks background_checks{cache, checker, pools};
   Reverifier reverifier;
-  JobBook jobs;
-  /// Both are null without Valkey.
-  const std::unique_ptr<ErrandBoard> board;
-  const std::unique_ptr<ErrandRunner> runner;
-  Foreman foreman;
-  PinUpgrade pin_upgrade;
-  BanSweeper ban_sweeper{*cache};
+  PinUpgrade pin_upgrade{cache, dispatcher};
+
+  JobStore jobs{data, counters};
+  JobIntake intake{cache, jobs};
+  const std::unique_ptr<WorkQueue> work_queue;
+  ShaderExecutor shader_executor;
+  JobRunner job_runner{jobs, {{internal::Task::kShader, &shader_executor}}};
 };
 
 }  // namespace shadercache

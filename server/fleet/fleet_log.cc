@@ -1,244 +1,265 @@
 #include "server/fleet/fleet_log.h"
 
-#include <algorithm>
-
 #include <absl/strings/numbers.h>
-#include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
-#include "proto/conversions.h"
-#include "server/cache/pins.h"
 #include "server/cache/purge.h"
-#include "server/fleet/joining.h"
-#include "server/fleet/pin_history.h"
+#include "server/common/log.h"
+#include "server/state/row_names.h"
 #include "storage/random_identity.h"
 
 namespace shadercache {
 namespace {
 
-constexpr char kIdentity[] = "v1/identity";
-constexpr char kPlace[] = "fleet/place";
-constexpr char kRules[] = "fleet/rule/";
-constexpr char kLines[] = "v1/log/";
+constexpr char kIdentityObject[] = "v1/identity";
+constexpr char kLinesFolder[] = "v1/log/";
+constexpr char kCheckpointsFolder[] = "v1/checkpoints/";
+constexpr size_t kKeysPerMarking = 1024;
 
 std::string Decimal(uint64_t number) { return absl::StrCat(absl::Dec(number, absl::kZeroPad20)); }
-std::string LineNumbered(uint64_t number) { return kLines + Decimal(number); }
 
 // Some servers ignore the condition, and two daemons would then write over each other's lines.
-absl::Status CheckConditionalWrites(Bucket& bucket, const std::string& identity) {
-  absl::Status again = bucket.PutIfAbsent(kIdentity, identity);
+absl::Status CheckConditionalWrites(ObjectStore& bucket, const std::string& identity) {
+  absl::Status again = bucket.PutIfAbsent(kIdentityObject, identity);
   if (again.ok())
     return absl::UnavailableError("it ignores \"If-None-Match: *\"; upgrade the server");
   return absl::IsAlreadyExists(again) ? absl::OkStatus() : again;
 }
 
+absl::Status MarkAllForUpload(EntryCache& cache) {
+  const std::vector<Digest> keys = cache.KeysByLastUse();
+  for (size_t first = 0; first < keys.size(); first += kKeysPerMarking) {
+    RETURN_IF_ERROR(cache.store().Change([&](Transaction& transaction) {
+      for (size_t i = first; i < std::min(keys.size(), first + kKeysPerMarking); ++i) {
+        if (cache.Read(keys[i]))
+          RETURN_IF_ERROR(transaction.SetMark(keys[i], Mark::kNeedsUpload, true));
+      }
+      return absl::OkStatus();
+    }));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-FleetLog::FleetLog(EntryCache& cache, Bucket& bucket, LinkState& link)
-    : cache_(cache), bucket_(bucket), link_(link) {
-  const Ledger ledger = cache.store().view();
-  const absl::StatusOr<Ledger::Notes> rules = ledger.ListNotes(kRules);
-  bool is_sound = rules.ok() && place_.ParseFromString(ledger.ReadNote(kPlace).value_or(""));
-  for (const auto& [number, rule] : rules.value_or(Ledger::Notes()))
-    is_sound = is_sound && rules_.emplace_back().ParseFromString(rule);
-  // Then the log is read again from its start.
-  if (!is_sound) place_.Clear();
+FleetLog::FleetLog(EntryCache& cache, ObjectStore& bucket, LogReplica& replica, LinkState& link,
+                   ThreadPool& pool, uint64_t lines_per_checkpoint)
+    : cache_(cache),
+      bucket_(bucket),
+      replica_(replica),
+      link_(link),
+      pool_(pool),
+      lines_per_checkpoint_(lines_per_checkpoint) {
+  position_.ParseFromString(cache.data().journal().Get(row_names::kFleetPosition));
 }
 
-absl::Status FleetLog::Leave(Store& store) {
-  ASSIGN_OR_RETURN(const std::string place, store.view().ReadNote(kPlace));
-  return place.empty() ? absl::OkStatus()
-                       : store.Change([](Ledger& ledger) { return ledger.SetNote(kPlace, ""); });
+absl::Status FleetLog::Leave(Journal& journal) {
+  if (journal.Get(row_names::kFleetPosition).empty()) return absl::OkStatus();
+  return journal.Write({{row_names::kFleetPosition, std::nullopt}});
 }
 
-FleetLog::Pause FleetLog::HoldStill() const {
-  const std::lock_guard gate(gate_);
-  return Pause(directives_mutex_);
+internal::LogPosition FleetLog::position() const {
+  const MutexLock lock(position_mutex_);
+  return position_;
 }
 
-std::unique_lock<std::shared_mutex> FleetLog::StopAll() {
-  const std::lock_guard gate(gate_);
-  return std::unique_lock(directives_mutex_);
-}
-
-internal::LogPosition FleetLog::place() const {
-  const Pause held = HoldStill();
-  return place_;
+absl::Status FleetLog::MoveTo(const internal::LogPosition& position) {
+  RETURN_IF_ERROR(
+      cache_.data().journal().Write({{row_names::kFleetPosition, position.SerializeAsString()}}));
+  const MutexLock lock(position_mutex_);
+  position_ = position;
+  return absl::OkStatus();
 }
 
 absl::Status FleetLog::Sync() {
-  const std::lock_guard lock(sync_mutex_);
+  const MutexLock lock(sync_mutex_);
   absl::Status status = Exchange();
   link_.Set(status);
   return status;
 }
 
 absl::Status FleetLog::Exchange() {
-  RETURN_IF_ERROR(Join());
-  RETURN_IF_ERROR(CatchUp());
-  if (!link_.is_up()) RETURN_IF_ERROR(CheckForGap());
-  // This waits for the transaction that woke us.
-  RETURN_IF_ERROR(cache_.store().FlushTouches());
-  for (;;) {
-    ASSIGN_OR_RETURN(const Ledger::Notes owed,
-                     cache_.store().view().ListNotes(Outbox::kDirectives, "", 1));
-    if (owed.empty()) return absl::OkStatus();
-    RETURN_IF_ERROR(CheckForGap());
+  RETURN_IF_ERROR(CheckIdentity());
+  RETURN_IF_ERROR(CatchUp().status());
+  Outbox& outbox = cache_.data().outbox();
+  while (const std::optional<Outbox::Item> item = outbox.Oldest()) {
+    const uint64_t number = replica_.end().number() + 1;
     // A line that is there twice, after a lost answer or a crash, does no more than once.
     const absl::Status appended =
-        bucket_.PutIfAbsent(LineNumbered(place_.number() + 1), owed[0].second);
-    if (!absl::IsAlreadyExists(appended)) {
-      RETURN_IF_ERROR(appended);
-      RETURN_IF_ERROR(cache_.store().Change(
-          [&](Ledger& ledger) { return ledger.SetNote(Outbox::kDirectives + owed[0].first, ""); }));
-    }
-    const uint64_t before = place_.number();
-    RETURN_IF_ERROR(CatchUp());
-    if (place_.number() == before)
+        bucket_.PutIfAbsent(kLinesFolder + Decimal(number), item->directive);
+    if (!absl::IsAlreadyExists(appended)) RETURN_IF_ERROR(appended);
+    ASSIGN_OR_RETURN(const bool used_checkpoint, CatchUp());
+    if (replica_.end().number() < number)
       return absl::UnavailableError("it does not show what was just written");
+    // After a checkpoint, the name may have been free only because its line had been deleted.
+    if (!appended.ok() || used_checkpoint) continue;
+    RETURN_IF_ERROR(outbox.Remove(*item));
+    if (number % lines_per_checkpoint_ != 0) continue;
+    if (const absl::Status written = WriteCheckpoint(); !written.ok())
+      LogWarning("cannot trim the fleet's log", {{"error", written.message()}});
   }
-}
-
-// A line that has been deleted looks like the log's end.
-absl::Status FleetLog::CheckForGap() {
-  ASSIGN_OR_RETURN(const std::vector<std::string> later,
-                   bucket_.List(kLines, Decimal(place_.number())));
-  if (later.empty() || later.front() == Decimal(place_.number() + 1)) return absl::OkStatus();
-  return absl::DataLossError(LineNumbered(place_.number() + 1) + " is missing");
+  return absl::OkStatus();
 }
 
 // A bucket that has been emptied, or is another, has another identity and a log of its own.
-absl::Status FleetLog::Join() {
-  absl::StatusOr<std::string> text = bucket_.Get(kIdentity);
+absl::Status FleetLog::CheckIdentity() {
+  absl::StatusOr<std::string> text = bucket_.Get(kIdentityObject);
   if (absl::IsNotFound(text.status())) {
-    const absl::Status made = bucket_.PutIfAbsent(kIdentity, Decimal(RandomIdentity()));
+    const absl::Status made = bucket_.PutIfAbsent(kIdentityObject, Decimal(RandomIdentity()));
     if (!absl::IsAlreadyExists(made)) RETURN_IF_ERROR(made);
-    text = bucket_.Get(kIdentity);
+    text = bucket_.Get(kIdentityObject);
   }
   RETURN_IF_ERROR(text.status());
   if (!link_.is_up()) RETURN_IF_ERROR(CheckConditionalWrites(bucket_, *text));
   uint64_t identity = 0;
   if (!absl::SimpleAtoi(*text, &identity)) return absl::DataLossError("its identity is no number");
-  return identity == place_.log() ? absl::OkStatus() : StartOver(identity);
+  return identity == position().log() && identity == replica_.end().log() ? absl::OkStatus()
+                                                                          : Join(identity);
 }
 
-absl::Status FleetLog::StartOver(uint64_t identity) {
+absl::Status FleetLog::Join(uint64_t identity) {
   if (link_.is_up()) link_.Set(absl::UnavailableError("it has been emptied or replaced"));
-  RETURN_IF_ERROR(OweEverything(cache_));
-  Store& store = cache_.store();
-  RETURN_IF_ERROR(store.Change([&](Ledger& ledger) -> absl::Status {
-    ASSIGN_OR_RETURN(const Ledger::Notes rules, ledger.ListNotes(kRules));
-    for (const auto& [number, rule] : rules) RETURN_IF_ERROR(ledger.SetNote(kRules + number, ""));
-    return absl::OkStatus();
-  }));
-  {
-    const auto lock = StopAll();
-    rules_.clear();
-  }
-  seen_ahead_ = 0;
   internal::LogPosition start;
   start.set_log(identity);
+  if (replica_.end().log() != identity) RETURN_IF_ERROR(replica_.Replace({}, start));
+  if (position().log() == identity) return absl::OkStatus();
+  RETURN_IF_ERROR(MarkAllForUpload(cache_));
+  RETURN_IF_ERROR(cache_.data().revocations().AnnounceBans());
+  RETURN_IF_ERROR(cache_.data().pins().AnnounceAll());
   return MoveTo(start);
 }
 
-absl::StatusOr<internal::Directive> FleetLog::ReadLine(uint64_t number) {
-  ASSIGN_OR_RETURN(const std::string line, bucket_.Get(LineNumbered(number)));
-  internal::Directive directive;
-  if (!directive.ParseFromString(line)) return absl::DataLossError("its log is damaged");
-  return directive;
-}
-
-absl::Status FleetLog::CatchUp() {
-  for (internal::LogPosition next = place_;;) {
-    next.set_number(next.number() + 1);
-    const absl::StatusOr<internal::Directive> directive = ReadLine(next.number());
-    if (absl::IsNotFound(directive.status())) return absl::OkStatus();
-    // To pass over a line could be to serve what it withdraws.
-    RETURN_IF_ERROR(directive.status());
-    absl::Status applied = Apply(*directive, next);
-    if (applied.ok()) applied = MoveTo(next);
-    if (!applied.ok()) {
-      BanAhead(next.number());
-      return applied;
+// Returns whether it took a checkpoint to get there. It lists the lines, since to ask for the next
+// would not tell one that has been deleted from the log's end.
+absl::StatusOr<bool> FleetLog::CatchUp() {
+  for (bool used_checkpoint = false;;) {
+    RETURN_IF_ERROR(ApplyNewLines());
+    const uint64_t end = replica_.end().number();
+    ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                     bucket_.List(kLinesFolder, Decimal(end)));
+    if (names.empty()) return used_checkpoint;
+    size_t in_order = 0;
+    while (in_order < names.size() && names[in_order] == Decimal(end + 1 + in_order)) ++in_order;
+    if (in_order < names.size()) {
+      ASSIGN_OR_RETURN(const bool found, DownloadCheckpoint());
+      used_checkpoint = used_checkpoint || found;
+      if (found) continue;
     }
+    // To pass over a line could be to serve what it withdraws.
+    if (in_order == 0) return absl::DataLossError(kLinesFolder + Decimal(end + 1) + " is missing");
+    RETURN_IF_ERROR(DownloadLines(end + 1, in_order));
   }
 }
 
-// A line that cannot be applied, as on a full disk, must not keep later withdrawals from holding.
-void FleetLog::BanAhead(uint64_t stuck_at) {
-  for (seen_ahead_ = std::max(seen_ahead_, stuck_at);; ++seen_ahead_) {
-    const absl::StatusOr<internal::Directive> directive = ReadLine(seen_ahead_ + 1);
-    if (!directive.ok()) return;
-    if (directive->has_withdrawal()) cache_.Ban(directive->withdrawal());
+absl::Status FleetLog::DownloadLines(uint64_t first, size_t count) {
+  std::vector<absl::StatusOr<std::string>> objects(count);
+  pool_.ForEach(count,
+                [&](size_t i) { objects[i] = bucket_.Get(kLinesFolder + Decimal(first + i)); });
+  LogReplica::Lines lines;
+  absl::Status status;
+  for (size_t i = 0; i < count; ++i) {
+    internal::Directive directive;
+    status.Update(objects[i].status());
+    if (objects[i].ok() && !directive.ParseFromString(*objects[i]))
+      status.Update(absl::DataLossError("its log is damaged"));
+    // A ban holds at once, even if an earlier line or a full disk holds up the rest.
+    if (directive.has_withdrawal())
+      cache_.data().revocations().Add({directive.withdrawal()}, Origin::kFleet).IgnoreError();
+    if (status.ok()) lines[first + i] = std::move(directive);
   }
+  RETURN_IF_ERROR(replica_.Append(lines));
+  const bool passed_checkpoint =
+      (first - 1) / lines_per_checkpoint_ != replica_.end().number() / lines_per_checkpoint_;
+  RETURN_IF_ERROR(ApplyNewLines());
+  if (passed_checkpoint)
+    RETURN_IF_ERROR(replica_.Replace(Compact(replica_.LinesAfter(0)), replica_.end()));
+  return status;
+}
+
+// Returns whether there was one beyond the replica's end.
+absl::StatusOr<bool> FleetLog::DownloadCheckpoint() {
+  internal::LogPosition end = replica_.end();
+  ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                   bucket_.List(kCheckpointsFolder, Decimal(end.number())));
+  if (names.empty()) return false;
+  ASSIGN_OR_RETURN(const std::string bytes, bucket_.Get(kCheckpointsFolder + names.back()));
+  internal::Checkpoint checkpoint;
+  uint64_t number = 0;
+  if (!checkpoint.ParseFromString(bytes) || !absl::SimpleAtoi(names.back(), &number))
+    return absl::DataLossError("its checkpoint is damaged");
+  LogReplica::Lines lines;
+  for (const internal::Checkpoint::Line& line : checkpoint.lines())
+    lines[line.number()] = line.directive();
+  end.set_number(number);
+  RETURN_IF_ERROR(replica_.Replace(lines, end));
+  return true;
+}
+
+absl::Status FleetLog::WriteCheckpoint() {
+  internal::Checkpoint checkpoint;
+  for (auto& [number, directive] : Compact(replica_.LinesAfter(0))) {
+    internal::Checkpoint::Line& line = *checkpoint.add_lines();
+    line.set_number(number);
+    *line.mutable_directive() = std::move(directive);
+  }
+  const uint64_t end = replica_.end().number();
+  RETURN_IF_ERROR(bucket_.Put(kCheckpointsFolder + Decimal(end), checkpoint.SerializeAsString()));
+  RETURN_IF_ERROR(DeleteUpTo(kCheckpointsFolder, end - 1));
+  return DeleteUpTo(kLinesFolder, end - lines_per_checkpoint_);
+}
+
+absl::Status FleetLog::DeleteUpTo(const char* folder, uint64_t number) {
+  for (;;) {
+    ASSIGN_OR_RETURN(std::vector<std::string> names, bucket_.List(folder, ""));
+    std::erase_if(names, [&](const std::string& name) { return name > Decimal(number); });
+    if (names.empty()) return absl::OkStatus();
+    std::vector<absl::Status> deleted(names.size());
+    pool_.ForEach(names.size(), [&](size_t i) { deleted[i] = bucket_.Delete(folder + names[i]); });
+    for (const absl::Status& status : deleted) RETURN_IF_ERROR(status);
+  }
+}
+
+// After a crash some are applied again, which ends in the same state.
+absl::Status FleetLog::ApplyNewLines() {
+  internal::LogPosition at = position();
+  const internal::LogPosition end = replica_.end();
+  if (at.number() >= end.number()) return absl::OkStatus();
+  for (const auto& [number, directive] : replica_.LinesAfter(at.number())) {
+    at.set_number(number);
+    RETURN_IF_ERROR(Apply(directive, at));
+    // A purge may take long, and must not be repeated for the failure of a later line.
+    if (directive.has_purge()) RETURN_IF_ERROR(MoveTo(at));
+  }
+  return position().number() == end.number() ? absl::OkStatus() : MoveTo(end);
 }
 
 absl::Status FleetLog::Apply(const internal::Directive& directive,
-                             const internal::LogPosition& place) {
-  Store& store = cache_.store();
+                             const internal::LogPosition& at) {
+  DataFolder& data = cache_.data();
   switch (directive.what_case()) {
-    case internal::Directive::kWithdrawal: {
-      const auto lock = StopAll();
-      return cache_.Withdraw(directive.withdrawal());
-    }
-    case internal::Directive::kPurge:
+    case internal::Directive::kWithdrawal:
+      return data.revocations().Add({directive.withdrawal()}, Origin::kFleet);
+    case internal::Directive::kPurge: {
       // Without a filter that it does not know, it would take too much.
       if (HaveUnknownFields(directive.purge().request())) break;
-      return ApplyPurge(directive.purge(), place);
+      internal::PurgeRule rule = directive.purge();
+      *rule.mutable_position() = at;
+      return ApplyPurge(cache_, rule, [](const v1::PurgeCounts&) { return true; }).status();
+    }
     case internal::Directive::kPin:
-      return store.Change([&](Ledger& ledger) {
-        RETURN_IF_ERROR(NotePinning(ledger, directive.pin(), place));
-        return AddToPin(ledger, directive.pin());
-      });
+      return data.pins().Add(directive.pin(), Origin::kFleet);
     case internal::Directive::kUnpin: {
-      RETURN_IF_ERROR(store.Change(
-          [&](Ledger& ledger) { return NoteUnpinning(ledger, directive.unpin(), place); }));
-      const absl::Status status = Unpin(store, Outbox(), directive.unpin()).status();
-      return absl::IsNotFound(status) ? absl::OkStatus() : status;
+      const absl::Status removed =
+          data.pins()
+              .Remove(directive.unpin().project(), directive.unpin().name(), Origin::kFleet)
+              .status();
+      if (removed.ok()) data.store().RequeueUnpinned().IgnoreError();
+      return absl::IsNotFound(removed) ? absl::OkStatus() : removed;
     }
     default:
       break;
   }
   return absl::UnimplementedError("its log has a line from a newer daemon; upgrade this one");
-}
-
-absl::Status FleetLog::ApplyPurge(internal::PurgeRule rule, const internal::LogPosition& place) {
-  *rule.mutable_position() = place;
-  RETURN_IF_ERROR(cache_.store().Change([&](Ledger& ledger) {
-    return ledger.SetNote(kRules + Decimal(place.number()), rule.SerializeAsString());
-  }));
-  {
-    const auto lock = StopAll();
-    rules_.push_back(rule);
-  }
-  return Purge(cache_, rule, [](const v1::PurgeCounts&) { return true; }).status();
-}
-
-absl::Status FleetLog::MoveTo(const internal::LogPosition& place) {
-  RETURN_IF_ERROR(cache_.store().Change(
-      [&](Ledger& ledger) { return ledger.SetNote(kPlace, place.SerializeAsString()); }));
-  const auto lock = StopAll();
-  place_ = place;
-  return absl::OkStatus();
-}
-
-bool FleetLog::IsVoid(const Digest& key, const internal::Entry& entry,
-                      const Pause& /*held*/) const {
-  return !cache_.knows_all_bans() || cache_.bans().Cover(entry) ||
-         std::ranges::any_of(rules_, [&](const auto& rule) { return Purges(rule, key, entry); });
-}
-
-bool FleetLog::Purges(const internal::PurgeRule& rule, const Digest& key,
-                      const internal::Entry& entry) const {
-  return MatchesShared(rule, key, entry) &&
-         !AnyHolds(
-             PinsAt(cache_.store().view(), key, rule.position()).value_or(std::vector<PinId>()),
-             rule.request());
-}
-
-void FleetLog::Stamp(internal::Entry& entry, const Pause& /*held*/) const {
-  // A new check of an old entry must not carry it past a purge.
-  if (!entry.has_fleet_position()) *entry.mutable_fleet_position() = place_;
 }
 
 }  // namespace shadercache

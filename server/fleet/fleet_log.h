@@ -1,65 +1,57 @@
 #pragma once
 
-#include <shared_mutex>
-
-#include "server/cache/shader_request.h"
+#include "server/cache/entry_cache.h"
+#include "server/common/thread_pool.h"
 #include "server/fleet/link_state.h"
-#include "storage/shared/bucket.h"
+#include "server/fleet/log_replica.h"
+#include "storage/shared/object_store.h"
 
 namespace shadercache {
 
 /// The fleet's one numbered log of withdrawals, purges and pins, which lies in the bucket. A line
 /// is appended by making the next object on condition that it is absent, so S3 alone settles the
-/// order. Thread-safe.
+/// order. Old lines are replaced by a checkpoint. Thread-safe.
 class FleetLog {
  public:
-  FleetLog(EntryCache& cache, Bucket& bucket, LinkState& link);
+  /// A checkpoint is made after every `lines_per_checkpoint`, and as many lines before it are kept.
+  FleetLog(EntryCache& cache, ObjectStore& bucket, LogReplica& replica, LinkState& link,
+           ThreadPool& pool, uint64_t lines_per_checkpoint);
 
-  /// For a daemon that starts alone. It notes no debts then, so it must join anew if it comes back.
-  static absl::Status Leave(Store& store);
+  /// For a daemon that starts alone. It announces nothing then, so it must join anew if it comes
+  /// back.
+  static absl::Status Leave(Journal& journal);
 
   /// Applies the others' directives, appends this daemon's, and sets the link's state. Nothing else
   /// may use the bucket unless that is up.
   absl::Status Sync();
-  /// How far it has been applied.
-  internal::LogPosition place() const;
 
-  /// While it is held no directive takes effect. So an entry that is vetted and stored under it is
-  /// either held against a directive here, or found by that directive's sweep.
-  using Pause = std::shared_lock<std::shared_mutex>;
-  Pause HoldStill() const;
-  /// Whether an entry from the bucket has been purged or withdrawn since it was made.
-  bool IsVoid(const Digest& key, const internal::Entry& entry, const Pause& held) const;
-  /// Whether one rule, which has its place, takes it.
-  bool Purges(const internal::PurgeRule& rule, const Digest& key,
-              const internal::Entry& entry) const;
-  /// Notes in an entry that was made here how much of the log was known.
-  void Stamp(internal::Entry& entry, const Pause& held) const;
+  /// How far the log has been applied.
+  internal::LogPosition position() const;
 
  private:
-  std::unique_lock<std::shared_mutex> StopAll();
-  absl::Status Exchange();
-  absl::Status CheckForGap();
-  absl::Status Join();
-  absl::Status StartOver(uint64_t identity);
-  absl::StatusOr<internal::Directive> ReadLine(uint64_t number);
-  absl::Status CatchUp();
-  void BanAhead(uint64_t stuck_at);
-  absl::Status Apply(const internal::Directive& directive, const internal::LogPosition& place);
-  absl::Status ApplyPurge(internal::PurgeRule rule, const internal::LogPosition& place);
-  absl::Status MoveTo(const internal::LogPosition& place);
+  absl::Status Exchange() ABSL_EXCLUSIVE_LOCKS_REQUIRED(sync_mutex_);
+  absl::Status CheckIdentity() ABSL_EXCLUSIVE_LOCKS_REQUIRED(sync_mutex_);
+  absl::Status Join(uint64_t identity) ABSL_EXCLUSIVE_LOCKS_REQUIRED(sync_mutex_);
+  absl::StatusOr<bool> CatchUp() ABSL_EXCLUSIVE_LOCKS_REQUIRED(sync_mutex_);
+  absl::Status DownloadLines(uint64_t first, size_t count)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(sync_mutex_);
+  absl::StatusOr<bool> DownloadCheckpoint() ABSL_EXCLUSIVE_LOCKS_REQUIRED(sync_mutex_);
+  absl::Status WriteCheckpoint() ABSL_EXCLUSIVE_LOCKS_REQUIRED(sync_mutex_);
+  absl::Status DeleteUpTo(const char* folder, uint64_t number);
+  absl::Status ApplyNewLines() ABSL_EXCLUSIVE_LOCKS_REQUIRED(sync_mutex_);
+  absl::Status Apply(const internal::Directive& directive, const internal::LogPosition& at);
+  absl::Status MoveTo(const internal::LogPosition& position);
 
   EntryCache& cache_;
-  Bucket& bucket_;
+  ObjectStore& bucket_;
+  LogReplica& replica_;
   LinkState& link_;
+  ThreadPool& pool_;
+  const uint64_t lines_per_checkpoint_;
 
-  std::mutex sync_mutex_;
-  uint64_t seen_ahead_ = 0;
-  // Taken on the way to the next, whose readers would otherwise keep a writer out for ever.
-  mutable std::mutex gate_;
-  mutable std::shared_mutex directives_mutex_;
-  internal::LogPosition place_;
-  std::vector<internal::PurgeRule> rules_;
+  Mutex sync_mutex_;
+  mutable Mutex position_mutex_ ABSL_ACQUIRED_AFTER(sync_mutex_);
+  internal::LogPosition position_ ABSL_GUARDED_BY(position_mutex_);
 };
 
 }  // namespace shadercache

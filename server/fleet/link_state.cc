@@ -6,7 +6,7 @@
 namespace shadercache {
 
 void LinkState::Set(const absl::Status& status) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const bool was_up = is_up_.exchange(status.ok());
   const std::string before = std::exchange(reason_, ValidUtf8(std::string(status.message())));
   if (status.ok() && !was_up) LogInfo("a server is in use", {{"server", name_}});
@@ -15,7 +15,7 @@ void LinkState::Set(const absl::Status& status) {
 }
 
 v1::Link LinkState::Describe() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   v1::Link link;
   link.set_name(name_);
   link.set_up(is_up_);

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <string>
 
 #include <absl/status/status.h>
 
+#include "base/mutex.h"
 #include "shadercache/v1/admin.pb.h"
 
 namespace shadercache {
@@ -24,8 +24,8 @@ class LinkState {
   const std::string name_;
   const std::string cost_;
   std::atomic<bool> is_up_ = false;
-  mutable std::mutex mutex_;
-  std::string reason_;
+  mutable Mutex mutex_;
+  std::string reason_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shadercache

@@ -8,7 +8,7 @@
 namespace shadercache {
 namespace {
 
-constexpr timeval kPatience{.tv_sec = 2};
+constexpr timeval kTimeout{.tv_sec = 2};
 
 Valkey::Reply Convert(const redisReply& raw) {
   Valkey::Reply reply{.number = raw.integer};
@@ -52,10 +52,10 @@ Valkey::Valkey(Address address)
       context_(nullptr, redisFree) {}
 
 absl::StatusOr<Valkey::Context> Valkey::Open() const {
-  Context context(redisConnectWithTimeout(address_.host.c_str(), address_.port, kPatience),
+  Context context(redisConnectWithTimeout(address_.host.c_str(), address_.port, kTimeout),
                   redisFree);
   if (context->err != 0) return absl::UnavailableError(context->errstr);
-  redisSetTimeout(context.get(), kPatience);
+  redisSetTimeout(context.get(), kTimeout);
   if (!address_.password.empty())
     RETURN_IF_ERROR(Exchange(*context, {"AUTH", address_.user.empty() ? "default" : address_.user,
                                         address_.password})
@@ -67,7 +67,7 @@ absl::StatusOr<Valkey::Context> Valkey::Open() const {
 void Valkey::Connect() {
   if (link_.is_up()) return;
   absl::StatusOr<Context> opened = Open();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (opened.ok()) {
     context_ = std::move(*opened);
     ++generation_;
@@ -76,7 +76,7 @@ void Valkey::Connect() {
 }
 
 absl::StatusOr<Valkey::Reply> Valkey::Run(const std::vector<std::string>& command) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (context_ == nullptr) return absl::UnavailableError("there is no connection");
   absl::StatusOr<Reply> reply = Exchange(*context_, command);
   if (absl::IsUnavailable(reply.status())) {

@@ -5,6 +5,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "base/mutex.h"
 #include "server/fleet/link_state.h"
 
 struct redisContext;
@@ -52,8 +53,8 @@ class Valkey {
   const Address address_;
   LinkState link_;
   std::atomic<uint64_t> generation_ = 0;
-  std::mutex mutex_;
-  Context context_;
+  Mutex mutex_;
+  Context context_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shadercache

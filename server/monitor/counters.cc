@@ -169,7 +169,7 @@ v1::Stats Counters::Snapshot() {
   return stats;
 }
 
-v1::Activity Counters::TakeNews() {
+v1::Activity Counters::TakeRecentActivity() {
   const MutexLock lock(mutex_);
   Flush();
   return std::exchange(untaken_, {});

@@ -50,7 +50,7 @@ class Counters {
   /// Sets only the fields that count events.
   v1::Stats Snapshot();
   /// Returns the activity since the last call.
-  v1::Activity TakeNews();
+  v1::Activity TakeRecentActivity();
 
  private:
   // A hit adds to these structs, which is much quicker than adding to a protobuf map.

@@ -15,7 +15,7 @@ struct Span {
 inline constexpr std::array<Span, 3> kSpans = {
     {{"hour", 60, 60}, {"day", 15 * 60, 96}, {"month", 6 * 3600, 120}}};
 
-/// The counters' activity over each span, kept as notes in the store. A crash loses its last five
+/// The counters' activity over each span, kept in the store. A crash loses its last five
 /// seconds. Thread-safe.
 class History {
  public:
@@ -36,10 +36,10 @@ class History {
   Counters& counters_;
   Store& store_;
   const std::function<uint64_t()> now_;
-  std::mutex mutex_;
+  Mutex mutex_;
   // What the store has not taken yet.
-  v1::Activity unwritten_;
-  PeriodicTask loop_;
+  v1::Activity unwritten_ ABSL_GUARDED_BY(mutex_);
+  PeriodicTask recorder_;
 };
 
 }  // namespace shadercache

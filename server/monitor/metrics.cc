@@ -161,7 +161,7 @@ void AddStorage(const v1::Stats& stats, Page& page) {
   page.Start("shared_fetches_total", "Entries from the shared tier.").Add(tier.fetches());
   page.Start("shared_uploads_total", "Entries to the shared tier.").Add(tier.uploads());
   page.Start("shared_damaged_total", "Objects there that were damaged.").Add(tier.damaged());
-  page.Start("shared_backlog", "Entries still to upload, up to 10,000.").Add(tier.backlog());
+  page.Start("shared_backlog", "Entries still to upload.").Add(tier.backlog());
 }
 
 }  // namespace

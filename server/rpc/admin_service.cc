@@ -5,76 +5,17 @@
 #include <algorithm>
 #include <csignal>
 
-#include "server/cache/explanation.h"
-#include "server/cache/miss_diagnosis.h"
-#include "server/cache/pack_proofs.h"
+#include "server/admin/explanation.h"
+#include "server/admin/pack_check.h"
 #include "server/common/log.h"
 #include "server/rpc/chunks.h"
 #include "server/rpc/guard.h"
-#include "storage/backup.h"
+#include "server/state/backup.h"
 
 namespace shadercache {
 namespace {
 
 using FileWriter = grpc::ServerWriter<v1::FilePart>;
-
-// A key of another project's is no different from one that is absent.
-absl::StatusOr<Digest> KeyFor(const Grant& grant, const Core& core, const std::string& bytes) {
-  const std::optional<Digest> key = Digest::FromBytes(bytes);
-  if (!key) return absl::InvalidArgumentError("a key must have 32 bytes");
-  if (grant.projects.empty()) return *key;
-  RETURN_IF_ERROR(core.cache->store().FlushTouches());
-  ASSIGN_OR_RETURN(const std::optional<Use> use, core.cache->store().view().UseOf(*key));
-  const auto has_used = [&](const std::string& project) {
-    return std::ranges::count(use->projects, IdOfProject(project)) > 0;
-  };
-  if (use && std::ranges::any_of(grant.projects, has_used)) return *key;
-  return NotCached();
-}
-
-// Whoever has the same bytes may have the entry, but not what another project calls it.
-v1::Explanation ExplainTo(const Grant& grant, const Core& core, const ReadyEntry& found) {
-  v1::Explanation explanation = Explain(core.tools, found.key(), found.entry());
-  if (grant.Covers(found.entry().project())) return explanation;
-  explanation.clear_name();
-  explanation.clear_miss();
-  return explanation;
-}
-
-absl::StatusOr<v1::Explanation> ExplainKey(const Grant& grant, Core& core,
-                                           const std::string& bytes) {
-  ASSIGN_OR_RETURN(const Digest key, KeyFor(grant, core, bytes));
-  if (const CachedEntry found = core.cache->Find(key)) return ExplainTo(grant, core, *found);
-  ASSIGN_OR_RETURN(const std::optional<Fate> fate, core.cache->store().view().FateOf(key));
-  if (!fate) return NotCached();
-  v1::Explanation explanation;
-  explanation.set_key(bytes);
-  explanation.mutable_miss()->set_cause(CauseOf(*fate));
-  return explanation;
-}
-
-absl::StatusOr<v1::Explanation> ExplainItem(const Grant& grant, Core& core, v1::Batch batch) {
-  RETURN_IF_ERROR(ClaimProjects(grant, batch));
-  ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(core.tools, batch));
-  const v1::Item& item = batch.items(0);
-  ASSIGN_OR_RETURN(ShaderRequest asked, reader.Read(item));
-  asked = Rerouted(core.tools, *core.cache, asked);
-  CachedEntry found = FindEntry(core.tools, *core.cache, asked);
-  if (found == nullptr && core.fleet != nullptr)
-    found = core.fleet->tier.Fetch(asked, /*only_look=*/true);
-  if (found != nullptr) {
-    v1::Explanation explanation = ExplainTo(grant, core, *found);
-    if (EntryAnswers(core.tools, found->entry(), asked.policy)) return explanation;
-    explanation.clear_miss();
-    explanation.mutable_miss()->set_cause(v1::MISS_CAUSE_UNCHECKED);
-    return explanation;
-  }
-  v1::Explanation explanation;
-  explanation.set_name(item.name());
-  *explanation.mutable_miss() =
-      DiagnoseMiss(core.tools, *core.cache, asked, item.project(), item.name());
-  return explanation;
-}
 
 // An empty file takes one message too.
 bool SendFile(FileWriter& writer, const std::string& name, const std::string& bytes) {
@@ -136,34 +77,35 @@ grpc::Status AdminService::GetStats(grpc::ServerContext* context,
 grpc::Status AdminService::Explain(grpc::ServerContext* context, const v1::ExplainRequest* request,
                                    v1::Explanation* explanation) {
   return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant& grant) {
-    return Reply(request->batch().items_size() == 1 ? ExplainItem(grant, core_, request->batch())
-                                                    : ExplainKey(grant, core_, request->key()),
-                 *explanation);
+    if (request->batch().items_size() != 1)
+      return Reply(ExplainKey(grant, core_.cache, request->key()), *explanation);
+    v1::Batch batch = request->batch();
+    RETURN_IF_ERROR(ClaimProjects(grant, batch));
+    return Reply(ExplainItem(grant, core_.cache, core_.diagnosis, batch), *explanation);
   });
 }
 
 grpc::Status AdminService::Reproduce(grpc::ServerContext* context,
                                      const v1::ReproduceRequest* request, FileWriter* writer) {
-  return Guard(*core_.authenticator, *context, Role::kRead,
-               [&](const Grant& grant) -> absl::Status {
-                 ASSIGN_OR_RETURN(const Digest key, KeyFor(grant, core_, request->key()));
-                 ASSIGN_OR_RETURN(
-                     const internal::Files files,
-                     MakeReproducer(core_.tools, *core_.cache, core_.checker, core_.pools.device,
-                                    key, [&] { return context->IsCancelled(); }));
-                 for (const auto& [name, bytes] : files.by_name()) SendFile(*writer, name, bytes);
-                 return absl::OkStatus();
-               });
+  return Guard(
+      *core_.authenticator, *context, Role::kRead, [&](const Grant& grant) -> absl::Status {
+        ASSIGN_OR_RETURN(const Digest key, KeyVisibleTo(grant, core_.cache, request->key()));
+        ASSIGN_OR_RETURN(const internal::Files files,
+                         MakeReproducer(core_.cache, core_.checker, core_.pools.device, key,
+                                        [&] { return context->IsCancelled(); }));
+        for (const auto& [name, bytes] : files.by_name()) SendFile(*writer, name, bytes);
+        return absl::OkStatus();
+      });
 }
 
 grpc::Status AdminService::CheckPack(grpc::ServerContext* context,
                                      const v1::CheckPackRequest* request,
                                      grpc::ServerWriter<v1::PackProblem>* writer) {
   return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant&) -> absl::Status {
-    ASSIGN_OR_RETURN(const std::vector<v1::PackProblem> unproved,
-                     shadercache::CheckPack(core_.tools, *core_.cache, core_.pools.compile,
-                                            *request, [&] { return context->IsCancelled(); }));
-    for (const v1::PackProblem& shader : unproved) writer->Write(shader);
+    ASSIGN_OR_RETURN(const std::vector<v1::PackProblem> problems,
+                     shadercache::CheckPack(core_.cache, core_.pools.compile, *request,
+                                            [&] { return context->IsCancelled(); }));
+    for (const v1::PackProblem& problem : problems) writer->Write(problem);
     return absl::OkStatus();
   });
 }
@@ -195,7 +137,7 @@ grpc::Status AdminService::BackUp(grpc::ServerContext* context,
   return Guard(*core_.authenticator, *context, Role::kAdmin, [&](const Grant& grant) {
     RETURN_IF_ERROR(grant.RequireAllProjects());
     LogInfo("backing up", {{"by", grant.name}});
-    return shadercache::BackUp(core_.cache->store(), std::bind_front(SendFile, std::ref(*writer)));
+    return shadercache::BackUp(core_.data, std::bind_front(SendFile, std::ref(*writer)));
   });
 }
 

@@ -7,7 +7,6 @@
 #include "base/status_macros.h"
 #include "proto/conversions.h"
 #include "proto/size_limits.h"
-#include "server/cache/miss_diagnosis.h"
 #include "server/rpc/chunks.h"
 #include "server/workers/await_job.h"
 
@@ -17,10 +16,9 @@ namespace {
 absl::Status Receive(grpc::ServerReader<v1::UploadRequest>& reader, EntryCache& cache) {
   v1::UploadRequest first;
   reader.Read(&first);
-  ASSIGN_OR_RETURN(const auto blob, ReceiveChunks(reader, first));
-  const absl::Status stored = cache.PutUpload(blob.first, blob.second);
-  return stored.ok() ? stored
-                     : absl::UnavailableError(absl::StrCat("cannot store it: ", stored.message()));
+  ASSIGN_OR_RETURN(auto blob, ReceiveChunks(reader, first));
+  cache.PutUpload(blob.first, std::move(blob.second));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> BytesOf(const v1::Blob& blob, EntryCache& cache) {
@@ -38,8 +36,8 @@ absl::StatusOr<internal::Comparison> Compare(grpc::ServerContext& context,
   internal::CompareJob& compare = *job.mutable_compare();
   compare.set_ignore_interface(request.ignore_interface());
   *compare.mutable_options()->mutable_front_end() = request.front_end();
-  ASSIGN_OR_RETURN(*compare.mutable_reference(), BytesOf(request.reference(), *core.cache));
-  ASSIGN_OR_RETURN(*compare.mutable_candidate(), BytesOf(request.candidate(), *core.cache));
+  ASSIGN_OR_RETURN(*compare.mutable_reference(), BytesOf(request.reference(), *core.local));
+  ASSIGN_OR_RETURN(*compare.mutable_candidate(), BytesOf(request.candidate(), *core.local));
   absl::StatusOr<internal::Comparison> comparison = AwaitComparison(
       [&] { return context.IsCancelled(); }, core.tools, core.pools, std::move(job));
   if (choice.newer == nullptr || !absl::IsUnimplemented(comparison.status())) return comparison;
@@ -53,10 +51,9 @@ absl::Status TakeReport(Core& core, const v1::ReportHitsRequest& report) {
     return absl::InvalidArgumentError("a report holds at most 1024 keys, of 32 bytes");
   }
   for (const v1::KeyHits& hits : report.hits()) {
-    const Digest key = Digest::Trusted(hits.key());
-    core.cache->store().Touch(key, {}, hits.count());
-    core.counters.CountLocalHits(hits.count(),
-                                 CostOf(core.cache->Peek(key).value_or(internal::Entry())));
+    const ResolvedEntry found = core.local->Peek(Digest::Trusted(hits.key()));
+    if (found) core.local->Touch(found, {}, hits.count());
+    core.counters.CountLocalHits(hits.count(), found ? found.cost() : Cost());
   }
   return absl::OkStatus();
 }
@@ -67,8 +64,8 @@ grpc::Status CacheService::Upload(grpc::ServerContext* context,
                                   grpc::ServerReader<v1::UploadRequest>* reader,
                                   v1::UploadResponse* response) {
   return Guard(*core_.authenticator, *context, Role::kCompile, [&](const Grant&) {
-    response->set_invalidation_head(core_.cache->invalidation_head());
-    return Receive(*reader, *core_.cache);
+    response->set_invalidation_head(core_.invalidation_head());
+    return Receive(*reader, *core_.local);
   });
 }
 
@@ -77,11 +74,11 @@ grpc::Status CacheService::Download(grpc::ServerContext* context,
                                     grpc::ServerWriter<v1::DownloadResponse>* writer) {
   return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant&) -> absl::Status {
     ASSIGN_OR_RETURN(const Digest digest, FromProto(request->digest()));
-    const auto blob = core_.cache->FindBlob(digest);
+    const auto blob = core_.policy.MayDownload(digest) ? core_.local->FindBlob(digest) : nullptr;
     if (blob == nullptr)
       return absl::NotFoundError("the artifact is gone; ask for the shader again");
     v1::DownloadResponse message;
-    message.set_invalidation_head(core_.cache->invalidation_head());
+    message.set_invalidation_head(core_.invalidation_head());
     SendChunks(*writer, message, *blob);
     return absl::OkStatus();
   });
@@ -97,7 +94,7 @@ grpc::Status CacheService::Verify(grpc::ServerContext* context, const v1::Verify
     if (!comparison.has_check() && comparison.proof().outcome() == v1::PROOF_OUTCOME_PROVED)
       response->mutable_check()->set_outcome(v1::OUTCOME_VERIFIED);
     if (response->check().has_device()) core_.counters.CountCheck(response->check());
-    response->set_invalidation_head(core_.cache->invalidation_head());
+    response->set_invalidation_head(core_.invalidation_head());
     return absl::OkStatus();
   });
 }
@@ -106,12 +103,9 @@ grpc::Status CacheService::ListInvalidations(grpc::ServerContext* context,
                                              const v1::ListInvalidationsRequest* request,
                                              v1::ListInvalidationsResponse* response) {
   return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant&) {
-    const uint64_t epoch = core_.epoch();
-    auto page = core_.cache->ListInvalidations(request->after());
-    if (!page.ok()) return absl::UnavailableError(page.status().message());
-    *response = *std::move(page);
-    response->set_epoch(epoch);
-    if (core_.fleet != nullptr && !core_.fleet->link.is_up()) response->set_incomplete(true);
+    *response = core_.data.revocations().Read(request->after());
+    response->set_epoch(core_.epoch());
+    if (core_.remote->is_behind()) response->set_incomplete(true);
     return absl::OkStatus();
   });
 }
@@ -120,7 +114,7 @@ grpc::Status CacheService::ReportHits(grpc::ServerContext* context,
                                       const v1::ReportHitsRequest* request,
                                       v1::ReportHitsResponse* response) {
   return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant&) {
-    response->set_invalidation_head(core_.cache->invalidation_head());
+    response->set_invalidation_head(core_.invalidation_head());
     return TakeReport(core_, *request);
   });
 }
@@ -134,15 +128,15 @@ void CountAnswer(Core& core, const v1::Item& item, const ShaderRequest& request,
   if (absl::IsUnavailable(error) || absl::IsNotFound(error))
     return CountUnmadeMiss(core, item, request);
   if (!error.ok()) return counters.CountError(RequestLabels(item));
-  answer.hit ? counters.CountHit(RequestLabels(item), answer.tier, answer.entry->cost())
-             : counters.CountMiss(RequestLabels(item), ReasonOfMiss(answer));
-  core.cache->names().Note(item.project(), item.name(), request.input);
+  answer.hit_in ? counters.CountHit(RequestLabels(item), *answer.hit_in, answer.found.cost())
+                : counters.CountMiss(RequestLabels(item), answer.miss_reason());
+  core.diagnosis.NoteName(item.project(), item.name(), request.input);
 }
 
 void CountUnmadeMiss(Core& core, const v1::Item& item, const ShaderRequest& request) {
   if (core.counters.HasCounted(RequestLabels(item))) return;
-  core.counters.CountMiss(RequestLabels(item), DiagnoseMiss(core.tools, *core.cache, request,
-                                                            item.project(), item.name()));
+  core.counters.CountMiss(RequestLabels(item),
+                          core.diagnosis.Diagnose(request, item.project(), item.name()));
 }
 
 }  // namespace shadercache

@@ -8,7 +8,8 @@ namespace shadercache {
 namespace {
 
 // Streams answers as they come, with one write in flight. Each operation on the queue holds the
-// call alive, and flights do not, so a cancelled call is gone as soon as gRPC is done with it.
+// call alive, and the dispatcher does not, so a cancelled call is gone as soon as gRPC is done with
+// it.
 class CompileCall final : public AnswerSink, public std::enable_shared_from_this<CompileCall> {
  public:
   CompileCall(CacheService& service, grpc::ServerCompletionQueue& queue)
@@ -33,9 +34,9 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
     const v1::Item& item = request_.batch().items(index);
     waiting_[index] ? CountAnswer(core_, item, *waiting_[index], answer)
                     : core_.counters.CountError(RequestLabels(item));
-    if (answer.error.ok() && !answer.hit)
+    if (answer.error.ok() && !answer.hit_in)
       core_.counters.Time(Step::kMiss, std::chrono::steady_clock::now() - started_);
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     waiting_[index].reset();
     ready_.emplace_back(index, std::move(answer));
     --unanswered_;
@@ -75,19 +76,26 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
   absl::Status Start(const Grant& grant) {
     started_ = std::chrono::steady_clock::now();
     // Every answer is at least as new as this, so no withdrawal can hide behind it.
-    invalidation_head_ = core_.cache->invalidation_head();
+    invalidation_head_ = core_.invalidation_head();
     epoch_ = core_.epoch();
     RETURN_IF_ERROR(Decode(request_bytes_, request_));
     v1::Batch& batch = *request_.mutable_batch();
     RETURN_IF_ERROR(ClaimProjects(grant, batch));
     ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(core_.tools, batch));
+    MutexLock lock(mutex_);
     unanswered_ = batch.items_size();
+    lock.Unlock();
     waiting_.resize(batch.items_size());
     for (int i = 0; i < batch.items_size(); ++i) {
       v1::Item& item = *batch.mutable_items(i);
       if (const absl::StatusOr<ShaderRequest> asked = reader.Read(item); asked.ok()) {
         waiting_[i] = *asked;
-        core_.dispatcher.Compile(*asked, item, shared_from_this(), i);
+        CompileRequest request{*asked, item.name(), item.project()};
+        // Moved, so that a call which waits for its misses does not hold the inputs of its hits.
+        if (item.input().has_data())
+          request.input =
+              std::make_shared<const std::string>(std::move(*item.mutable_input()->mutable_data()));
+        core_.dispatcher.Submit(std::move(request), shared_from_this(), i);
       } else {
         Deliver(i, {asked.status()});
       }
@@ -96,13 +104,13 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
   }
 
   void OnWritten(bool ok) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     can_write_ = ok;
     Flush();
   }
 
   void OnDone(bool /*ok*/) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     over_ = true;
   }
 
@@ -112,8 +120,7 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
     writer_.Finish(status, step_.Arm(*this, &CompileCall::OnFinished));
   }
 
-  // Needs `mutex_`.
-  void Flush() {
+  void Flush() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (!can_write_ || over_ || (ready_.empty() && unanswered_ > 0)) return;
     can_write_ = false;
     if (ready_.empty()) return Finish(grpc::Status::OK);
@@ -139,11 +146,11 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
   // By item, until it is answered.
   std::vector<std::optional<ShaderRequest>> waiting_;
 
-  std::mutex mutex_;
-  std::deque<std::pair<uint32_t, Answer>> ready_;
-  int unanswered_ = 0;
-  bool can_write_ = false;
-  bool over_ = false;
+  Mutex mutex_;
+  std::deque<std::pair<uint32_t, Answer>> ready_ ABSL_GUARDED_BY(mutex_);
+  int unanswered_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool can_write_ ABSL_GUARDED_BY(mutex_) = false;
+  bool over_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace

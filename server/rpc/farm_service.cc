@@ -4,8 +4,6 @@
 
 #include "base/status_macros.h"
 #include "server/common/log.h"
-#include "server/farm/from_cache.h"
-#include "server/farm/intake.h"
 #include "server/rpc/guard.h"
 
 namespace shadercache {
@@ -15,17 +13,11 @@ absl::StatusOr<v1::Job> Start(const Grant& grant, Core& core, v1::StartJobReques
   RETURN_IF_ERROR(grant.Claim(*request.mutable_spec()->mutable_project()));
   // A pin takes room that nothing frees.
   if (!request.spec().pin().empty()) RETURN_IF_ERROR(grant.Require(Role::kAdmin));
-  ASSIGN_OR_RETURN(const v1::JobSpec spec, CheckSpec(core.tools, request.spec()));
-  ASSIGN_OR_RETURN(v1::Job job, core.jobs.Start(spec, request.afresh()));
+  const v1::JobSpec& spec = request.spec();
+  ASSIGN_OR_RETURN(v1::Job job, core.intake.Start(spec, request.afresh()));
   if (!spec.pin().empty())
     LogInfo("pinning", {{"by", grant.name}, {"project", spec.project()}, {"pin", spec.pin()}});
-  if (!spec.has_from_cache() || job.state() != v1::JOB_STATE_OPEN) return job;
-  // The daemon ended while it was listing them, and the order has changed since.
-  if (job.shaders() > 0) {
-    RETURN_IF_ERROR(core.jobs.Cancel(job.number()).status());
-    ASSIGN_OR_RETURN(job, core.jobs.Start(spec, /*afresh=*/true));
-  }
-  return FillFromCache(core.tools, *core.cache, core.fleet.get(), core.jobs, job);
+  return job;
 }
 
 grpc::Status GuardJob(Core& core, const grpc::ServerContext& context, Role role, uint64_t number,
@@ -35,7 +27,7 @@ grpc::Status GuardJob(Core& core, const grpc::ServerContext& context, Role role,
     RETURN_IF_ERROR(grant.RequireProject(job.spec().project()));
     if (role == Role::kRead) return work();
     if (!job.spec().pin().empty()) RETURN_IF_ERROR(grant.Require(Role::kAdmin));
-    const absl::Cleanup wake = [&] { core.foreman.Wake(); };
+    const absl::Cleanup wake = [&] { core.job_runner.Wake(); };
     return work();
   });
 }
@@ -45,18 +37,15 @@ grpc::Status GuardJob(Core& core, const grpc::ServerContext& context, Role role,
 grpc::Status FarmService::StartJob(grpc::ServerContext* context, const v1::StartJobRequest* request,
                                    v1::Job* job) {
   return Guard(*core_.authenticator, *context, Role::kCompile, [&](const Grant& grant) {
-    const absl::Cleanup wake = [&] { core_.foreman.Wake(); };
+    const absl::Cleanup wake = [&] { core_.job_runner.Wake(); };
     return Reply(Start(grant, core_, *request), *job);
   });
 }
 
 grpc::Status FarmService::AddToJob(grpc::ServerContext* context, const v1::AddToJobRequest* request,
                                    v1::AddToJobResponse* response) {
-  return GuardJob(core_, *context, Role::kCompile, request->number(), [&] {
-    return Reply(
-        shadercache::AddToJob(core_.tools, *core_.cache, core_.fleet.get(), core_.jobs, *request),
-        *response);
-  });
+  return GuardJob(core_, *context, Role::kCompile, request->number(),
+                  [&] { return Reply(core_.intake.Add(*request), *response); });
 }
 
 grpc::Status FarmService::SealJob(grpc::ServerContext* context, const v1::SealJobRequest* request,

@@ -12,24 +12,24 @@ absl::StatusOr<grpc::ByteBuffer> Lookup(const Grant& grant, Core& core, grpc::By
   // Enough for a few items, so that their parts need no allocation.
   alignas(8) std::array<char, 4096> room;
   google::protobuf::Arena arena(room.data(), room.size());
-  auto& request = *google::protobuf::Arena::CreateMessage<v1::LookupRequest>(&arena);
+  v1::LookupRequest& request = *v1::LookupRequest::default_instance().New(&arena);
   RETURN_IF_ERROR(Decode(bytes, request));
   RETURN_IF_ERROR(ClaimProjects(grant, *request.mutable_batch()));
   const v1::Batch& batch = request.batch();
   // Read first: too old a head makes a client look again, and too new a one hides a withdrawal.
-  ResponseWriter response(batch, core.cache->invalidation_head(), core.epoch(),
+  ResponseWriter response(batch, core.invalidation_head(), core.epoch(),
                           core.tools.device->may_have_device());
   ASSIGN_OR_RETURN(const BatchReader reader, BatchReader::Open(core.tools, batch));
-  const bool may_be_shared = core.fleet != nullptr && core.fleet->link.is_up();
+  const bool may_be_shared = core.remote->is_available();
   // Then Compile counts each miss, by how it ends.
   const bool goes_on = (request.will_compile() || may_be_shared) && grant.Has(Role::kCompile);
   for (int i = 0; i < batch.items_size(); ++i) {
     const v1::Item& item = batch.items(i);
-    const absl::StatusOr<ShaderRequest> asked = reader.Read(item);
+    absl::StatusOr<ShaderRequest> asked = reader.Read(item);
     const std::optional<Answer> answer =
         asked.ok() ? core.dispatcher.Lookup(*asked) : Answer{asked.status()};
     if (!(answer ? response.Add(i, *answer)
-                 : response.AddMiss(i, core.cache->HasBlob(asked->input), may_be_shared)))
+                 : response.AddMiss(i, core.local->HasBlob(asked->input), may_be_shared)))
       break;
     if (!asked.ok()) {
       core.counters.CountError(RequestLabels(item));

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <mutex>
-
 #include <absl/container/flat_hash_set.h>
 #include <grpcpp/server_context.h>
+
+#include "base/mutex.h"
 
 namespace shadercache {
 
@@ -13,27 +13,27 @@ class OpenStreams {
  public:
   /// It must be removed before it goes.
   void Add(grpc::ServerContext& call) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     calls_.insert(&call);
     if (ended_) call.TryCancel();
   }
 
   void Remove(grpc::ServerContext& call) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     calls_.erase(&call);
   }
 
   /// Those that are added later too.
   void EndAll() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     ended_ = true;
     for (grpc::ServerContext* call : calls_) call->TryCancel();
   }
 
  private:
-  std::mutex mutex_;
-  absl::flat_hash_set<grpc::ServerContext*> calls_;
-  bool ended_ = false;
+  Mutex mutex_;
+  absl::flat_hash_set<grpc::ServerContext*> calls_ ABSL_GUARDED_BY(mutex_);
+  bool ended_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace shadercache

@@ -32,16 +32,17 @@ void AppendLength(std::string& out, int field, size_t length) {
 
 // The fields of a Shader that differ from one request to the next.
 void AppendVarying(std::string& out, const Answer& answer, bool with_report) {
-  const Decision& decision = answer.decision;
-  AppendNumber(out, v1::Shader::kVerdictFieldNumber, decision.verdict);
-  if (decision.provisional) AppendNumber(out, v1::Shader::kProvisionalFieldNumber, 1);
+  const Selection& selection = answer.selection;
+  out += answer.found.named().own_fields();
+  AppendNumber(out, v1::Shader::kVerdictFieldNumber, selection.verdict);
+  if (selection.is_provisional) AppendNumber(out, v1::Shader::kProvisionalFieldNumber, 1);
   const auto append_text = [&](int field, std::string_view text) {
     AppendLength(out, field, text.size());
     out += text;
   };
-  if (!decision.reason.empty()) append_text(v1::Shader::kReasonFieldNumber, decision.reason);
+  if (!selection.reason.empty()) append_text(v1::Shader::kReasonFieldNumber, selection.reason);
   if (with_report)
-    append_text(v1::Shader::kReportFieldNumber, answer.entry->entry().report().SerializeAsString());
+    append_text(v1::Shader::kReportFieldNumber, answer.found.Merged().report().SerializeAsString());
 }
 
 }  // namespace
@@ -82,7 +83,7 @@ bool ResponseWriter::Add(uint32_t index, const Answer& answer) {
     *result.mutable_error() = ToProto(answer.error);
     return AddPlain(result);
   }
-  const ReadyEntry::Parts& parts = answer.entry->parts(answer.decision.serves_reference);
+  const ReadyEntry::ModuleParts& parts = answer.found.target->parts(answer.selection.is_reference);
   const size_t ready_bytes =
       parts.shader.size() + (batch_.omit_reflection() ? 0 : parts.reflection.size());
   varying_.clear();
@@ -93,11 +94,11 @@ bool ResponseWriter::Add(uint32_t index, const Answer& answer) {
   }
   start_.clear();
   AppendNumber(start_, v1::Result::kIndexFieldNumber, index);
-  AppendNumber(start_, v1::Result::kHitFieldNumber, answer.hit ? 1 : 0);
+  AppendNumber(start_, v1::Result::kHitFieldNumber, answer.hit_in ? 1 : 0);
   AppendLength(start_, v1::Result::kShaderFieldNumber, varying_.size() + ready_bytes);
   if (!Reserve(start_.size() + varying_.size() + ready_bytes)) return false;
   framing_.append(start_).append(varying_);
-  inserts_.push_back({framing_.size(), answer.entry, &parts});
+  inserts_.push_back({framing_.size(), answer.found.target, &parts});
   insert_bytes_ += ready_bytes;
   return true;
 }

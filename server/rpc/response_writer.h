@@ -4,7 +4,7 @@
 
 #include <grpcpp/support/byte_buffer.h>
 
-#include "server/cache/shader_request.h"
+#include "server/cache/answer.h"
 
 namespace shadercache {
 
@@ -27,7 +27,7 @@ class ResponseWriter {
   struct Insert {
     size_t at;
     CachedEntry entry;
-    const ReadyEntry::Parts* parts;
+    const ReadyEntry::ModuleParts* parts;
   };
 
   bool AddPlain(const v1::Result& result);

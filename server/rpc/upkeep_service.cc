@@ -3,60 +3,12 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
-#include "server/cache/pins.h"
-#include "server/cache/purge.h"
+#include "server/admin/purge_everywhere.h"
 #include "server/common/log.h"
 #include "server/rpc/guard.h"
 
 namespace shadercache {
 namespace {
-
-using Writer = grpc::ServerWriter<v1::PurgeCounts>;
-
-// Once it is announced it holds everywhere. Deleting from the bucket only frees the room.
-absl::Status PurgeFleet(Core& core, internal::PurgeRule rule, v1::PurgeCounts& counts,
-                        Writer& writer) {
-  Fleet& fleet = *core.fleet;
-  internal::Directive directive;
-  *directive.mutable_purge() = rule;
-  *rule.mutable_position() = fleet.log.place();
-  rule.mutable_position()->set_number(rule.position().number() + 1);
-  if (!rule.request().dry_run()) {
-    RETURN_IF_ERROR(core.cache->store().Change(
-        [&](Ledger& ledger) { return core.cache->outbox().Announce(ledger, directive); }));
-  }
-  const absl::Status synced =
-      fleet.link.is_up() ? fleet.Sync() : absl::UnavailableError("it is away");
-  const absl::StatusOr<uint64_t> swept =
-      synced.ok() ? fleet.tier.Sweep(rule, [&] { return writer.Write(counts); }) : synced;
-  counts.set_in_shared_tier(swept.value_or(0));
-  counts.set_shared_tier_is_away(!swept.ok());
-  return absl::OkStatus();
-}
-
-absl::Status PurgeEverywhere(const Grant& grant, Core& core, const v1::PurgeRequest& request,
-                             Writer& writer) {
-  if (request.force()) RETURN_IF_ERROR(grant.RequireAllProjects());
-  // It is not filled in, since naming a project also lets its own pins give way.
-  if (!request.has_project() && !grant.projects.empty())
-    return absl::PermissionDeniedError(grant.name + " is limited to some projects; name one");
-  RETURN_IF_ERROR(grant.RequireProject(request.project()));
-  // So that it knows of the latest pins.
-  if (core.fleet != nullptr && core.fleet->link.is_up()) core.fleet->Sync().IgnoreError();
-  const auto find = [&](const Digest& key) {
-    std::optional<internal::Entry> entry = core.cache->Peek(key);
-    return entry || core.fleet == nullptr ? entry : core.fleet->tier.Peek(key);
-  };
-  ASSIGN_OR_RETURN(const internal::PurgeRule rule,
-                   RuleFor(core.tools, core.cache->store(), request, find));
-  ASSIGN_OR_RETURN(v1::PurgeCounts counts, Purge(*core.cache, rule, [&](const auto& so_far) {
-                     return writer.Write(so_far);
-                   }));
-  if (!request.dry_run()) LogInfo("purged", {{"by", grant.name}, {"entries", counts.purged()}});
-  if (core.fleet != nullptr) RETURN_IF_ERROR(PurgeFleet(core, rule, counts, writer));
-  writer.Write(counts);
-  return absl::OkStatus();
-}
 
 absl::StatusOr<v1::Pin> UnpinUnlessBusy(const Grant& grant, Core& core,
                                         const v1::UnpinRequest& request) {
@@ -71,7 +23,9 @@ absl::StatusOr<v1::Pin> UnpinUnlessBusy(const Grant& grant, Core& core,
           absl::StrCat("job ", job.number(), " is still adding to it; cancel that first"));
     }
   }
-  ASSIGN_OR_RETURN(pin, Unpin(core.cache->store(), core.cache->outbox(), pin));
+  ASSIGN_OR_RETURN(pin, core.data.pins().Remove(pin.project(), pin.name(), Origin::kThisDaemon));
+  // If this fails, the next start does it.
+  core.data.store().RequeueUnpinned().IgnoreError();
   LogInfo("unpinned", {{"by", grant.name}, {"project", pin.project()}, {"pin", pin.name()}});
   return pin;
 }
@@ -79,10 +33,15 @@ absl::StatusOr<v1::Pin> UnpinUnlessBusy(const Grant& grant, Core& core,
 }  // namespace
 
 grpc::Status UpkeepService::Purge(grpc::ServerContext* context, const v1::PurgeRequest* request,
-                                  Writer* writer) {
-  return Guard(*core_.authenticator, *context, Role::kAdmin, [&](const Grant& grant) {
-    return PurgeEverywhere(grant, core_, *request, *writer);
-  });
+                                  grpc::ServerWriter<v1::PurgeCounts>* writer) {
+  return Guard(
+      *core_.authenticator, *context, Role::kAdmin, [&](const Grant& grant) -> absl::Status {
+        const auto send = [&](const v1::PurgeCounts& counts) { return writer->Write(counts); };
+        ASSIGN_OR_RETURN(const v1::PurgeCounts counts,
+                         PurgeEverywhere(grant, core_.cache, *request, send));
+        send(counts);
+        return absl::OkStatus();
+      });
 }
 
 grpc::Status UpkeepService::ListPins(grpc::ServerContext* context,
@@ -90,10 +49,11 @@ grpc::Status UpkeepService::ListPins(grpc::ServerContext* context,
                                      v1::ListPinsResponse* response) {
   return Guard(*core_.authenticator, *context, Role::kRead,
                [&](const Grant& grant) -> absl::Status {
-                 ASSIGN_OR_RETURN(const v1::ListPinsResponse all,
-                                  shadercache::ListPins(core_.cache->store()));
-                 for (const v1::Pin& pin : all.pins()) {
-                   if (grant.Covers(pin.project())) *response->add_pins() = pin;
+                 for (v1::Pin& pin : core_.data.pins().List()) {
+                   if (!grant.Covers(pin.project())) continue;
+                   for (const Digest& key : core_.data.pins().KeysOf(pin))
+                     pin.set_missing(pin.missing() + (core_.local->Peek(key) ? 0 : 1));
+                   *response->add_pins() = std::move(pin);
                  }
                  return absl::OkStatus();
                });

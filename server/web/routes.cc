@@ -1,9 +1,10 @@
 #include "server/web/routes.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <httplib.h>
 
 #include "proto/json.h"
-#include "server/cache/explanation.h"
+#include "server/admin/explanation.h"
 #include "server/monitor/metrics.h"
 #include "server/web/views.h"
 
@@ -84,12 +85,13 @@ Routes::Routes(Core& core, httplib::Server& server) : core_(core) {
 }
 
 absl::StatusOr<std::shared_ptr<const internal::Files>> Routes::Reproducer(const Digest& key) {
-  if (!core_.cache->Peek(key)) return NotCached();
+  if (!PeekLive(core_.cache, key)) return NotCached();
   if (auto made = reproducers_.Get(key).value) return made;
-  const std::unique_lock turn(making_, std::try_to_lock);
-  if (!turn) return absl::UnavailableError("the daemon is making one; try again in a moment");
+  if (is_making_.exchange(true))
+    return absl::UnavailableError("the daemon is making one; try again in a moment");
+  const absl::Cleanup at_last = [this] { is_making_ = false; };
   ASSIGN_OR_RETURN(internal::Files files,
-                   MakeReproducer(core_.tools, *core_.cache, core_.checker, core_.pools.device, key,
+                   MakeReproducer(core_.cache, core_.checker, core_.pools.device, key,
                                   [this] { return draining_.load(); }));
   auto made = std::make_shared<const internal::Files>(std::move(files));
   reproducers_.Put(key, made, made->ByteSizeLong());

@@ -25,7 +25,7 @@ class Routes {
   std::atomic<bool> draining_ = false;
   // One is made at a time and nobody waits for a turn, so that busy workers hold up one thread at
   // most.
-  std::mutex making_;
+  std::atomic<bool> is_making_ = false;
   // A page asks for each of its files in turn.
   MemoryTier<internal::Files, 1> reproducers_{kMaxBlobBytes};
 };

@@ -7,8 +7,8 @@
 
 #include "proto/conversions.h"
 #include "proto/json.h"
-#include "server/cache/catalogue.h"
-#include "server/cache/explanation.h"
+#include "server/admin/explanation.h"
+#include "server/cache/entry_index.h"
 #include "server/cache/miss_diagnosis.h"
 
 namespace shadercache::views {
@@ -17,9 +17,10 @@ namespace {
 constexpr size_t kListed = 8;
 constexpr size_t kMostFound = 200;
 
-Json RowOf(const Core& core, const Digest& key, const internal::Entry& entry) {
-  const v1::Explanation explanation = Explain(core.tools, key, entry);
-  return {{"key", key.hex()},
+Json RowOf(const Core& core, const ResolvedEntry& found) {
+  const v1::Explanation explanation = Explain(core.tools, found);
+  const internal::Entry& entry = found.named().entry();
+  return {{"key", found.key().hex()},
           {"name", entry.name()},
           {"project", entry.project()},
           {"options", Encode(FromProto(entry.options()).value_or(Options()))},
@@ -27,7 +28,7 @@ Json RowOf(const Core& core, const Digest& key, const internal::Entry& entry) {
           {"reason",
            explanation.has_refusal() ? explanation.refusal().message() : explanation.reason()},
           {"culprit", explanation.culprit()},
-          {"micros", CostOf(entry).micros},
+          {"micros", found.cost().micros},
           {"input_bytes", entry.input().size_bytes()},
           {"made_at", entry.made_at()}};
 }
@@ -35,7 +36,7 @@ Json RowOf(const Core& core, const Digest& key, const internal::Entry& entry) {
 Json RowsOf(Core& core, const std::vector<Digest>& keys) {
   Json rows = Json::array();
   for (const Digest& key : keys) {
-    if (const auto entry = core.cache->Peek(key)) rows.push_back(RowOf(core, key, *entry));
+    if (const ResolvedEntry found = PeekLive(core.cache, key)) rows.push_back(RowOf(core, found));
   }
   return rows;
 }
@@ -90,43 +91,44 @@ absl::StatusOr<Json> Overview(Core& core, const std::string& span) {
   }
   v1::Stats stats = core.Stats();
   stats.clear_activity();
-  const Ledger ledger = core.cache->store().view();
+  const Transaction store = core.data.store().view();
   return Json{{"stats", ToJson(stats)},
               {"points", std::move(points)},
               {"activity", ToJson(activity)},
               {"steps", StepsOf(activity)},
               {"jobs", JobsOf(core)},
-              {"costliest", RowsOf(core, catalogue::Costliest(ledger, kListed))},
-              {"faulty", RowsOf(core, catalogue::Faulty(ledger, kListed))}};
+              {"costliest", RowsOf(core, entry_index::Costliest(store, kListed))},
+              {"faulty", RowsOf(core, entry_index::Faulty(store, kListed))}};
 }
 
 absl::StatusOr<Json> Search(Core& core, const std::string& text) {
   const std::string wanted(absl::StripAsciiWhitespace(text));
   if (wanted.empty() || wanted.size() > kMaxNameBytes)
     return absl::InvalidArgumentError("search for 1 to 1,024 bytes of a name or a digest");
-  std::vector<Digest> keys = catalogue::Search(core.cache->store().view(), wanted, kMostFound + 1);
+  std::vector<Digest> keys = entry_index::Search(core.data.store().view(), wanted, kMostFound + 1);
   const bool has_more = keys.size() > kMostFound;
   if (has_more) keys.pop_back();
   return Json{{"shaders", RowsOf(core, keys)}, {"has_more", has_more}};
 }
 
 absl::StatusOr<Json> Shader(Core& core, const Digest& key) {
-  const std::optional<internal::Entry> entry = core.cache->Peek(key);
-  if (!entry) {
-    ASSIGN_OR_RETURN(const std::optional<Fate> fate, core.cache->store().view().FateOf(key));
-    return absl::NotFoundError(fate ? "this shader has been " + Name(CauseOf(*fate))
-                                    : "this daemon has no shader with that key");
+  const ResolvedEntry found = PeekLive(core.cache, key);
+  if (!found) {
+    const auto removal = core.local->RemovalOf(key);
+    return absl::NotFoundError(removal ? "this shader has been " + Name(CauseOf(removal->cause))
+                                       : "this daemon has no shader with that key");
   }
-  Json shader = RowOf(core, key, *entry);
-  shader["input"] = NameOf(entry->input()).hex();
-  shader["has_fault"] = entry->has_fault();
-  shader["miss"] = ToJson(entry->miss());
-  shader["miss"]["cause"] = Name(entry->miss().cause());
-  shader["miss"]["nearest_key"] = absl::BytesToHexString(entry->miss().nearest_key());
-  shader["evidence"] = JsonOfEvidence(Explain(core.tools, key, *entry).evidence());
-  shader["report"] = ToJson(entry->report());
+  const internal::Entry entry = found.Merged();
+  Json shader = RowOf(core, found);
+  shader["input"] = NameOf(entry.input()).hex();
+  shader["has_fault"] = entry.has_fault();
+  shader["miss"] = ToJson(entry.miss());
+  shader["miss"]["cause"] = Name(entry.miss().cause());
+  shader["miss"]["nearest_key"] = absl::BytesToHexString(entry.miss().nearest_key());
+  shader["evidence"] = JsonOfEvidence(Explain(core.tools, found).evidence());
+  shader["report"] = ToJson(entry.report());
   const internal::Variant& reflected =
-      entry->candidate().has_reflection() ? entry->candidate() : entry->reference();
+      entry.candidate().has_reflection() ? entry.candidate() : entry.reference();
   shader["reflection"] = ToJson(reflected.reflection());
   return shader;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
@@ -114,8 +113,11 @@ absl::StatusOr<Toolset> ProbeToolchains(Worker& worker, const internal::Job& job
   probe.mutable_describe_front_ends();
   ASSIGN_OR_RETURN(const internal::WorkerMessage answer, Describe(worker, probe));
   const v1::FrontEnds& front_ends = *tools.job.mutable_front_ends() = answer.front_ends();
-  tools.front_end_fingerprints = {"", absl::HexStringToBytes(front_ends.vkd3d().fingerprint()),
-                                  absl::HexStringToBytes(front_ends.glslang().fingerprint())};
+  const auto bytes_of = [](const auto& front_end) {
+    const std::optional<Digest> digest = Digest::FromHex(front_end.fingerprint());
+    return digest ? digest->bytes() : "";
+  };
+  tools.front_end_fingerprints = {"", bytes_of(front_ends.vkd3d()), bytes_of(front_ends.glslang())};
   if (!front_ends.no_dxil_reason().empty())
     LogWarning("DXIL will not be translated", {{"reason", front_ends.no_dxil_reason()}});
   return tools;

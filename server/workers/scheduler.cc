@@ -82,7 +82,7 @@ size_t Scheduler::Queued() const {
 
 bool Scheduler::AwaitTask() {
   while (!stopping_ && Queued() == 0) {
-    const Clock::time_point quiet = last_busy_ + options_.quiet_spell;
+    const Clock::time_point quiet = last_busy_ + options_.idle_after;
     if (queue_.empty() || running_ > 0) {
       changed_.wait(mutex_);
     } else if (Clock::now() < quiet) {

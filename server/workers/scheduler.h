@@ -22,7 +22,7 @@ class Scheduler {
     size_t max_queued = 8192;
     size_t max_queued_bytes = 512 << 20;
     /// How long the workers must be idle before a `kIdle` task starts.
-    std::chrono::milliseconds quiet_spell{30'000};
+    std::chrono::milliseconds idle_after{30'000};
     /// Makes one worker, given `niceness`.
     std::function<std::unique_ptr<Worker>(int niceness)> make_worker;
     int niceness = 0;

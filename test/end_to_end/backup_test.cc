@@ -28,6 +28,20 @@ TEST_F(BackupTest, OneOfARunningStoreHasAllThatWasServedByThen) {
   EXPECT_NE(AdminClient(daemon_.address()).Invalidations()->epoch(), epoch);
 }
 
+TEST_F(BackupTest, RestoringTheCacheAloneRevivesNothingThatWasPurgedSince) {
+  const std::string shaders = Shaders("in", 0, 2);
+  Compile(shaders);
+  daemon_.Json({"backup", folder_ / "backup"});
+  daemon_.Json({"purge", daemon_.Json({"compile", shaders, "-o", folder_ / "out"})["key"]});
+  daemon_.Stop(SIGTERM);
+  fs::remove_all(daemon_.data() + "/rocksdb");
+  const Exit restore = Execute({kDaemon, "--data", daemon_.data(), "restore", folder_ / "backup"});
+  EXPECT_EQ(restore.status, 0);
+  EXPECT_EQ(restore.err, "");
+  daemon_.Start(Flags());
+  EXPECT_EQ(daemon_.CountCached(shaders), 1);
+}
+
 TEST_F(BackupTest, OneWithAnyFileDamagedOrMissingIsRefused) {
   Compile(Shaders("in", 0, 2));
   daemon_.Json({"backup", folder_ / "backup"});

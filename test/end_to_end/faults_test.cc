@@ -72,6 +72,9 @@ TEST_F(FaultsTest, OnAFullDiskHitsAndCompilesGoOnAndStoringResumesByItself) {
     Compile(during);
     ASSERT_LT(daemon_.Stats().entries(), entries + 20);
     EXPECT_THAT(daemon_.Run({"compile", before, "-o", folder_ / "out"}).out, HasSubstr("5 hits"));
+    const Exit doctor = daemon_.Run({"doctor"});
+    EXPECT_EQ(doctor.status, 1);
+    EXPECT_THAT(doctor.out, HasSubstr("No space left"));
     // Long enough for its attempts to resume to fail too.
     std::this_thread::sleep_for(std::chrono::milliseconds(1500 * round));
     fs::remove(filler);
@@ -81,6 +84,15 @@ TEST_F(FaultsTest, OnAFullDiskHitsAndCompilesGoOnAndStoringResumesByItself) {
     });
   }
   EXPECT_THAT(daemon_.process().err(), HasSubstr("No space left"));
+}
+
+TEST_F(FaultsTest, OnAFullDiskALargeShaderIsStillCompiled) {
+  daemon_.Stop(SIGTERM);
+  daemon_.Start(Flags(), kOnASmallDisk);
+  FillDisk(daemon_);
+  const std::string large = WriteFile(folder_ / "large.spv", PaddedShader(0, 2'000'000));
+  const Exit exit = daemon_.Run({"compile", large, "-o", folder_ / "out.spv"});
+  EXPECT_EQ(exit.status, 0) << exit.err;
 }
 
 // RocksDB cannot resume from a write that fails while it holds nothing in memory.

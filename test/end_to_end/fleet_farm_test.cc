@@ -15,7 +15,7 @@ class FleetFarmTest : public ClusterTest {
     for (int i = 0; i < 3; ++i) AddDaemon().SignalWorker(SIGSTOP);
     daemons_[0].Json({"prewarm", Shaders("in", 0, kShaders), "--detach"});
     for (const Daemon& daemon : daemons_)
-      Await("errands", [&] { return daemon.Stats().queued() > 0; });
+      Await("its shaders", [&] { return daemon.Stats().queued() > 0; });
     daemons_[1].SignalWorker(SIGCONT);
     Await("results", [&] { return daemons_[0].Stats().farm_backlog() < kShaders - 10; });
   }
@@ -41,7 +41,7 @@ TEST_F(FleetFarmTest, AnotherDaemonsDeathLosesNothing) {
   daemons_[0].SignalWorker(SIGCONT);
   ExpectItToEndComplete();
   ExpectAllInTheSharedTier();
-  // A server that stalls for seconds costs the errands in hand a second compile.
+  // A server that stalls for seconds costs the shaders in progress a second compile.
   EXPECT_NEAR(daemons_[0].Stats().compiles() + daemons_[1].Stats().compiles(), kShaders, 8);
 }
 
@@ -96,14 +96,14 @@ TEST_F(FleetFarmTest, S3sDeathLosesNothing) {
   ExpectAllInTheSharedTier();
 }
 
-TEST_F(FleetFarmTest, AnErrandThatDaemonsKeepDyingWithIsSetAside) {
+TEST_F(FleetFarmTest, AShaderThatDaemonsKeepDyingWithIsSetAside) {
   const Daemon& daemon = AddDaemon();
   daemon.SignalWorker(SIGSTOP);
   daemon.Json({"prewarm", Shaders("in", 0, 5), "--detach"});
-  Await("a full hand", [&] { return daemon.Stats().queued() == 3; });
+  Await("a full queue", [&] { return daemon.Stats().queued() == 3; });
   Valkey valkey({"127.0.0.1", servers_->valkey_port(), "", ClusterServers::kValkeyPassword});
   valkey.Connect();
-  const std::string stream = valkey.Run({"KEYS", "*:trade:*:"}).value()[0].text;
+  const std::string stream = valkey.Run({"KEYS", "*:streams:*:"}).value()[0].text;
   std::string id;
   Await("the fifth", [&] {
     id = valkey.Run({"XREADGROUP", "GROUP", "farm", "doomed", "STREAMS", stream, ">"})

@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "storage/access_stats.h"
 #include "storage/shared/bucket.h"
-#include "storage/use.h"
 #include "test/support/cluster_test.h"
 #include "test/support/engine.h"
 #include "test/support/small_disk.h"
@@ -171,7 +171,7 @@ TEST_F(SharedTierTest, APurgeMadeWithoutS3HoldsThoughTheObjectsAreStillThere) {
   const std::string shaders = Shaders("in", 0, 2);
   const Daemon& first = AddDaemon();
   first.Json({"pin", "1.0", Shaders("release", 2, 1)});
-  // Any earlier, and it could take that errand and keep the pinned entry.
+  // Any earlier, and it could take that shader and keep the pinned entry.
   const Daemon& second = AddDaemon();
   Compile(second, shaders);
   AwaitUploads(first);
@@ -247,7 +247,7 @@ TEST_F(SharedTierTest, ADaemonWithAFullDiskDoesNotFetchBackWhatItFoundWrong) {
   EXPECT_NE(ReadFile(out), wrong);
 }
 
-TEST_F(SharedTierTest, ADaemonWithAFullDiskStillHeedsWithdrawalsAndPassesNoPack) {
+TEST_F(SharedTierTest, ADaemonWithAFullDiskStillFollowsTheLog) {
   const std::string shader = CasePath("ssa-lost-update");
   const std::string pack = folder_ / "game.pack";
   Daemon& full = AddDaemon();
@@ -257,17 +257,12 @@ TEST_F(SharedTierTest, ADaemonWithAFullDiskStillHeedsWithdrawalsAndPassesNoPack)
   AwaitUploads(full);
   FillDisk(full);
   const Daemon& sighted = AddDaemon(/*has_device=*/true);
-  // It cannot get past this line of the log.
   sighted.Json({"purge", "--project", "another"});
   Compile(sighted, shader);
 
   Await("the withdrawal",
         [&] { return Compile(full, shader, {"--verify", "off"})["verdict"] == "fallback"; });
-  const auto check = [&] { return full.Run({"pack", "--check", pack}).status; };
-  EXPECT_EQ(check(), 2);
-  fs::remove(FillerOf(full));
-  Await("its log", [&] { return check() != 2; });
-  EXPECT_EQ(check(), 1);
+  EXPECT_EQ(full.Run({"pack", "--check", pack}).status, 1);
 }
 
 TEST_F(SharedTierTest, WorkersGetNoSecrets) {

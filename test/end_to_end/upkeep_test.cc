@@ -35,6 +35,26 @@ TEST_F(UpkeepTest, APurgedKeyGoesFromMemoryDiskAndEnginesCaches) {
   EXPECT_EQ(engine.Get({}, RequestFor(code), kAmple)->origin, SHC_ORIGIN_COMPILED);
 }
 
+TEST_F(UpkeepTest, AKeyThatWasEvictedIsStillWithdrawnFromEnginesAndPacks) {
+  Restart({"--max-size", "160KiB"});
+  const std::string shader = Shaders("in", 0, 1) + "/0.spv";
+  const std::string code = NumberedShader(0);
+  const std::string local = folder_ / "local";
+  const std::string pack = folder_ / "game.pack";
+  const shc::Client engine(ClientDesc(daemon_.address(), local.c_str()));
+  engine.Get({}, RequestFor(code), kAmple);
+  ASSERT_EQ(daemon_.Run({"pack", shader, "-o", pack}).status, 0);
+  const std::string key = KeyOf(shader);
+  Compile(Shaders("flood", 100, 70));
+  ASSERT_EQ(daemon_.CountCached(shader), 0);
+
+  EXPECT_EQ(Purge({key}), "1/0/0");
+  EXPECT_EQ(daemon_.Run({"pack", "--check", pack}).status, 1);
+  ASSERT_EQ(engine.Sync(kAmple), SHC_OK);
+  EXPECT_EQ(engine.Get({}, RequestFor(code), kAmple)->origin, SHC_ORIGIN_COMPILED);
+  EXPECT_EQ(daemon_.Run({"purge", std::string(64, 'a')}).status, 1);
+}
+
 TEST_F(UpkeepTest, ASourceGoesWithItsSpirvAndAllThatShareIt) {
   const std::string text = "#version 450\nvoid main() {}\n";
   KeyOf(WriteFile(folder_ / "twin.frag", text + "// Edited."));
@@ -138,12 +158,13 @@ TEST_F(UpkeepTest, APinHoldsAgainstAnyPurgeButItsOwnProjects) {
   Restart();
   EXPECT_EQ(daemon_.Json({"pin", "--list"})["shaders"], 4);
   EXPECT_EQ(Purge({"--project", "other"}), "0/0/1");
-  EXPECT_EQ(Purge({"--all"}), "1/0/4");
-  EXPECT_EQ(Purge({"--all", "--force", "--dry-run"}), "4/0/0");
-  EXPECT_EQ(Purge({"--project", "game", "--dry-run"}), "3/1/0");
+  // The source has two entries.
+  EXPECT_EQ(Purge({"--all"}), "0/0/5");
+  EXPECT_EQ(Purge({"--all", "--force", "--dry-run"}), "5/0/0");
+  EXPECT_EQ(Purge({"--project", "game", "--dry-run"}), "4/1/0");
   EXPECT_EQ(daemon_.Run({"pin", "1.0", "--remove"}).status, 1);
   EXPECT_EQ(daemon_.Run({"pin", "1.0", "--remove", "--project", "game"}).status, 0);
-  EXPECT_EQ(Purge({"--all"}), "4/0/0");
+  EXPECT_EQ(Purge({"--all"}), "5/0/0");
 }
 
 TEST_F(UpkeepTest, PrewarmingEvictsNeitherPinnedNorUsedEntries) {

@@ -26,10 +26,6 @@ class WithdrawalTest : public ::testing::Test {
     return pack;
   }
   int Check(const std::string& pack) const { return daemon_.Run({"pack", "--check", pack}).status; }
-  int CheckOnceItCanTell(const std::string& pack) const {
-    Await("the daemon", [&] { return Check(pack) != 2; });
-    return Check(pack);
-  }
 
   const std::string shader_ = CasePath("ssa-lost-update");
   const TempDir folder_;
@@ -57,7 +53,7 @@ TEST_F(WithdrawalTest, ReachesTheSameCodeUnderOtherOptionsMadeBeforeOrAfter) {
 
   Served(shader_, "required");
   EXPECT_NE(Served(shader_, "off", {"-DBEFORE"}), wrong);
-  EXPECT_EQ(CheckOnceItCanTell(pack), 1);
+  EXPECT_EQ(Check(pack), 1);
   daemon_.Stop(SIGKILL);
   daemon_.Start({"--device", "none"});
   EXPECT_NE(Served(shader_, "off", {"-DUNASKED"}), wrong);
@@ -128,7 +124,7 @@ TEST_F(WithdrawalTest, AnotherSourceOfTheSameSpirvLeavesACheckedOneAlone) {
   EXPECT_EQ(Check(good_pack), 0);
 }
 
-TEST_F(WithdrawalTest, OneFoundOnAFullDiskHoldsMeanwhileAndIsStoredLater) {
+TEST_F(WithdrawalTest, OneFoundOnAFullDiskHoldsAndReachesPacks) {
   daemon_.Stop(SIGTERM);
   daemon_.Start({"--memory-tier", "0"}, WithFickleDriver({}, kOnASmallDisk));
   const std::string shader =
@@ -139,9 +135,8 @@ TEST_F(WithdrawalTest, OneFoundOnAFullDiskHoldsMeanwhileAndIsStoredLater) {
 
   EXPECT_NE(Served(shader, "required"), wrong);
   EXPECT_NE(Served(shader, "off"), wrong);
-  EXPECT_EQ(Check(pack), 2);
+  EXPECT_EQ(Check(pack), 1);
   fs::remove(FillerOf(daemon_));
-  EXPECT_EQ(CheckOnceItCanTell(pack), 1);
   EXPECT_NE(Served(shader, "off"), wrong);
 }
 
@@ -187,9 +182,7 @@ TEST_F(WithdrawalTest, SparesAShaderForWhichTheSameCodeIsRight) {
   const std::string pack = folder_ / "other.pack";
   ASSERT_EQ(daemon_.Run({"pack", other, "-O0", "-o", pack}).status, 0);
   Served(shader_, "required");
-  // Only once the daemon has swept its store does the check get as far as naming a shader.
-  Await("the sweep", [&] { return !daemon_.Run({"pack", "--check", pack}).out.empty(); });
-  EXPECT_EQ(Check(pack), 2);
+  EXPECT_EQ(Check(pack), 0);
   EXPECT_EQ(daemon_.CountCached(other, {"-O0"}), 1);
 }
 
@@ -197,11 +190,11 @@ TEST_F(WithdrawalTest, APackDoesNotPassBecauseItsWrongCodeCameBackAsAnInput) {
   const std::string pack = Pack(shader_, "off");
   const std::string wrong = WriteFile(folder_ / "wrong.spv", Served(shader_, "off"));
   Served(shader_, "required", {"-DANOTHER_KEY"});
-  EXPECT_EQ(CheckOnceItCanTell(pack), 1);
+  EXPECT_EQ(Check(pack), 1);
   Served(wrong, "off");
   const Exit again = daemon_.Run({"pack", "--check", pack});
   EXPECT_EQ(again.status, 1);
-  EXPECT_THAT(again.out, HasSubstr("original.spv: not proved"));
+  EXPECT_THAT(again.out, HasSubstr("original.spv: withdrawn"));
   EXPECT_EQ(Check(Pack(shader_, "off")), 0);
 }
 

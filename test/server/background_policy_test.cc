@@ -10,11 +10,11 @@ using namespace std::chrono_literals;
 constexpr BackgroundPolicy::Clock::time_point kStart(1h);
 constexpr auto kOverdue = kStart + BackgroundPolicy::kLongestWait;
 
-TEST(BackgroundPolicyTest, ChecksWaitForAQuietSpellAndThenTakeEveryWorker) {
+TEST(BackgroundPolicyTest, ChecksWaitUntilTheWorkersAreIdleAndThenTakeEveryWorker) {
   BackgroundPolicy policy(16);
   EXPECT_EQ(policy.Allowed(1, 1s, kStart), 0);
   EXPECT_EQ(policy.Allowed(0, 1ms, kStart + 1s), 0);
-  EXPECT_EQ(policy.Allowed(0, BackgroundPolicy::kQuietSpell, kStart + 2s), 16);
+  EXPECT_EQ(policy.Allowed(0, BackgroundPolicy::kIdleThreshold, kStart + 2s), 16);
 }
 
 TEST(BackgroundPolicyTest, UnderSteadyLoadTheyGetTheSpareWorkersAndAtLeastOne) {

@@ -144,9 +144,9 @@ TEST(CountersPropertyTest, TotalsAndRecentActivityAgreeHoweverTheyAreRead) {
       if (result == 1) counters.CountMiss(labels, {});
       if (result == 2) counters.CountError(labels);
       if (Below(4) == 0) counters.Snapshot();
-      if (Below(4) == 0) Add(taken, counters.TakeNews());
+      if (Below(4) == 0) Add(taken, counters.TakeRecentActivity());
     }
-    Add(taken, counters.TakeNews());
+    Add(taken, counters.TakeRecentActivity());
     uint64_t taken_requests = 0;
     for (const v1::Requests& row : taken.requests())
       taken_requests += Total(row.hits()) + Total(row.misses()) + row.errors();

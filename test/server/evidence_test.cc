@@ -25,6 +25,7 @@ class EvidenceTest : public ::testing::Test {
  protected:
   EvidenceTest() {
     entry_.set_made_with_prover(true);
+    entry_.mutable_reference();
     entry_.mutable_candidate();
     entry_.mutable_report()->mutable_proof()->set_outcome(v1::PROOF_OUTCOME_PROVED);
   }
@@ -66,14 +67,6 @@ TEST_F(EvidenceTest, AProvedEntryIsSmokeTestedAndThenPerhapsAudited) {
   EXPECT_EQ(NextCheck(audited_, entry_), std::nullopt);
 }
 
-TEST_F(EvidenceTest, ASourceIsAuditedIfItsSpirvIs) {
-  Record(v1::CHECK_KIND_SMOKE_TEST, v1::OUTCOME_VERIFIED);
-  entry_.mutable_target()->set_key(plain_.bytes());
-  EXPECT_EQ(NextCheck(audited_, entry_), std::nullopt);
-  entry_.mutable_target()->set_key(audited_.bytes());
-  EXPECT_EQ(NextCheck(plain_, entry_), v1::CHECK_KIND_SIDE_BY_SIDE);
-}
-
 TEST_F(EvidenceTest, AFailedProofIsFollowedByOneSearchForACounterexample) {
   entry_.mutable_fault()->set_not_proved(true);
   Record(v1::CHECK_KIND_SMOKE_TEST, v1::OUTCOME_UNSUPPORTED);
@@ -83,7 +76,7 @@ TEST_F(EvidenceTest, AFailedProofIsFollowedByOneSearchForACounterexample) {
   EXPECT_EQ(Shown(), "proved not_run inconclusive");
 }
 
-TEST_F(EvidenceTest, TheSmokeTestOfAReferenceSaysNothingOfAnPackProblem) {
+TEST_F(EvidenceTest, TheSmokeTestOfAReferenceSaysNothingOfAnUnprovedCandidate) {
   entry_.mutable_report()->mutable_proof()->set_outcome(v1::PROOF_OUTCOME_OVER_BUDGET);
   Record(v1::CHECK_KIND_SMOKE_TEST, v1::OUTCOME_VERIFIED);
   EXPECT_EQ(Shown(/*of_reference=*/true), "over_budget passed not_run");

@@ -9,6 +9,7 @@ namespace {
 
 class LogFormatTest : public ::testing::Test {
  protected:
+  LogFormatTest() { SetUpLog(LogFormat::kText, LogLevel::kInfo); }
   ~LogFormatTest() override { SetUpLog(LogFormat::kText, LogLevel::kInfo); }
 
   static std::string Logged(LogLevel level, const std::vector<LogField>& fields = {}) {

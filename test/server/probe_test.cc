@@ -78,8 +78,8 @@ class ProbeToolchainsTest : public ::testing::Test {
     internal::WorkerMessage answer;
     const std::string& name = job.toolchain();
     if (job.has_describe_front_ends()) {
-      answer.mutable_front_ends()->mutable_vkd3d()->set_fingerprint("6162");
-      answer.mutable_front_ends()->mutable_glslang()->set_fingerprint("6364");
+      answer.mutable_front_ends()->mutable_vkd3d()->set_fingerprint(Digest::Of("ab").hex());
+      answer.mutable_front_ends()->mutable_glslang()->set_fingerprint(Digest::Of("cd").hex());
       return {answer};
     }
     cpu_millis_[name] = job.limits().cpu_millis();
@@ -134,8 +134,9 @@ TEST_F(ProbeToolchainsTest, LaterJobsGetTheConfiguredLimitsTheFrontEndsAndNoDevi
   const Toolset tools = ProbeWith({}).value();
   EXPECT_EQ(tools.job.limits().cpu_millis(), 10);
   EXPECT_EQ(tools.job.device(), "none");
-  EXPECT_EQ(tools.job.front_ends().glslang().fingerprint(), "6364");
-  EXPECT_THAT(tools.front_end_fingerprints, ElementsAre("", "ab", "cd"));
+  EXPECT_EQ(tools.job.front_ends().glslang().fingerprint(), Digest::Of("cd").hex());
+  EXPECT_THAT(tools.front_end_fingerprints,
+              ElementsAre("", Digest::Of("ab").bytes(), Digest::Of("cd").bytes()));
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ class SchedulerTest : public ::testing::Test {
   Scheduler scheduler_{{.workers = 1,
                         .max_queued = 4,
                         .max_queued_bytes = 100,
-                        .quiet_spell = {},
+                        .idle_after = {},
                         .make_worker = FunctionWorker::Factory()}};
 };
 
@@ -150,7 +150,7 @@ TEST(IdleTaskTest, WaitsForTheQuietTimeUnlessItIsPromoted) {
   std::promise<void> engine_ran;
   std::promise<void> promoted_ran;
   Scheduler scheduler(
-      {.quiet_spell = std::chrono::hours(24), .make_worker = FunctionWorker::Factory()});
+      {.idle_after = std::chrono::hours(24), .make_worker = FunctionWorker::Factory()});
   const auto submit = [&](Priority priority, std::promise<void>& ran) {
     return scheduler.Submit(priority, 0, [&ran](Worker&) { ran.set_value(); }).value();
   };

@@ -1,5 +1,7 @@
 // Which records make room.
 
+#include <absl/container/flat_hash_set.h>
+
 #include "storage/store.h"
 #include "test/support/checks.h"
 #include "test/support/files.h"
@@ -7,28 +9,24 @@
 namespace shadercache::testing {
 namespace {
 
-constexpr Asker kEngine{};
-constexpr Asker kFarm{.is_farm = true};
-constexpr PinId kRelease{1, 1};
+constexpr Requester kEngine{};
+constexpr Requester kFarm{.is_farm = true};
 
 // It has room for four records, each named by a letter.
 class EvictionTest : public ::testing::Test {
  protected:
   static Digest KeyOf(char name) { return Digest::Of({&name, 1}); }
 
-  absl::Status Put(char name, const Asker& asker) {
-    return store_->Put(KeyOf(name), RecordKind::kShader, std::string(190'000, name), {}, {asker});
+  absl::Status Put(char name, const Requester& requester) {
+    return store_->Put(KeyOf(name), RecordKind::kShader, std::string(190'000, name), {}, {requester});
   }
-  void PutAll(std::string_view names, const Asker& asker) {
-    for (const char name : names) ASSERT_THAT(Put(name, asker), IsOk());
+  void PutAll(std::string_view names, const Requester& requester) {
+    for (const char name : names) ASSERT_THAT(Put(name, requester), IsOk());
   }
-  void SetPinned(std::string_view names, bool pinned, const PinId& pin = kRelease) {
-    for (const char name : names) {
-      ASSERT_THAT(store_->Change([&](Ledger& ledger) {
-        return ledger.SetPinned(KeyOf(name), pin, pinned).status();
-      }),
-                  IsOk());
-    }
+  void SetPinned(std::string_view names) {
+    pinned_.clear();
+    for (const char name : names) pinned_.insert(KeyOf(name));
+    ASSERT_THAT(store_->RequeueUnpinned(), IsOk());
   }
   std::string Kept() const {
     std::string names;
@@ -43,9 +41,13 @@ class EvictionTest : public ::testing::Test {
   }
 
   TempDir folder_;
+  absl::flat_hash_set<Digest> pinned_;
+  std::vector<Digest> evicted_;
   std::atomic<uint64_t> now_ = 1'000'000'000;
   const std::unique_ptr<Store> store_ = Store::Open({.directory = folder_.path(),
                                                      .max_bytes = 1'000'000,
+.is_pinned = [this](const Digest& key) { return pinned_.contains(key); },
+.on_eviction = [this](const Digest& key) { evicted_.push_back(key); },
                                                      .now = [this] { return now_.load(); }})
                                             .value();
 };
@@ -67,29 +69,29 @@ TEST_F(EvictionTest, WhatHasGoneOutOfUseGoesFirstUnlessAFarmStillWantsIt) {
   store_->Touch(KeyOf('a'), kFarm);
   PutAll("yz", kFarm);
   EXPECT_EQ(Kept(), "adyz");
+  EXPECT_THAT(evicted_, ElementsAre(KeyOf('b'), KeyOf('c')));
 }
 
-TEST_F(EvictionTest, ARecordStaysUntilItsLastPinGoes) {
-  SetPinned("a", true);
+TEST_F(EvictionTest, ARecordStaysUntilItsPinGoes) {
+  SetPinned("a");
   PutAll("ab", kFarm);
-  SetPinned("b", true);
-  SetPinned("b", true, {2, 1});
+  SetPinned("ab");
   PutAll("uvwx", kEngine);
   EXPECT_EQ(Kept(), "abwx");
-  SetPinned("ab", false);
+  SetPinned("b");
   PutAll("yz", kEngine);
   EXPECT_EQ(Kept(), "bxyz");
 }
 
 TEST_F(EvictionTest, PinsCannotOverfillIt) {
-  SetPinned("abcde", true);
+  SetPinned("abcde");
   PutAll("abcd", kFarm);
   EXPECT_THAT(Put('e', kFarm), FailsWith(absl::StatusCode::kResourceExhausted, "pinned"));
   EXPECT_EQ(Kept(), "abcd");
 }
 
 TEST_F(EvictionTest, APinnedRecordThatGrowsPastTheCapStays) {
-  SetPinned("abcd", true);
+  SetPinned("abcd");
   PutAll("abcd", kFarm);
   EXPECT_THAT(store_->Put(KeyOf('a'), RecordKind::kShader, std::string(400'000, 'a'), {}, {}),
               IsOk());
@@ -101,10 +103,10 @@ TEST_F(EvictionTest, AnAskCountsHalfAWeekLaterAndAFarmsNotAtAll) {
   store_->Touch(KeyOf('a'), kEngine, 7);
   store_->Touch(KeyOf('a'), kFarm, 100);
   Pass(std::chrono::weeks(2));
-  EXPECT_DOUBLE_EQ(store_->view().UseOf(KeyOf('a')).value()->HeatAt(now_), 2);
+  EXPECT_DOUBLE_EQ(store_->view().StatsOf(KeyOf('a')).value()->HeatAt(now_), 2);
 }
 
-TEST(LedgerTest, WhateverWasDoneUndoingItLeavesNoBytes) {
+TEST(TransactionTest, WhateverWasDoneUndoingItLeavesNoBytes) {
   ExpectProperty(20, [] {
     const TempDir folder;
     const auto store = Store::Open({folder.path()}).value();
@@ -112,30 +114,29 @@ TEST(LedgerTest, WhateverWasDoneUndoingItLeavesNoBytes) {
     const Store::Blob blob{Digest::Of("blob"), "blob"};
     for (int step = 0; step < 30; ++step) {
       const size_t i = Below(3);
-      const auto change = [&](Ledger& ledger) {
+      const auto change = [&](Transaction& transaction) {
         const size_t kind = Below(3);
-        if (kind == 0) return ledger.Erase(key(i), Fate::kPurged);
-        if (kind == 1) return ledger.SetNote(key(i).hex(), std::string(Below(3), 'x'));
-        return ledger.SetPinned(key(i), kRelease, Below(2) == 1).status();
+        if (kind == 0) return transaction.Erase(key(i), {});
+        if (kind == 1) return transaction.SetMetadata(key(i).hex(), std::string(Below(3), 'x'));
+        return transaction.Park(key(i));
       };
       const absl::Status status =
           Below(2) == 1
               ? store->Change(change)
               : store->Put(key(i), RecordKind::kShader, "value", {&blob, Below(2)},
-                           {.asker = {.is_farm = Below(2) == 1}, .copy_of = key(Below(3))});
+                           {.requester = {.is_farm = Below(2) == 1}, .target = key(Below(3)), .marks = {kMarks[Below(2)]}});
       RC_ASSERT(status.ok());
     }
     for (size_t i = 0; i < 3; ++i) {
-      const absl::Status status = store->Change([&](Ledger& ledger) {
-        ledger.SetPinned(key(i), kRelease, false).IgnoreError();
-        ledger.SetNote(key(i).hex(), "").IgnoreError();
-        return ledger.Erase(key(i), Fate::kPurged);
+      const absl::Status status = store->Change([&](Transaction& transaction) {
+        transaction.SetMetadata(key(i).hex(), "").IgnoreError();
+        return transaction.Erase(key(i), {});
       });
       RC_ASSERT(status.ok());
     }
     RC_ASSERT(store->usage().totals.bytes == 0U);
-    for (const auto line : {Ledger::Line::kAsked, Ledger::Line::kPrewarmed})
-      RC_ASSERT(store->view().Front(line, 0, 1)->empty());
+    for (const auto queue : {Transaction::Queue::kUsed, Transaction::Queue::kPrewarmed})
+      RC_ASSERT(store->view().Front(queue, 0, 1)->empty());
   });
 }
 

@@ -1,5 +1,6 @@
 // The store after a power cut, and with bytes flipped in its files.
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "storage/store.h"
@@ -22,12 +23,11 @@ std::string DataOf(size_t number, size_t version) {
   return bytes;
 }
 
-absl::Status PutVersion(Store& store, size_t number, size_t version,
-                        const std::string& log_line = "") {
+absl::Status PutVersion(Store& store, size_t number, size_t version) {
   const std::string data = DataOf(number, version);
   const Store::Blob blob{Digest::Of(data), data};
   return store.Put(KeyOf(number), RecordKind::kShader, std::to_string(version), {&blob, 1},
-                   {.log_line = log_line, .card = Card{{{1, number}}}});
+                   {.index_entry = IndexEntry{{{1, number}}}});
 }
 
 // Empty unless it can be read whole. What is read must be what was put.
@@ -40,7 +40,7 @@ std::optional<size_t> VersionOf(Store& store, size_t number) {
   return std::stoul(record->value);
 }
 
-TEST(StoreFaultsTest, APowerCutLeavesNothingWrongAndLosesNothingUpToTheLastWithdrawal) {
+TEST(StoreFaultsTest, APowerCutLeavesNothingWrongAndLosesNothingUpToTheLastSync) {
   constexpr size_t kKeys = 40;
   ForgetfulDisk disk;
   const TempDir folder;
@@ -48,14 +48,18 @@ TEST(StoreFaultsTest, APowerCutLeavesNothingWrongAndLosesNothingUpToTheLastWithd
       Store::Open({.directory = folder.path(), .max_bytes = kCap, .env = disk.env()}).value();
   std::mt19937 random(1);
   size_t written = 0;
-  size_t withdrawn = 0;
+  size_t synced = 0;
   int cuts_that_lost = 0;
   for (int cut = 0; cut < Rounds(30, 500); ++cut) {
     for (size_t left = 1 + random() % 60; left > 0; --left, ++written) {
-      const bool withdraws = random() % 25 == 0;
-      ASSERT_THAT(PutVersion(*store, written % kKeys, written, withdraws ? "withdrawn" : ""),
+      ASSERT_THAT(PutVersion(*store, written % kKeys, written), IsOk());
+      if (random() % 25 > 0) continue;
+      ASSERT_THAT(store->Change([&](Transaction& transaction) {
+        transaction.Sync();
+        return transaction.SetMetadata("synced", std::to_string(written));
+      }),
                   IsOk());
-      if (withdraws) withdrawn = written + 1;
+      synced = written + 1;
     }
     const TempDir left;
     disk.CutPower(folder.path(), left.path(), random);
@@ -65,10 +69,9 @@ TEST(StoreFaultsTest, APowerCutLeavesNothingWrongAndLosesNothingUpToTheLastWithd
     bool has_lost = false;
     for (size_t write = written - std::min(written, 4 * kKeys); write < written; ++write) {
       const bool is_kept = VersionOf(**reopened, write % kKeys) >= write;
-      ASSERT_TRUE(is_kept || write >= withdrawn) << "cut " << cut << ", write " << write;
+      ASSERT_TRUE(is_kept || write >= synced) << "cut " << cut << ", write " << write;
       has_lost = has_lost || !is_kept;
     }
-    EXPECT_EQ((*reopened)->log_head(), store->log_head()) << "cut " << cut;
     EXPECT_THAT(PutVersion(**reopened, 0, written), IsOk());
     cuts_that_lost += has_lost ? 1 : 0;
   }
@@ -110,8 +113,6 @@ TEST(StoreFaultsTest, WritingResumesAfterAnErrorThatRocksDbTakesForFatal) {
   // Long enough for an attempt to reopen it to fail too.
   std::this_thread::sleep_for(std::chrono::milliseconds(1500));
   EXPECT_EQ(VersionOf(*store, 0), 1);
-  EXPECT_THAT(Store::Open({folder.path()}),
-              FailsWith(absl::StatusCode::kFailedPrecondition, "in use"));
   disk.SetFailing(false);
   Await("writing", [&] { return PutVersion(*store, 1, 2).ok(); });
   EXPECT_EQ(VersionOf(*store, 0), 1);
@@ -121,33 +122,28 @@ TEST(StoreFaultsTest, WritingResumesAfterAnErrorThatRocksDbTakesForFatal) {
 class DamagedStoreTest : public ::testing::Test {
  protected:
   static constexpr size_t kKeys = 300;
-  static constexpr PinId kPin{1, 2};
 
-  // Each record has an older version beneath it, which must never come back.
+  // Each record has an older version beneath it, which only a rebuild may bring back.
   explicit DamagedStoreTest(uint64_t cap = 16 * kCap) : cap_(cap) {
     for (const size_t version : {0, 1}) {
       const auto store = Open(original_);
       for (size_t key = 0; key < kKeys; ++key)
-        EXPECT_THAT(PutVersion(*store, key, version, key % 50 == 0 ? "line" : ""), IsOk());
-      EXPECT_THAT(store->Change([](Ledger& ledger) {
-        ledger.SetPinned(KeyOf(7), kPin, true).IgnoreError();
-        return ledger.SetNote("note", "kept");
+        EXPECT_THAT(PutVersion(*store, key, version), IsOk());
+      EXPECT_THAT(store->Change([](Transaction& transaction) {
+        return transaction.SetMetadata("note", "kept");
       }),
                   IsOk());
     }
     // Opening moves the write-ahead log into a table.
-    identity_ = Open(original_)->identity();
+    Open(original_);
   }
 
   std::unique_ptr<Store> Open(const TempDir& folder) {
     return Store::Open({.directory = folder.path(),
                         .max_bytes = cap_,
-                        .on_repair =
-                            [this](const absl::Status& status) {
-                              // Compaction can meet the damage just before the store is closed.
-                              if (absl::IsCancelled(status)) return;
-                              EXPECT_THAT(status, IsOk());
-                              ++repairs_;
+                        .on_damage =
+                            [this](const std::string& what) {
+                              repairs_ += absl::StrContains(what, "repaired") ? 1 : 0;
                             }})
         .value();
   }
@@ -168,7 +164,6 @@ class DamagedStoreTest : public ::testing::Test {
 
   const uint64_t cap_;
   TempDir original_;
-  uint64_t identity_ = 0;
   std::atomic<int> repairs_ = 0;
 };
 
@@ -185,7 +180,7 @@ TEST_F(DamagedStoreTest, AFlippedByteInAnyFileIsNeverServedAndWritingAgainHeals)
     SCOPED_TRACE(absl::StrCat(file.filename().string(), " at ", at));
     Flip(file, at);
     auto store = Open(copy);
-    for (size_t key = 0; key < kKeys; ++key) EXPECT_EQ(VersionOf(*store, key).value_or(1), 1);
+    for (size_t key = 0; key < kKeys; ++key) EXPECT_LE(VersionOf(*store, key).value_or(1), 1);
     for (size_t key = 0; key < kKeys; ++key) ASSERT_THAT(PutVersion(*store, key, 2), IsOk());
     store = nullptr;
     store = Open(copy);
@@ -222,17 +217,26 @@ TEST_F(DamagedTableTest, ARepairCostsOnlyWhatTheDamageTouches) {
   const size_t lost = count_lost();
   EXPECT_LE(lost, 8);
   EXPECT_EQ(store->usage().totals.records[0], kKeys - lost);
-  const Ledger ledger = store->view();
-  for (size_t key = 0; key < kKeys; ++key)
-    EXPECT_EQ(ledger.FateOf(KeyOf(key)).value() == Fate::kDamaged, !VersionOf(*store, key));
-  EXPECT_EQ(ledger.KeysTagged(1, SIZE_MAX)->size(), kKeys - lost);
-  EXPECT_EQ(ledger.KeysUnder(kPin, 9).value(), std::vector{KeyOf(7)});
-  EXPECT_EQ(ledger.ReadNote("note").value(), "kept");
-  Ledger::Lines lines;
-  while (lines.size() < 12) lines.emplace_back(lines.size() + 1, "line");
-  EXPECT_EQ(ledger.ReadLog(0, 99).value(), lines);
-  EXPECT_NE(store->identity(), identity_);
+  const Transaction view = store->view();
+  for (size_t key = 0; key < kKeys; ++key) {
+    const std::optional<Tombstone> tombstone = view.TombstoneOf(KeyOf(key)).value();
+    EXPECT_EQ(tombstone && tombstone->cause == RemovalCause::kDamaged, !VersionOf(*store, key));
+    EXPECT_EQ(VersionOf(*store, key).value_or(1), 1);
+  }
+  EXPECT_EQ(view.KeysTagged(1, SIZE_MAX)->size(), kKeys - lost);
+  EXPECT_EQ(view.ReadMetadata("note").value(), "kept");
   EXPECT_EQ(repairs_, 1);
+}
+
+TEST_F(DamagedTableTest, ATableThatDoesNotOpenCostsNoOtherAndIsKept) {
+  const TempDir copy;
+  const fs::path table = CopyAndFindNewerTable(copy);
+  Flip(table, fs::file_size(table) - 1);
+  const auto store = Open(copy);
+  Await("the repair", [&] { return VersionOf(*store, 0) && repairs_ > 0; });
+  EXPECT_EQ(store->usage().totals.records[0], kKeys);
+  EXPECT_THAT(std::vector<fs::path>(fs::directory_iterator(copy / "rocksdb.damaged"), {}),
+              ElementsAre(fs::path(copy / "rocksdb.damaged") / table.filename()));
 }
 
 TEST_F(DamagedTableTest, AScanPassesOverJustTheDamagedBlocks) {
@@ -240,7 +244,7 @@ TEST_F(DamagedTableTest, AScanPassesOverJustTheDamagedBlocks) {
   const fs::path table = CopyAndFindNewerTable(copy);
   const auto count = [&] {
     size_t rows = 0;
-    EXPECT_THAT(Database::OpenDamaged(copy / "rocksdb", {})
+    EXPECT_THAT(Database::Open(copy / "rocksdb", {})
                     .value()
                     ->ScanPastDamage("b", [&](const auto&, const auto&) { return ++rows > 0; }),
                 IsOk());

@@ -48,16 +48,15 @@ TEST(MemoryTierTest, ASlowReadCannotBringBackWhatWasReplaced) {
   EXPECT_EQ(*tier.Get(kB).value, 3);
 }
 
-TEST(MemoryTierTest, ASlowReadCannotBringBackWhatWasErasedByValue) {
+TEST(MemoryTierTest, ASlowReadCannotBringBackWhatWasErased) {
   MemoryTier<int> tier(1000);
   tier.Put(kA, std::make_shared<int>(1), 1);
   tier.Put(kB, std::make_shared<int>(2), 1);
-  const uint64_t generation = tier.Get(kC).generation;
-  tier.EraseIf([](int value) { return value == 1; });
-  tier.Fill(kC, std::make_shared<int>(1), 1, generation);
+  const uint64_t generation = tier.Get(kA).generation;
+  tier.Erase(kA);
+  tier.Fill(kA, std::make_shared<int>(1), 1, generation);
   EXPECT_EQ(tier.Get(kA).value, nullptr);
   EXPECT_NE(tier.Get(kB).value, nullptr);
-  EXPECT_EQ(tier.Get(kC).value, nullptr);
 }
 
 }  // namespace

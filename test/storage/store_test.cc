@@ -19,10 +19,9 @@ namespace {
 
 using absl::StatusCode;
 
-absl::Status Put(Store& store, size_t number, const std::string& data,
-                 const std::string& log_line = "") {
+absl::Status Put(Store& store, size_t number, const std::string& data) {
   const Store::Blob blob{Digest::Of(data), data};
-  return store.Put(KeyOf(number), RecordKind::kShader, "value", {&blob, 1}, {.log_line = log_line});
+  return store.Put(KeyOf(number), RecordKind::kShader, "value", {&blob, 1}, {});
 }
 
 class StoreTest : public ::testing::Test {
@@ -43,36 +42,37 @@ TEST_F(StoreTest, KeepsABlobOnceAndCompressed) {
   EXPECT_THAT(store->Get(KeyOf(10)), FailsWith(StatusCode::kNotFound, ""));
 }
 
-TEST_F(StoreTest, FlagsAreListedInPagesAndLastAsLongAsTheirRecords) {
+TEST_F(StoreTest, MarksAreListedInPagesAndLastAsLongAsTheirRecords) {
   auto store = Open();
   for (size_t i = 0; i < 5; ++i)
-    ASSERT_THAT(store->Put(KeyOf(i), RecordKind::kShader, "", {}, {.is_flagged = true}), IsOk());
+    ASSERT_THAT(store->Put(KeyOf(i), RecordKind::kShader, "", {}, {.marks = {Mark::kNeedsUpload}}), IsOk());
   ASSERT_THAT(Put(*store, 0, "replaced"), IsOk());
-  ASSERT_THAT(store->Change([](Ledger& ledger) { return ledger.Erase(KeyOf(1), Fate::kEvicted); }),
+  ASSERT_THAT(store->Erase(std::array{KeyOf(1)}, RemovalCause::kEvicted),
               IsOk());
   store = nullptr;
   store = Open();
-  EXPECT_EQ(store->totals().flagged, 3);
-  std::vector<Digest> keys = store->view().ListFlagged(std::nullopt, 2).value();
+  EXPECT_EQ(store->totals().count(Mark::kNeedsUpload), 3);
+EXPECT_EQ(store->totals().count(Mark::kNeedsCheck), 0);
+  std::vector<Digest> keys = store->view().ListMarked(Mark::kNeedsUpload, std::nullopt, 2).value();
   ASSERT_EQ(keys.size(), 2);
-  const std::vector<Digest> rest = store->view().ListFlagged(keys.back(), 2).value();
+  const std::vector<Digest> rest = store->view().ListMarked(Mark::kNeedsUpload, keys.back(), 2).value();
   keys.insert(keys.end(), rest.begin(), rest.end());
   EXPECT_THAT(keys, ::testing::UnorderedElementsAre(KeyOf(2), KeyOf(3), KeyOf(4)));
 }
 
-TEST_F(StoreTest, ListsCopiesForAsLongAsTheyAreCopies) {
-  const auto put = [](Store& store, size_t number, std::optional<Digest> original) {
-    ASSERT_THAT(store.Put(KeyOf(number), RecordKind::kShader, "value", {}, {.copy_of = original}),
+TEST_F(StoreTest, ListsAliasesForAsLongAsTheyHaveThatTarget) {
+  const auto put = [](Store& store, size_t number, std::optional<Digest> target) {
+    ASSERT_THAT(store.Put(KeyOf(number), RecordKind::kShader, "value", {}, {.target = target}),
                 IsOk());
   };
   for (size_t i = 0; i < 3; ++i) put(*Open(), i, KeyOf(10 + i / 2));
   const auto store = Open(1 << 20);
-  EXPECT_THAT(store->view().CopiesOf(KeyOf(10)).value(),
+  EXPECT_THAT(store->view().AliasesOf(KeyOf(10)).value(),
               ::testing::UnorderedElementsAre(KeyOf(0), KeyOf(1)));
   put(*store, 0, std::nullopt);
-  EXPECT_EQ(store->view().CopiesOf(KeyOf(10)).value(), std::vector{KeyOf(1)});
+  EXPECT_EQ(store->view().AliasesOf(KeyOf(10)).value(), std::vector{KeyOf(1)});
   for (size_t i = 20; i < 30; ++i) ASSERT_THAT(Put(*store, i, Noise(i, 100'000)), IsOk());
-  EXPECT_THAT(store->view().CopiesOf(KeyOf(11)).value(), ::testing::IsEmpty());
+  EXPECT_THAT(store->view().AliasesOf(KeyOf(11)).value(), ::testing::IsEmpty());
 }
 
 TEST_F(StoreTest, AgreesWithAMapThroughReplacementsAndRestarts) {
@@ -156,10 +156,10 @@ TEST_F(StoreTest, WritersWaitForACompactionThatIsBehindAndReadersDoNot) {
 TEST_F(StoreTest, AUseWritesNothingAtOnce) {
   const auto store = Open();
   ASSERT_THAT(Put(*store, 0, "data"), IsOk());
-  const uint64_t clock = store->usage().totals.clock;
+  const uint64_t position = store->usage().totals.last_position;
   for (int i = 0; i < 10'000; ++i) store->Touch(KeyOf(0));
-  // The caretaker may have come by in between.
-  EXPECT_LE(store->usage().totals.clock, clock + 2);
+  // Maintenance may have run in between.
+  EXPECT_LE(store->usage().totals.last_position, position + 2);
 }
 
 TEST_F(StoreTest, NeverReturnsADamagedBlobAndMendsIt) {
@@ -175,24 +175,9 @@ TEST_F(StoreTest, NeverReturnsADamagedBlobAndMendsIt) {
   EXPECT_EQ(store->GetBlob(digest).value(), "right");
 }
 
-TEST_F(StoreTest, NumbersItsLog) {
-  using ::testing::Pair;
-  for (const char* line : {"one", "", "two", "three"})
-    ASSERT_THAT(Put(*Open(), 0, "data", line), IsOk());
-  const auto store = Open();
-  EXPECT_EQ(store->log_head(), 3);
-  EXPECT_THAT(store->view().ReadLog(0, 2).value(), ElementsAre(Pair(1, "one"), Pair(2, "two")));
-  EXPECT_THAT(store->view().ReadLog(2, 2).value(), ElementsAre(Pair(3, "three")));
-  EXPECT_THAT(store->view().ReadLog(UINT64_MAX, 2).value(), ElementsAre());
-}
-
-TEST_F(StoreTest, RefusesAFolderInUseOrOfAnotherFormat) {
-  auto first = Open();
+TEST_F(StoreTest, RefusesAFolderInUse) {
+  const auto first = Open();
   EXPECT_THAT(Store::Open({folder_.path()}), FailsWith(StatusCode::kFailedPrecondition, "in use"));
-  first = nullptr;
-  WriteFile(folder_ / "FORMAT", "shadercache store 99\n");
-  EXPECT_THAT(Store::Open({folder_.path()}),
-              FailsWith(StatusCode::kFailedPrecondition, "store 99"));
 }
 
 }  // namespace

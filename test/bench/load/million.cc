@@ -25,8 +25,8 @@ class Filler {
   explicit Filler(const fs::path& store) : store_(store) {
     const std::unique_ptr<EntryCache> cache = Open();
     for (const Digest& key : cache->KeysByLastUse()) {
-      const std::optional<internal::Compiled> compiled = cache->FindWhole(key);
-      if (!compiled || compiled->entry().has_refusal()) continue;
+      const std::optional<internal::Compiled> compiled = cache->Load(key);
+      if (!compiled || !compiled->entry().has_reference()) continue;
       const std::string input = *cache->FindBlob(NameOf(compiled->entry().input()));
       if (input.size() <= 16 << 10) originals_.emplace_back(*compiled, input);
     }
@@ -46,8 +46,7 @@ class Filler {
       if (entry.has_candidate())
         vary(*compiled.mutable_candidate(), *entry.mutable_candidate()->mutable_digest());
       entry.set_name(StrFormat("materials/permutation_%d.spv", number));
-      cache->Put(CacheKey(RequestIdOf(entry), Digest::Trusted(entry.fingerprint())), compiled,
-                 input, {.is_farm = true});
+      cache->Put(KeyOf(entry), compiled, input, {.is_farm = true});
       inputs.push_back(DigestFor(input));
     }
   }

@@ -1,0 +1,112 @@
+// The index, which finds records by other things than their keys, and tombstones.
+
+#include "base/status_macros.h"
+#include "storage/rows.h"
+#include "storage/transaction.h"
+
+namespace shadercache {
+namespace {
+
+using namespace rows;
+
+constexpr uint64_t kIndexEntryOverhead = 40;
+constexpr uint64_t kTagOverhead = 56;
+constexpr uint64_t kTombstoneOverhead = 48;
+constexpr uint64_t kUsualTombstoneBytes = kTombstoneOverhead + Digest::kSize;
+// A tombstone is found by this much of its key.
+constexpr size_t kShortKeyBytes = 8;
+
+// The rank is inverted, so that the highest comes first.
+std::string RowOf(const IndexEntry::Tag& tag) { return kTag + Pack({tag.id, ~tag.rank}); }
+
+IndexEntry DecodeIndexEntry(std::string_view bytes) {
+  IndexEntry entry;
+  const size_t tags = bytes.empty() ? 0 : static_cast<unsigned char>(bytes.front());
+  bytes.remove_prefix(bytes.empty() ? 0 : 1);
+  for (size_t i = 0; i < tags; ++i)
+    entry.tags.push_back({Unpack(bytes, 2 * i), Unpack(bytes, 2 * i + 1)});
+  entry.name = bytes.substr(std::min(16 * tags, bytes.size()));
+  return entry;
+}
+
+// Of a row of `kTombstoneOrder`.
+std::string SummaryIn(const std::string& value) {
+  return value.substr(std::min(kShortKeyBytes, value.size()));
+}
+
+}  // namespace
+
+void Transaction::SetIndexEntry(const Digest& key, const IndexEntry& entry) {
+  std::string bytes = {static_cast<char>(entry.tags.size())};
+  for (const IndexEntry::Tag& tag : entry.tags) {
+    bytes += Pack({tag.id, tag.rank});
+    changes_[RowOf(tag) + key.bytes()] = "";
+  }
+  bytes += entry.name;
+  totals_.bytes += kIndexEntryOverhead + bytes.size() + entry.tags.size() * kTagOverhead;
+  changes_[Key(kIndexEntry, key)] = std::move(bytes);
+}
+
+absl::StatusOr<std::optional<IndexEntry>> Transaction::IndexEntryOf(const Digest& key) const {
+  ASSIGN_OR_RETURN(const std::string bytes, Get(Key(kIndexEntry, key)));
+  return bytes.empty() ? std::nullopt : std::optional(DecodeIndexEntry(bytes));
+}
+
+absl::Status Transaction::DropIndexEntry(const Digest& key) {
+  ASSIGN_OR_RETURN(const std::string bytes, Get(Key(kIndexEntry, key)));
+  if (bytes.empty()) return absl::OkStatus();
+  const IndexEntry entry = DecodeIndexEntry(bytes);
+  for (const IndexEntry::Tag& tag : entry.tags) changes_[RowOf(tag) + key.bytes()] = std::nullopt;
+  totals_.bytes -= kIndexEntryOverhead + bytes.size() + entry.tags.size() * kTagOverhead;
+  changes_[Key(kIndexEntry, key)] = std::nullopt;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Digest>> Transaction::KeysTagged(uint64_t id, size_t limit) const {
+  return ListDigests(kTag + Pack({id}), limit);
+}
+
+absl::StatusOr<std::vector<Digest>> Transaction::KeysTagged(const IndexEntry::Tag& tag,
+                                                            size_t limit) const {
+  return ListDigests(RowOf(tag), limit);
+}
+
+absl::Status Transaction::ScanIndex(
+    const std::function<bool(const Digest&, const IndexEntry&)>& visit) const {
+  return database_.Scan({kIndexEntry}, {kIndexEntry}, [&](const auto& key, const auto& value) {
+    return visit(DigestAt(key, 1), DecodeIndexEntry(value));
+  });
+}
+
+void Transaction::AddTombstone(const Digest& key, const Tombstone& tombstone) {
+  const uint64_t number = totals_.tombstones_added++;
+  const std::string short_key = key.bytes().substr(0, kShortKeyBytes);
+  changes_[kTombstone + short_key] = Pack({number, static_cast<uint64_t>(tombstone.cause)});
+  changes_[kTombstoneOrder + Pack({number})] = short_key + tombstone.summary;
+  totals_.bytes += kTombstoneOverhead + tombstone.summary.size();
+}
+
+absl::StatusOr<std::optional<Tombstone>> Transaction::TombstoneOf(const Digest& key) const {
+  ASSIGN_OR_RETURN(const std::string bytes,
+                   Get(kTombstone + key.bytes().substr(0, kShortKeyBytes)));
+  if (bytes.empty()) return std::nullopt;
+  ASSIGN_OR_RETURN(const std::string ordered, Get(kTombstoneOrder + Pack({Unpack(bytes, 0)})));
+  return Tombstone{static_cast<RemovalCause>(Unpack(bytes, 1)), SummaryIn(ordered)};
+}
+
+absl::Status Transaction::TrimTombstones(uint64_t bytes) {
+  while ((totals_.tombstones_added - totals_.tombstones_forgotten) * kUsualTombstoneBytes > bytes) {
+    const uint64_t number = totals_.tombstones_forgotten++;
+    const std::string order_row = kTombstoneOrder + Pack({number});
+    ASSIGN_OR_RETURN(const std::string ordered, Get(order_row));
+    const std::string row = kTombstone + ordered.substr(0, kShortKeyBytes);
+    ASSIGN_OR_RETURN(const std::string latest, Get(row));
+    // Otherwise the record has come back and gone again since.
+    if (Unpack(latest, 0) == number) changes_[row] = std::nullopt;
+    changes_[order_row] = std::nullopt;
+    totals_.bytes -= kTombstoneOverhead + SummaryIn(ordered).size();
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace shadercache
