@@ -45,7 +45,8 @@ absl::StatusOr<std::string> Run(const Config& config) {
                   << " had no journal, so what was withdrawn, purged or pinned after the backup is "
                      "forgotten\n";
       }
-      return absl::StrCat("restored ", restored.entries, " entries into ", config.data);
+      return absl::StrCat("restored ", restored.entries,
+                          restored.entries == 1 ? " entry into " : " entries into ", config.data);
   }
   return absl::InternalError("there is no such task");
 }

@@ -192,7 +192,9 @@ absl::Status Journal::Rewrite() {
 void Journal::Maintain(bool verify) {
   const MutexLock lock(files_mutex_);
   for (const char* name : kFileNames) {
-    if (!verify || needs_rewrite_) break;
+    if (needs_rewrite_) break;
+    if (std::error_code error; !verify && file_size(directory_ / name, error) == file_bytes_)
+      continue;
     std::map<uint64_t, journal_file::Record> records;
     needs_rewrite_ =
         !journal_file::Decode(ReadWholeFile(directory_ / name).value_or(""), records) ||

@@ -49,7 +49,8 @@ class Journal {
   /// The bytes of a file that holds the journal as it is now.
   std::string Snapshot() const;
 
-  /// Writes the files anew if an earlier try has failed. With `verify`, also if they are damaged.
+  /// Writes the files anew if an earlier try has failed, or their size is wrong. With `verify`,
+  /// also if any byte is.
   void Maintain(bool verify);
 
  private:

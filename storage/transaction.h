@@ -64,6 +64,7 @@ class Transaction {
   void AddTombstone(const Digest& key, const Tombstone& tombstone);
   /// The latest, if it is still remembered. The record may be back since.
   absl::StatusOr<std::optional<Tombstone>> TombstoneOf(const Digest& key) const;
+  absl::Status ScanTombstoneSummaries(const std::function<void(const std::string&)>& visit) const;
   /// Forgets the oldest, until the rest take about that much room.
   absl::Status TrimTombstones(uint64_t bytes);
 

@@ -12,7 +12,7 @@ using namespace rows;
 constexpr uint64_t kIndexEntryOverhead = 40;
 constexpr uint64_t kTagOverhead = 56;
 constexpr uint64_t kTombstoneOverhead = 48;
-constexpr uint64_t kUsualTombstoneBytes = kTombstoneOverhead + Digest::kSize;
+constexpr uint64_t kUsualTombstoneBytes = kTombstoneOverhead + 2 * Digest::kSize;
 // A tombstone is found by this much of its key.
 constexpr size_t kShortKeyBytes = 8;
 
@@ -92,6 +92,15 @@ absl::StatusOr<std::optional<Tombstone>> Transaction::TombstoneOf(const Digest& 
   if (bytes.empty()) return std::nullopt;
   ASSIGN_OR_RETURN(const std::string ordered, Get(kTombstoneOrder + Pack({Unpack(bytes, 0)})));
   return Tombstone{static_cast<RemovalCause>(Unpack(bytes, 1)), SummaryIn(ordered)};
+}
+
+absl::Status Transaction::ScanTombstoneSummaries(
+    const std::function<void(const std::string&)>& visit) const {
+  return database_.Scan({kTombstoneOrder}, {kTombstoneOrder},
+                        [&](const auto&, const std::string& ordered) {
+                          visit(SummaryIn(ordered));
+                          return true;
+                        });
 }
 
 absl::Status Transaction::TrimTombstones(uint64_t bytes) {

@@ -61,12 +61,15 @@ int RunPurge(const AdminClient& client, const Arguments& arguments) {
     Print(*counts, arguments.purge.dry_run());
   }
   for (const std::string& key : unknown_keys) {
-    PrintError(absl::StrCat(
-        key, ": the daemon never had this key, or has forgotten it; engines' local caches ",
-        arguments.purge.dry_run() ? "would drop" : "drop",
-        " it, but \"pack --check\" cannot tell which shader it was"));
+    PrintError(key +
+               ": the daemon never had this key, or remembers too little of it to apply the purge; "
+               "without other filters engines' local caches drop it, but \"pack --check\" cannot "
+               "tell which shader it was");
   }
-  return unknown_keys.empty() ? 0 : kExitFailure;
+  const bool kept_named_key = !arguments.purge.keys().empty() && counts->pinned() > 0;
+  if (kept_named_key)
+    PrintError("a pinned shader is not withdrawn; remove its pin, or give --force");
+  return unknown_keys.empty() && !kept_named_key ? 0 : kExitFailure;
 }
 
 int RunListPins(const AdminClient& client, const Arguments& arguments) {

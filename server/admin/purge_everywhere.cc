@@ -44,7 +44,11 @@ void ResolveKey(const TieredCache& cache, const Digest& key, internal::PurgeRule
   const ResolvedEntry in_memory = cache.local().Find(key, EntryCache::Reach::kMemory);
   std::optional<internal::Entry> entry =
       in_memory || in_memory.alias ? in_memory.named().entry() : cache.local().Read(key);
-  if (!entry && (entry = cache.remote().Peek(key)))
+  const v1::PurgeRequest& request = rule.request();
+  const bool is_local = entry.has_value();
+  if (!is_local) entry = cache.remote().Peek(key);
+  if (!is_local && entry && (!request.has_project() || entry->project() == request.project()) &&
+      MatchesPurge(rule, key, *entry, IsAlias(*entry) ? nullptr : &*entry, /*by_one_clock=*/false))
     *rule.add_invalidations() = InvalidationOf(key, *entry);
   const std::optional<Digest> target =
       entry ? Digest::FromBytes(entry->target().key())

@@ -21,7 +21,7 @@ std::string DriverOf(const v1::DriverCacheName& name) {
                       driver.driver_version(), " ", driver.pipeline_cache_uuid());
 }
 
-Digest KeyOf(const v1::DriverCacheName& name) {
+Digest KeyOfDriverCache(const v1::DriverCacheName& name) {
   return Digest::Of(absl::StrCat("shadercache driver cache 1\n",
                                  Digest::Of(name.application()).bytes(),
                                  Digest::Of(name.slot()).bytes(), DriverOf(name)));
@@ -39,7 +39,7 @@ absl::StatusOr<std::optional<Digest>> DriverCaches::Current(const Digest& key) c
 
 absl::StatusOr<DriverCaches::Cache> DriverCaches::Fetch(const v1::DriverCacheName& name) {
   RETURN_IF_ERROR(CheckName(name));
-  const Digest key = KeyOf(name);
+  const Digest key = KeyOfDriverCache(name);
   // A publisher may replace the bytes between the two reads.
   for (std::optional<Digest> tried;;) {
     ASSIGN_OR_RETURN(const std::optional<Digest> digest, Current(key));
@@ -68,7 +68,7 @@ absl::Status DriverCaches::Admit(const v1::DriverCacheName& name, uint64_t bytes
 absl::Status DriverCaches::Publish(const v1::DriverCacheName& name, const Cache& cache,
                                    std::string_view replaces) {
   RETURN_IF_ERROR(CheckHeader(name, cache.data));
-  const Digest key = KeyOf(name);
+  const Digest key = KeyOfDriverCache(name);
   const MutexLock lock(publishing_);
   ASSIGN_OR_RETURN(const std::optional<Digest> current, Current(key));
   if (!name.has_d3d12() && current && current->view() != replaces) {

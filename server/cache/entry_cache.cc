@@ -23,7 +23,17 @@ std::optional<internal::Entry> EntryIn(const Record& record) {
 // Enough to withdraw an entry from clients' caches and packs after it has been evicted.
 std::string SummaryOf(const Record& record) {
   const std::optional<internal::Entry> entry = EntryIn(record);
-  return entry ? RequestIdOf(*entry).bytes() + entry->target().key() : "";
+  if (!entry) return "";
+  return rows::Pack({IdOfProject(entry->project())}) + RequestIdOf(*entry).bytes() +
+         (entry->has_target() ? entry->target().key() + KeyOf(*entry).bytes() : "");
+}
+
+// The digests that follow the project in a summary.
+enum SummaryField { kRequestIdField, kTargetField, kOwnKeyField };
+
+std::optional<Digest> FieldOf(const std::string& summary, SummaryField field) {
+  return Digest::FromBytes(summary.substr(
+      std::min(summary.size(), sizeof(ProjectId) + field * Digest::kSize), Digest::kSize));
 }
 
 void LogUnlessAbsent(const absl::Status& status) {
@@ -236,9 +246,18 @@ std::optional<EntryCache::Removal> EntryCache::RemovalOf(const Digest& key) cons
   const std::optional<Tombstone> tombstone = store().view().TombstoneOf(key).value_or(std::nullopt);
   if (!tombstone) return std::nullopt;
   const std::string& summary = tombstone->summary;
-  const size_t split = std::min(summary.size(), Digest::kSize);
-  return Removal{tombstone->cause, Digest::FromBytes(summary.substr(0, split)),
-                 Digest::FromBytes(summary.substr(split))};
+  return Removal{tombstone->cause, FieldOf(summary, kRequestIdField),
+                 FieldOf(summary, kTargetField), rows::Unpack(summary, 0)};
+}
+
+absl::StatusOr<std::vector<Digest>> EntryCache::RemovedAliasesOf(
+    const std::set<Digest>& targets) const {
+  std::vector<Digest> aliases;
+  RETURN_IF_ERROR(store().view().ScanTombstoneSummaries([&](const std::string& summary) {
+    const std::optional<Digest> alias = FieldOf(summary, kOwnKeyField);
+    if (alias && targets.contains(*FieldOf(summary, kTargetField))) aliases.push_back(*alias);
+  }));
+  return aliases;
 }
 
 void EntryCache::PutUpload(const Digest& digest, std::string data) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "server/cache/ready_entry.h"
 #include "server/state/data_folder.h"
 #include "storage/memory_tier.h"
@@ -65,8 +67,13 @@ class EntryCache {
     std::optional<Digest> request_id;
     /// Only for an alias.
     std::optional<Digest> target;
+    /// The one that made the entry.
+    ProjectId project = 0;
   };
   std::optional<Removal> RemovalOf(const Digest& key) const;
+  /// The keys of the aliases of those targets that have gone and are still remembered. It reads
+  /// every tombstone.
+  absl::StatusOr<std::vector<Digest>> RemovedAliasesOf(const std::set<Digest>& targets) const;
 
   /// Keeps a large input until it is compiled. If the store cannot take it, memory does for a
   /// while.

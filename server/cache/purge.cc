@@ -2,12 +2,16 @@
 
 #include "base/status_macros.h"
 #include "server/cache/verdict.h"
+#include "storage/sortable_hex.h"
 
 namespace shadercache {
 namespace {
 
 constexpr size_t kEntriesPerPurgeStep = 1024;
 constexpr int kMaxExamples = 20;
+// In the journal, each purge by filter; and in the cache's metadata, the name of the latest.
+constexpr char kRulePrefix[] = "purge/";
+constexpr char kLastRuleApplied[] = "purge-applied";
 // How far the clocks of two daemons may differ.
 constexpr uint64_t kSkewSeconds = 60;
 
@@ -42,6 +46,8 @@ class Purge {
       keys.insert(Digest::Trusted(bytes));
       keys.insert(aliases.begin(), aliases.end());
     }
+    ASSIGN_OR_RETURN(const std::vector<Digest> removed, cache_.RemovedAliasesOf(keys));
+    keys.insert(removed.begin(), removed.end());
     for (const auto& [key, line] : taken_elsewhere_) keys.insert(key);
     for (const CachedEntry& ready : cache_.OnlyInMemory()) {
       if (keys.erase(ready->key()) > 0 || IsAlias(ready->entry()))
@@ -117,24 +123,27 @@ class Purge {
     v1::Invalidation line;
     line.set_key(key.bytes());
     const std::optional<EntryCache::Removal> removal = cache_.RemovalOf(key);
+    const bool is_remembered = removal && removal->request_id;
+    // Of these filters, a tombstone can answer only for the project.
+    const bool passes_filters = request_.toolchain().empty() && request_.verdicts().empty() &&
+                                request_.older_than_seconds() == 0 &&
+                                (!project_ || (is_remembered && removal->project == *project_));
     if (const auto known = taken_elsewhere_.find(key); known != taken_elsewhere_.end()) {
-      line = known->second;
-    } else if (rule_.has_position()) {
-      return Step();
-    } else if (removal && removal->request_id) {
+      Take(known->second, "");
+    } else if (is_remembered && passes_filters) {
       line.set_request_id(removal->request_id->bytes());
-    } else {
+      Take(std::move(line), "");
+    } else if (!rule_.has_position()) {
       counts_.add_unknown_keys(key.bytes());
-      lines_.push_back(std::move(line));
-      return Step();
+      if (passes_filters) lines_.push_back(std::move(line));
     }
-    Take(std::move(line), key.hex());
     return Step();
   }
 
   void Take(v1::Invalidation line, const std::string& name) {
     counts_.set_purged(counts_.purged() + 1);
-    if (counts_.examples_size() < kMaxExamples) counts_.add_examples(name);
+    if (counts_.examples_size() < kMaxExamples && std::ranges::count(counts_.examples(), name) == 0)
+      counts_.add_examples(name.empty() ? Digest::Trusted(line.key()).hex() : name);
     lines_.push_back(std::move(line));
   }
 
@@ -182,7 +191,35 @@ class Purge {
   std::vector<Digest> shared_;
 };
 
+// The cache remembers the name of the latest rule that it has been through.
+absl::Status MarkApplied(Store& store, const std::string& name) {
+  return store.Change(
+      [&](Transaction& transaction) { return transaction.SetMetadata(kLastRuleApplied, name); });
+}
+
+absl::Status RecordRule(EntryCache& cache, const internal::PurgeRule& rule) {
+  Journal& journal = cache.data().journal();
+  const std::string bytes = rule.SerializeAsString();
+  // The hash tells apart two purges that end at once.
+  const std::string name = SortableHex(journal.sequence()) + SortableHex(StableHash(bytes));
+  RETURN_IF_ERROR(journal.Write({{kRulePrefix + name, bytes}}));
+  // Without the mark the next start applies the rule again, which takes nothing newer.
+  MarkApplied(cache.store(), name).IgnoreError();
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+absl::Status ApplyMissedPurges(EntryCache& cache) {
+  const std::string applied = cache.store().view().ReadMetadata(kLastRuleApplied).value_or("");
+  const PurgeProgress go_on = [](const v1::PurgeCounts&) { return true; };
+  for (const auto& [name, bytes] : cache.data().journal().List(kRulePrefix, applied)) {
+    if (internal::PurgeRule rule; rule.ParseFromString(bytes))
+      RETURN_IF_ERROR(Purge(cache, rule, go_on).OfAllKeys());
+    RETURN_IF_ERROR(MarkApplied(cache.store(), name));
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<v1::PurgeCounts> ApplyPurge(EntryCache& cache, internal::PurgeRule& rule,
                                            const PurgeProgress& progress) {
@@ -190,6 +227,8 @@ absl::StatusOr<v1::PurgeCounts> ApplyPurge(EntryCache& cache, internal::PurgeRul
   cache.store().FlushTouches().IgnoreError();
   Purge purge(cache, rule, progress);
   RETURN_IF_ERROR(rule.request().keys().empty() ? purge.OfAllKeys() : purge.OfNamedKeys());
+  if (rule.request().keys().empty() && !rule.request().dry_run())
+    RETURN_IF_ERROR(RecordRule(cache, rule));
   if (!rule.has_position())
     rule.mutable_invalidations()->Assign(purge.named_lines().begin(), purge.named_lines().end());
   return purge.counts();

@@ -14,6 +14,10 @@ using PurgeProgress = std::function<bool(const v1::PurgeCounts&)>;
 absl::StatusOr<v1::PurgeCounts> ApplyPurge(EntryCache& cache, internal::PurgeRule& rule,
                                            const PurgeProgress& progress);
 
+/// Applies the purges by filter that the journal has and the cache has not been through, as when
+/// that is from a backup.
+absl::Status ApplyMissedPurges(EntryCache& cache);
+
 /// Whether the entry was made before the rule, and passes all of its filters but the project.
 /// `shader` is the entry's target if it is an alias, and null if that is not at hand.
 bool MatchesPurge(const internal::PurgeRule& rule, const Digest& key, const internal::Entry& entry,

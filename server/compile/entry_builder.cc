@@ -60,7 +60,8 @@ absl::StatusOr<BuildResult> EntryBuilder::Build(const CompileRequest& request, M
       DropCandidate(decision.selection.reason, result);
     }
   }
-  return absl::InternalError("the worker gave no proof");
+  return absl::InternalError(
+      "its entry was never ready: the worker gave no proof, or purges kept removing it");
 }
 
 BuildResult EntryBuilder::LoadStored(const ShaderRequest& request) const {

@@ -2,6 +2,8 @@
 
 #include "base/sandbox.h"
 #include "server/cache/entry_index.h"
+#include "server/cache/purge.h"
+#include "server/common/log.h"
 
 namespace shadercache {
 namespace {
@@ -39,7 +41,10 @@ Core::Core(Toolset probed, std::unique_ptr<EntryCache> opened,
       work_queue(options.remote.make_queue(tools, dispatcher,
                                            kWindowPerWorker * options.scheduling.workers)),
       shader_executor(tools, dispatcher, *work_queue,
-                      kWindowPerWorker * options.scheduling.workers) {}
+                      kWindowPerWorker * options.scheduling.workers) {
+  if (const absl::Status purged = ApplyMissedPurges(*local); !purged.ok())
+    LogWarning("cannot repeat a purge that the cache has missed", {{"error", purged.message()}});
+}
 
 void Core::Stop() {
   tools.device->Interrupt();

@@ -11,6 +11,7 @@
 #include "server/state/format_file.h"
 #include "server/state/row_names.h"
 #include "storage/durable_file.h"
+#include "storage/sortable_hex.h"
 
 namespace shadercache {
 namespace {
@@ -55,6 +56,30 @@ absl::Status MoveInto(const fs::path& directory, const fs::path& file) {
                : absl::OkStatus();
 }
 
+// Brings a backup's cache and the journal that has gone on since up to date with each other.
+absl::Status Reconcile(DataFolder& backup, Journal& kept) {
+  // An entry of version 0.1 does not say when it was stored, so the revocation list alone would let
+  // it pass.
+  std::vector<Digest> purged;
+  for (const auto& [number, bytes] :
+       kept.List(RevocationList::kLinePrefix, SortableHex(backup.revocations().head()))) {
+    if (v1::Invalidation line; line.ParseFromString(bytes) && IsPurge(line))
+      purged.push_back(Digest::Trusted(line.key()));
+  }
+  RETURN_IF_ERROR(backup.store().Erase(purged, RemovalCause::kPurged));
+  if (kept.Get(row_names::kLostAt) == backup.journal().Get(row_names::kLostAt))
+    return absl::OkStatus();
+
+  // The journal has been lost since the backup, which has most of what it forgot.
+  Journal::Changes forgotten;
+  for (const char* prefix : {RevocationList::kLinePrefix, "pin/", "pinned/"}) {
+    for (const auto& [name, value] : backup.journal().List(prefix)) {
+      if (kept.Get(prefix + name).empty()) forgotten[prefix + name] = value;
+    }
+  }
+  return kept.Write(forgotten);
+}
+
 }  // namespace
 
 absl::Status BackUp(DataFolder& folder,
@@ -93,9 +118,10 @@ absl::StatusOr<Restored> Restore(const fs::path& backup, Store::Options options)
         (directory / kDatabaseFolder).string(),
         " alone, since the journal beside it has what was withdrawn after the backup"));
   }
+  RETURN_IF_ERROR(ReadWholeFile(backup / kSumsFile).status());
   ASSIGN_OR_RETURN(const UniqueFd lock, DataFolder::Lock(directory));
-  const std::string lineage =
-      Journal(directory, [](const std::string&) {}).Get(row_names::kLineage);
+  Journal journal(directory, [](const std::string&) {});
+  const std::string lineage = journal.Get(row_names::kLineage);
   Restored restored{.kept_journal = !lineage.empty()};
 
   // Opening the copy checks it, and migrates one of an earlier format.
@@ -114,6 +140,8 @@ absl::StatusOr<Restored> Restore(const fs::path& backup, Store::Options options)
       return absl::FailedPreconditionError(
           directory.string() +
           " has the journal of another store; move the whole folder away first");
+    } else if (!journal.may_have_lost_writes()) {
+      RETURN_IF_ERROR(Reconcile(*copy, journal));
     }
   }
   for (const char* name : Journal::kFileNames) {

@@ -84,7 +84,10 @@ DataFolder::DataFolder(const std::filesystem::path& directory, UniqueFd lock)
 
 DataFolder::~DataFolder() {
   maintenance_.Stop();
-  if (revocations_) Maintain();
+  if (!revocations_) return;
+  // This is the last chance to mend the files from memory.
+  journal_.Maintain(/*verify=*/true);
+  Maintain();
 }
 
 absl::Status DataFolder::Load(Store::Options options) {
@@ -106,6 +109,7 @@ absl::Status DataFolder::Load(Store::Options options) {
                                                              options.on_damage},
                                                             journal_));
     is_lost = is_lost || was_damaged;
+    if (format == 1) LogInfo("migrated the store to format 2, which version 0.1 cannot open");
   }
 
   pins_.emplace(journal_, outbox_);
@@ -157,7 +161,9 @@ absl::Status DataFolder::DeclareJournalLost() {
   const JournalSeen seen = ReadJournalSeen(*store_);
   const auto row = [&](const char* name) { return ParseHex(journal_.Get(name)); };
   const uint64_t identity = RandomIdentity();
-  const uint64_t lineage = row(row_names::kLineage) != 0 ? row(row_names::kLineage) : identity;
+  // It stays the same store, whose backups can still be restored.
+  uint64_t lineage = row(row_names::kLineage);
+  if (lineage == 0) lineage = seen.lineage != 0 ? seen.lineage : identity;
   RETURN_IF_ERROR(journal_.Write(
       {{row_names::kIdentity, SortableHex(identity)},
        {row_names::kLineage, SortableHex(lineage)},

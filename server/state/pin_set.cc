@@ -125,12 +125,12 @@ absl::StatusOr<v1::Pin> PinSet::Remove(const std::string& project, const std::st
   return pin;
 }
 
-absl::Status PinSet::RemoveKeys(const v1::Pin& named, std::span<const Digest> keys) {
+absl::Status PinSet::RemoveKeys(const v1::Pin& pin, std::span<const Digest> keys) {
   const MutexLock lock(write_mutex_);
   const absl::flat_hash_set<Digest> unwanted(keys.begin(), keys.end());
   Journal::Changes changes;
   internal::PinnedKeys removed;
-  for (auto& [row, batch] : BatchesOf(named)) {
+  for (auto& [row, batch] : BatchesOf(pin)) {
     internal::PinnedKeys kept = batch;
     kept.clear_keys();
     for (const std::string& key : batch.keys())
@@ -140,10 +140,10 @@ absl::Status PinSet::RemoveKeys(const v1::Pin& named, std::span<const Digest> ke
         kept.ByteSizeLong() == 0 ? std::nullopt : std::optional(kept.SerializeAsString());
   }
   if (changes.empty()) return absl::OkStatus();
-  v1::Pin pin;
-  pin.ParseFromString(journal_.Get(RowOfPin(named)));
-  pin.set_shaders(pin.shaders() - removed.keys_size());
-  changes[RowOfPin(pin)] = pin.SerializeAsString();
+  v1::Pin stored;
+  stored.ParseFromString(journal_.Get(RowOfPin(pin)));
+  stored.set_shaders(stored.shaders() - removed.keys_size());
+  changes[RowOfPin(pin)] = stored.SerializeAsString();
   RETURN_IF_ERROR(journal_.Write(changes));
   Index(IdOf(pin), removed, false);
   return absl::OkStatus();

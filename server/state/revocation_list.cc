@@ -44,7 +44,7 @@ std::optional<Revocation> RevocationList::Find(const Digest& key,
   // A source's entry of version 0.1 is a copy of its target, and goes with that too.
   for (const Digest& name :
        {key, entry.has_reference() ? Digest::Trusted(entry.target().key()) : key}) {
-    for (const auto* purges : {&purged_, &swept_}) {
+    for (const auto* purges : {&purged_by_key_, &purged_by_filter_}) {
       if (const auto purge = purges->find(name);
           purge != purges->end() && purge->second > entry.stored_after())
         return Revocation{Revocation::Kind::kPurged, "it was purged"};
@@ -74,7 +74,7 @@ bool RevocationList::PutIntoForce(const v1::Invalidation& line) {
     is_new = unproved_.try_emplace({NameOf(line.unproved()), reference}, line.reason()).second;
   } else if (const std::optional<Digest> key = Digest::FromBytes(line.key());
              key && IsPurge(line)) {
-    (line.swept() ? swept_ : purged_)[*key] = line.number();
+    (line.swept() ? purged_by_filter_ : purged_by_key_)[*key] = line.number();
   }
   if (is_new) ++version_;
   return is_new;
@@ -143,8 +143,9 @@ absl::Status RevocationList::Trim() {
   RETURN_IF_ERROR(journal_.Write(changes));
   const WriterLock lock(index_mutex_);
   for (const v1::Invalidation& line : trimmed) {
-    const auto sweep = swept_.find(Digest::Trusted(line.key()));
-    if (sweep != swept_.end() && sweep->second == line.number()) swept_.erase(sweep);
+    const auto sweep = purged_by_filter_.find(Digest::Trusted(line.key()));
+    if (sweep != purged_by_filter_.end() && sweep->second == line.number())
+      purged_by_filter_.erase(sweep);
   }
   return absl::OkStatus();
 }

@@ -17,8 +17,7 @@ struct Revocation {
     /// Its key was purged after it was stored.
     kPurged,
     /// A device found its optimised shader wrong. That holds for the same shader and reference
-    /// under
-    /// any key, since other options or another toolchain can make the same two modules.
+    /// under any key, since other options or another toolchain can make the same two modules.
     kWrong,
     /// The proof of its optimised shader has failed before, likewise under any key.
     kUnproved,
@@ -93,8 +92,8 @@ class RevocationList {
   absl::node_hash_map<ModulePair, std::string> unproved_ ABSL_GUARDED_BY(index_mutex_);
   absl::flat_hash_set<Digest> wrong_artifacts_ ABSL_GUARDED_BY(index_mutex_);
   // The number of each key's latest purge by key, and by filter.
-  absl::flat_hash_map<Digest, uint64_t> purged_ ABSL_GUARDED_BY(index_mutex_);
-  absl::flat_hash_map<Digest, uint64_t> swept_ ABSL_GUARDED_BY(index_mutex_);
+  absl::flat_hash_map<Digest, uint64_t> purged_by_key_ ABSL_GUARDED_BY(index_mutex_);
+  absl::flat_hash_map<Digest, uint64_t> purged_by_filter_ ABSL_GUARDED_BY(index_mutex_);
 };
 
 /// Whether the line withdraws a module under every key.

@@ -158,6 +158,7 @@ TEST_F(UpkeepTest, APinHoldsAgainstAnyPurgeButItsOwnProjects) {
   Restart();
   EXPECT_EQ(daemon_.Json({"pin", "--list"})["shaders"], 4);
   EXPECT_EQ(Purge({"--project", "other"}), "0/0/1");
+  EXPECT_EQ(daemon_.Run({"purge", KeyOf(release + "/1.spv")}).status, 1);
   // The source has two entries.
   EXPECT_EQ(Purge({"--all"}), "0/0/5");
   EXPECT_EQ(Purge({"--all", "--force", "--dry-run"}), "5/0/0");

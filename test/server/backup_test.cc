@@ -49,6 +49,39 @@ TEST_F(BackupAndRestoreTest, BesideItsJournalABackupRevivesNothingThatWasWithdra
   EXPECT_EQ(daemon_.core().data.health().journal_lost_at(), 0);
 }
 
+TEST_F(BackupAndRestoreTest, APurgeByFilterAlsoTakesWhatOnlyTheBackupHad) {
+  const Digest evicted = daemon_.Ask("old", {.project = "old"}).key();
+  daemon_.Ask("kept");
+  ASSERT_THAT(Save(), IsOk());
+  ASSERT_THAT(daemon_.core().local->Erase(std::array{evicted}), IsOk());
+  ASSERT_EQ(daemon_.Purge("project: 'old'").value().purged(), 0);
+  daemon_.Stop();
+  fs::remove_all(daemon_.data() / "rocksdb");
+  ASSERT_THAT(RestoreInto(daemon_.data()), IsOk());
+  daemon_.Start();
+  EXPECT_FALSE(daemon_.Has("old"));
+  EXPECT_TRUE(daemon_.Has("kept"));
+
+  daemon_.Ask("old", {.project = "old"});
+  daemon_.Restart();
+  EXPECT_TRUE(daemon_.Has("old"));
+}
+
+TEST_F(BackupAndRestoreTest, AfterALossOfTheJournalItGivesBackWhatThatForgot) {
+  daemon_.Prewarm({"a"}, "pin: 'before'");
+  ASSERT_THAT(Save(), IsOk());
+  daemon_.Stop();
+  for (const char* name : Journal::kFileNames) fs::remove(daemon_.data() / name);
+  daemon_.Start();
+  const Reply wrong = daemon_.Ban("miscompiled");
+  daemon_.Stop();
+  fs::remove_all(daemon_.data() / "rocksdb");
+  ASSERT_THAT(RestoreInto(daemon_.data()), IsOk());
+  daemon_.Start();
+  EXPECT_EQ(daemon_.core().data.pins().List().at(0).name(), "before");
+  EXPECT_TRUE(daemon_.core().data.revocations().IsBanned(Digest::Of(wrong.code)));
+}
+
 TEST_F(BackupAndRestoreTest, OnANewDiskItBringsItsOwnJournalAndSaysThatThisMayLackSome) {
   const Reply wrong = daemon_.Ban("miscompiled");
   daemon_.Prewarm({"a"}, "pin: '1.0'");

@@ -150,6 +150,14 @@ TEST_F(DataFolderTest, ACacheThatIsDroppedOrRolledBackUndoesNothing) {
   ExpectJournalWhole();
 }
 
+TEST_F(DataFolderTest, AJournalThatIsDeletedWhileTheDaemonRunsIsWrittenAgain) {
+  daemon_.Start();
+  for (const char* name : Journal::kFileNames) fs::remove(daemon_.data() / name);
+  daemon_.Restart();
+  EXPECT_EQ(daemon_.core().data.health().journal_lost_at(), 0);
+  EXPECT_EQ(daemon_.core().data.pins().List().size(), 1);
+}
+
 TEST_F(DataFolderTest, TheLossOfBothCopiesIsDeclaredAndTheCacheGivesItsBansBack) {
   for (const Damage damage : kDamages) {
     SCOPED_TRACE(absl::StrCat("damage ", damage));

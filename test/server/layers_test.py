@@ -1,4 +1,4 @@
-"""The folders of server/ depend on one another only in the order that the manual gives."""
+"""The folders of server/ depend on one another only as the manual says."""
 
 import re
 import unittest
@@ -19,15 +19,18 @@ def documented_layers():
 
 class LayersTest(unittest.TestCase):
     def test_the_manual_lists_every_folder(self):
-        folders = [path.name for path in (ROOT / "server").iterdir() if path.is_dir()]
+        folders = [each.name for each in ROOT.glob("server/*")
+                   if each.is_dir()]
         self.assertCountEqual(documented_layers(), folders)
 
     def test_a_folder_includes_only_those_above_it(self):
         layers = documented_layers()
         for path in (ROOT / "server").glob("*/*.[ch]*"):
             own = path.parent.name
-            for other in set(re.findall(r'#include "server/(\w+)/', path.read_text())) - {own}:
-                self.assertLess(layers[other], layers[own], f"{path} includes {other}/")
+            used = re.findall(r'#include "server/(\w+)/', path.read_text())
+            for other in set(used) - {own}:
+                self.assertLess(layers[other], layers[own],
+                                f"{path} includes {other}/")
 
 
 if __name__ == "__main__":

@@ -48,6 +48,27 @@ TEST_F(PurgeTest, AKeyThatWasEvictedIsStillWithdrawnByItsRequestId) {
   EXPECT_EQ(daemon_.Log().at(0).request_id(), daemon_.RequestFor("a").request_id.bytes());
 }
 
+TEST_F(PurgeTest, AnEvictedKeyIsNotTakenPastTheOtherFilters) {
+  const Digest key = daemon_.Ask("a", {.project = "racer"}).key();
+  EvictAll();
+  for (const char* filter :
+       {"project: 'other'", "older_than_seconds: 3600", "verdicts: 'fallback'"})
+    EXPECT_THAT(daemon_.Purge(filter, {key}).value().unknown_keys(), ElementsAre(key.bytes()))
+        << filter;
+  EXPECT_THAT(daemon_.Log(), ::testing::IsEmpty());
+  EXPECT_EQ(Purge("project: 'racer'", {key}), "1/0/0");
+}
+
+TEST_F(PurgeTest, ASourceTakesAlongAnEvictedSourceOfTheSameSpirv) {
+  const Digest key = daemon_.Ask(SourceOf("a", "one")).key();
+  daemon_.Ask(SourceOf("a", "other"));
+  EvictAll();
+  EXPECT_EQ(Purge("", {key}), "3/0/0");
+  EXPECT_THAT(daemon_.Log(), ::testing::Contains(::testing::Property(
+                                 &v1::Invalidation::request_id,
+                                 daemon_.RequestFor(SourceOf("a", "other")).request_id.bytes())));
+}
+
 TEST_F(PurgeTest, AKeyOfWhichNothingIsKnownIsLoggedAndReported) {
   const Digest key = Digest::Of("never seen");
   const v1::PurgeCounts counts = daemon_.PurgeKey(key).value();

@@ -148,7 +148,7 @@ TEST(ServingPropertyTest, NothingWithdrawnIsEverServedAgain) {
     const std::array<std::string, 4> shaders = {"plain", "miscompiled", "unprovable",
                                                 "crashes-driver"};
     for (int step = 0; step < 60; ++step) {
-      const std::string shader = shaders.at(Below(shaders.size()));
+      const std::string& shader = shaders.at(Below(shaders.size()));
       const std::string input = Below(3) == 0 ? SourceOf(shader, std::to_string(Below(2))) : shader;
       const Asking how{.verify = std::array{kOff, kOff, kBestEffort, kRequired}.at(Below(4)),
                        .define = Below(2) == 0 ? "" : "X"};

@@ -18,7 +18,8 @@ class EvictionTest : public ::testing::Test {
   static Digest KeyOf(char name) { return Digest::Of({&name, 1}); }
 
   absl::Status Put(char name, const Requester& requester) {
-    return store_->Put(KeyOf(name), RecordKind::kShader, std::string(190'000, name), {}, {requester});
+    return store_->Put(KeyOf(name), RecordKind::kShader, std::string(190'000, name), {},
+                       {requester});
   }
   void PutAll(std::string_view names, const Requester& requester) {
     for (const char name : names) ASSERT_THAT(Put(name, requester), IsOk());
@@ -44,12 +45,13 @@ class EvictionTest : public ::testing::Test {
   absl::flat_hash_set<Digest> pinned_;
   std::vector<Digest> evicted_;
   std::atomic<uint64_t> now_ = 1'000'000'000;
-  const std::unique_ptr<Store> store_ = Store::Open({.directory = folder_.path(),
-                                                     .max_bytes = 1'000'000,
-.is_pinned = [this](const Digest& key) { return pinned_.contains(key); },
-.on_eviction = [this](const Digest& key) { evicted_.push_back(key); },
-                                                     .now = [this] { return now_.load(); }})
-                                            .value();
+  const std::unique_ptr<Store> store_ =
+      Store::Open({.directory = folder_.path(),
+                   .max_bytes = 1'000'000,
+                   .is_pinned = [this](const Digest& key) { return pinned_.contains(key); },
+                   .on_eviction = [this](const Digest& key) { evicted_.push_back(key); },
+                   .now = [this] { return now_.load(); }})
+          .value();
 };
 
 TEST_F(EvictionTest, WhatNobodyHasAskedForGoesBeforeWhatIsInUse) {
@@ -121,10 +123,11 @@ TEST(TransactionTest, WhateverWasDoneUndoingItLeavesNoBytes) {
         return transaction.Park(key(i));
       };
       const absl::Status status =
-          Below(2) == 1
-              ? store->Change(change)
-              : store->Put(key(i), RecordKind::kShader, "value", {&blob, Below(2)},
-                           {.requester = {.is_farm = Below(2) == 1}, .target = key(Below(3)), .marks = {kMarks[Below(2)]}});
+          Below(2) == 1 ? store->Change(change)
+                        : store->Put(key(i), RecordKind::kShader, "value", {&blob, Below(2)},
+                                     {.requester = {.is_farm = Below(2) == 1},
+                                      .target = key(Below(3)),
+                                      .marks = {kMarks[Below(2)]}});
       RC_ASSERT(status.ok());
     }
     for (size_t i = 0; i < 3; ++i) {

@@ -42,7 +42,8 @@ TEST(IndexTest, TagsAndTombstonesFollowTheirRecordsThroughAnyChanges) {
     }
     for (const auto& [number, cause] : causes)
       RC_ASSERT(store->view().TombstoneOf(KeyOf(number)).value()->cause == cause);
-    for (const auto& [number, tag] : live) RC_ASSERT(Erase(*store, number, RemovalCause::kPurged).ok());
+    for (const auto& [number, tag] : live)
+      RC_ASSERT(Erase(*store, number, RemovalCause::kPurged).ok());
     RC_ASSERT(store->Change([](Transaction& change) { return change.TrimTombstones(0); }).ok());
     RC_ASSERT(store->usage().totals.bytes == uint64_t{0});
   });
@@ -52,7 +53,9 @@ TEST(IndexTest, OnlyTheLatestTombstonesAreKept) {
   const TempDir folder;
   const auto store = Store::Open({folder.path(), 64 << 10}).value();
   for (size_t number = 0; number < 500; ++number) {
-    ASSERT_THAT(store->Put(KeyOf(number), RecordKind::kShader, "", {}, {.index_entry = IndexEntry()}), IsOk());
+    ASSERT_THAT(
+        store->Put(KeyOf(number), RecordKind::kShader, "", {}, {.index_entry = IndexEntry()}),
+        IsOk());
     ASSERT_THAT(Erase(*store, number, RemovalCause::kPurged), IsOk());
   }
   EXPECT_FALSE(store->view().TombstoneOf(KeyOf(0)).value());

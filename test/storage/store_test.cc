@@ -45,17 +45,18 @@ TEST_F(StoreTest, KeepsABlobOnceAndCompressed) {
 TEST_F(StoreTest, MarksAreListedInPagesAndLastAsLongAsTheirRecords) {
   auto store = Open();
   for (size_t i = 0; i < 5; ++i)
-    ASSERT_THAT(store->Put(KeyOf(i), RecordKind::kShader, "", {}, {.marks = {Mark::kNeedsUpload}}), IsOk());
+    ASSERT_THAT(store->Put(KeyOf(i), RecordKind::kShader, "", {}, {.marks = {Mark::kNeedsUpload}}),
+                IsOk());
   ASSERT_THAT(Put(*store, 0, "replaced"), IsOk());
-  ASSERT_THAT(store->Erase(std::array{KeyOf(1)}, RemovalCause::kEvicted),
-              IsOk());
+  ASSERT_THAT(store->Erase(std::array{KeyOf(1)}, RemovalCause::kEvicted), IsOk());
   store = nullptr;
   store = Open();
   EXPECT_EQ(store->totals().count(Mark::kNeedsUpload), 3);
-EXPECT_EQ(store->totals().count(Mark::kNeedsCheck), 0);
+  EXPECT_EQ(store->totals().count(Mark::kNeedsCheck), 0);
   std::vector<Digest> keys = store->view().ListMarked(Mark::kNeedsUpload, std::nullopt, 2).value();
   ASSERT_EQ(keys.size(), 2);
-  const std::vector<Digest> rest = store->view().ListMarked(Mark::kNeedsUpload, keys.back(), 2).value();
+  const std::vector<Digest> rest =
+      store->view().ListMarked(Mark::kNeedsUpload, keys.back(), 2).value();
   keys.insert(keys.end(), rest.begin(), rest.end());
   EXPECT_THAT(keys, ::testing::UnorderedElementsAre(KeyOf(2), KeyOf(3), KeyOf(4)));
 }

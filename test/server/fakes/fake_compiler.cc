@@ -111,8 +111,10 @@ absl::StatusOr<internal::WorkerMessage> FakeCompiler::Run(const internal::Job& j
   while (is_paused_ && !interrupted) std::this_thread::sleep_for(std::chrono::microseconds(200));
   --paused_;
   if (interrupted) return absl::CancelledError("was interrupted");
-  if (deaths_to_come > 0 && deaths_to_come-- > 0)
+  if (deaths_to_come > 0) {
+    --deaths_to_come;
     return absl::UnavailableError("the worker was killed");
+  }
 
   internal::WorkerMessage message;
   absl::StatusOr<internal::Compiled> compiled = internal::Compiled();
