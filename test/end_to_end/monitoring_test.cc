@@ -192,7 +192,7 @@ TEST_F(MonitoringTest, EvictionsNewToolchainsAndMissingChecksAreToldApart) {
   const std::string path = Shaders("first", 0, 1) + "/0.spv";
   Restart({"--max-size", "128KiB"});
   Compile(path);
-  Compile(Shaders("more", 1, 80));
+  Compile(Shaders("more", 1, 55));
   ExpectMiss("evicted", path);
   Restart({"--toolchain", *NewerTools()});
   ExpectMiss("new_toolchain", path);

@@ -158,11 +158,11 @@ TEST_F(UpkeepTest, APinHoldsAgainstAnyPurgeButItsOwnProjects) {
   Restart();
   EXPECT_EQ(daemon_.Json({"pin", "--list"})["shaders"], 4);
   EXPECT_EQ(Purge({"--project", "other"}), "0/0/1");
-  EXPECT_EQ(daemon_.Run({"purge", KeyOf(release + "/1.spv")}).status, 1);
   // The source has two entries.
   EXPECT_EQ(Purge({"--all"}), "0/0/5");
   EXPECT_EQ(Purge({"--all", "--force", "--dry-run"}), "5/0/0");
   EXPECT_EQ(Purge({"--project", "game", "--dry-run"}), "4/1/0");
+  EXPECT_EQ(daemon_.Run({"purge", KeyOf(release + "/1.spv")}).status, 1);
   EXPECT_EQ(daemon_.Run({"pin", "1.0", "--remove"}).status, 1);
   EXPECT_EQ(daemon_.Run({"pin", "1.0", "--remove", "--project", "game"}).status, 0);
   EXPECT_EQ(Purge({"--all"}), "5/0/0");
