@@ -59,7 +59,7 @@ absl::Status History::Record() {
   const MutexLock lock(mutex_);
   Add(unwritten_, counters_.TakeRecentActivity());
   if (unwritten_.ByteSizeLong() == 0) return absl::OkStatus();
-  const v1::Activity& recent = unwritten_;
+  v1::Activity recent = unwritten_;
   RETURN_IF_ERROR(store_.Change([now = now_(), &recent](Transaction& transaction) {
     for (const Span& span : kSpans) RETURN_IF_ERROR(AddTo(transaction, span, now, recent));
     return absl::OkStatus();
