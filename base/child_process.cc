@@ -198,8 +198,4 @@ absl::Status ChildProcess::Reap() {
   return absl::AbortedError(absl::StrCat("crashed (", strsignal(signal), ")"));
 }
 
-std::filesystem::path SiblingProgram(const std::string& name) {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
-}
-
 }  // namespace shadercache

@@ -74,7 +74,4 @@ class ChildProcess {
   std::optional<int> exit_status_;
 };
 
-/// The path of a program that is installed beside the running one.
-std::filesystem::path SiblingProgram(const std::string& name);
-
 }  // namespace shadercache

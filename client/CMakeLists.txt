@@ -1,10 +1,15 @@
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
+shadercache_library(shadercache_net
+  SOURCES net/grpc_channel.cc net/credentials.cc net/grpc_wire.cc net/http2_session.cc net/socket.cc
+          net/tls.cc net/transport.cc
+  PUBLIC shadercache_messages OpenSSL::SSL
+  PRIVATE PkgConfig::nghttp2 shadercache_source)
+
 shadercache_library(shadercache_rpc
-  SOURCES rpc/batch_exchange.cc rpc/cache_calls.cc rpc/call.cc rpc/connection.cc
-          rpc/credentials.cc rpc/driver_cache_exchange.cc rpc/retry.cc rpc/server_list.cc
-  PUBLIC shadercache_messages absl::function_ref
-  PRIVATE gRPC::grpc++ OpenSSL::Crypto shadercache_source)
+  SOURCES rpc/batch_exchange.cc rpc/cache_calls.cc rpc/channel_set.cc rpc/connection.cc
+          rpc/driver_cache_exchange.cc rpc/retry.cc rpc/rpc.cc rpc/server_list.cc
+  PUBLIC shadercache_net absl::function_ref)
 
 shadercache_library(shadercache_source
   SOURCES source/file_names.cc source/gather.cc source/text_file.cc
@@ -31,12 +36,30 @@ add_executable(shadercache
   cli/build_id.cc
   cli/common_options.cc cli/compile_command.cc cli/compile_files.cc cli/compile_reporter.cc
   cli/explain_command.cc cli/farm_options.cc cli/local_daemon.cc cli/main.cc
-  cli/overwrite_check.cc cli/pack_check_command.cc cli/pack_command.cc
+  cli/outage_note.cc cli/overwrite_check.cc cli/pack_check_command.cc cli/pack_command.cc
   cli/prewarm/job_feed.cc cli/prewarm/job_report.cc cli/prewarm/shader_stream.cc
   cli/prewarm_command.cc cli/profile.cc cli/reverify_command.cc cli/selftest_command.cc
   cli/standard_streams.cc cli/stats_command.cc cli/upkeep_commands.cc cli/verify_command.cc)
 target_link_libraries(shadercache PRIVATE
   shadercache_admin_client shadercache_cli_files shadercache_fossilize shadercache_manifest
-  shadercache_pack_writer shadercache_process OpenSSL::SSL)
+  shadercache_pack_writer)
 
-add_subdirectory(examples)
+set(client_products shadercache shadercache_shared shadercache_static VkLayer_shadercache)
+if(SHADERCACHE_CLIENT_ONLY)
+  # Loading the C++ runtime would take as long as all the rest of a hit.
+  target_link_options(shadercache PRIVATE -static-libstdc++ -static-libgcc)
+  # The names of the functions would add a quarter to what a game ships.
+  foreach(library shadercache_shared VkLayer_shadercache)
+    target_link_options(${library} PRIVATE $<$<CONFIG:Release>:-s>)
+  endforeach()
+  install(TARGETS ${client_products} RUNTIME DESTINATION bin LIBRARY DESTINATION lib
+    ARCHIVE DESTINATION lib)
+else()
+  add_custom_target(client ALL)
+  if(SHADERCACHE_CLIENT_SOURCES)
+    include(${PROJECT_SOURCE_DIR}/cmake/thin_client.cmake)
+    add_dependencies(client thin_client)
+  else()
+    add_dependencies(client ${client_products})
+  endif()
+endif()

@@ -1,7 +1,16 @@
 # What is installed, and the relocatable archive: `cpack --config build/CPackConfig.cmake`. The .deb
 # leaves out the component "bundled".
 
-set(programs shadercache shadercached shadercache-worker shadercache-optimiser shadercache-front-end)
+set(programs shadercached shadercache-worker shadercache-optimiser shadercache-front-end)
+set(client_libraries)
+set(static_requires)
+if(NOT SHADERCACHE_CLIENT_SOURCES)
+  # Otherwise the client's own build installs these.
+  list(APPEND programs shadercache)
+  set(client_libraries shadercache_shared VkLayer_shadercache)
+  install(TARGETS shadercache_static DESTINATION lib)
+  set(static_requires "libnghttp2 protobuf openssl absl_statusor absl_flat_hash_map absl_str_format libzstd zlib")
+endif()
 
 # A driver that the worker loads may need a newer C++ runtime than ours, and a process can hold only
 # one. So the host's comes first, and ours is for a host that has none.
@@ -14,14 +23,14 @@ foreach(program IN LISTS programs)
   target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
 endforeach()
 
-foreach(library shadercache_shared VkLayer_shadercache)
+foreach(library IN LISTS client_libraries)
   set_target_properties(${library} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/shadercache")
   target_link_options(${library} PRIVATE LINKER:--disable-new-dtags)
 endforeach()
 
-install(TARGETS ${programs} shadercache_shared VkLayer_shadercache RUNTIME_DEPENDENCY_SET libraries
+install(TARGETS ${programs} ${client_libraries} RUNTIME_DEPENDENCY_SET libraries
   RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
-install(TARGETS shadercache_pack shadercache_static DESTINATION lib)
+install(TARGETS shadercache_pack DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/vulkan ${PROJECT_BINARY_DIR}/share/shadercache
   DESTINATION share)
@@ -51,6 +60,13 @@ install(SCRIPT package/notices.cmake ALL_COMPONENTS)
 # These are compiled in, or copied.
 install(CODE [[copy_notices_of_packages(directx-headers-dev glslang-dev libcli11-dev libjs-chart.js
   libvulkan-dev libvulkan-volk-dev libxxhash-dev nlohmann-json3-dev spirv-headers spirv-tools)]])
+if(SHADERCACHE_CLIENT_SOURCES)
+  install(CODE [[copy_notices_of_packages(libzstd-dev zlib1g-dev)]])
+  foreach(library abseil boringssl nghttp2 protobuf)
+    install(FILES ${SHADERCACHE_CLIENT_SOURCES}/${library}/debian/copyright
+      DESTINATION share/doc/shadercache/third-party RENAME ${library}.txt)
+  endforeach()
+endif()
 install(CODE [[
   file(GLOB_RECURSE carried "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/shadercache/*")
   copy_notices_of_libraries(${carried})]] COMPONENT bundled)
@@ -59,7 +75,8 @@ install(FILES ${PROJECT_SOURCE_DIR}/.tools/vkd3d/AUTHORS ${PROJECT_SOURCE_DIR}/.
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(shadercacheConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES package/shadercacheConfig.cmake package/shadercacheShaders.cmake
+configure_file(package/shadercacheConfig.cmake.in shadercacheConfig.cmake @ONLY)
+install(FILES package/shadercacheShaders.cmake ${CMAKE_CURRENT_BINARY_DIR}/shadercacheConfig.cmake
               ${CMAKE_CURRENT_BINARY_DIR}/shadercacheConfigVersion.cmake
   DESTINATION lib/cmake/shadercache)
 foreach(package shadercache shadercache-pack shadercache-static)

@@ -5,10 +5,10 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(
-  build-essential ccache cmake ninja-build pkg-config
+  build-essential ccache cmake dpkg-dev ninja-build pkg-config
   directx-headers-dev glslang-dev glslang-tools libabsl-dev libcli11-dev libcpp-httplib-dev
   libcurl4-openssl-dev libgrpc++-dev libgrpc-dev libhiredis-dev libmimalloc-dev libpng-dev
-  libjs-chart.js libprotobuf-dev libpugixml-dev librocksdb-dev libseccomp-dev libspdlog-dev
+  libjs-chart.js libnghttp2-dev libprotobuf-dev libpugixml-dev librocksdb-dev libseccomp-dev libspdlog-dev
   libssl-dev libtomlplusplus-dev libvkd3d-dev libvulkan-dev libvulkan-volk-dev libxxhash-dev libzstd-dev
   mesa-vulkan-drivers nlohmann-json3-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
   spirv-headers spirv-tools zlib1g-dev
@@ -16,9 +16,7 @@ packages=(
 )
 # The build needs none of these, so they are installed while it runs.
 later_packages=()
-targets=(
-  shadercache shadercached shadercache_pack shadercache_static VkLayer_shadercache example_shaders
-)
+targets=(client shadercached shadercache_pack example_shaders)
 configure=()
 with_cluster=false
 with_tests=false
@@ -123,6 +121,19 @@ build_newer_vkd3d() {
     "going on without, so DXIL is served but not translated or smoke-tested" >&2
 }
 
+fetch_client_sources() {
+  local folder=$PWD/.tools/client-sources
+  if [[ ! -e $folder/complete ]]; then
+    echo "Unpacking the client's libraries into .tools"
+    if ! deploy/fetch_client_sources.sh "$folder" >build/client-sources.log 2>&1; then
+      echo "That failed, as build/client-sources.log tells:" \
+        "going on with a client that links the system's shared libraries" >&2
+      folder=
+    fi
+  fi
+  configure+=("-DSHADERCACHE_CLIENT_SOURCES=$folder")
+}
+
 steps=()
 in_background() {
   "$@" &
@@ -146,6 +157,7 @@ mkdir -p build
 trap finish_steps EXIT
 in_background install_from_conda
 install_packages "${packages[@]}"
+fetch_client_sources
 cmake --preset default "${configure[@]}" >build/configure.log
 in_background install_the_rest
 in_background build_newer_vkd3d

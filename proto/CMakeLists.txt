@@ -3,10 +3,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # Digests, canonical options and request ids: free of gRPC and protobuf.
 shadercache_library(shadercache_identity
-  SOURCES identity/digest.cc identity/front_end_options.cc identity/options.cc
+  SOURCES identity/checksum.cc identity/digest.cc identity/front_end_options.cc identity/options.cc
           identity/request_id.cc
   PRIVATE OpenSSL::Crypto)
-shadercache_compile_alone(identity/digest.cc)
+shadercache_compile_alone(identity/checksum.cc identity/digest.cc)
 
 shadercache_library(shadercache_source_bundle SOURCES source/bundle.cc source/directives.cc)
 
@@ -18,6 +18,11 @@ file(GLOB_RECURSE all_protos CONFIGURE_DEPENDS *.proto)
 
 # Makes a library of what protoc writes for the named files: "cpp" messages or "grpc" services.
 function(generated_library name kind)
+  if(SHADERCACHE_CLIENT_ONLY)
+    set(protoc ${SHADERCACHE_PROTOC} --cpp_opt=lite)
+  else()
+    set(protoc protobuf::protoc --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+  endif()
   foreach(stem IN LISTS ARGN)
     set(base shadercache/${stem})
     if(kind STREQUAL "grpc")
@@ -25,8 +30,7 @@ function(generated_library name kind)
     endif()
     add_custom_command(
       OUTPUT ${generated}/${base}.pb.cc ${generated}/${base}.pb.h
-      COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --${kind}_out=${fresh}
-              --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>
+      COMMAND ${protoc} -I ${CMAKE_CURRENT_SOURCE_DIR} --${kind}_out=${fresh}
               ${CMAKE_CURRENT_SOURCE_DIR}/shadercache/${stem}.proto
       COMMAND ${CMAKE_COMMAND} -E copy_if_different ${fresh}/${base}.pb.cc ${generated}/${base}.pb.cc
       COMMAND ${CMAKE_COMMAND} -E copy_if_different ${fresh}/${base}.pb.h ${generated}/${base}.pb.h
@@ -37,9 +41,23 @@ function(generated_library name kind)
   target_include_directories(${name} SYSTEM PUBLIC ${generated})
 endfunction()
 
-generated_library(shadercache_generated_messages cpp
+set(contract
   v1/activity v1/admin v1/cache v1/d3d v1/driver_caches v1/farm v1/miss v1/options v1/reflection
-  v1/report v1/shader v1/upkeep
+  v1/report v1/shader v1/upkeep)
+set(json ${output}/generated/shadercache/v1/json)
+set_source_files_properties(${json}.cc PROPERTIES COMPILE_OPTIONS -Os)
+shadercache_library(shadercache_messages
+  SOURCES conversions.cc driver_cache_checks.cc json.cc json_values.cc valid_utf8.cc ${json}.cc
+  PUBLIC shadercache_identity shadercache_generated_messages nlohmann_json::nlohmann_json)
+
+if(SHADERCACHE_CLIENT_ONLY)
+  generated_library(shadercache_generated_messages cpp ${contract})
+  target_link_libraries(shadercache_generated_messages PUBLIC protobuf::libprotobuf-lite)
+  configure_file(${json}.h ${generated}/shadercache/v1/json.h COPYONLY)
+  return()
+endif()
+
+generated_library(shadercache_generated_messages cpp ${contract}
   internal/entry internal/farm internal/fleet internal/front_end internal/optimiser internal/worker)
 target_link_libraries(shadercache_generated_messages PUBLIC protobuf::libprotobuf)
 # protoc gives two tables the same names in every file, so a batch renames them. Other versions of
@@ -60,6 +78,15 @@ endif()
 generated_library(shadercache_services grpc v1/admin v1/cache v1/driver_caches v1/farm v1/upkeep)
 target_link_libraries(shadercache_services PUBLIC shadercache_generated_messages gRPC::grpc++)
 
-shadercache_library(shadercache_messages
-  SOURCES conversions.cc driver_cache_checks.cc entry_checks.cc json.cc valid_utf8.cc
-  PUBLIC shadercache_identity shadercache_generated_messages nlohmann_json::nlohmann_json)
+target_sources(shadercache_messages PRIVATE entry_checks.cc read_options.cc)
+
+add_executable(json-generator json_generator.cc)
+target_link_libraries(json-generator PRIVATE shadercache_defaults shadercache_generated_messages)
+set_target_properties(json-generator PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_custom_command(OUTPUT ${json}.h ${json}.cc
+  COMMAND json-generator ${fresh}/json.h ${fresh}/json.cc
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different ${fresh}/json.h ${json}.h
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different ${fresh}/json.cc ${json}.cc
+  DEPENDS json-generator)
+add_custom_target(shadercache_json_code DEPENDS ${json}.h ${json}.cc)
+add_dependencies(shadercache_messages shadercache_json_code)

@@ -1,18 +1,7 @@
-pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-
-file(GLOB store_sources CONFIGURE_DEPENDS *.cc)
-list(FILTER store_sources EXCLUDE REGEX "/(fossilize|platform)[.]cc$")
-shadercache_library(shadercache_storage
-  SOURCES ${store_sources}
-  PUBLIC shadercache_identity
-  PRIVATE PkgConfig::rocksdb PkgConfig::zstd)
-
-# The rest goes into the client library too.
+# These go into the client library too.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # What a game links. It takes none of the project's defaults, so that it needs no Abseil.
-find_package(ZLIB REQUIRED)
 add_library(shadercache_pack_reader STATIC
   pack/format.cc pack/reader.cc pack/untranscode.cc platform.cc)
 target_include_directories(shadercache_pack_reader PUBLIC ${PROJECT_SOURCE_DIR})
@@ -21,7 +10,7 @@ target_compile_options(shadercache_pack_reader PRIVATE
 target_link_libraries(shadercache_pack_reader PRIVATE PkgConfig::zstd ZLIB::ZLIB)
 
 shadercache_library(shadercache_local_cache
-  SOURCES local/cache.cc local/segment.cc
+  SOURCES local/cache.cc local/segment.cc local/shared_cap.cc
   PUBLIC shadercache_identity shadercache_pack_reader)
 
 find_package(SPIRV-Headers CONFIG REQUIRED)
@@ -34,11 +23,24 @@ shadercache_library(shadercache_fossilize
   SOURCES fossilize.cc
   PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
+shadercache_compile_alone(local/segment.cc pack/transcode.cc)
+
+if(SHADERCACHE_CLIENT_ONLY)
+  return()
+endif()
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+
+pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
+file(GLOB store_sources CONFIGURE_DEPENDS *.cc)
+list(FILTER store_sources EXCLUDE REGEX "/(fossilize|platform)[.]cc$")
+shadercache_library(shadercache_storage
+  SOURCES ${store_sources}
+  PUBLIC shadercache_identity
+  PRIVATE PkgConfig::rocksdb PkgConfig::zstd)
+
 find_package(CURL REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
 file(GLOB bucket_sources CONFIGURE_DEPENDS shared/*.cc)
 shadercache_library(shadercache_bucket
   SOURCES ${bucket_sources}
   PRIVATE shadercache_identity CURL::libcurl pugixml::pugixml)
-
-shadercache_compile_alone(local/segment.cc pack/transcode.cc access_stats.cc)

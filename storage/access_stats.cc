@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "proto/identity/checksum.h"
 
 namespace shadercache {
 namespace {
@@ -19,7 +18,7 @@ void Remember(ProjectId project, absl::InlinedVector<ProjectId, 2>& projects) {
 
 }  // namespace
 
-uint64_t StableHash(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
+uint64_t StableHash(std::string_view text) { return Xxh3(text); }
 
 void Accesses::Add(const Requester& requester, uint64_t count) {
   if (!requester.is_farm) by_engines += count;

@@ -26,7 +26,7 @@ shadercache_library(shadercache_test_processes
 shadercache_library(shadercache_test_programs
   SOURCES support/programs.cc
   PUBLIC shadercache_test_processes shadercache_admin_client shadercache_engine shadercache_process)
-add_dependencies(shadercache_test_programs shadercache shadercached example_shaders)
+add_dependencies(shadercache_test_programs client shadercached example_shaders)
 
 shadercache_library(shadercache_test_cluster
   SOURCES support/cluster_servers.cc

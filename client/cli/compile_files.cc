@@ -9,6 +9,7 @@
 
 #include "client/cli/compile_cost.h"
 #include "client/cli/compile_reporter.h"
+#include "client/cli/outage_note.h"
 #include "client/cli/profile.h"
 #include "client/cli/text.h"
 #include "proto/size_limits.h"
@@ -19,6 +20,8 @@ namespace {
 // Several batches are in flight at once, so that one slow shader leaves no worker idle.
 constexpr size_t kThreads = 4;
 constexpr size_t kBatchFiles = 128;
+// Long enough for a daemon to be restarted or upgraded in the middle of a build.
+constexpr uint32_t kReconnectMs = 30'000;
 // A batch must fit in one message, or its last misses would wait for all the earlier ones.
 constexpr size_t kBatchBytes = kMessageBudgetBytes - 128 * 1024;
 
@@ -89,15 +92,6 @@ std::vector<File> ReadBatch(Run& run) {
   return files;
 }
 
-// A running daemon also answers "unavailable", for a shader whose workers keep being killed.
-bool IsDaemonUnreachable(const Arguments& arguments) {
-  const Deadline soon = Deadline::clock::now() + CallLimits().retry_timeout;
-  const AdminClient client(arguments.server, arguments.credentials,
-                           {.deadline = std::min(arguments.deadline, soon), .retry_timeout = {}});
-  const absl::Status status = client.Identify().status();
-  return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
-}
-
 // Takes batches off the list until none are left, or until the daemon is found to be unreachable.
 void CompileBatches(Run& run) {
   const auto has_work = [&] {
@@ -111,9 +105,11 @@ void CompileBatches(Run& run) {
                                       file.task->input.c_str()));
       requests.back().digest = &file.digest;
     }
-    bool unavailable = false;
     const auto take = [&](size_t i, const shc::Result& result) {
-      unavailable = unavailable || result->status == SHC_UNAVAILABLE;
+      // A running daemon also answers "unavailable", for a shader whose workers keep being killed.
+      if (result->status == SHC_UNAVAILABLE &&
+          std::string_view(result->message).starts_with(kCannotReach))
+        run.daemon_is_unreachable = true;
       const FileTask& task = *files[i].task;
       const Input& input = files[i].input;
       if (result->status != SHC_OK) return run.reporter.Failed(task, input.Locate(result->message));
@@ -123,8 +119,6 @@ void CompileBatches(Run& run) {
                      : run.reporter.Failed(task, std::string(delivered.message()));
     };
     run.client.GetMany(run.profile, requests, MillisUntil(run.arguments.deadline), take);
-    if (unavailable && has_work() && IsDaemonUnreachable(run.arguments))
-      run.daemon_is_unreachable = true;
   }
 }
 
@@ -145,6 +139,10 @@ bool CompileFiles(const Arguments& arguments, OutputKind kind, const Deliver& de
   desc.tls_key = arguments.credential_sources.tls_key.c_str();
   // A build must never get a shader that has been withdrawn.
   desc.local_cache = "none";
+  const bool was_down = IsKnownToBeDown(arguments.server);
+  // With no time to retry, it makes one attempt.
+  if (was_down) desc.patience_ms = 1;
+  desc.reconnect_ms = kReconnectMs;
   const shc::Client client(desc);
   const shc::Profile profile = client ? MakeProfile(arguments) : nullptr;
   if (profile == nullptr) {
@@ -164,8 +162,14 @@ bool CompileFiles(const Arguments& arguments, OutputKind kind, const Deliver& de
   Run run{client, profile, arguments, work, deliver, reporter};
   {
     const size_t batches = std::max(work.tasks.size() / kBatchFiles, bytes / kBatchBytes) + 1;
-    std::vector<std::jthread> threads(std::min(kThreads, batches));
-    for (std::jthread& thread : threads) thread = std::jthread([&] { CompileBatches(run); });
+    std::vector<std::jthread> others(std::min(kThreads, batches) - 1);
+    for (std::jthread& thread : others) thread = std::jthread([&] { CompileBatches(run); });
+    CompileBatches(run);
+  }
+  if (run.daemon_is_unreachable) {
+    NoteOutage(arguments.server);
+  } else if (was_down) {
+    ForgetOutage();
   }
   if (run.next < work.tasks.size()) reporter.Skipped(std::span(work.tasks).subspan(run.next));
   return reporter.Finish();

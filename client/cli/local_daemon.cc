@@ -16,8 +16,8 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
-#include "base/child_process.h"
 #include "base/files.h"
+#include "base/sibling_program.h"
 #include "base/status_macros.h"
 #include "base/unix_socket.h"
 #include "base/user_directories.h"

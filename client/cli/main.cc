@@ -145,6 +145,34 @@ CLI::App* AddBackup(CLI::App& app, Arguments& arguments) {
   return &command;
 }
 
+CLI::App* AddStats(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("stats", "Show how the daemon is doing");
+  AddCommonOptions(command, arguments);
+  return &command;
+}
+
+CLI::App* AddStop(CLI::App& app, Arguments& /*arguments*/) {
+  return app.add_subcommand("stop", "Stop your own daemon, or one on a Unix socket");
+}
+
+// Describing every command takes a sixth of the time of a hit, so one that is plainly named is
+// described alone.
+void AddCommands(CLI::App& app, Arguments& arguments, const std::vector<std::string_view>& words) {
+  using Command = std::pair<std::string_view, CLI::App* (*)(CLI::App&, Arguments&)>;
+  const std::vector<Command> commands = {
+      {"compile", AddCompile},   {"pack", AddPack},       {"prewarm", AddPrewarm},
+      {"jobs", AddJobs},         {"pin", AddPin},         {"purge", AddPurge},
+      {"verify", AddVerify},     {"explain", AddExplain}, {"reverify", AddReverify},
+      {"selftest", AddSelfTest}, {"stats", AddStats},     {"doctor", AddDoctor},
+      {"backup", AddBackup},     {"stop", AddStop}};
+  const size_t first = !words.empty() && words[0] == "--server" ? 2 : 0;
+  const auto named =
+      std::ranges::find(commands, first < words.size() ? words[first] : "", &Command::first);
+  for (const Command& command : commands) {
+    if (named == commands.end() || &command == &*named) command.second(app, arguments);
+  }
+}
+
 int Stop(const std::string& server, const Credentials& credentials) {
   const absl::StatusOr<std::string> address = server.empty() ? FindLocalDaemon() : server;
   if (absl::IsNotFound(address.status())) return 0;
@@ -170,21 +198,7 @@ int RunCommand(int argc, char** argv, int& error_status) {
   app.require_subcommand(1)->fallthrough();
   app.set_version_flag("--version", SHADERCACHE_VERSION);
   AddServerOptions(app, arguments);
-  const CLI::App* compile = AddCompile(app, arguments);
-  const CLI::App* pack = AddPack(app, arguments);
-  const CLI::App* prewarm = AddPrewarm(app, arguments);
-  const CLI::App* jobs = AddJobs(app, arguments);
-  const CLI::App* pin = AddPin(app, arguments);
-  const CLI::App* purge = AddPurge(app, arguments);
-  const CLI::App* verify = AddVerify(app, arguments);
-  const CLI::App* explain = AddExplain(app, arguments);
-  const CLI::App* reverify = AddReverify(app, arguments);
-  const CLI::App* selftest = AddSelfTest(app, arguments);
-  AddCommonOptions(*app.add_subcommand("stats", "Show how the daemon is doing"), arguments);
-  const CLI::App* doctor = AddDoctor(app, arguments);
-  const CLI::App* backup = AddBackup(app, arguments);
-  const CLI::App* stop =
-      app.add_subcommand("stop", "Stop your own daemon, or one on a Unix socket");
+  AddCommands(app, arguments, {argv + 1, argv + argc});
   try {
     const std::vector<std::string> words = RespellGlslcFlags({argv + 1, argv + argc});
     app.parse(std::vector(words.rbegin(), words.rend()));
@@ -199,33 +213,36 @@ int RunCommand(int argc, char** argv, int& error_status) {
   if (const auto options = Canonical(arguments.settings.options); !options.ok()) {
     return Fail(options.status(), kExitUsage);
   }
+  const std::string command = app.get_subcommands().front()->get_name();
   // For these two, status 1 is a finding about the shaders.
-  if (verify->parsed() || !arguments.check.empty()) error_status = kExitUsage;
-  if (purge->parsed() || pin->parsed() || backup->parsed() || reverify->parsed() || stop->parsed())
+  if (command == "verify" || !arguments.check.empty()) error_status = kExitUsage;
+  if (command == "purge" || command == "pin" || command == "backup" || command == "reverify" ||
+      command == "stop")
     arguments.server = FirstServerOnly(arguments.server);
-  if (doctor->parsed()) return RunDoctor(arguments);
+  if (command == "doctor") return RunDoctor(arguments);
   const absl::StatusOr<Credentials> credentials = Credentials::Load(arguments.credential_sources);
   if (!credentials.ok()) return Fail(credentials.status(), kExitUsage);
   arguments.credentials = *credentials;
-  if (stop->parsed()) return Stop(arguments.server, *credentials);
+  if (command == "stop") return Stop(arguments.server, *credentials);
 
   const absl::StatusOr<LocalDaemon> local =
       arguments.server.empty() ? EnsureLocalDaemon() : LocalDaemon();
   if (!local.ok()) return Fail(local.status(), error_status);
   if (arguments.server.empty()) arguments.server = local->address;
-  if (compile->parsed()) return RunCompile(arguments);
+  if (command == "compile") return RunCompile(arguments);
   const AdminClient client(arguments.server, *credentials, {.deadline = arguments.deadline});
-  if (pack->parsed()) return (arguments.check.empty() ? RunPack : RunPackCheck)(client, arguments);
+  if (command == "pack")
+    return (arguments.check.empty() ? RunPack : RunPackCheck)(client, arguments);
   if (arguments.farm.list_pins) return RunListPins(client, arguments);
   if (arguments.farm.unpin) return RunUnpin(client, arguments);
-  if (prewarm->parsed() || pin->parsed()) return RunPrewarm(arguments);
-  if (jobs->parsed()) return RunJobs(arguments);
-  if (purge->parsed()) return RunPurge(client, arguments);
-  if (backup->parsed()) return RunBackup(client, arguments);
-  if (explain->parsed()) return RunExplain(client, arguments);
-  if (reverify->parsed()) return RunReverify(client, arguments);
-  if (selftest->parsed()) return RunSelfTest(client, arguments);
-  return verify->parsed() ? RunVerify(client, arguments) : RunStats(client, arguments);
+  if (command == "prewarm" || command == "pin") return RunPrewarm(arguments);
+  if (command == "jobs") return RunJobs(arguments);
+  if (command == "purge") return RunPurge(client, arguments);
+  if (command == "backup") return RunBackup(client, arguments);
+  if (command == "explain") return RunExplain(client, arguments);
+  if (command == "reverify") return RunReverify(client, arguments);
+  if (command == "selftest") return RunSelfTest(client, arguments);
+  return command == "verify" ? RunVerify(client, arguments) : RunStats(client, arguments);
 }
 
 int Main(int argc, char** argv) {

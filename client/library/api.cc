@@ -3,6 +3,8 @@
 
 #include "shadercache/shadercache.h"
 
+#include <cstring>
+
 #include "client/library/api_support.h"
 #include "client/library/sized.h"
 #include "client/library/source.h"
@@ -64,8 +66,13 @@ void shc_request_id(const shc_profile* profile, const shc_digest* input, shc_dig
 shc_status shc_client_create(const shc_client_desc* desc, shc_client** client) {
   if (client == nullptr) return SetNullArgumentError("place for the client");
   *client = nullptr;
-  const shc_client_desc defaults{sizeof(defaults)};
-  const auto checked = CheckStruct(desc == nullptr ? &defaults : desc, "shc_client_desc");
+  shc_client_desc grown{};
+  const bool is_of_first_version =
+      desc != nullptr && desc->struct_size == offsetof(shc_client_desc, reconnect_ms);
+  if (is_of_first_version) std::memcpy(&grown, desc, desc->struct_size);
+  grown.struct_size = sizeof(grown);
+  const auto checked =
+      CheckStruct(desc == nullptr || is_of_first_version ? &grown : desc, "shc_client_desc");
   if (!checked.ok()) return SetLastError(checked.status());
   auto made = Client::Make(**checked);
   if (!made.ok()) return SetLastError(made.status());

@@ -4,6 +4,7 @@
 
 #include "client/library/sized.h"
 #include "client/rpc/retry.h"
+#include "storage/local/shared_cap.h"
 
 namespace shadercache::library {
 namespace {
@@ -13,8 +14,7 @@ using std::chrono::milliseconds;
 constexpr char kNone[] = "none";
 constexpr char kDefaultServer[] = "127.0.0.1:7470";
 constexpr milliseconds kDefaultSyncInterval(5000);
-constexpr uint32_t kSyncTimeoutMs = 10'000;
-constexpr uint32_t kLastSyncTimeoutMs = 200;
+constexpr milliseconds kLastSyncTimeout(200);
 
 // Returns `given`, or else the environment variable, or else an empty string.
 std::string Setting(const char* given, const char* variable) {
@@ -31,7 +31,6 @@ absl::StatusOr<std::shared_ptr<const pack::Reader>> OpenPack(const std::string& 
                                                : absl::DataLossError(message);
 }
 
-// Each daemon has its own invalidation log, so each gets its own folder.
 std::unique_ptr<local::Cache> OpenLocalCache(const shc_client_desc& desc,
                                              const std::string& server) {
   const std::string given = Setting(desc.local_cache, "SHADERCACHE_LOCAL_CACHE");
@@ -40,8 +39,8 @@ std::unique_ptr<local::Cache> OpenLocalCache(const shc_client_desc& desc,
       given.empty() ? platform::CacheDirectory() / "client" : platform::PathFromUtf8(given);
   // The engine may change its working folder later.
   std::error_code error;
-  return std::make_unique<local::Cache>(
-      absolute(folder / Digest::Of(server).hex().substr(0, 16), error), desc.local_cache_bytes);
+  return std::make_unique<local::Cache>(absolute(local::FolderOfServer(folder, server), error),
+                                        desc.local_cache_bytes);
 }
 
 }  // namespace
@@ -58,8 +57,9 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Make(const shc_client_desc& desc
   for (size_t i = 0; i < desc.pack_count; ++i) {
     ASSIGN_OR_RETURN(tiers.packs.emplace_back(), OpenPack(OrEmpty(desc.packs[i])));
   }
-  client->retry_timeout_ =
-      desc.patience_ms == 0 ? CallLimits().retry_timeout : milliseconds(desc.patience_ms);
+  if (desc.patience_ms != 0) client->limits_.retry_timeout = milliseconds(desc.patience_ms);
+  client->limits_.reconnect_timeout = milliseconds(desc.reconnect_ms);
+
   std::string server = Setting(desc.server, "SHADERCACHE_SERVER");
   if (server == kNone) return client;
   if (server.empty()) server = kDefaultServer;
@@ -68,39 +68,24 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Make(const shc_client_desc& desc
                                       .tls_ca = OrEmpty(desc.tls_ca),
                                       .tls_cert = OrEmpty(desc.tls_cert),
                                       .tls_key = OrEmpty(desc.tls_key)}));
-  tiers.daemon = std::make_unique<Connection>(server, credentials);
+  tiers.daemon = std::make_unique<Connection>(server, credentials, client->limits_.retry_timeout);
   tiers.local = OpenLocalCache(desc, server);
-  client->fetcher_ = std::make_unique<Fetcher>(tiers, client->retry_timeout_);
-  if (tiers.local == nullptr) return client;
-  const milliseconds interval =
-      desc.sync_interval_ms == 0 ? kDefaultSyncInterval : milliseconds(desc.sync_interval_ms);
-  client->syncer_ = std::jthread([&self = *client, interval](const std::stop_token& stop) {
-    self.KeepInSync(stop, interval);
-  });
+  client->fetcher_ = std::make_unique<Fetcher>(
+      tiers, client->limits_,
+      desc.sync_interval_ms == 0 ? kDefaultSyncInterval : milliseconds(desc.sync_interval_ms));
   return client;
 }
 
 void Client::Close() {
   if (fetcher_ != nullptr) fetcher_->Close();
-  syncer_ = {};
   // Otherwise a short-lived program would never report a hit, or learn of a withdrawal.
-  tiers_.Sync(LimitsFor(kLastSyncTimeoutMs)).IgnoreError();
-}
-
-void Client::KeepInSync(const std::stop_token& stop, milliseconds interval) const {
-  while (!stop.stop_requested()) {
-    CallLimits limits = LimitsFor(kSyncTimeoutMs);
-    limits.stop = stop;
-    // While the daemon is unreachable, the local cache keeps serving what it has.
-    tiers_.Sync(limits).IgnoreError();
-    SleepUntil(Deadline::clock::now() + interval, stop);
-  }
+  tiers_.Sync(Now() + kLastSyncTimeout).IgnoreError();
 }
 
 CallLimits Client::LimitsFor(uint32_t timeout_ms) const {
-  return {.deadline = timeout_ms == SHC_FOREVER ? Deadline::max()
-                                                : Deadline::clock::now() + milliseconds(timeout_ms),
-          .retry_timeout = retry_timeout_};
+  CallLimits limits = limits_;
+  if (timeout_ms != SHC_FOREVER) limits.deadline = Now() + milliseconds(timeout_ms);
+  return limits;
 }
 
 absl::StatusOr<const Connection*> Client::daemon() const {
@@ -109,7 +94,7 @@ absl::StatusOr<const Connection*> Client::daemon() const {
 }
 
 bool Client::AnswerLocally(const Profile& profile, const shc_request& request, uint32_t timeout_ms,
-                           ShaderRequest& source, Result& result) const {
+                           RequestedShader& source, Result& result) const {
   const auto fail = [&](shc_status status, const char* message) {
     result.status = status;
     result.message = message;
@@ -142,7 +127,7 @@ bool Client::AnswerLocally(const Profile& profile, const shc_request& request, u
 
 Result Client::Get(const Profile& profile, const shc_request& request, uint32_t timeout_ms) const {
   Result answer;
-  if (ShaderRequest source; !AnswerLocally(profile, request, timeout_ms, source, answer)) {
+  if (RequestedShader source; !AnswerLocally(profile, request, timeout_ms, source, answer)) {
     tiers_.Fetch(profile, {&source, 1}, LimitsFor(timeout_ms),
                  [&](size_t, Result result, bool) { answer = std::move(result); });
   }
@@ -157,10 +142,10 @@ absl::Status Client::GetMany(const Profile& profile, const shc_request* requests
   for (size_t i = 0; i < count; ++i) {
     ASSIGN_OR_RETURN(checked[i], CheckStruct(requests, "shc_request", i));
   }
-  std::vector<ShaderRequest> sources;
+  std::vector<RequestedShader> sources;
   std::vector<size_t> places;
   for (size_t i = 0; i < count; ++i) {
-    ShaderRequest source;
+    RequestedShader source;
     if (Result here; AnswerLocally(profile, *checked[i], timeout_ms, source, here)) {
       take(i, std::move(here));
     } else {
@@ -177,7 +162,7 @@ absl::Status Client::GetMany(const Profile& profile, const shc_request* requests
 Result Client::TryGet(const Profile& profile, const shc_request& request, uint32_t timeout_ms,
                       shc_callback callback, void* user) const {
   Result answer;
-  if (ShaderRequest source; !AnswerLocally(profile, request, timeout_ms, source, answer))
+  if (RequestedShader source; !AnswerLocally(profile, request, timeout_ms, source, answer))
     answer = fetcher_->Submit(profile, source,
                               {LimitsFor(timeout_ms).deadline, callback, user, request.group});
   return answer;
@@ -197,7 +182,8 @@ absl::Status Client::Sync(uint32_t timeout_ms) const {
   const CallLimits limits = LimitsFor(timeout_ms);
   if (tiers_.daemon == nullptr) return absl::OkStatus();
   fetcher_->ForgetAnswers();
-  return RetryWhileUnavailable(*tiers_.daemon, limits, [&] { return tiers_.Sync(limits); });
+  return RetryWhileUnavailable(*tiers_.daemon, limits,
+                               [&] { return tiers_.Sync(limits.deadline); });
 }
 
 }  // namespace shadercache::library

@@ -31,14 +31,13 @@ class Client {
 
   // Fills in `result` and returns true if the daemon is not needed. Otherwise fills in `source`.
   bool AnswerLocally(const Profile& profile, const shc_request& request, uint32_t timeout_ms,
-                     ShaderRequest& source, Result& result) const;
-  void KeepInSync(const std::stop_token& stop, std::chrono::milliseconds interval) const;
+                     RequestedShader& source, Result& result) const;
 
   Tiers tiers_;
-  std::chrono::milliseconds retry_timeout_{};
+  // Without a deadline.
+  CallLimits limits_;
   // Null without a daemon.
   std::unique_ptr<Fetcher> fetcher_;
-  std::jthread syncer_;
 };
 
 }  // namespace shadercache::library

@@ -2,20 +2,19 @@
 
 #include <algorithm>
 
-#include "client/rpc/retry.h"
-
 namespace shadercache::library {
 namespace {
 
-using Clock = Deadline::clock;
-
-constexpr size_t kMaxThreads = 64;
+// Lookups go one batch at a time and apart from the misses, so that a hit never waits behind a
+// compile.
+constexpr size_t kMaxCompilingBatches = 64;
 constexpr size_t kBatchFetches = 256;
 constexpr size_t kMaxFetchBytes = 256 * kMiB;
 constexpr size_t kMaxRecentBytes = 128 * kMiB;
 // The memory that a fetch or a result takes besides its code.
 constexpr size_t kOverheadBytes = 512;
 constexpr std::chrono::seconds kRecentLifetime(5);
+constexpr std::chrono::seconds kSyncTimeout(10);
 
 Result FailureResult(shc_status status, const char* message, shc_stand_in stand_in) {
   Result result(status, message);
@@ -32,7 +31,8 @@ Result NotYet(shc_stand_in stand_in) {
 }
 
 bool AnyWaiter(const Fetcher::Waiter& /*waiter*/) { return true; }
-bool IsLate(const Fetcher::Waiter& waiter) { return waiter.deadline <= Clock::now(); }
+
+bool IsLate(const Fetcher::Waiter& waiter) { return waiter.deadline <= Now(); }
 
 }  // namespace
 
@@ -40,49 +40,55 @@ size_t Fetcher::PendingFetch::bytes() const {
   return kOverheadBytes + name.size() + (code ? code->size() : 0);
 }
 
-Fetcher::Fetcher(const Tiers& tiers, std::chrono::milliseconds retry_timeout)
-    : tiers_(tiers),
-      retry_timeout_(retry_timeout),
-      timer_thread_([this] { RunTimersAndCallbacks(); }) {
-  to_look_up_.idle_threads = 1;
-  threads_.emplace_back([this] { RunQueue(to_look_up_); });
+Fetcher::Fetcher(const Tiers& tiers, const CallLimits& limits,
+                 std::chrono::milliseconds sync_interval)
+    : tiers_(tiers), limits_(limits), sync_interval_(sync_interval) {
+  const MutexLock lock(mutex_);
+  if (tiers.local != nullptr) WakeThread();
+}
+
+void Fetcher::WakeThread() {
+  if (waker_) return waker_->Wake();
+  waker_.emplace();
+  thread_ = std::thread([this] { Run(); });
 }
 
 void Fetcher::Close() {
-  // No thread is started after this.
-  if (const std::lock_guard lock(mutex_); !stop_.request_stop()) return;
-  for (std::thread& thread : threads_) thread.join();
-  {
-    const std::lock_guard lock(mutex_);
-    while (!fetches_.empty()) {
-      const std::shared_ptr<PendingFetch> fetch = fetches_.begin()->second;
-      NotifyWaiters(*fetch, Cancelled(fetch->stand_in), AnyWaiter);
-    }
-    closing_ = true;
+  MutexLock lock(mutex_);
+  if (std::exchange(is_closing_, true) || !waker_) return;
+  WakeThread();
+  lock.Unlock();
+  thread_.join();
+  lock.Lock();
+  while (!fetches_.empty()) {
+    const std::shared_ptr<PendingFetch> fetch = fetches_.begin()->second;
+    NotifyWaiters(*fetch, Cancelled(fetch->stand_in), AnyWaiter);
   }
-  wake_timer_.notify_one();
-  timer_thread_.join();
+  lock.Unlock();
+  callbacks_.Close();
 }
 
-Result Fetcher::Submit(const Profile& profile, const ShaderRequest& source, const Waiter& waiter) {
+Result Fetcher::Submit(const Profile& profile, const RequestedShader& source,
+                       const Waiter& waiter) {
   const Id id{source.digest, profile.digest, source.bytes.has_value()};
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (std::optional<Result> joined = JoinExisting(id, waiter)) return *std::move(joined);
+
   // Other threads' frames need not wait for the copy and the scan.
-  lock.unlock();
+  lock.Unlock();
   const auto fetch = std::make_shared<PendingFetch>(
       PendingFetch{id, profile.shared_from_this(), std::optional<std::string>(source.bytes),
                    std::string(source.name), RandomBits(), StandInOf(profile, source)});
-  lock.lock();
+  lock.Lock();
+
   if (std::optional<Result> joined = JoinExisting(id, waiter)) return *std::move(joined);
-  if (stop_.stop_requested()) return Cancelled(fetch->stand_in);
+  if (is_closing_) return Cancelled(fetch->stand_in);
   if (fetch_bytes_ + fetch->bytes() > kMaxFetchBytes)
     return FailureResult(SHC_BUSY, "256 MiB of shaders are waiting to be sent", fetch->stand_in);
   fetches_[id] = fetch;
   fetch_bytes_ += fetch->bytes();
+  to_look_up_.push_back(fetch);
   AddWaiter(*fetch, waiter);
-  to_look_up_.fetches.push_back(fetch);
-  WakeOrAddThread(to_look_up_);
   return NotYet(fetch->stand_in);
 }
 
@@ -105,117 +111,138 @@ void Fetcher::AddWaiter(PendingFetch& fetch, const Waiter& waiter) {
   };
   if (waiter.callback == nullptr && std::ranges::any_of(fetch.waiters, polls_too)) return;
   fetch.waiters.push_back(waiter);
-  SetTimer(waiter.deadline, fetch.id);
-}
-
-void Fetcher::SetTimer(Deadline time, const Id& id) {
-  if (time == Deadline::max()) return;
-  if (const auto timer = timers_.emplace(time, id); timer == timers_.begin())
-    wake_timer_.notify_one();
+  if (waiter.deadline != Deadline::max()) timers_.emplace(waiter.deadline, fetch.id);
+  WakeThread();
 }
 
 bool Fetcher::Flush(Deadline deadline) {
-  std::unique_lock lock(mutex_);
-  return progressed_.wait_until(lock, deadline,
-                                [&] { return fetches_.empty() && callbacks_.empty(); });
+  MutexLock lock(mutex_);
+  // A callback may start another fetch.
+  for (bool has_callbacks = true; has_callbacks || !fetches_.empty();) {
+    while (!fetches_.empty() && Now() < deadline) fetch_ended_.wait_until(mutex_, deadline);
+    if (!fetches_.empty()) return false;
+    lock.Unlock();
+    if (!callbacks_.AwaitAll(deadline)) return false;
+    lock.Lock();
+    has_callbacks = !callbacks_.AwaitAll(Deadline());
+  }
+  return true;
 }
 
 void Fetcher::Cancel(const void* group) {
-  std::unique_lock lock(mutex_);
-  const auto is_theirs = [&](const Waiter& waiter) { return waiter.group == group; };
+  MutexLock lock(mutex_);
   Fetches all;
   for (const auto& [id, fetch] : fetches_) all.push_back(fetch);
   for (const std::shared_ptr<PendingFetch>& fetch : all)
-    NotifyWaiters(*fetch, Cancelled(fetch->stand_in), is_theirs);
-  progressed_.wait(lock, [&] {
-    return std::ranges::none_of(callbacks_, is_theirs, &std::pair<Waiter, Result>::first);
-  });
+    NotifyWaiters(*fetch, Cancelled(fetch->stand_in),
+                  [&](const Waiter& waiter) { return waiter.group == group; });
+  if (!all.empty()) WakeThread();
+  lock.Unlock();
+  callbacks_.AwaitGroup(group);
 }
 
 void Fetcher::ForgetAnswers() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   recent_.clear();
   recent_bytes_ = 0;
 }
 
-// A thread is busy until the slowest shader of its batch is done, so new misses get another.
-void Fetcher::WakeOrAddThread(Queue& queue) {
-  if (queue.fetches.empty() || stop_.stop_requested()) return;
-  if (&queue == &to_compile_ && queue.idle_threads == 0 && threads_.size() < kMaxThreads) {
-    ++queue.idle_threads;
-    threads_.emplace_back([this] { RunQueue(to_compile_); });
+void Fetcher::Run() {
+  const Connection::Lease channels = tiers_.daemon->Borrow();
+  Batches lookups;
+  Batches compiles;
+  std::optional<LocalSync> sync;
+  Deadline next_sync = tiers_.local != nullptr ? Now() : Deadline::max();
+  const auto is_abandoned = [](const Batch& batch) {
+    return std::ranges::all_of(batch.fetches,
+                               [](const auto& fetch) { return fetch->waiters.empty(); });
+  };
+
+  for (;;) {
+    Deadline wake_time = Deadline::max();
+    for (Batches* batches : {&lookups, &compiles}) {
+      batches->remove_if([](Batch& batch) { return batch.exchange->Advance(); });
+      for (const Batch& batch : *batches)
+        wake_time = std::min(wake_time, batch.exchange->wake_time());
+    }
+    if (!sync && Now() >= next_sync) sync.emplace(*tiers_.local, *channels, Now() + kSyncTimeout);
+    // While the daemon is unreachable, the local cache keeps serving what it has.
+    if (sync && sync->Advance()) {
+      sync.reset();
+      next_sync = Now() + sync_interval_;
+    }
+    wake_time = std::min(wake_time, sync ? sync->wake_time() : next_sync);
+
+    MutexLock lock(mutex_);
+    if (is_closing_) return;
+    while (!timers_.empty() && timers_.begin()->first <= Now())
+      Expire(timers_.extract(timers_.begin()).mapped());
+    if (!timers_.empty()) wake_time = std::min(wake_time, timers_.begin()->first);
+    // Ending their calls lets the daemon drop the work.
+    for (Batches* batches : {&lookups, &compiles}) batches->remove_if(is_abandoned);
+    const bool starts_lookup = lookups.empty() && StartBatch(to_look_up_, lookups, *channels);
+    const bool starts_compile =
+        compiles.size() < kMaxCompilingBatches && StartBatch(to_compile_, compiles, *channels);
+    lock.Unlock();
+    if (!starts_lookup && !starts_compile) channels->Wait(wake_time, &*waker_);
   }
-  queue.filled.notify_one();
 }
 
-// Takes the oldest fetches that share one profile.
-Fetcher::Fetches Fetcher::TakeBatch(Queue& queue) {
-  Fetches batch;
+// Takes the oldest fetches that share one profile. Returns false if the queue is empty.
+bool Fetcher::StartBatch(Queue& queue, Batches& batches, ChannelSet& channels) {
+  if (queue.empty()) return false;
+  Fetches fetches;
   const auto take = [&](const std::weak_ptr<PendingFetch>& queued) {
     std::shared_ptr<PendingFetch> fetch = queued.lock();
     if (fetch == nullptr || fetch->waiters.empty()) return true;
-    if (!batch.empty() && fetch->profile != batch.front()->profile) return false;
-    batch.push_back(std::move(fetch));
+    if (!fetches.empty() && fetch->profile != fetches.front()->profile) return false;
+    fetches.push_back(std::move(fetch));
     return true;
   };
-  const auto end = queue.fetches.begin() + std::min(queue.fetches.size(), kBatchFetches);
-  queue.fetches.erase(std::remove_if(queue.fetches.begin(), end, take), end);
-  return batch;
-}
+  const auto end = queue.begin() + std::min(queue.size(), kBatchFetches);
+  queue.erase(std::remove_if(queue.begin(), end, take), end);
+  if (fetches.empty()) return true;
 
-void Fetcher::RunQueue(Queue& queue) {
-  const std::stop_token stop = stop_.get_token();
-  std::unique_lock lock(mutex_);
-  while (queue.filled.wait(lock, stop, [&] { return !queue.fetches.empty(); }) &&
-         !stop.stop_requested()) {
-    const Fetches batch = TakeBatch(queue);
-    if (batch.empty()) continue;
-    --queue.idle_threads;
-    WakeOrAddThread(queue);
-    CallLimits limits{Deadline::min(), stop, retry_timeout_};
-    std::vector<ShaderRequest> sources;
-    for (const std::shared_ptr<PendingFetch>& fetch : batch) {
-      sources.push_back(fetch->source());
-      for (const Waiter& waiter : fetch->waiters)
-        limits.deadline = std::max(limits.deadline, waiter.deadline);
-    }
-    const auto on_result = [&](size_t index, const Result& result, bool kept) {
-      const std::lock_guard result_lock(mutex_);
-      HandleResult(batch[index], result, kept);
-    };
-    const std::function on_miss = [&](size_t index) {
-      const std::lock_guard miss_lock(mutex_);
-      to_compile_.fetches.push_back(batch[index]);
-    };
-    lock.unlock();
-    tiers_.Fetch(*batch.front()->profile, sources, limits, on_result,
-                 &queue == &to_look_up_ ? on_miss : nullptr);
-    lock.lock();
-    ++queue.idle_threads;
-    WakeOrAddThread(to_compile_);
+  Batch& batch = batches.emplace_back(Batch{std::move(fetches)});
+  CallLimits limits = limits_;
+  limits.deadline = Deadline();
+  for (const std::shared_ptr<PendingFetch>& fetch : batch.fetches) {
+    batch.sources.push_back(fetch->source());
+    for (const Waiter& waiter : fetch->waiters)
+      limits.deadline = std::max(limits.deadline, waiter.deadline);
   }
+  const auto on_result = [this, &batch](size_t index, const Result& result, bool kept) {
+    HandleResult(batch.fetches[index], result, kept);
+  };
+  const BatchExchange::OnMiss on_miss = [this, &batch](size_t index) {
+    const MutexLock lock(mutex_);
+    to_compile_.push_back(batch.fetches[index]);
+  };
+  batch.exchange = tiers_.StartFetch(channels, *batch.fetches.front()->profile, batch.sources,
+                                     limits, on_result, &queue == &to_look_up_ ? on_miss : nullptr);
+  return true;
 }
 
 void Fetcher::HandleResult(const std::shared_ptr<PendingFetch>& fetch, const Result& result,
                            bool kept) {
+  const MutexLock lock(mutex_);
   if (result.status == SHC_TIMEOUT) {
     // A waiter that joined after the call began may have a later deadline.
     NotifyWaiters(*fetch, result, IsLate);
-    if (!fetch->waiters.empty()) to_look_up_.fetches.push_back(fetch);
-    return WakeOrAddThread(to_look_up_);
+    if (!fetch->waiters.empty()) to_look_up_.push_back(fetch);
+    return;
   }
-  const bool is_transient = result.status == SHC_UNAVAILABLE || result.status == SHC_CANCELLED;
-  if (!kept && !is_transient) Remember(fetch->id, result, /*once=*/false);
+  if (!kept && result.status != SHC_UNAVAILABLE) Remember(fetch->id, result, /*once=*/false);
   NotifyWaiters(*fetch, result, AnyWaiter);
 }
 
 void Fetcher::Remember(const Id& id, const Result& result, bool once) {
   Forget(id);
   if (recent_bytes_ + kOverheadBytes + result.size > kMaxRecentBytes) return;
-  const Deadline until = Clock::now() + kRecentLifetime;
+  const Deadline until = Now() + kRecentLifetime;
   recent_.emplace(id, Recent{result, until, once});
   recent_bytes_ += kOverheadBytes + result.size;
-  SetTimer(until, id);
+  timers_.emplace(until, id);
 }
 
 void Fetcher::Forget(const Id& id) {
@@ -226,27 +253,26 @@ void Fetcher::Forget(const Id& id) {
 // The fetch is erased with its last waiter, so the caller must hold a reference to it.
 void Fetcher::NotifyWaiters(PendingFetch& fetch, const Result& result,
                             absl::FunctionRef<bool(const Waiter&)> is_due) {
+  bool has_poller = false;
   const size_t answered = std::erase_if(fetch.waiters, [&](const Waiter& waiter) {
     if (!is_due(waiter)) return false;
-    if (waiter.callback != nullptr) {
-      callbacks_.emplace_back(waiter, result);
-    } else if (result.status != SHC_OK && result.status != SHC_CANCELLED &&
-               !recent_.contains(fetch.id)) {
-      Remember(fetch.id, result, /*once=*/true);
-    }
+    has_poller = has_poller || waiter.callback == nullptr;
+    if (waiter.callback != nullptr)
+      callbacks_.Post({waiter.callback, waiter.user, waiter.group, result});
     return true;
   });
-  if (answered == 0) return;
-  if (fetch.waiters.empty()) {
-    fetch_bytes_ -= fetch.bytes();
-    fetches_.erase(fetch.id);
-  }
-  wake_timer_.notify_one();
-  progressed_.notify_all();
+  if (has_poller && result.status != SHC_OK && result.status != SHC_CANCELLED &&
+      !recent_.contains(fetch.id))
+    Remember(fetch.id, result, /*once=*/true);
+  if (answered == 0 || !fetch.waiters.empty()) return;
+  fetch_bytes_ -= fetch.bytes();
+  fetches_.erase(fetch.id);
+  fetch_ended_.notify_all();
 }
 
-void Fetcher::Expire(const Id& id, Deadline now) {
-  if (const auto recent = recent_.find(id); recent != recent_.end() && recent->second.until <= now)
+void Fetcher::Expire(const Id& id) {
+  if (const auto recent = recent_.find(id);
+      recent != recent_.end() && recent->second.until <= Now())
     Forget(id);
   const auto found = fetches_.find(id);
   if (found == fetches_.end()) return;
@@ -254,27 +280,6 @@ void Fetcher::Expire(const Id& id, Deadline now) {
   NotifyWaiters(*fetch,
                 FailureResult(SHC_TIMEOUT, "the daemon did not answer in time", fetch->stand_in),
                 IsLate);
-}
-
-void Fetcher::RunTimersAndCallbacks() {
-  std::unique_lock lock(mutex_);
-  while (!closing_ || !callbacks_.empty()) {
-    if (!callbacks_.empty()) {
-      const Waiter waiter = callbacks_.front().first;
-      const auto* const result = new Result(std::move(callbacks_.front().second));
-      lock.unlock();
-      waiter.callback(waiter.user, 0, result);
-      lock.lock();
-      callbacks_.pop_front();
-      progressed_.notify_all();
-    } else if (timers_.empty()) {
-      wake_timer_.wait(lock);
-    } else if (const Deadline next = timers_.begin()->first, now = Clock::now(); next > now) {
-      wake_timer_.wait_until(lock, next);
-    } else {
-      Expire(timers_.extract(timers_.begin()).mapped(), now);
-    }
-  }
 }
 
 }  // namespace shadercache::library

@@ -1,19 +1,22 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
+#include <list>
 #include <map>
 #include <thread>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
 
+#include "client/library/callback_thread.h"
+#include "client/library/local_sync.h"
 #include "client/library/tiers.h"
 
 namespace shadercache::library {
 
-/// Fetches in the background. One thread looks shaders up, so that a hit never waits behind a miss;
-/// more are started as needed to wait for compiles; and one keeps the deadlines and calls back,
-/// whatever the others are waiting for. Thread-safe.
+/// Does a client's work in the background, all on one thread that never blocks: it fetches shaders,
+/// keeps their deadlines, and keeps the local cache in step. That thread starts when there is first
+/// something to do. Thread-safe.
 class Fetcher {
  public:
   struct Waiter {
@@ -24,15 +27,16 @@ class Fetcher {
     const void* group = nullptr;
   };
 
-  /// `tiers` must have a daemon, and must outlive the fetcher.
-  Fetcher(const Tiers& tiers, std::chrono::milliseconds retry_timeout);
+  /// `tiers` must have a daemon, and must outlive the fetcher. The deadline of `limits` is not
+  /// used.
+  Fetcher(const Tiers& tiers, const CallLimits& limits, std::chrono::milliseconds sync_interval);
   ~Fetcher() { Close(); }
 
   /// Calls the remaining waiters back with SHC_CANCELLED, and refuses new requests.
   void Close();
 
   /// Returns at once. The waiter is registered only if the answer is SHC_NOT_YET.
-  Result Submit(const Profile& profile, const ShaderRequest& source, const Waiter& waiter);
+  Result Submit(const Profile& profile, const RequestedShader& source, const Waiter& waiter);
   /// Calls the group's waiters back with SHC_CANCELLED, and returns when that is done.
   void Cancel(const void* group);
   /// Drops the recent results, so that the next request fetches them again.
@@ -55,17 +59,20 @@ class Fetcher {
     // Guarded by the fetcher's mutex.
     std::vector<Waiter> waiters;
 
-    ShaderRequest source() const { return {std::get<0>(id), code, name, ask_id}; }
+    RequestedShader source() const { return {std::get<0>(id), code, name, ask_id}; }
     size_t bytes() const;
   };
   using Fetches = std::vector<std::shared_ptr<PendingFetch>>;
+  // A fetch expires in a queue once it has no waiter left.
+  using Queue = std::deque<std::weak_ptr<PendingFetch>>;
 
-  struct Queue {
-    // A fetch expires here once it has no waiter left.
-    std::deque<std::weak_ptr<PendingFetch>> fetches;
-    std::condition_variable_any filled;
-    size_t idle_threads = 0;
+  // Fetches that are with the daemon.
+  struct Batch {
+    Fetches fetches;
+    std::vector<RequestedShader> sources;
+    std::unique_ptr<Operation> exchange;
   };
+  using Batches = std::list<Batch>;
 
   // A result that is not in the local cache, kept for callers that poll and have no callback.
   struct Recent {
@@ -75,41 +82,41 @@ class Fetcher {
     bool once;
   };
 
-  void RunQueue(Queue& queue);
-  void RunTimersAndCallbacks();
-  // These need the mutex.
-  std::optional<Result> JoinExisting(const Id& id, const Waiter& waiter);
-  void AddWaiter(PendingFetch& fetch, const Waiter& waiter);
-  void SetTimer(Deadline time, const Id& id);
-  void WakeOrAddThread(Queue& queue);
-  void Remember(const Id& id, const Result& result, bool once);
-  void Forget(const Id& id);
-  static Fetches TakeBatch(Queue& queue);
+  void Run();
+  bool StartBatch(Queue& queue, Batches& batches, ChannelSet& channels)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void WakeThread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  std::optional<Result> JoinExisting(const Id& id, const Waiter& waiter)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void AddWaiter(PendingFetch& fetch, const Waiter& waiter) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Remember(const Id& id, const Result& result, bool once)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Forget(const Id& id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void HandleResult(const std::shared_ptr<PendingFetch>& fetch, const Result& result, bool kept);
   void NotifyWaiters(PendingFetch& fetch, const Result& result,
-                     absl::FunctionRef<bool(const Waiter&)> is_due);
-  void Expire(const Id& id, Deadline now);
+                     absl::FunctionRef<bool(const Waiter&)> is_due)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Expire(const Id& id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Tiers& tiers_;
-  const std::chrono::milliseconds retry_timeout_;
-  std::stop_source stop_;
+  const CallLimits limits_;
+  const std::chrono::milliseconds sync_interval_;
+  CallbackThread callbacks_;
 
-  std::mutex mutex_;
-  absl::flat_hash_map<Id, std::shared_ptr<PendingFetch>> fetches_;
-  size_t fetch_bytes_ = 0;
-  absl::flat_hash_map<Id, Recent> recent_;
-  size_t recent_bytes_ = 0;
-  Queue to_look_up_;
-  Queue to_compile_;
-  std::multimap<Deadline, Id> timers_;
-  // The first callback stays in the queue while it runs.
-  std::deque<std::pair<Waiter, Result>> callbacks_;
-  bool closing_ = false;
-  std::condition_variable wake_timer_;
-  std::condition_variable progressed_;
-
-  std::vector<std::thread> threads_;
-  std::thread timer_thread_;
+  Mutex mutex_;
+  absl::flat_hash_map<Id, std::shared_ptr<PendingFetch>> fetches_ ABSL_GUARDED_BY(mutex_);
+  size_t fetch_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::flat_hash_map<Id, Recent> recent_ ABSL_GUARDED_BY(mutex_);
+  size_t recent_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  Queue to_look_up_ ABSL_GUARDED_BY(mutex_);
+  Queue to_compile_ ABSL_GUARDED_BY(mutex_);
+  std::multimap<Deadline, Id> timers_ ABSL_GUARDED_BY(mutex_);
+  bool is_closing_ ABSL_GUARDED_BY(mutex_) = false;
+  CondVar fetch_ended_;
+  // Both are set once, under the mutex.
+  std::optional<Waker> waker_;
+  std::thread thread_;
 };
 
 }  // namespace shadercache::library

@@ -1,11 +1,9 @@
 #include "client/library/tiers.h"
 
 #include <algorithm>
-#include <map>
 
+#include "client/library/local_sync.h"
 #include "client/library/stand_in.h"
-#include "client/rpc/cache_calls.h"
-#include "proto/conversions.h"
 #include "proto/identity/request_id.h"
 
 namespace shadercache::library {
@@ -33,26 +31,6 @@ bool IsBehind(local::Cache& cache, const ServedShader& served) {
   return position && position->epoch == served.epoch && position->number > served.invalidation_head;
 }
 
-local::Withdrawn WithdrawnBy(const v1::ListInvalidationsResponse& log, uint64_t after) {
-  local::Withdrawn withdrawn{.all = after < log.trimmed_through()};
-  // Digests are grouped by size, so that few shaders need hashing.
-  std::map<uint64_t, absl::flat_hash_set<Digest>> wrong;
-  for (const v1::Invalidation& invalidation : log.invalidations()) {
-    withdrawn.request_ids.insert(Digest::Trusted(invalidation.request_id()));
-    withdrawn.daemon_keys.insert(Digest::Trusted(invalidation.key()));
-    for (const v1::Digest* artifact : {&invalidation.wrong(), &invalidation.unproved()}) {
-      if (artifact->size_bytes() > 0) wrong[artifact->size_bytes()].insert(NameOf(*artifact));
-    }
-  }
-  if (wrong.empty()) return withdrawn;
-  withdrawn.by_value = [wrong = std::move(wrong)](std::string_view value) {
-    const std::string_view code = Result::CodeIn(value);
-    const auto alike = wrong.find(code.size());
-    return alike != wrong.end() && alike->second.contains(Digest::Of(code));
-  };
-  return withdrawn;
-}
-
 }  // namespace
 
 bool Tiers::FindByName(std::string_view name, Result& result) const {
@@ -72,10 +50,13 @@ bool Tiers::FindLocally(const Profile& profile, const Digest& input, Result& res
   return hit && result.Decode(*std::move(hit));
 }
 
-void Tiers::Fetch(const Profile& profile, std::span<const ShaderRequest> sources,
-                  const CallLimits& limits, const OnResult& on_result,
-                  std::function<void(size_t)> on_miss) const {
-  const auto take = [&](size_t index, absl::StatusOr<ServedShader> served) {
+std::unique_ptr<Operation> Tiers::StartFetch(ChannelSet& channels, const Profile& profile,
+                                             std::span<const RequestedShader> sources,
+                                             const CallLimits& limits, OnResult on_result,
+                                             BatchExchange::OnMiss on_miss) const {
+  auto take = [this, &profile, sources, deadline = limits.deadline,
+               on_result = std::move(on_result)](size_t index,
+                                                 absl::StatusOr<ServedShader> served) {
     if (!served.ok()) {
       Result failure = Result::OfFailure(served.status());
       failure.stand_in = StandInOf(profile, sources[index]);
@@ -90,24 +71,29 @@ void Tiers::Fetch(const Profile& profile, std::span<const ShaderRequest> sources
         (local->Put({{input, profile.digest},
                      RequestId(input, profile.encoded_options),
                      FromC(result.key)},
-                    result.Encode(), {served->epoch, served->invalidation_head}, limits.deadline) ||
+                    result.Encode(), {served->epoch, served->invalidation_head}, deadline) ||
          IsBehind(*local, *served));
     on_result(index, std::move(result), kept);
   };
-  BatchExchange{*daemon, profile.settings, limits, std::move(on_miss)}.Run(sources, take);
+  return std::make_unique<BatchExchange>(channels, profile.settings, limits, sources,
+                                         std::move(take), std::move(on_miss));
 }
 
-absl::Status Tiers::Sync(const CallLimits& limits) const {
-  const std::optional<local::LogPosition> from =
-      local == nullptr ? std::nullopt : local->Position();
-  if (!from) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const v1::ListInvalidationsResponse log,
-                   ListInvalidations(*daemon, from->number, limits));
-  local->ApplyLog(*from, {log.epoch(), log.invalidation_head()}, WithdrawnBy(log, from->number));
-  return ReportHits(*daemon, local->TakeHits(), limits);
+void Tiers::Fetch(const Profile& profile, std::span<const RequestedShader> sources,
+                  const CallLimits& limits, OnResult on_result) const {
+  const Connection::Lease channels = daemon->Borrow();
+  StartFetch(*channels, profile, sources, limits, std::move(on_result))->Run(*channels);
 }
 
-shc_stand_in StandInOf(const Profile& profile, const ShaderRequest& source) {
+absl::Status Tiers::Sync(Deadline deadline) const {
+  if (local == nullptr) return absl::OkStatus();
+  const Connection::Lease channels = daemon->Borrow();
+  LocalSync sync(*local, *channels, deadline);
+  sync.Run(*channels);
+  return sync.status();
+}
+
+shc_stand_in StandInOf(const Profile& profile, const RequestedShader& source) {
   if (!source.bytes) return SHC_STAND_IN_UNKNOWN;
   return MayStandIn(*source.bytes, profile.settings.options) ? SHC_STAND_IN_YES : SHC_STAND_IN_NO;
 }

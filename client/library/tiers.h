@@ -17,13 +17,17 @@ struct Tiers {
   bool FindByName(std::string_view name, Result& result) const;
   bool FindLocally(const Profile& profile, const Digest& input, Result& result) const;
 
-  /// Asks the daemon, as `BatchExchange` does, and fills the local cache. There must be a daemon.
-  void Fetch(const Profile& profile, std::span<const ShaderRequest> sources,
-             const CallLimits& limits, const OnResult& on_result,
-             std::function<void(size_t index)> on_miss = {}) const;
-
-  /// Drops from the local cache what the daemon has withdrawn, and reports its hits.
-  absl::Status Sync(const CallLimits& limits) const;
+  /// Asks the daemon, as `BatchExchange` does, and fills the local cache. `profile` and `sources`
+  /// must outlive the operation.
+  std::unique_ptr<Operation> StartFetch(ChannelSet& channels, const Profile& profile,
+                                        std::span<const RequestedShader> sources,
+                                        const CallLimits& limits, OnResult on_result,
+                                        BatchExchange::OnMiss on_miss = {}) const;
+  /// Likewise, and waits. There must be a daemon.
+  void Fetch(const Profile& profile, std::span<const RequestedShader> sources,
+             const CallLimits& limits, OnResult on_result) const;
+  /// Runs a `LocalSync`, if there is a local cache.
+  absl::Status Sync(Deadline deadline) const;
 
   std::vector<std::shared_ptr<const pack::Reader>> packs;
   /// Both may be null. Without a daemon there is no local cache.
@@ -32,6 +36,6 @@ struct Tiers {
 };
 
 /// Decides without the daemon whether the input can stand in, for a result that has no shader.
-shc_stand_in StandInOf(const Profile& profile, const ShaderRequest& source);
+shc_stand_in StandInOf(const Profile& profile, const RequestedShader& source);
 
 }  // namespace shadercache::library

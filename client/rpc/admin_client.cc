@@ -38,9 +38,9 @@ const Connection& AdminClient::AwaitConnection() const {
   CallLimits waiting = limits_;
   waiting.deadline =
       std::max(SplitDeadline(limits_.deadline, 2), limits_.deadline - kReservedForCall);
-  Retry retry(connection_, waiting);
-  while (!connection_.servers().IsUp() && retry.MayRetry() && retry.Pause()) {
-  }
+  RetryWhileUnavailable(connection_, waiting, [&] {
+    return connection_.Connect(waiting.deadline);
+  }).IgnoreError();
   return connection_;
 }
 
@@ -62,13 +62,19 @@ absl::StatusOr<v1::VerifyResponse> AdminClient::Verify(const std::string& refere
 }
 
 absl::StatusOr<v1::ListInvalidationsResponse> AdminClient::Invalidations() const {
-  return ListInvalidations(AwaitConnection(), /*after=*/0, limits_);
+  const Connection::Lease channels = AwaitConnection().Borrow();
+  LogReader reader(*channels, /*after=*/0, limits_.deadline);
+  reader.Run(*channels);
+  return std::move(reader.log);
 }
 
 absl::StatusOr<bool> AdminClient::HasArtifact(std::string_view bytes) const {
   v1::Blob blob;
   *blob.mutable_digest() = DigestProtoOf(bytes);
-  const absl::Status found = DownloadAndVerify(AwaitConnection(), blob, limits_);
+  const Connection::Lease channels = AwaitConnection().Borrow();
+  const std::unique_ptr<Rpc> download = StartDownload(*channels, blob, limits_.deadline);
+  download->Run(*channels);
+  const absl::Status& found = download->status();
   if (!absl::IsNotFound(found)) RETURN_IF_ERROR(found);
   return found.ok();
 }

@@ -17,11 +17,11 @@ namespace shadercache {
 /// The administrative RPCs, which the C API does not offer. Thread-safe.
 class AdminClient {
  public:
-  /// `address` is as for `ServerList`. `limits` applies to every call. Only connecting is retried,
+  /// `address` is as for `Connection`. `limits` applies to every call. Only connecting is retried,
   /// since a call that has begun may already have had its effect.
   explicit AdminClient(const std::string& address, const Credentials& credentials = {},
-                       CallLimits limits = {})
-      : connection_(address, credentials), limits_(std::move(limits)) {}
+                       const CallLimits& limits = {})
+      : connection_(address, credentials), limits_(limits) {}
 
   /// Of `settings`, only the toolchain and the options for a front end count.
   absl::StatusOr<v1::VerifyResponse> Verify(const std::string& reference,

@@ -1,229 +1,310 @@
 #include "client/rpc/batch_exchange.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "client/rpc/cache_calls.h"
-#include "client/rpc/retry.h"
 #include "proto/conversions.h"
 #include "proto/valid_utf8.h"
 
 namespace shadercache {
 namespace {
 
-constexpr Method<v1::CompileRequest, v1::CompileResponse> kCompile{
-    "/shadercache.v1.ShaderCache/Compile"};
-
+// The size and number of a batch's parts that measured fastest. The daemon answers one while the
+// client reads another.
+constexpr size_t kPartItems = 64;
+constexpr size_t kPartsInFlight = 4;
 // How often one item is retried when a running daemon fails it, as after its input was evicted or
 // its worker was killed.
 constexpr int kMaxRetries = 9;
 
-class Exchange {
- public:
-  Exchange(const BatchExchange& exchange, std::span<const ShaderRequest> requests,
-           const BatchExchange::OnResult& on_result)
-      : exchange_(exchange), requests_(requests), on_result_(on_result), items_(requests.size()) {}
-
-  void Run() {
-    for (;;) {
-      for (Indices next; !(next = ItemsAt(Step::kLookup)).empty();) Lookup(next);
-      for (Indices next; !(next = ItemsAt(Step::kCompile)).empty();) Compile(next);
-      if (ItemsAt(Step::kRetry).empty()) return;
-      const bool may_retry = retry_.Pause();
-      for (size_t index = 0; index < items_.size(); ++index) {
-        if (items_[index].step != Step::kRetry) continue;
-        items_[index].step = Step::kLookup;
-        if (!may_retry) Finish(index, FinalError(items_[index].last_error));
-      }
-    }
-  }
-
- private:
-  enum class Step { kLookup, kCompile, kSent, kRetry, kDone };
-  using Indices = std::vector<size_t>;
-
-  struct ItemState {
-    uint64_t id = RandomBits();
-    Step step = Step::kLookup;
-    bool daemon_has_input = false;
-    bool missed = false;
-    int retries = 0;
-    absl::Status last_error;
-  };
-
-  // Returns at most one batch of items.
-  Indices ItemsAt(Step step) const {
-    Indices indices;
-    for (size_t i = 0; i < items_.size() && indices.size() < kMaxBatchItems; ++i) {
-      if (items_[i].step == step) indices.push_back(i);
-    }
-    return indices;
-  }
-
-  void Describe(v1::Batch& batch) const {
-    const RequestSettings& settings = exchange_.settings;
-    if (settings.options != Options()) *batch.mutable_options() = ToProto(settings.options);
-    batch.set_verify(settings.verify);
-    if (!settings.toolchain.empty()) batch.set_toolchain(ValidUtf8(settings.toolchain));
-    batch.set_include_reports(settings.include_reports);
-    batch.set_omit_reflection(settings.omit_reflection);
-  }
-
-  void Describe(size_t index, v1::Item& item) const {
-    const ShaderRequest& source = requests_[index];
-    item.mutable_input()->mutable_digest()->set_sha256(source.digest.view().data(), Digest::kSize);
-    if (!source.name.empty()) item.set_name(ShortName(source.name));
-    if (!project_.empty()) item.set_project(project_);
-    item.set_traffic(exchange_.settings.traffic);
-    item.set_ask_id(source.ask_id != 0 ? source.ask_id : items_[index].id);
-  }
-
-  absl::Status FinalError(const absl::Status& last_error) const {
-    if (exchange_.limits.stop.stop_requested()) return absl::CancelledError("it was cancelled");
-    return absl::IsUnavailable(last_error) ? last_error
-                                           : absl::DeadlineExceededError(last_error.message());
-  }
-
-  void Finish(size_t index, absl::StatusOr<ServedShader> result) {
-    items_[index].step = Step::kDone;
-    on_result_(index, std::move(result));
-  }
-
-  void TryAgain(size_t index, const absl::Status& last_error) {
-    items_[index].step = Step::kRetry;
-    items_[index].last_error = last_error;
-  }
-
-  void Fail(size_t index, const absl::Status& status) {
-    if (absl::IsNotFound(status) && !requests_[index].bytes) return Finish(index, status);
-    const bool is_transient = absl::IsUnavailable(status) || absl::IsNotFound(status);
-    const bool again = absl::IsResourceExhausted(status) ||
-                       (is_transient && ++items_[index].retries <= kMaxRetries);
-    again ? TryAgain(index, status) : Finish(index, status);
-  }
-
-  void FailCall(std::span<const size_t> indices, Step step, const absl::Status& status) {
-    const bool again = absl::IsUnavailable(status) && retry_.MayRetry();
-    for (const size_t index : indices) {
-      if (items_[index].step != step) continue;
-      const absl::Status failure =
-          status.ok() ? absl::InternalError("the daemon left it unanswered") : status;
-      again ? TryAgain(index, failure) : Finish(index, failure);
-    }
-  }
-
-  void HandleMiss(size_t index, const v1::Miss& miss) {
-    ItemState& state = items_[index];
-    const bool has_bytes = requests_[index].bytes.has_value();
-    if (!has_bytes && !miss.has_input() && !miss.may_be_shared()) {
-      return Finish(index,
-                    absl::NotFoundError("the daemon does not know that digest; send the code"));
-    }
-    state.step = exchange_.on_miss ? Step::kDone : Step::kCompile;
-    // After a failure the input is sent again, since the daemon's copy may be the cause.
-    state.daemon_has_input = !has_bytes || (miss.has_input() && state.retries == 0);
-    if (exchange_.on_miss) exchange_.on_miss(index);
-  }
-
-  template <typename Response>
-  void HandleResult(size_t index, v1::Result& result, const Response& response,
-                    const std::shared_ptr<void>& owner) {
-    if (result.has_miss()) return HandleMiss(index, result.miss());
-    if (!result.has_shader()) {
-      const absl::Status error = FromProto(result.error());
-      return Fail(index,
-                  error.ok() ? absl::InternalError("the daemon sent an empty answer") : error);
-    }
-    ItemState& state = items_[index];
-    state.missed = state.missed || !result.hit();
-    v1::Shader& shader = *result.mutable_shader();
-    const absl::Status downloaded =
-        DownloadAndVerify(exchange_.connection, *shader.mutable_artifact(), exchange_.limits);
-    if (!downloaded.ok()) return Fail(index, downloaded);
-    retry_.Reset();
-    Finish(index,
-           ServedShader{
-               {owner, &shader}, !state.missed, response.epoch(), response.invalidation_head()});
-  }
-
-  void Lookup(std::span<const size_t> indices) {
-    const auto ask = [&](size_t first, size_t end, v1::LookupRequest& request) {
-      const auto part = indices.subspan(first, end - first);
-      request.set_will_compile(
-          std::ranges::all_of(part, [&](size_t i) { return requests_[i].bytes.has_value(); }));
-      Describe(*request.mutable_batch());
-      for (const size_t index : part) Describe(index, *request.mutable_batch()->add_items());
-    };
-    const auto take = [&](size_t first, size_t end, const absl::Status& status,
-                          const std::shared_ptr<LookupMessages>& messages) {
-      const auto part = indices.subspan(first, end - first);
-      if (!status.ok() || messages->response.results().empty())
-        return FailCall(part, Step::kLookup, status);
-      v1::LookupResponse& response = messages->response;
-      for (size_t i = 0; i < std::min<size_t>(part.size(), response.results_size()); ++i)
-        HandleResult(part[i], *response.mutable_results(i), response, messages);
-    };
-    exchange_.connection.LookUp(indices.size(), exchange_.limits, ask, take);
-  }
-
-  // Adds as many of the misses as fit in one message, and returns which.
-  Indices FillBatch(const Indices& misses, v1::Batch& batch) {
-    Indices packed;
-    size_t bytes = 0;
-    for (const size_t index : misses) {
-      const size_t inline_bytes = items_[index].daemon_has_input
-                                      ? 0
-                                      : std::min(requests_[index].bytes->size(), kMaxInlineBytes);
-      if (bytes + inline_bytes > kMessageBudgetBytes) break;
-      v1::Item item;
-      Describe(index, item);
-      const absl::Status attached =
-          items_[index].daemon_has_input
-              ? absl::OkStatus()
-              : AttachOrUpload(exchange_.connection, *requests_[index].bytes, *item.mutable_input(),
-                               exchange_.limits);
-      if (!attached.ok()) {
-        // For an upload this code means that the input is too large, which no retry changes.
-        absl::IsResourceExhausted(attached) ? Finish(index, attached) : Fail(index, attached);
-        continue;
-      }
-      bytes += item.ByteSizeLong();
-      *batch.add_items() = std::move(item);
-      items_[index].step = Step::kSent;
-      packed.push_back(index);
-    }
-    return packed;
-  }
-
-  void Compile(const Indices& misses) {
-    v1::CompileRequest request;
-    Describe(*request.mutable_batch());
-    const Indices indices = FillBatch(misses, *request.mutable_batch());
-    if (indices.empty()) return;
-    const auto take = [&](v1::CompileResponse& response) {
-      const auto kept = std::make_shared<v1::CompileResponse>(std::move(response));
-      for (v1::Result& result : *kept->mutable_results()) {
-        const bool expected = result.index() < indices.size() && !result.has_miss() &&
-                              items_[indices[result.index()]].step == Step::kSent;
-        if (expected) HandleResult(indices[result.index()], result, *kept, kept);
-      }
-      return true;
-    };
-    FailCall(indices, Step::kSent,
-             exchange_.connection.Stream(kCompile, request, exchange_.limits, take));
-  }
-
-  const BatchExchange& exchange_;
-  const std::span<const ShaderRequest> requests_;
-  const BatchExchange::OnResult& on_result_;
-  const std::string project_ = ValidUtf8(exchange_.settings.project);
-  std::vector<ItemState> items_;
-  Retry retry_{exchange_.connection, exchange_.limits};
+// A message whose fields are allocated together. `Arena::Create` would leave them on the heap in
+// protobuf 3.21, and `Arena::CreateMessage` is gone from current versions.
+template <typename Message>
+struct InArena {
+  // Enough for one item.
+  alignas(8) std::array<char, 1536> first_block;
+  google::protobuf::Arena arena{first_block.data(), first_block.size()};
+  Message& message = *Message::default_instance().New(&arena);
 };
 
 }  // namespace
 
-void BatchExchange::Run(std::span<const ShaderRequest> requests, const OnResult& on_result) const {
-  Exchange(*this, requests, on_result).Run();
+BatchExchange::BatchExchange(ChannelSet& channels, const RequestSettings& settings,
+                             const CallLimits& limits, std::span<const RequestedShader> requests,
+                             OnResult on_result, OnMiss on_miss)
+    : channels_(channels),
+      settings_(settings),
+      deadline_(limits.deadline),
+      requests_(requests),
+      on_result_(std::move(on_result)),
+      on_miss_(std::move(on_miss)),
+      project_(ValidUtf8(settings.project)),
+      items_(requests.size()),
+      unfinished_(requests.size()),
+      to_look_up_(requests.size()),
+      retry_(limits) {
+  std::iota(to_look_up_.begin(), to_look_up_.end(), 0);
+  for (size_t i = 0; i < items_.size(); ++i)
+    items_[i].ask_id = requests[i].ask_id != 0 ? requests[i].ask_id : RandomBits();
+}
+
+bool BatchExchange::Advance() {
+  while (unfinished_ > 0 &&
+         (AdvanceLookups() || AdvanceDownloads() || AdvanceUploads() || AdvanceCompile() ||
+          AdvanceRetries()) &&
+         Now() < deadline_) {
+  }
+  if (unfinished_ > 0 && Now() >= deadline_) FailTheRest();
+  return unfinished_ == 0;
+}
+
+void BatchExchange::Describe(v1::Batch& batch) const {
+  if (settings_.options != Options()) *batch.mutable_options() = ToProto(settings_.options);
+  batch.set_verify(settings_.verify);
+  if (!settings_.toolchain.empty()) batch.set_toolchain(ValidUtf8(settings_.toolchain));
+  batch.set_include_reports(settings_.include_reports);
+  batch.set_omit_reflection(settings_.omit_reflection);
+}
+
+void BatchExchange::Describe(size_t index, v1::Item& item) const {
+  const RequestedShader& source = requests_[index];
+  item.mutable_input()->mutable_digest()->set_sha256(source.digest.view().data(), Digest::kSize);
+  if (!source.name.empty()) item.set_name(ShortName(source.name));
+  if (!project_.empty()) item.set_project(project_);
+  item.set_traffic(settings_.traffic);
+  item.set_ask_id(items_[index].ask_id);
+}
+
+void BatchExchange::SendLookups() {
+  while (looked_up_ < to_look_up_.size() && lookup_parts_.size() < kPartsInFlight) {
+    if (lookup_ == nullptr) {
+      const std::shared_ptr<GrpcChannel> channel = channels_.Choose();
+      if (channel == nullptr) return;
+      lookup_ = channels_.TakeLookupCall(channel);
+    }
+    const auto rest = std::span(to_look_up_).subspan(looked_up_);
+    const Indices& part =
+        lookup_parts_.emplace_back(rest.begin(), rest.begin() + std::min(kPartItems, rest.size()));
+    looked_up_ += part.size();
+    InArena<v1::LookupRequest> request;
+    request.message.set_will_compile(
+        std::ranges::all_of(part, [&](size_t i) { return requests_[i].bytes.has_value(); }));
+    v1::Batch& batch = *request.message.mutable_batch();
+    Describe(batch);
+    for (const size_t index : part) Describe(index, *batch.add_items());
+    lookup_->Send(request.message, /*is_last=*/false);
+  }
+}
+
+bool BatchExchange::AdvanceLookups() {
+  SendLookups();
+  if (lookup_ == nullptr) return false;
+  if (lookup_parts_.empty()) {
+    channels_.KeepLookupCall(std::move(lookup_));
+    return true;
+  }
+  if (lookup_->is_finished()) {
+    const absl::Status status = std::exchange(lookup_, nullptr)->status();
+    Indices failed(to_look_up_.begin() + looked_up_, to_look_up_.end());
+    for (const Indices& part : std::exchange(lookup_parts_, {}))
+      failed.insert(failed.end(), part.begin(), part.end());
+    looked_up_ = to_look_up_.size();
+    std::ranges::sort(failed);
+    FailCall(failed, status.ok() ? absl::UnavailableError("the daemon ended the call") : status);
+    return true;
+  }
+  if (!lookup_->has_message()) return false;
+
+  const auto kept = std::make_shared_for_overwrite<InArena<v1::LookupResponse>>();
+  v1::LookupResponse& response = kept->message;
+  if (!lookup_->Receive(response)) return true;
+  const Indices part = std::move(lookup_parts_.front());
+  lookup_parts_.erase(lookup_parts_.begin());
+  const size_t answered = std::min<size_t>(part.size(), response.results_size());
+  // The rest did not fit in the message.
+  if (answered > 0) to_look_up_.insert(to_look_up_.end(), part.begin() + answered, part.end());
+  SendLookups();
+  if (lookup_parts_.empty()) channels_.KeepLookupCall(std::move(lookup_));
+  if (answered == 0) FailCall(part, absl::OkStatus());
+  for (size_t i = 0; i < answered; ++i)
+    HandleResult(part[i], *response.mutable_results(i),
+                 {.epoch = response.epoch(), .invalidation_head = response.invalidation_head()},
+                 kept);
+  return true;
+}
+
+bool BatchExchange::AdvanceDownloads() {
+  if (to_download_.empty()) return false;
+  if (download_ == nullptr)
+    download_ = StartDownload(channels_, *to_download_.front().artifact, deadline_);
+  if (!download_->Advance()) return false;
+  const absl::Status status = std::exchange(download_, nullptr)->status();
+  Download done = std::move(to_download_.front());
+  to_download_.erase(to_download_.begin());
+  status.ok() ? HandleShader(done.index, std::move(done.served)) : FailItem(done.index, status);
+  return true;
+}
+
+bool BatchExchange::AdvanceUploads() {
+  if (to_upload_.empty()) return false;
+  const size_t index = to_upload_.front();
+  if (upload_ == nullptr)
+    upload_ = StartUpload(channels_, requests_[index].digest, *requests_[index].bytes, deadline_);
+  if (!upload_->Advance()) return false;
+  const absl::Status status = std::exchange(upload_, nullptr)->status();
+  to_upload_.erase(to_upload_.begin());
+  if (status.ok()) {
+    items_[index].daemon_has_input = true;
+    to_compile_.push_back(index);
+  } else {
+    // For an upload this code means that the input is too large, which no retry changes.
+    absl::IsResourceExhausted(status) ? Finish(index, status) : FailItem(index, status);
+  }
+  return true;
+}
+
+// Sends as many of the misses as fit in one message.
+void BatchExchange::StartCompile() {
+  std::shared_ptr<GrpcChannel> channel = channels_.Choose();
+  if (channel == nullptr) return;
+  v1::CompileRequest request;
+  v1::Batch& batch = *request.mutable_batch();
+  Describe(batch);
+  for (size_t bytes = 0; const size_t index : to_compile_) {
+    const bool sends_input = !items_[index].daemon_has_input;
+    if (compiling_.size() == kMaxBatchItems ||
+        bytes + (sends_input ? requests_[index].bytes->size() : 0) > kMessageBudgetBytes)
+      break;
+    v1::Item& item = *batch.add_items();
+    Describe(index, item);
+    if (sends_input) item.mutable_input()->set_data(std::string(*requests_[index].bytes));
+    bytes += item.ByteSizeLong();
+    items_[index].is_compiling = true;
+    compiling_.push_back(index);
+  }
+  to_compile_.erase(to_compile_.begin(), to_compile_.begin() + compiling_.size());
+  compile_ = std::make_unique<Call>(std::move(channel), "/shadercache.v1.ShaderCache/Compile");
+  compile_->Send(request, /*is_last=*/true);
+}
+
+bool BatchExchange::AdvanceCompile() {
+  const bool has_all_hits =
+      looked_up_ == to_look_up_.size() && lookup_ == nullptr && to_download_.empty();
+  if (compile_ == nullptr && !to_compile_.empty() && has_all_hits && to_upload_.empty())
+    StartCompile();
+  if (compile_ == nullptr) return false;
+  if (compile_->is_finished()) {
+    const absl::Status status = std::exchange(compile_, nullptr)->status();
+    Indices unanswered = std::exchange(compiling_, {});
+    std::erase_if(unanswered, [this](size_t index) {
+      return !std::exchange(items_[index].is_compiling, false);
+    });
+    FailCall(unanswered, status);
+    return true;
+  }
+  if (!compile_->has_message()) return false;
+
+  const auto response = std::make_shared<v1::CompileResponse>();
+  if (!compile_->Receive(*response)) return true;
+  for (v1::Result& result : *response->mutable_results()) {
+    if (result.index() >= compiling_.size() || result.has_miss()) continue;
+    const size_t index = compiling_[result.index()];
+    if (std::exchange(items_[index].is_compiling, false))
+      HandleResult(index, result,
+                   {.epoch = response->epoch(), .invalidation_head = response->invalidation_head()},
+                   response);
+  }
+  return true;
+}
+
+// Items are tried again together, once all else is done.
+bool BatchExchange::AdvanceRetries() {
+  if (to_retry_.size() < unfinished_) return false;
+  if (retry_at_ == Deadline::max()) retry_at_ = retry_.NextAttempt();
+  if (Now() < retry_at_) return false;
+  retry_at_ = Deadline::max();
+  to_look_up_ = std::exchange(to_retry_, {});
+  looked_up_ = 0;
+  return true;
+}
+
+void BatchExchange::HandleResult(size_t index, v1::Result& result, ServedShader served,
+                                 const std::shared_ptr<void>& owner) {
+  Item& item = items_[index];
+  item.last_error = absl::OkStatus();
+  if (result.has_miss()) return HandleMiss(index, result.miss());
+  if (!result.has_shader()) {
+    const absl::Status error = FromProto(result.error());
+    return FailItem(index,
+                    error.ok() ? absl::InternalError("the daemon sent an empty answer") : error);
+  }
+  item.has_missed = item.has_missed || !result.hit();
+  served.hit = !item.has_missed;
+  served.shader = {owner, &result.shader()};
+  v1::Blob& artifact = *result.mutable_shader()->mutable_artifact();
+  if (artifact.has_data()) return HandleShader(index, std::move(served));
+  to_download_.push_back({index, std::move(served), &artifact});
+}
+
+void BatchExchange::HandleMiss(size_t index, const v1::Miss& miss) {
+  Item& item = items_[index];
+  const std::optional<std::string_view>& bytes = requests_[index].bytes;
+  if (!bytes && !miss.has_input() && !miss.may_be_shared())
+    return Finish(index,
+                  absl::NotFoundError("the daemon does not know that digest; send the code"));
+  if (on_miss_) {
+    item.is_done = true;
+    --unfinished_;
+    return on_miss_(index);
+  }
+  // After a failure the input is sent again, since the daemon's copy may be the cause.
+  item.daemon_has_input = !bytes || (miss.has_input() && item.retries == 0);
+  (item.daemon_has_input || bytes->size() <= kMaxInlineBytes ? to_compile_ : to_upload_)
+      .push_back(index);
+}
+
+void BatchExchange::HandleShader(size_t index, ServedShader served) {
+  if (const absl::Status checked = CheckArtifact(served.shader->artifact()); !checked.ok())
+    return Finish(index, checked);
+  retry_.Reset();
+  Finish(index, std::move(served));
+}
+
+void BatchExchange::FailItem(size_t index, const absl::Status& status) {
+  if (absl::IsNotFound(status) && !requests_[index].bytes) return Finish(index, status);
+  const bool is_transient = absl::IsUnavailable(status) || absl::IsNotFound(status);
+  const bool again =
+      absl::IsResourceExhausted(status) || (is_transient && ++items_[index].retries <= kMaxRetries);
+  again ? TryAgain(index, status) : Finish(index, status);
+}
+
+void BatchExchange::FailCall(const Indices& indices, const absl::Status& status) {
+  const bool again = absl::IsUnavailable(status) && retry_.MayRetry(channels_.has_answered());
+  const absl::Status failure =
+      status.ok() ? absl::InternalError("the daemon left it unanswered") : status;
+  for (const size_t index : indices) again ? TryAgain(index, failure) : Finish(index, failure);
+}
+
+void BatchExchange::TryAgain(size_t index, const absl::Status& last_error) {
+  items_[index].last_error = last_error;
+  to_retry_.push_back(index);
+}
+
+void BatchExchange::Finish(size_t index, absl::StatusOr<ServedShader> result) {
+  items_[index].is_done = true;
+  --unfinished_;
+  on_result_(index, std::move(result));
+}
+
+void BatchExchange::FailTheRest() {
+  for (size_t index = 0; index < items_.size(); ++index) {
+    const absl::Status error = items_[index].last_error;
+    if (items_[index].is_done) continue;
+    Finish(index, error.ok()                   ? TimeoutError()
+                  : absl::IsUnavailable(error) ? error
+                                               : absl::DeadlineExceededError(error.message()));
+  }
 }
 
 }  // namespace shadercache

@@ -1,105 +1,74 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 
-#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "base/status_macros.h"
-#include "client/rpc/server_list.h"
-#include "proto/size_limits.h"
+#include "client/rpc/rpc.h"
+#include "client/rpc/settings.h"
 
 namespace shadercache {
 
-/// One of the daemon's RPCs, of any kind.
-template <typename Request, typename Response>
-struct Method {
-  const char* path;
-};
-
-/// A request and its response, allocated in one arena. `Arena::Create` would leave their fields on
-/// the heap in protobuf 3.21, and `Arena::CreateMessage` is gone from current versions.
-struct LookupMessages {
-  google::protobuf::Arena arena;
-  v1::LookupRequest& request = *v1::LookupRequest::default_instance().New(&arena);
-  v1::LookupResponse& response = *v1::LookupResponse::default_instance().New(&arena);
-};
-
-/// A connection to a daemon, which reconnects as needed. No call outlasts its limits. Failures have
-/// gRPC's codes, and messages that a user can act on. Thread-safe.
+/// A client's way to its daemons, which reconnects as needed. No call outlasts its limits.
+/// Thread-safe: each thread that is in a call has sockets of its own, which are kept for later
+/// calls.
 class Connection {
  public:
-  /// `addresses` is as for `ServerList`, and each call goes to the daemon that the list chooses.
-  explicit Connection(const std::string& addresses, const Credentials& credentials = {});
-  ~Connection();
+  /// Channels that one thread has to itself until this goes.
+  using Lease = std::unique_ptr<ChannelSet, std::function<void(ChannelSet*)>>;
+
+  /// `addresses` has commas between daemons. A daemon that is given little `retry_timeout` also
+  /// gets little time to accept a connection.
+  explicit Connection(const std::string& addresses, const Credentials& credentials = {},
+                      std::chrono::milliseconds retry_timeout = CallLimits().retry_timeout);
+
+  Lease Borrow() const;
 
   template <typename Request, typename Response>
   absl::StatusOr<Response> Ask(Method<Request, Response> method, const Request& request,
                                const CallLimits& limits) const {
-    Response response;
-    RETURN_IF_ERROR(
-        Invoke(method.path, request, [] { return false; }, response, [] { return true; }, limits));
-    return response;
+    std::optional<Response> only;
+    RETURN_IF_ERROR(Stream(method, request, limits, [&](Response& response) {
+      return !std::exchange(only, std::move(response));
+    }));
+    if (!only) return absl::DataLossError("the daemon sent no answer");
+    return *std::move(only);
   }
 
   /// For a call that streams its responses. `take` gets each, and says whether to go on.
   template <typename Request, typename Response, typename Take>
   absl::Status Stream(Method<Request, Response> method, const Request& request,
                       const CallLimits& limits, const Take& take) const {
-    Response response;
     return Invoke(
-        method.path, request, [] { return false; }, response, [&] { return take(response); },
-        limits);
+        method.path, [&](Call& call) { call.Send(request, /*is_last=*/true); },
+        Rpc::Taking<Response>(take), limits);
   }
 
   /// For a call that takes `message` with each chunk of `bytes` in turn.
   template <typename Request, typename Response>
   absl::Status SendChunks(Method<Request, Response> method, Request message, std::string_view bytes,
                           const CallLimits& limits) const {
-    const auto fill = [&] {
-      message.set_chunk(std::string(bytes.substr(0, kMaxInlineBytes)));
-      bytes.remove_prefix(message.chunk().size());
-      return !bytes.empty();
-    };
-    Response response;
-    return Invoke(method.path, message, fill, response, [] { return true; }, limits);
+    return Invoke(method.path, Rpc::SendingChunks(std::move(message), bytes),
+                  Rpc::Ignoring<Response>(), limits);
   }
 
-  /// Looks `count` items up, in parts, so that the daemon answers one while the caller reads
-  /// another. `ask` fills in the request for the items from `first` to before `end`, and `take`
-  /// gets its outcome. Each is called for the parts in order. A failure is that of all the items
-  /// left, and comes with no messages.
-  void LookUp(size_t count, const CallLimits& limits,
-              absl::FunctionRef<void(size_t first, size_t end, v1::LookupRequest&)> ask,
-              absl::FunctionRef<void(size_t first, size_t end, const absl::Status&,
-                                     const std::shared_ptr<LookupMessages>&)>
-                  take) const;
-
-  const ServerList& servers() const { return servers_; }
+  /// The address of the daemon that a call would go to now.
+  std::string ChooseAddress(Deadline deadline) const;
+  /// Waits until a daemon has answered, or has failed to. A timeout counts as success, and is left
+  /// to the call.
+  absl::Status Connect(Deadline deadline) const;
+  /// Whether any daemon has ever answered.
+  bool has_answered() const { return servers_.has_answered; }
 
  private:
-  using Message = google::protobuf::MessageLite;
-  using Calls = std::vector<std::unique_ptr<class Call>>;
-
-  // Sends `request` after each `fill`, which says whether more follow. Then calls `take` with each
-  // response in `response`.
-  absl::Status Invoke(const char* method, const Message& request, absl::FunctionRef<bool()> fill,
-                      Message& response, absl::FunctionRef<bool()> take,
+  absl::Status Invoke(const char* method, Rpc::Send send, Rpc::Take take,
                       const CallLimits& limits) const;
-  absl::StatusOr<std::unique_ptr<Call>> Start(const ServerList::Daemon& daemon,
-                                              const char* method) const;
-  absl::StatusOr<std::unique_ptr<Call>> TakeLookupCall(const CallLimits& limits) const;
-  void Abandon(std::unique_ptr<Call> call) const;
-  absl::Status StatusOf(const Call& call) const;
 
-  const ServerList servers_;
-  mutable std::mutex mutex_;
-  // Streams are reused, since a lookup on an open one takes half as long as a new call.
-  mutable Calls open_lookups_;
-  // Calls that were cancelled, but that gRPC still holds.
-  mutable Calls abandoned_calls_;
+  mutable ServerList servers_;
+  mutable Mutex mutex_;
+  mutable std::vector<std::unique_ptr<ChannelSet>> idle_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shadercache

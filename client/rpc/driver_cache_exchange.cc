@@ -72,7 +72,7 @@ absl::StatusOr<std::string> FetchDriverCache(const Connection& connection,
 
 absl::Status PublishDriverCache(const Connection& connection, const v1::DriverCacheName& name,
                                 const MergeDriverCache& merge, const CallLimits& limits) {
-  for (Retry retry(connection, limits);;) {
+  for (Retry retry(limits);;) {
     absl::Status status = RetryWhileUnavailable(
         connection, limits, [&] { return PublishOnce(connection, name, merge, limits); });
     if (!absl::IsAborted(status)) return status;

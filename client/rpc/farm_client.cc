@@ -31,7 +31,7 @@ Request Numbered(uint64_t number) {
 
 FarmClient::FarmClient(const std::string& address, const Credentials& credentials,
                        Deadline deadline, std::function<void(const absl::Status&)> on_unavailable)
-    : address_(ServerList(address, credentials).Choose(deadline).address),
+    : address_(Connection(address, credentials).ChooseAddress(deadline)),
       connection_(address_, credentials),
       on_unavailable_(std::move(on_unavailable)),
       limits_{deadline} {}

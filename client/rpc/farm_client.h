@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include <absl/functional/function_ref.h>
+
 #include "client/rpc/connection.h"
 #include "shadercache/v1/farm.pb.h"
 

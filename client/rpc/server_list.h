@@ -1,46 +1,49 @@
 #pragma once
 
-#include <atomic>
 #include <deque>
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "client/rpc/credentials.h"
-#include "client/rpc/settings.h"
-
-namespace grpc {
-class Channel;
-}
+#include "base/mutex.h"
+#include "client/net/grpc_channel.h"
 
 namespace shadercache {
 
-/// Splits a comma-separated list of addresses in the form that `Endpoint` takes.
+/// Splits at commas.
 std::vector<std::string> SplitAddresses(const std::string& addresses);
 
-/// The daemons that a client may use, in the order in which it prefers them. Thread-safe.
+/// The daemons that a client may use, in the order in which it prefers them, and what all of its
+/// threads have learnt of them. Thread-safe.
 class ServerList {
  public:
-  struct Daemon {
-    std::string address;
-    std::shared_ptr<grpc::Channel> channel;
-    /// The header for each call. Empty without a token.
-    std::string authorization;
-    /// When `Choose` stops waiting for this daemon. Zero while it is up or not tried yet.
-    mutable std::atomic<Deadline> connect_deadline;
+  class Daemon {
+   public:
+    explicit Daemon(Peer given) : peer(std::move(given)) {}
+
+    /// Starts to connect.
+    std::shared_ptr<GrpcChannel> Connect();
+
+    const Peer peer;
+    /// Nobody waits for a daemon that is down, and none tries it again before this time. Zero while
+    /// it is not known to be down.
+    std::atomic<Deadline> down_until;
+
+   private:
+    Mutex mutex_;
+    // Connections share a lookup that is still under way, so that a slow resolver gets only one
+    // thread.
+    ResolvedAddresses addresses_ ABSL_GUARDED_BY(mutex_);
   };
 
-  ServerList(const std::string& addresses, const Credentials& credentials);
+  ServerList(const std::string& addresses, const Credentials& credentials,
+             std::chrono::milliseconds connect_timeout);
 
-  /// Returns the first daemon that is up, or else the first of all. Waits up to a second for a
-  /// daemon that is not known to be down, and goes back to an earlier one once that is up again.
-  const Daemon& Choose(Deadline deadline) const;
-  bool IsUp() const;
-  /// Returns whether any daemon is up by `deadline`.
-  bool AwaitUp(Deadline deadline) const;
+  std::deque<Daemon> daemons;
+  /// Whether any of them has ever answered.
+  std::atomic<bool> has_answered = false;
 
  private:
-  std::deque<Daemon> daemons_;
+  const TlsContext tls_;
 };
 
 }  // namespace shadercache

@@ -1,25 +1,21 @@
 #pragma once
 
 #include <chrono>
-#include <stop_token>
 #include <string>
 
+#include "client/net/deadline.h"
 #include "proto/identity/options.h"
 #include "shadercache/v1/cache.pb.h"
 
 namespace shadercache {
 
-using Deadline = std::chrono::steady_clock::time_point;
-
-/// How often a wait checks its stop token.
-inline constexpr std::chrono::milliseconds kStopLatency(20);
-
 /// When a call gives up.
 struct CallLimits {
   Deadline deadline = Deadline::max();
-  std::stop_token stop;
   /// How long the call retries while no daemon can be reached.
   std::chrono::milliseconds retry_timeout{3000};
+  /// Likewise, if it is longer and a daemon has answered this client before.
+  std::chrono::milliseconds reconnect_timeout{0};
 };
 
 /// The settings that all items of a batch share. cache.proto documents each field.

@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/sibling_program.h"
 #include "base/status_macros.h"
 #include "compiler/front_end/vkd3d_log.h"
 #include "proto/conversions.h"

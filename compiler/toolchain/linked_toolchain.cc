@@ -1,3 +1,4 @@
+#include "base/sibling_program.h"
 #include "base/status_macros.h"
 #include "compiler/toolchain/toolchain.h"
 #include "proto/conversions.h"

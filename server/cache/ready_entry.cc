@@ -1,5 +1,6 @@
 #include "server/cache/ready_entry.h"
 
+#include "proto/identity/checksum.h"
 #include "server/cache/evidence.h"
 #include "server/cache/verdict.h"
 
@@ -11,7 +12,10 @@ ReadyEntry::ModuleParts EncodeModule(const internal::Entry& entry, bool of_refer
   const internal::Variant& variant = of_reference ? entry.reference() : entry.candidate();
   v1::Shader shader;
   *shader.mutable_artifact()->mutable_digest() = variant.digest();
-  if (!IsLarge(variant)) shader.mutable_artifact()->set_data(module);
+  if (!IsLarge(variant)) {
+    shader.mutable_artifact()->set_data(module);
+    shader.mutable_artifact()->set_xxh3(Xxh3(module));
+  }
   shader.set_culprit(entry.fault().culprit());
   const v1::Report& report = entry.report();
   shader.set_legalized(report.legalized());

@@ -1,6 +1,7 @@
 #include <deque>
 
 #include "base/status_macros.h"
+#include "server/rpc/active_call.h"
 #include "server/rpc/cache_service.h"
 #include "server/rpc/response_writer.h"
 
@@ -67,6 +68,7 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
   void OnAccepted(bool ok) {
     // A call that never started is never done.
     if (!ok) return done_.Disarm();
+    active_.emplace();
     AcceptCompile(service_, queue_);
     const grpc::Status started = Guard(*core_.authenticator, context_, Role::kCompile,
                                        [this](const Grant& grant) { return Start(grant); });
@@ -134,6 +136,7 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
   CacheService& service_;
   Core& core_;
   grpc::ServerCompletionQueue& queue_;
+  std::optional<ActiveCall> active_;
   grpc::ServerContext context_;
   grpc::ByteBuffer request_bytes_;
   v1::CompileRequest request_;

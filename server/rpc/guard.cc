@@ -5,6 +5,8 @@
 
 #include "base/status_macros.h"
 
+#include "server/rpc/active_call.h"
+
 namespace shadercache {
 namespace {
 
@@ -23,6 +25,7 @@ CallerCredentials CredentialsIn(const grpc::ServerContext& context) {
 
 grpc::Status Guard(Authenticator& authenticator, const grpc::ServerContext& context,
                    std::optional<Role> role, absl::FunctionRef<absl::Status(const Grant&)> work) {
+  const ActiveCall active;
   const auto grant = authenticator.Identify(
       authenticator.is_open_to_all() ? CallerCredentials() : CredentialsIn(context));
   absl::Status status = grant.status();

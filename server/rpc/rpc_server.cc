@@ -8,8 +8,10 @@
 
 #include "base/address.h"
 #include "base/files.h"
+#include "base/periodic_task.h"
 #include "base/status_macros.h"
 #include "server/common/listener.h"
+#include "server/rpc/active_call.h"
 #include "server/rpc/admin_service.h"
 #include "server/rpc/cache_service.h"
 #include "server/rpc/driver_cache_service.h"
@@ -23,6 +25,8 @@ namespace {
 // This many calls of one method can arrive at once without waiting to be accepted.
 constexpr int kAcceptsPerQueue = 16;
 constexpr int kMaxBlockingCalls = 256;
+// For an answer that is on its way when its call has ended here.
+constexpr std::chrono::milliseconds kTimeForLastAnswers(500);
 
 // gRPC's reflection service has no access control, so a daemon with an access file removes it.
 class NoReflection final : public grpc::ServerBuilderOption {
@@ -116,6 +120,15 @@ class GrpcServer final : public RpcServer {
     listener_ = nullptr;
     health_.StopServing();
     cache_.lookup_streams().EndAll();
+    // gRPC waits twenty seconds for each client to acknowledge the shutdown, and an idle one does
+    // not read its socket.
+    PeriodicTask close_idle_connections;
+    close_idle_connections.Start([this, busy_at = std::chrono::steady_clock::now()]() mutable {
+      const auto now = std::chrono::steady_clock::now();
+      if (ActiveCall::IsAny()) busy_at = now;
+      if (now - busy_at > kTimeForLastAnswers) grpc_server_cancel_all_calls(server_->c_server());
+      return std::chrono::milliseconds(20);
+    });
     server_->Shutdown(std::chrono::system_clock::now() + timeout);
   }
 

@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <httplib.h>
 
+#include "base/sibling_program.h"
 #include "proto/json.h"
 #include "server/admin/explanation.h"
 #include "server/monitor/metrics.h"

@@ -7,6 +7,7 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
+#include "base/sibling_program.h"
 #include "base/status_macros.h"
 #include "proto/conversions.h"
 #include "server/common/log.h"

@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/mutex.h"
+#include "base/sibling_program.h"
 #include "base/status_macros.h"
 #include "proto/conversions.h"
 #include "server/common/log.h"

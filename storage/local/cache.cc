@@ -5,6 +5,8 @@
 
 #include <absl/strings/numbers.h>
 
+#include "storage/local/shared_cap.h"
+
 namespace shadercache::local {
 namespace {
 
@@ -13,7 +15,6 @@ using namespace std::chrono_literals;
 
 constexpr size_t kSegments = 4;
 constexpr uint64_t kDefaultBytes = uint64_t{1} << 30;
-constexpr char kExtension[] = ".shaders";
 constexpr auto kLockTimeout = 20ms;
 
 }  // namespace
@@ -57,11 +58,14 @@ Cache::Cache(fs::path directory, uint64_t max_bytes)
 uint64_t Cache::SegmentBytes() const {
   if (max_bytes_ != 0) return max_bytes_ / kSegments;
   const std::shared_ptr<const SegmentList> segments = segments_.load();
-  return segments->empty() ? kDefaultBytes / kSegments : segments->front().segment->bytes();
+  if (!segments->empty()) return segments->front().segment->bytes();
+  return std::clamp(kSegments * LatestSegmentBytes(directory_).value_or(kDefaultBytes / kSegments),
+                    kMinBytes, kMaxBytes) /
+         kSegments;
 }
 
 fs::path Cache::PathOf(uint64_t number) const {
-  return directory_ / (std::to_string(number) + kExtension);
+  return directory_ / (std::to_string(number) + kSegmentExtension);
 }
 
 std::vector<uint64_t> Cache::NumbersOnDisk() const {
@@ -69,7 +73,7 @@ std::vector<uint64_t> Cache::NumbersOnDisk() const {
   std::error_code error;
   for (fs::directory_iterator at(directory_, error); !error && at != fs::directory_iterator();
        at.increment(error)) {
-    if (uint32_t number = 0; at->path().extension() == kExtension &&
+    if (uint32_t number = 0; at->path().extension() == kSegmentExtension &&
                              absl::SimpleAtoi(at->path().stem().string(), &number)) {
       numbers.push_back(number);
     }
@@ -127,6 +131,7 @@ std::shared_ptr<const Cache::SegmentList> Cache::AddSegment(const LogPosition& p
     if (std::error_code error; kept == earlier.end() || bytes > kSegments * segment_bytes)
       remove_all(PathOf(number), error);
   }
+  ShrinkServerFolders(directory_, (kSegments - 1) * segment_bytes);
   Segment::Create(PathOf(numbers.empty() ? 1 : numbers.front() + 1), segment_bytes, position.epoch,
                   position.number);
   return Reload();

@@ -3,6 +3,7 @@
 // noise.
 
 #include <csignal>
+#include <deque>
 #include <thread>
 
 #include "client/rpc/connection.h"
@@ -50,29 +51,10 @@ void GetChecked(const shc::Client& client, Shaders batch) {
   if (hits != batch.size()) throw std::runtime_error("a batch had misses");
 }
 
-// The library always checks, so this makes the same calls by itself.
-void GetUnchecked(const Connection& connection, Shaders batch) {
-  size_t hits = 0;
-  const auto ask = [&](size_t first, size_t end, v1::LookupRequest& request) {
-    request.mutable_batch()->set_omit_reflection(true);
-    for (const Served& shader : batch.subspan(first, end - first)) {
-      v1::Blob& input = *request.mutable_batch()->add_items()->mutable_input();
-      input.mutable_digest()->set_sha256(&shader.input, sizeof(shader.input));
-    }
-  };
-  connection.LookUp(batch.size(), {}, ask, [&](size_t, size_t, const auto&, const auto& messages) {
-    if (messages != nullptr)
-      hits += std::ranges::count_if(messages->response.results(), &v1::Result::hit);
-  });
-  if (hits != batch.size()) throw std::runtime_error("a batch had misses");
-}
-
-void BenchBatches(const Daemon& daemon, const shc::Client& client, Shaders shaders, size_t size) {
+void BenchBatches(const shc::Client& client, Shaders shaders, size_t size) {
   const Redis redis(shaders);
-  const Connection connection(daemon.address());
-  const std::array<std::function<void(Shaders)>, 3> ways = {
-      [&](Shaders batch) { redis.Get(batch); }, [&](Shaders batch) { GetChecked(client, batch); },
-      [&](Shaders batch) { GetUnchecked(connection, batch); }};
+  const std::array<std::function<void(Shaders)>, 2> ways = {
+      [&](Shaders batch) { redis.Get(batch); }, [&](Shaders batch) { GetChecked(client, batch); }};
   constexpr int kPasses = 20;
   std::array<std::vector<double>, ways.size()> rates;
   for (int round = 0; round < kRounds; ++round) {
@@ -86,18 +68,14 @@ void BenchBatches(const Daemon& daemon, const shc::Client& client, Shaders shade
       rates[way].push_back(1e6 * kPasses * shaders.size() / micros);
     }
   }
-  const auto print = [&](const char* what, size_t way) {
-    const double ratio = Median(rates[way]) / Median(rates[0]);
-    PrintTarget(StrFormat("Batches of %d, %s", size, what),
-                StrFormat("%.0f a second; Redis %.0f: %.2f times", Median(rates[way]),
-                          Median(rates[0]), ratio),
-                ">= 1x", ratio >= 1);
-  };
-  print("digests checked", 1);
-  print("unchecked", 2);
+  const double ratio = Median(rates[1]) / Median(rates[0]);
+  PrintTarget(
+      StrFormat("Batches of %d", size),
+      StrFormat("%.0f a second; Redis %.0f: %.2f times", Median(rates[1]), Median(rates[0]), ratio),
+      ">= 1.3x", ratio >= 1.3);
 }
 
-// The load is the corpus under other options, checked on the device, so that it lasts.
+// The load is the corpus several times over, under other options, so that it lasts.
 void BenchUnderLoad(const Daemon& daemon, const shc::Client& client, Shaders shaders,
                     const fs::path& corpus) {
   const TempDir folder;
@@ -121,7 +99,10 @@ void BenchUnderLoad(const Daemon& daemon, const shc::Client& client, Shaders sha
   for (int round = 0; round < 5; ++round) {
     Await("idle workers", [&] { return daemon.Stats().running() == 0; });
     time_hits(idle);
-    const Process farm(daemon.Command({"compile", corpus, "-o", folder / "out", "-Os", "--farm"}));
+    std::deque<Process> farm;
+    for (int copy = 0; copy < 4; ++copy)
+      farm.emplace_back(daemon.Command({"compile", corpus, "-o", folder / "out", "--farm",
+                                        StrFormat("-DLOAD=%d%d", round, copy)}));
     Await("busy workers", is_full);
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
     time_hits(loaded);
@@ -140,8 +121,7 @@ void Run(const fs::path& corpus) {
   {
     const shc::Client client(ClientDesc(daemon.address()));
     BenchSingleHits(client, shaders);
-    for (const size_t size : {size_t{256}, shaders.size()})
-      BenchBatches(daemon, client, shaders, size);
+    for (const size_t size : {size_t{256}, shaders.size()}) BenchBatches(client, shaders, size);
   }
   daemon.Stop(SIGTERM);
   daemon.Start();

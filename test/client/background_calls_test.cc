@@ -46,7 +46,7 @@ TEST_F(BackgroundCallsTest, EachWaiterHasItsOwnDeadline) {
   auto patient = Ask(client, request_);
   const std::string other = NumberedShader(1);
   EXPECT_EQ(hasty.get()->status, SHC_TIMEOUT);
-  // By now the thread that looks shaders up is stuck for the patient one.
+  // By now the lookups are stuck for the patient one.
   const shc::Result queued = Ask(client, RequestFor(other), 50).get();
   EXPECT_EQ(queued->status, SHC_TIMEOUT);
   EXPECT_EQ(queued->stand_in, SHC_STAND_IN_YES);
@@ -154,6 +154,20 @@ TEST_F(BackgroundCallsTest, TheQueueIsBounded) {
   for (huge[0] = 0; huge[0] < 5; ++huge[0])
     statuses.push_back(client.TryGet({}, RequestFor(huge), kAmple)->status);
   EXPECT_THAT(statuses, ElementsAre(SHC_NOT_YET, SHC_NOT_YET, SHC_NOT_YET, SHC_NOT_YET, SHC_BUSY));
+}
+
+TEST_F(BackgroundCallsTest, AClientStartsAtMostTwoThreads) {
+  const auto threads = [] { return std::distance(fs::directory_iterator("/proc/self/task"), {}); };
+  const auto before = threads();
+  const shc::Client blocking(ClientDesc(address_));
+  ASSERT_EQ(blocking.Get({}, request_, kAmple)->status, SHC_OK);
+  EXPECT_EQ(threads(), before);
+
+  const shc::Client client(WithLocalCache());
+  std::vector<std::future<shc::Result>> answers;
+  for (int i = 1; i <= 20; ++i) answers.push_back(Ask(client, RequestFor(NumberedShader(i))));
+  for (auto& answer : answers) EXPECT_EQ(answer.get()->status, SHC_OK);
+  EXPECT_EQ(threads(), before + 2);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 // A client with several addresses.
 
+#include <thread>
+
 #include <absl/strings/str_cat.h>
 
 #include "test/support/engine_test.h"
@@ -88,6 +90,30 @@ TEST_F(FailoverTest, ACompileInProgressIsAskedOfTheNext) {
   Await("the compile", [&] { return daemon_.Stats().running() == 1; });
   daemon_.Stop(SIGKILL);
   EXPECT_EQ(client.Wait().status, 0);
+}
+
+TEST_F(FailoverTest, ACompileInProgressOutlastsAnOutageOfSomeSeconds) {
+  daemon_.Stop(SIGKILL);
+  daemon_.Start(Flags({"--device", "none", "--workers", "1"}));
+  daemon_.SignalWorker(SIGSTOP);
+  Process client(daemon_.Command({"compile", ExamplePath("blur.frag"), "-o", folder_ / "out.spv"}));
+  Await("the compile", [&] { return daemon_.Stats().running() == 1; });
+  daemon_.Stop(SIGKILL);
+  std::this_thread::sleep_for(CallLimits().retry_timeout + std::chrono::seconds(1));
+  daemon_.Start(Flags());
+  EXPECT_EQ(client.Wait().status, 0);
+}
+
+TEST(HostNameTest, IsResolvedAndABadAddressIsNamed) {
+  const Daemon daemon({"--device", "none"});
+  EXPECT_EQ(
+      Execute({kCommand, "--server", Replaced(daemon.address(), "127.0.0.1", "localhost"), "stats"})
+          .status,
+      0);
+  for (const char* address : {"localhost", "localhost:", "localhost:99999", "http://localhost:1"})
+    EXPECT_THAT(Execute({kCommand, "--server", address, "stop"}).err,
+                HasSubstr("it is not HOST:PORT"))
+        << address;
 }
 
 }  // namespace

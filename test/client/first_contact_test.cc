@@ -1,5 +1,7 @@
 // Commands that do not reach a daemon at their first attempt.
 
+#include <poll.h>
+
 #include <set>
 
 #include "base/unix_socket.h"
@@ -80,7 +82,11 @@ TEST_F(FirstContactTest, TheDoctorBlamesNoDaemonForAnothersSilence) {
 TEST_F(FirstContactTest, ALargeCompileWaitsOnceForAnAbsentDaemonAndAccountsForEveryFile) {
   const std::string code = ReadFile(shader_);
   for (int i = 0; i < 600; ++i) WriteFile(folder_ / ("in/" + std::to_string(i) + ".spv"), code);
-  Words words = {kCommand, "--server", nobody_, "compile", folder_ / "in", "-o", folder_ / "out"};
+  Words words = {"env",          "XDG_CACHE_HOME=" + folder_ / "cache",
+                 kCommand,       "--server",
+                 nobody_,        "compile",
+                 folder_ / "in", "-o",
+                 folder_ / "out"};
   Process plain(words);
   words.emplace_back("--json");
   const Exit json = Execute(words);
@@ -92,6 +98,31 @@ TEST_F(FirstContactTest, ALargeCompileWaitsOnceForAnAbsentDaemonAndAccountsForEv
   EXPECT_EQ(exit.status, 1);
   EXPECT_THAT(exit.err, HasSubstr("more shaders were not tried, since no daemon answers at"));
   EXPECT_THAT(exit.out, HasSubstr("600 failed"));
+}
+
+TEST_F(FirstContactTest, OnlyABuildsFirstCommandWaitsForADaemonThatIsDown) {
+  const Words compile = {"env",           "XDG_CACHE_HOME=" + folder_ / "cache",
+                         kCommand,        "--server",
+                         "unix:" + door_, "compile",
+                         shader_,         "-o",
+                         folder_ / "out"};
+  ASSERT_EQ(Execute(compile).status, 1);
+  {
+    // Without the first one's note it would connect again and again.
+    const UniqueFd listener = ListenAt(door_);
+    Process second(compile);
+    int attempts = 0;
+    for (pollfd waiting{listener.get(), POLLIN}; second.running();) {
+      if (poll(&waiting, 1, 10) > 0)
+        attempts += UniqueFd(accept(listener.get(), nullptr, nullptr)).valid() ? 1 : 0;
+    }
+    EXPECT_THAT(second.Wait().err, HasSubstr("cannot reach a daemon"));
+    EXPECT_LE(attempts, 2);
+  }
+  fs::remove(door_);
+  fs::create_symlink(folder_ / "real", door_);
+  EXPECT_EQ(Execute(compile).status, 0);
+  EXPECT_FALSE(fs::exists(folder_ / "cache/shadercache/unreachable"));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <grpcpp/grpcpp.h>
 
 #include "proto/conversions.h"
+#include "proto/identity/checksum.h"
 #include "shadercache/v1/cache.grpc.pb.h"
 #include "shadercache/v1/driver_caches.grpc.pb.h"
 #include "test/support/checks.h"
@@ -21,7 +22,9 @@ class Liar final : public v1::ShaderCache::Service {
       v1::LookupResponse response;
       v1::Blob& artifact = *response.add_results()->mutable_shader()->mutable_artifact();
       *artifact.mutable_digest() = DigestProtoOf("right");
-      if (request.batch().items(0).name() == "inline") artifact.set_data("wrong");
+      const std::string& way = request.batch().items(0).name();
+      if (way != "download") artifact.set_data("wrong");
+      if (way == "checksum") artifact.set_xxh3(Xxh3("right"));
       stream->Write(response);
     }
     return grpc::Status::OK;
@@ -59,7 +62,7 @@ TEST(LyingDaemonTest, NothingThatFailsItsDigestOrHeaderIsHandedOutOrKept) {
                           .RegisterService(&drivers)
                           .BuildAndStart();
   const shc::Client client(ClientDesc(address, (folder / "local").c_str()));
-  for (const char* way : {"inline", "download"}) {
+  for (const char* way : {"inline", "checksum", "download"}) {
     const shc::Result result = client.Get({}, shc::Request("code", 4, way), kAmple);
     EXPECT_EQ(result->status, SHC_DAMAGED) << way;
     EXPECT_EQ(result->data, nullptr);

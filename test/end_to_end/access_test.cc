@@ -18,7 +18,8 @@ namespace {
 using absl::StatusCode;
 
 // An empty message is a request of any type, and any response parses as one.
-absl::Status Call(const Daemon& daemon, const Credentials& credentials, const std::string& path) {
+absl::Status CallByPath(const Daemon& daemon, const Credentials& credentials,
+                        const std::string& path) {
   const Method<v1::ListPinsRequest, v1::ListPinsRequest> method{path.c_str()};
   bool is_answered = false;
   const absl::Status status =
@@ -72,12 +73,12 @@ TEST_F(AccessTest, EveryCallRefusesAMissingAWrongAndALesserToken) {
       SCOPED_TRACE(call);
       const std::string path = paths.at(call);
       paths.erase(call);
-      EXPECT_THAT(Call(*daemon_, As("nobody"), path),
+      EXPECT_THAT(CallByPath(*daemon_, As("nobody"), path),
                   FailsWith(StatusCode::kUnauthenticated, "needs a token"));
-      EXPECT_THAT(Call(*daemon_, As("stranger"), path),
+      EXPECT_THAT(CallByPath(*daemon_, As("stranger"), path),
                   FailsWith(StatusCode::kUnauthenticated, "does not know"));
       for (const char* role : {"read", "compile", "publish", "admin"}) {
-        const absl::Status status = Call(*daemon_, As(role), path);
+        const absl::Status status = CallByPath(*daemon_, As(role), path);
         if (allowed.contains(role)) {
           EXPECT_FALSE(IsRefusal(status) || absl::IsUnimplemented(status) ||
                        absl::IsUnavailable(status))
@@ -89,8 +90,8 @@ TEST_F(AccessTest, EveryCallRefusesAMissingAWrongAndALesserToken) {
     }
   }
   EXPECT_THAT(paths, ::testing::IsEmpty());
-  EXPECT_THAT(Call(*daemon_, As("nobody"), "/grpc.health.v1.Health/Check"), IsOk());
-  EXPECT_TRUE(absl::IsUnimplemented(Call(
+  EXPECT_THAT(CallByPath(*daemon_, As("nobody"), "/grpc.health.v1.Health/Check"), IsOk());
+  EXPECT_TRUE(absl::IsUnimplemented(CallByPath(
       *daemon_, As("nobody"), "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")));
 
   const Exit exit = daemon_->Stop(SIGTERM);

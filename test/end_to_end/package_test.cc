@@ -164,6 +164,35 @@ TEST_F(PackageTest, TheSharedLibraryExportsItsHeadersFunctionsAndNothingElse) {
             "vkNegotiateLoaderLayerInterfaceVersion\n");
 }
 
+TEST_F(PackageTest, TheClientNeedsOnlyTheRuntimesAndIsSmall) {
+  if (!fs::exists(BUILD_DIR "/thin")) GTEST_SKIP() << "needs SHADERCACHE_CLIENT_SOURCES";
+  EXPECT_EQ(Shell(R"(readelf -d prefix/bin/shadercache prefix/lib/*.so | grep NEEDED |
+                     grep -Ev '\[(libc|libm|libstdc\+\+|libgcc_s|ld-linux[^.]*)\.so' || true)"),
+            "");
+  for (const char* library : {"libshadercache.so", "libVkLayer_shadercache.so"})
+    EXPECT_LE(fs::file_size(folder_ / "prefix/lib/" + library), 3'000'000) << library;
+  EXPECT_EQ(Shell("nm -g --defined-only -j prefix/lib/libshadercache.a | grep -v '^shc_' || true"),
+            "");
+}
+
+TEST_F(PackageTest, AGameKeepsItsOwnProtobufAndOpenSsl) {
+  if (!fs::exists(BUILD_DIR "/thin")) GTEST_SKIP() << "needs SHADERCACHE_CLIENT_SOURCES";
+  // Its versions of these would wreck the client, if that ever called them.
+  WriteFile(folder_ / "own.c", R"(
+    #include <stdlib.h>
+    void SHA256_Init(void) { abort(); }
+    void SSL_CTX_new(void) { abort(); }
+    void nghttp2_session_client_new(void) { abort(); }
+    void _ZNK6google8protobuf11MessageLite31SerializeWithCachedSizesToArrayEPh(void) { abort(); })");
+  for (const std::string package : {"shadercache", "shadercache-static"}) {
+    EXPECT_THAT(
+        Shell(
+            R"(cc "$1/test/client/c_user.c" own.c -rdynamic -Wl,-rpath,"$0/prefix/lib" $(pkg-config --cflags --libs )" +
+            package + R"() -Wl,--no-as-needed -lprotobuf -lssl; rm -rf local; ./a.out "$2")"),
+        HasSubstr(" ok "));
+  }
+}
+
 TEST(PythonExampleTest, GetsWhatTheCommandDoes) {
   const TempDir folder;
   const Daemon daemon;

@@ -11,6 +11,7 @@ endfunction()
 
 shadercache_fuzzer(container shadercache_d3d)
 shadercache_fuzzer(fossilize shadercache_fossilize)
+shadercache_fuzzer(http2 shadercache_net)
 shadercache_fuzzer(manifest shadercache_manifest)
 shadercache_fuzzer(pack shadercache_pack_writer)
 shadercache_fuzzer(passes shadercache_pipeline)

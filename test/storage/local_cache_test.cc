@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "storage/local/cache.h"
+#include "storage/local/shared_cap.h"
 #include "test/support/checks.h"
 #include "test/support/files.h"
 
@@ -226,6 +227,26 @@ TEST_F(LocalCacheTest, SurvivesWritersThatAreKilledInMidWrite) {
   }
   EXPECT_GT(hits, 0);
   EXPECT_LE(FileBytes(), kCap + kCap / 4);
+}
+
+TEST(LocalCacheCapTest, OneCapCoversEveryServerAndNothingElseInTheFolder) {
+  const TempDir folder;
+  const std::string unrelated = WriteFile(folder / "saves/1.shaders", std::string(kCap, 'x'));
+  for (int port = 0; port < 6; ++port) {
+    // A later client with no cap of its own takes the first one's.
+    Cache cache(local::FolderOfServer(folder.path(), "host:" + std::to_string(port)),
+                port == 0 ? kCap : 0);
+    for (size_t number = 0; number < 50; ++number) ASSERT_TRUE(Put(cache, number));
+    EXPECT_TRUE(Has(cache, 0));
+  }
+  uint64_t bytes = 0;
+  for (const fs::directory_entry& file : fs::recursive_directory_iterator(folder.path()))
+    bytes += file.is_regular_file() && file.path() != unrelated ? file.file_size() : 0;
+  EXPECT_LE(bytes, kCap);
+  EXPECT_TRUE(fs::exists(unrelated));
+  EXPECT_FALSE(fs::exists(local::FolderOfServer(folder.path(), "host:0")));
+  Cache previous(local::FolderOfServer(folder.path(), "host:4"), 0);
+  EXPECT_TRUE(Has(previous, 49));
 }
 
 }  // namespace

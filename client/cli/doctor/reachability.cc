@@ -1,59 +1,37 @@
 #include "client/cli/doctor/reachability.h"
 
-#include <netdb.h>
-
 #include <cstring>
 
 #include <absl/strings/str_cat.h>
-#include <openssl/pem.h>
-#include <openssl/ssl.h>
 
 #include "base/address.h"
-#include "base/unique_fd.h"
 #include "base/unix_socket.h"
-#include "client/rpc/owned.h"
+#include "client/net/transport.h"
 
 namespace shadercache::cli {
 namespace {
 
 using enum Diagnosis::Level;
 
-constexpr timeval kSocketTimeout{.tv_sec = 5};
+constexpr std::chrono::seconds kProbeTimeout(5);
 constexpr int kExpiryWarningDays = 14;
 constexpr char kStartDaemonAdvice[] =
     "check that shadercached runs there, and what its --listen is";
 
-absl::StatusOr<UniqueFd> Connect(const std::string& target) {
-  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
-  addrinfo* list = nullptr;
-  if (target.find(':') == std::string::npos || target.find('/') != std::string::npos)
-    return absl::InvalidArgumentError("it is not HOST:PORT, grpcs://HOST:PORT or unix:PATH");
-  const std::string port = target.substr(target.rfind(':') + 1);
-  if (const int error = getaddrinfo(HostOf(target).c_str(), port.c_str(), &wanted, &list))
-    return absl::InvalidArgumentError(gai_strerror(error));
-  const Owned<addrinfo> owned(list, freeaddrinfo);
-  int error = 0;
-  for (const addrinfo* each = list; each != nullptr; each = each->ai_next) {
-    UniqueFd fd(socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
-      setsockopt(fd.get(), SOL_SOCKET, option, &kSocketTimeout, sizeof(kSocketTimeout));
-    if (connect(fd.get(), each->ai_addr, each->ai_addrlen) == 0) return fd;
-    error = errno;
+absl::Status Connect(Transport& transport) {
+  // Once for the socket, and once for TLS.
+  const Deadline deadline = Now() + 2 * kProbeTimeout;
+  for (;;) {
+    if (const absl::StatusOr<bool> done = transport.Connect(); done.value_or(true))
+      return done.status();
+    if (Now() >= deadline) return absl::DeadlineExceededError("there is no answer");
+    PollItem item = transport.poll_item();
+    Poll({&item, 1}, std::min(deadline, transport.wake_time()));
   }
-  return absl::UnavailableError(error == EINPROGRESS ? "there is no answer, as from a firewall"
-                                                     : std::strerror(error));
 }
 
-void Trust(SSL_CTX& context, const std::string& pem) {
-  if (pem.empty()) SSL_CTX_set_default_verify_paths(&context);
-  const Owned<BIO> text(BIO_new_mem_buf(pem.data(), pem.size()), BIO_vfree);
-  while (
-      const Owned<X509> each{PEM_read_bio_X509(text.get(), nullptr, nullptr, nullptr), X509_free})
-    X509_STORE_add_cert(SSL_CTX_get_cert_store(&context), each.get());
-}
-
-Diagnosis DiagnoseCertificate(const SSL& session, const std::string& host) {
-  const long result = SSL_get_verify_result(&session);
+Diagnosis DiagnoseCertificate(const TlsSession& session, const std::string& host) {
+  const long result = session.verify_result();
   if (result != X509_V_OK) {
     const bool is_misnamed =
         result == X509_V_ERR_HOSTNAME_MISMATCH || result == X509_V_ERR_IP_ADDRESS_MISMATCH;
@@ -64,9 +42,7 @@ Diagnosis DiagnoseCertificate(const SSL& session, const std::string& host) {
             : result == X509_V_ERR_CERT_HAS_EXPIRED ? "renew it, or check this machine's clock"
                                                     : "give --tls-ca the authority that signed it"};
   }
-  int days = 0;
-  int seconds = 0;
-  ASN1_TIME_diff(&days, &seconds, nullptr, X509_get0_notAfter(SSL_get0_peer_certificate(&session)));
+  const int days = session.DaysLeft();
   const std::string text =
       absl::StrCat("the daemon's certificate is good for ", days, " more days");
   return days < kExpiryWarningDays
@@ -74,18 +50,10 @@ Diagnosis DiagnoseCertificate(const SSL& session, const std::string& host) {
              : Diagnosis{kOk, "tls", text};
 }
 
-Diagnoses CheckTls(int fd, const Endpoint& endpoint, const Credentials& credentials) {
-  const std::string host = HostOf(endpoint.target);
-  const Owned<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
-  Trust(*context, credentials.ca);
-  const Owned<SSL> session(SSL_new(context.get()), SSL_free);
-  SSL_set_fd(session.get(), fd);
-  SSL_set1_host(session.get(), host.c_str());
-  SSL_set_tlsext_host_name(session.get(), host.c_str());
-  constexpr unsigned char kHttp2[] = {2, 'h', '2'};
-  SSL_set_alpn_protos(session.get(), kHttp2, sizeof(kHttp2));
-  const bool speaks_tls = SSL_connect(session.get()) == 1;
-  if (speaks_tls && endpoint.has_tls) return {DiagnoseCertificate(*session, host)};
+Diagnoses CheckTls(const TlsSession& session, bool shook_hands, const Endpoint& endpoint) {
+  const bool speaks_tls = shook_hands || session.has_refused_certificate();
+  if (speaks_tls && endpoint.has_tls)
+    return {DiagnoseCertificate(session, HostOf(endpoint.target))};
   if (speaks_tls) {
     return {{kProblem, "tls", "the daemon speaks TLS, and this client does not",
              "write its address as grpcs://" + endpoint.target +
@@ -105,14 +73,17 @@ Diagnoses CheckReachability(const std::string& address, const Credentials& crede
              errno == EACCES ? "only the user who runs the daemon can open its socket"
                              : kStartDaemonAdvice}};
   }
+  // It tries TLS whatever the address says, to learn what the daemon speaks.
   const Endpoint endpoint(address, credentials);
-  const absl::StatusOr<UniqueFd> fd = Connect(endpoint.target);
-  if (!fd.ok()) {
-    return {{kProblem, "connection", absl::StrCat(address, ": ", fd.status().message()),
-             absl::IsInvalidArgument(fd.status()) ? "check --server, or SHADERCACHE_SERVER"
-                                                  : kStartDaemonAdvice}};
+  const TlsContext tls(credentials);
+  Transport transport(Resolve(endpoint.target), &tls, HostOf(endpoint.target), kProbeTimeout);
+  const absl::Status connected = Connect(transport);
+  if (transport.tls() == nullptr) {
+    return {{kProblem, "connection", absl::StrCat(address, ": ", connected.message()),
+             absl::IsInvalidArgument(connected) ? "check --server, or SHADERCACHE_SERVER"
+                                                : kStartDaemonAdvice}};
   }
-  Diagnoses diagnoses = CheckTls(fd->get(), endpoint, credentials);
+  Diagnoses diagnoses = CheckTls(*transport.tls(), connected.ok(), endpoint);
   diagnoses.insert(diagnoses.begin(), {kOk, "connection", address});
   return diagnoses;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/cli/doctor/diagnosis.h"
-#include "client/rpc/credentials.h"
+#include "client/net/credentials.h"
 
 namespace shadercache::cli {
 

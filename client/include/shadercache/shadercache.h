@@ -192,8 +192,8 @@ typedef struct shc_client_desc {
   /** The folder of the local cache, or "none". NULL for $SHADERCACHE_LOCAL_CACHE, or without that
    * one in the user's cache folder. */
   const char* local_cache;
-  /** Its cap for this server, from 64 KiB to 64 GiB. 0 for the cap that it has, or for a new one
-   * 1 GiB. */
+  /** Its cap, for all servers together, from 64 KiB to 64 GiB. 0 for the cap that it has, or for a
+   * new one 1 GiB. */
   uint64_t local_cache_bytes;
   /** Paths of packs, which are asked first, in order. */
   const char* const* packs;
@@ -212,6 +212,12 @@ typedef struct shc_client_desc {
   const char* tls_ca;
   const char* tls_cert;
   const char* tls_key;
+  /** Takes the place of `patience_ms` once a daemon has answered, if it is longer. A tool can so
+   * give up soon on a daemon that is down, and still ride out a restart. The library of version 0.1
+   * lacks it. */
+  uint32_t reconnect_ms;
+  /** 0. */
+  uint32_t reserved;
 } shc_client_desc;
 
 /** Waits for neither the daemon nor the local cache, and fails for neither. `desc` may be NULL.

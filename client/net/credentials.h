@@ -38,7 +38,7 @@ struct Endpoint {
   /// With neither, there is TLS if `credentials` have a certificate.
   Endpoint(const std::string& address, const Credentials& credentials);
 
-  /// The address in gRPC's syntax.
+  /// unix:PATH or HOST:PORT.
   std::string target;
   bool has_tls = false;
 };

@@ -1,4 +1,4 @@
-#include "client/rpc/credentials.h"
+#include "client/net/credentials.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -7,12 +7,10 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
-#include <openssl/err.h>
-#include <openssl/pem.h>
 
 #include "base/address.h"
 #include "base/status_macros.h"
-#include "client/rpc/owned.h"
+#include "client/net/pem.h"
 #include "client/source/text_file.h"
 
 namespace shadercache {
@@ -34,31 +32,21 @@ absl::StatusOr<std::string> ReadText(const std::string& path) {
                                          : absl::InvalidArgumentError(message);
 }
 
-Owned<BIO> Reader(const std::string& text) {
-  return {BIO_new_mem_buf(text.data(), text.size()), BIO_vfree};
-}
-
-Owned<X509> CertificateIn(const std::string& pem) {
-  return {PEM_read_bio_X509(Reader(pem).get(), nullptr, nullptr, nullptr), X509_free};
-}
-
-// gRPC would say only that it cannot connect.
+// A failed handshake would not say which file is at fault.
 absl::Status CheckPem(const Credentials& credentials, const Credentials::Sources& paths) {
   const absl::Cleanup clear_openssl_errors = ERR_clear_error;
   const auto fault = [](const std::string& path, const char* what) {
     return absl::InvalidArgumentError(path + ": " + what);
   };
-  if (!paths.tls_ca.empty() && !CertificateIn(credentials.ca))
+  if (!paths.tls_ca.empty() && CertificatesIn(credentials.ca).empty())
     return fault(paths.tls_ca, "it must hold certificates, as PEM");
   if (paths.tls_cert.empty()) return absl::OkStatus();
-  const Owned<X509> certificate = CertificateIn(credentials.certificate);
-  if (!certificate) return fault(paths.tls_cert, "it must be a certificate, as PEM");
+  const std::vector<Owned<X509>> chain = CertificatesIn(credentials.certificate);
+  if (chain.empty()) return fault(paths.tls_cert, "it must be a certificate, as PEM");
+  const Owned<X509>& certificate = chain.front();
   if (X509_cmp_current_time(X509_get0_notAfter(certificate.get())) < 0)
     return fault(paths.tls_cert, "it has expired");
-  const auto no_passphrase = [](char*, int, int, void*) { return 0; };
-  const Owned<EVP_PKEY> key(
-      PEM_read_bio_PrivateKey(Reader(credentials.key).get(), nullptr, no_passphrase, nullptr),
-      EVP_PKEY_free);
+  const Owned<EVP_PKEY> key = PrivateKeyIn(credentials.key);
   if (key && X509_check_private_key(certificate.get(), key.get()) == 1) return absl::OkStatus();
   return fault(paths.tls_key, "it must be that certificate's key, as PEM with no passphrase");
 }
@@ -81,7 +69,7 @@ absl::StatusOr<Credentials> Credentials::Load(Sources sources) {
       return absl::InvalidArgumentError(sources.token_file + ": it is empty");
   }
   absl::StripAsciiWhitespace(&credentials.token);
-  // gRPC ends the process for a header with any other byte.
+  // An HTTP header can hold no other byte.
   if (credentials.token.size() > kMaxTokenBytes ||
       !std::ranges::all_of(credentials.token, absl::ascii_isgraph))
     return absl::InvalidArgumentError("a token is one word of ASCII, of at most 4,096 characters");

@@ -1,0 +1,160 @@
+#include "client/net/grpc_channel.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "base/address.h"
+#include "base/status_macros.h"
+
+namespace shadercache {
+namespace {
+
+constexpr size_t kInputBytes = 64 << 10;
+constexpr size_t kOutputBytes = 128 << 10;
+// Callers take their messages before more is read, which bounds the memory.
+constexpr int kMaxReadsAtOnce = 16;
+// A host that loses its power closes no connection, and a frozen daemon neither.
+constexpr std::chrono::seconds kPingAfterSilence(30);
+constexpr std::chrono::seconds kPingTimeout(20);
+
+}  // namespace
+
+GrpcChannel::GrpcChannel(const Peer& peer, ResolvedAddresses addresses)
+    : peer_(peer),
+      transport_(std::in_place, std::move(addresses), peer.tls, HostOf(peer.endpoint.target),
+                 peer.connect_timeout),
+      input_(std::make_unique_for_overwrite<char[]>(kInputBytes)) {}
+
+void GrpcChannel::Advance(bool may_read) {
+  if (!error_.ok()) {
+    has_just_failed_ = has_just_failed_ && !may_read;
+    return;
+  }
+  const absl::Status status = TryAdvance(may_read);
+  if (status.ok()) return;
+  // The daemon is there, so something about the address or the certificates is wrong.
+  const bool needs_doctor = is_open_ || transport_->tls() != nullptr;
+  error_ = has_connected() ? absl::UnavailableError(status.message())
+                           : absl::UnavailableError(absl::StrCat(
+                                 kCannotReach, peer_.address, ": ", status.message(),
+                                 needs_doctor ? "; \"shadercache doctor\" says more" : ""));
+  transport_.reset();
+  session_.EndAll(error_);
+  has_just_failed_ = true;
+}
+
+absl::Status GrpcChannel::TryAdvance(bool may_read) {
+  if (!is_open_) {
+    ASSIGN_OR_RETURN(is_open_, transport_->Connect());
+  }
+  if (is_open_ && may_read) RETURN_IF_ERROR(ReadInput());
+  if (const Deadline now = Now(); pinged_at_ && may_read && now >= *pinged_at_ + kPingTimeout)
+    return absl::UnavailableError("it has stopped answering");
+  if (!pinged_at_ && session_.has_streams() && Now() >= last_heard_ + kPingAfterSilence) {
+    session_.Ping();
+    pinged_at_ = Now();
+  }
+  return is_open_ ? WriteOutput() : absl::OkStatus();
+}
+
+absl::Status GrpcChannel::ReadInput() {
+  for (int reads = 0; reads < kMaxReadsAtOnce; ++reads) {
+    ASSIGN_OR_RETURN(const size_t size, transport_->Read({input_.get(), kInputBytes}));
+    if (size == 0) break;
+    last_heard_ = Now();
+    pinged_at_.reset();
+    RETURN_IF_ERROR(session_.Receive({input_.get(), size}));
+    // TLS gives one record at a time, so only without it does a short read show that the socket is
+    // empty.
+    if (size < kInputBytes && peer_.tls == nullptr) break;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status GrpcChannel::WriteOutput() {
+  for (;;) {
+    session_.TakeOutput(output_, kOutputBytes);
+    RETURN_IF_ERROR(session_.error());
+    if (output_.empty()) return absl::OkStatus();
+    size_t written = 0;
+    for (size_t size = 1; size > 0 && written < output_.size(); written += size) {
+      const absl::StatusOr<size_t> outcome =
+          transport_->Write(std::string_view(output_).substr(written));
+      // The daemon may have said why before it closed the connection.
+      if (!outcome.ok()) ReadInput().IgnoreError();
+      ASSIGN_OR_RETURN(size, outcome);
+    }
+    if (!output_.erase(0, written).empty()) return absl::OkStatus();
+  }
+}
+
+PollItem GrpcChannel::poll_item() const {
+  if (!transport_) return {};
+  PollItem item = transport_->poll_item();
+  item.wants_to_write = item.wants_to_write || !output_.empty();
+  return item;
+}
+
+Deadline GrpcChannel::wake_time() const {
+  if (!transport_) return has_just_failed_ ? Deadline() : Deadline::max();
+  const Deadline keepalive = pinged_at_               ? *pinged_at_ + kPingTimeout
+                             : session_.has_streams() ? last_heard_ + kPingAfterSilence
+                                                      : Deadline::max();
+  return std::min(transport_->wake_time(), keepalive);
+}
+
+Call::Call(std::shared_ptr<GrpcChannel> channel, std::string_view method)
+    : channel_(std::move(channel)) {
+  if (!channel_->error_.ok()) {
+    stream_.response.End(channel_->error_);
+    return;
+  }
+  const Peer& peer = channel_->peer_;
+  const Http2Session::Header headers[] = {
+      {":method", "POST"},
+      {":scheme", peer.tls != nullptr ? "https" : "http"},
+      {":path", method},
+      {":authority",
+       SocketPathOf(peer.endpoint.target) ? std::string_view("localhost") : peer.endpoint.target},
+      {"te", "trailers"},
+      {"content-type", "application/grpc"},
+      {"user-agent", "shadercache/" SHADERCACHE_VERSION},
+      {"authorization", peer.authorization}};
+  channel_->session_.Open(
+      stream_, std::span(headers).first(std::size(headers) - (peer.authorization.empty() ? 1 : 0)));
+}
+
+Call::~Call() {
+  channel_->session_.Close(stream_);
+  // The daemon drops a cancelled call's work, so it must hear of it now.
+  channel_->Advance(/*may_read=*/false);
+}
+
+void Call::Send(const google::protobuf::MessageLite& message, bool is_last) {
+  channel_->session_.Send(stream_, FrameOf(message), is_last);
+  channel_->Advance(/*may_read=*/false);
+}
+
+bool Call::Receive(google::protobuf::MessageLite& message) {
+  std::deque<std::string>& messages = stream_.response.messages;
+  if (messages.empty()) return false;
+  is_undecodable_ = !message.ParseFromString(messages.front());
+  messages.pop_front();
+  if (!is_undecodable_) return true;
+  messages.clear();
+  stream_.response.End(absl::OkStatus());
+  return false;
+}
+
+absl::Status Call::status() const {
+  if (is_undecodable_) return absl::DataLossError("the daemon's answer cannot be decoded");
+  const absl::Status& status = *stream_.response.status();
+  const std::string& address = channel_->peer_.address;
+  // A daemon that runs out of time to drain cancels its calls.
+  if (absl::IsCancelled(status))
+    return absl::UnavailableError("the daemon at " + address + " has stopped");
+  if (!absl::IsUnavailable(status) || !channel_->has_connected()) return status;
+  return absl::UnavailableError(
+      absl::StrCat("the daemon at ", address, " is unavailable: ", status.message()));
+}
+
+}  // namespace shadercache
