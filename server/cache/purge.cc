@@ -32,7 +32,7 @@ class Purge {
       : cache_(cache), rule_(rule), progress_(progress) {
     if (request_.has_project()) project_ = IdOfProject(request_.project());
     for (const v1::Invalidation& line : rule.invalidations())
-      taken_elsewhere_[Digest::Trusted(line.key())] = line;
+      lines_from_fleet_[Digest::Trusted(line.key())] = line;
   }
 
   const v1::PurgeCounts& counts() const { return counts_; }
@@ -48,7 +48,7 @@ class Purge {
     }
     ASSIGN_OR_RETURN(const std::vector<Digest> removed, cache_.RemovedAliasesOf(keys));
     keys.insert(removed.begin(), removed.end());
-    for (const auto& [key, line] : taken_elsewhere_) keys.insert(key);
+    for (const auto& [key, line] : lines_from_fleet_) keys.insert(key);
     for (const CachedEntry& ready : cache_.OnlyInMemory()) {
       if (keys.erase(ready->key()) > 0 || IsAlias(ready->entry()))
         RETURN_IF_ERROR(ConsiderInMemory(*ready));
@@ -114,8 +114,9 @@ class Purge {
 
   // Engines' local caches and packs may hold what the store no longer does.
   absl::Status ConsiderAbsent(const Digest& key) {
-    const bool is_own_read_back = rule_.has_position() && rule_.store() == cache_.data().identity();
-    if (is_own_read_back) return Step();
+    const bool is_own_purge_from_fleet_log =
+        rule_.has_position() && rule_.store() == cache_.data().identity();
+    if (is_own_purge_from_fleet_log) return Step();
     if (PinsProtect(cache_.data().pins().PinsOn(key), request_)) {
       counts_.set_pinned(counts_.pinned() + 1);
       return Step();
@@ -128,7 +129,7 @@ class Purge {
     const bool passes_filters = request_.toolchain().empty() && request_.verdicts().empty() &&
                                 request_.older_than_seconds() == 0 &&
                                 (!project_ || (is_remembered && removal->project == *project_));
-    if (const auto known = taken_elsewhere_.find(key); known != taken_elsewhere_.end()) {
+    if (const auto known = lines_from_fleet_.find(key); known != lines_from_fleet_.end()) {
       Take(known->second, "");
     } else if (is_remembered && passes_filters) {
       line.set_request_id(removal->request_id->bytes());
@@ -181,7 +182,7 @@ class Purge {
   const v1::PurgeRequest& request_ = rule_.request();
   const PurgeProgress& progress_;
   std::optional<ProjectId> project_;
-  std::map<Digest, v1::Invalidation> taken_elsewhere_;
+  std::map<Digest, v1::Invalidation> lines_from_fleet_;
 
   size_t steps_ = 0;
   v1::PurgeCounts counts_;

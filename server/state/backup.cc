@@ -56,7 +56,8 @@ absl::Status MoveInto(const fs::path& directory, const fs::path& file) {
                : absl::OkStatus();
 }
 
-// Brings a backup's cache and the journal that has gone on since up to date with each other.
+// Erases from the backup's cache what was purged after the backup, and gives the kept journal the
+// withdrawals and pins that it has lost.
 absl::Status Reconcile(DataFolder& backup, Journal& kept) {
   // An entry of version 0.1 does not say when it was stored, so the revocation list alone would let
   // it pass.
@@ -70,9 +71,10 @@ absl::Status Reconcile(DataFolder& backup, Journal& kept) {
   if (kept.Get(row_names::kLostAt) == backup.journal().Get(row_names::kLostAt))
     return absl::OkStatus();
 
-  // The journal has been lost since the backup, which has most of what it forgot.
+  // The journal was lost after the backup was made, so the backup has rows that it lacks.
   Journal::Changes forgotten;
-  for (const char* prefix : {RevocationList::kLinePrefix, "pin/", "pinned/"}) {
+  for (const char* prefix :
+       {RevocationList::kLinePrefix, row_names::kPinPrefix, row_names::kPinnedKeysPrefix}) {
     for (const auto& [name, value] : backup.journal().List(prefix)) {
       if (kept.Get(prefix + name).empty()) forgotten[prefix + name] = value;
     }

@@ -5,22 +5,22 @@
 
 #include "base/status_macros.h"
 #include "proto/size_limits.h"
+#include "server/state/row_names.h"
 #include "storage/sortable_hex.h"
 
 namespace shadercache {
 namespace {
 
-constexpr char kPinPrefix[] = "pin/";
-
 // The project is in hex, which sorts as its text does and cannot hold the slash.
 std::string RowOfPin(const v1::Pin& pin) {
-  return kPinPrefix + absl::BytesToHexString(pin.project()) + "/" + pin.name();
+  return row_names::kPinPrefix + absl::BytesToHexString(pin.project()) + "/" + pin.name();
 }
 
 PinId IdOf(const v1::Pin& pin) { return PinId::Of(pin.project(), pin.name()); }
 
 std::string BatchPrefixOf(const v1::Pin& pin) {
-  return "pinned/" + SortableHex(IdOf(pin).project) + SortableHex(IdOf(pin).name) + "/";
+  return row_names::kPinnedKeysPrefix + SortableHex(IdOf(pin).project) +
+         SortableHex(IdOf(pin).name) + "/";
 }
 
 // The first key tells apart the batches of one write.
@@ -163,7 +163,7 @@ std::vector<PinId> PinSet::PinsOn(const Digest& key) const {
 
 std::vector<v1::Pin> PinSet::List() const {
   std::vector<v1::Pin> pins;
-  for (const auto& [name, bytes] : journal_.List(kPinPrefix))
+  for (const auto& [name, bytes] : journal_.List(row_names::kPinPrefix))
     pins.emplace_back().ParseFromString(bytes);
   return pins;
 }

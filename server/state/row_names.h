@@ -11,6 +11,9 @@ inline constexpr char kIdentity[] = "identity";
 /// The first identity. It tells whether a journal and a cache belong together.
 inline constexpr char kLineage[] = "lineage";
 inline constexpr char kLostAt[] = "lost-at";
+/// Each pin, and the batches of keys that it holds.
+inline constexpr char kPinPrefix[] = "pin/";
+inline constexpr char kPinnedKeysPrefix[] = "pinned/";
 /// How far the fleet's log has been applied.
 inline constexpr char kFleetPosition[] = "fleet/position";
 
