@@ -6,6 +6,8 @@ option(SHADERCACHE_FUZZ "Link the libFuzzer targets; the asan preset sets what t
 option(SHADERCACHE_WERROR "Treat compiler warnings as errors" OFF)
 set(SHADERCACHE_CLIENT_SOURCES "" CACHE PATH
   "From deploy/fetch_client_sources.sh. Without it the client links the system's shared libraries")
+option(SHADERCACHE_WINDOWS "Also build the client for Windows, with MinGW" OFF)
+option(SHADERCACHE_LAYER_32 "Also build the layer for 32-bit games" OFF)
 option(SHADERCACHE_CLIENT_ONLY "Set by cmake/thin_client.cmake, for the build that it starts" OFF)
 option(CMAKE_UNITY_BUILD "Compile the files of a folder in batches" ON)
 
@@ -14,7 +16,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(SHADERCACHE_CLIENT_ONLY)
-  set(output ${SHADERCACHE_HOST_BUILD})
+  set(output ${SHADERCACHE_OUTPUT})
 else()
   set(output ${PROJECT_BINARY_DIR})
 endif()
@@ -28,12 +30,17 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_C_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 
+include(cmake/exports.cmake)
 include(cmake/unity.cmake)
 
+# The end of the name of a source file that is for one system.
+if(WIN32)
+  set(os windows)
+else()
+  set(os posix)
+endif()
+
 find_package(Threads REQUIRED)
-find_package(CLI11 CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
-find_package(PkgConfig REQUIRED)
 if(SHADERCACHE_CLIENT_ONLY)
   include(cmake/bundled_libraries.cmake)
 else()
@@ -48,14 +55,16 @@ target_compile_definitions(shadercache_defaults INTERFACE SHADERCACHE_VERSION="$
 target_compile_options(shadercache_defaults INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
   $<$<BOOL:${SHADERCACHE_WERROR}>:-Werror>)
-# The command tells by the build id whether a running daemon is of its own build.
-target_link_options(shadercache_defaults INTERFACE LINKER:--as-needed LINKER:--build-id)
 target_link_libraries(shadercache_defaults INTERFACE
   absl::status absl::statusor absl::strings absl::str_format absl::time absl::cleanup
   absl::flat_hash_map absl::flat_hash_set absl::inlined_vector Threads::Threads)
 
+if(NOT WIN32)
+  # The command tells by the build id whether a running daemon is of its own build.
+  target_link_options(shadercache_defaults INTERFACE LINKER:--as-needed LINKER:--build-id)
+endif()
 # A sanitizer leaves its symbols in a shared library for the program to define.
-if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+if(NOT WIN32 AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
   target_link_options(shadercache_defaults INTERFACE LINKER:-z,defs)
 endif()
 
@@ -65,6 +74,10 @@ function(shadercache_library name)
   add_library(${name} STATIC ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC shadercache_defaults ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
+
+if(SHADERCACHE_CLIENT_ONLY AND CMAKE_SIZEOF_VOID_P EQUAL 4)
+  set(only_layer ON)
+endif()
 
 add_subdirectory(proto)
 add_subdirectory(storage)
@@ -76,7 +89,12 @@ if(NOT SHADERCACHE_CLIENT_ONLY)
   add_subdirectory(client/examples)
   add_subdirectory(deploy)
 endif()
-if(SHADERCACHE_TESTS)
+if(WIN32)
+  add_subdirectory(deploy/windows)
+endif()
+if(SHADERCACHE_TESTS AND WIN32)
+  add_subdirectory(test/windows)
+elseif(SHADERCACHE_TESTS)
   enable_testing()
   add_subdirectory(test)
   add_subdirectory(test/fuzz)

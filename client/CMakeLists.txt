@@ -1,30 +1,36 @@
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 shadercache_library(shadercache_net
-  SOURCES net/grpc_channel.cc net/credentials.cc net/grpc_wire.cc net/http2_session.cc net/socket.cc
-          net/tls.cc net/transport.cc
+  SOURCES net/grpc_channel.cc net/credentials.cc net/grpc_wire.cc net/http2_session.cc net/link_meter.cc net/log.cc
+          net/socket.cc net/system_${os}.cc net/tls.cc net/transport.cc
   PUBLIC shadercache_messages OpenSSL::SSL
-  PRIVATE PkgConfig::nghttp2 shadercache_source)
+  PRIVATE PkgConfig::nghttp2 shadercache_source "$<$<BOOL:${WIN32}>:crypt32;ws2_32>")
+
+# wincrypt.h has macros with the names of OpenSSL's types.
+shadercache_compile_alone(net/system_windows.cc)
 
 shadercache_library(shadercache_rpc
   SOURCES rpc/batch_exchange.cc rpc/cache_calls.cc rpc/channel_set.cc rpc/connection.cc
           rpc/driver_cache_exchange.cc rpc/retry.cc rpc/rpc.cc rpc/server_list.cc
-  PUBLIC shadercache_net absl::function_ref)
+  PUBLIC shadercache_net shadercache_pack_reader absl::function_ref)
 
 shadercache_library(shadercache_source
   SOURCES source/file_names.cc source/gather.cc source/text_file.cc
-  PUBLIC shadercache_source_bundle)
+  PUBLIC shadercache_pack_reader shadercache_source_bundle)
 
 add_subdirectory(library)
 add_subdirectory(layer)
+if(only_layer)
+  return()
+endif()
 
 shadercache_library(shadercache_admin_client
   SOURCES rpc/admin_client.cc rpc/farm_client.cc
   PUBLIC shadercache_rpc)
 
 shadercache_library(shadercache_cli_files
-  SOURCES cli/compile_cost.cc cli/depfile.cc cli/file_kind.cc cli/files.cc cli/folder_walk.cc
-          cli/input.cc cli/output_set.cc cli/text.cc cli/work_list.cc
+  SOURCES cli/compile_cost.cc cli/depfile.cc cli/file_kind.cc cli/file_system_${os}.cc cli/files.cc
+          cli/folder_walk.cc cli/input.cc cli/output_set.cc cli/text.cc cli/work_list.cc
   PUBLIC shadercache_engine)
 
 shadercache_library(shadercache_manifest
@@ -33,32 +39,33 @@ shadercache_library(shadercache_manifest
 
 add_executable(shadercache
   cli/backup_command.cc cli/doctor/daemon_checks.cc cli/doctor/reachability.cc cli/doctor_command.cc
-  cli/build_id.cc
   cli/common_options.cc cli/compile_command.cc cli/compile_files.cc cli/compile_reporter.cc
-  cli/explain_command.cc cli/farm_options.cc cli/local_daemon.cc cli/main.cc
+  cli/explain_command.cc cli/farm_options.cc cli/local_daemon_${os}.cc cli/main.cc
   cli/outage_note.cc cli/overwrite_check.cc cli/pack_check_command.cc cli/pack_command.cc
   cli/prewarm/job_feed.cc cli/prewarm/job_report.cc cli/prewarm/shader_stream.cc
   cli/prewarm_command.cc cli/profile.cc cli/reverify_command.cc cli/selftest_command.cc
-  cli/standard_streams.cc cli/stats_command.cc cli/upkeep_commands.cc cli/verify_command.cc)
+  cli/standard_streams_${os}.cc cli/stats_command.cc cli/upkeep_commands.cc cli/verify_command.cc)
 target_link_libraries(shadercache PRIVATE
   shadercache_admin_client shadercache_cli_files shadercache_fossilize shadercache_manifest
   shadercache_pack_writer)
 
+if(WIN32)
+  enable_language(RC)
+  target_sources(shadercache PRIVATE cli/shadercache.rc)
+  target_link_options(shadercache PRIVATE -municode)
+else()
+  target_sources(shadercache PRIVATE cli/build_id.cc)
+endif()
+
 set(client_products shadercache shadercache_shared shadercache_static VkLayer_shadercache)
 if(SHADERCACHE_CLIENT_ONLY)
-  # Loading the C++ runtime would take as long as all the rest of a hit.
-  target_link_options(shadercache PRIVATE -static-libstdc++ -static-libgcc)
-  # The names of the functions would add a quarter to what a game ships.
-  foreach(library shadercache_shared VkLayer_shadercache)
-    target_link_options(${library} PRIVATE $<$<CONFIG:Release>:-s>)
-  endforeach()
-  install(TARGETS ${client_products} RUNTIME DESTINATION bin LIBRARY DESTINATION lib
-    ARCHIVE DESTINATION lib)
+  target_link_options(shadercache PRIVATE -static-libgcc)
+  install(TARGETS shadercache shadercache_shared shadercache_static
+    RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
 else()
   add_custom_target(client ALL)
   if(SHADERCACHE_CLIENT_SOURCES)
     include(${PROJECT_SOURCE_DIR}/cmake/thin_client.cmake)
-    add_dependencies(client thin_client)
   else()
     add_dependencies(client ${client_products})
   endif()

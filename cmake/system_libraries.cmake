@@ -1,6 +1,11 @@
 # The system's libraries that several folders use.
 
+find_package(PkgConfig REQUIRED)
 find_package(absl CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(SPIRV-Headers CONFIG REQUIRED)
+find_package(VulkanHeaders CONFIG REQUIRED)
 # From version 22 on, only protobuf's own package knows what it must link. Debian 12 has none.
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)

@@ -4,6 +4,7 @@
 set(programs shadercached shadercache-worker shadercache-optimiser shadercache-front-end)
 set(client_libraries)
 set(static_requires)
+set(static_links "stdc++ m")
 if(NOT SHADERCACHE_CLIENT_SOURCES)
   # Otherwise the client's own build installs these.
   list(APPEND programs shadercache)
@@ -61,11 +62,7 @@ install(SCRIPT package/notices.cmake ALL_COMPONENTS)
 install(CODE [[copy_notices_of_packages(directx-headers-dev glslang-dev libcli11-dev libjs-chart.js
   libvulkan-dev libvulkan-volk-dev libxxhash-dev nlohmann-json3-dev spirv-headers spirv-tools)]])
 if(SHADERCACHE_CLIENT_SOURCES)
-  install(CODE [[copy_notices_of_packages(libzstd-dev zlib1g-dev)]])
-  foreach(library abseil boringssl nghttp2 protobuf)
-    install(FILES ${SHADERCACHE_CLIENT_SOURCES}/${library}/debian/copyright
-      DESTINATION share/doc/shadercache/third-party RENAME ${library}.txt)
-  endforeach()
+  include(package/client_notices.cmake)
 endif()
 install(CODE [[
   file(GLOB_RECURSE carried "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/shadercache/*")

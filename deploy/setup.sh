@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian 12 or 13 and builds into build/. Safe to run again.
-#   deploy/setup.sh [--with-tests|cluster|packaging|lint|windows|sanitizers]...
+#   deploy/setup.sh [--with-tests|cluster|packaging|lint|windows|32-bit|sanitizers]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -21,6 +21,8 @@ configure=()
 with_cluster=false
 with_tests=false
 with_lint=false
+with_windows=false
+with_32_bit=false
 for argument in "$@"; do
   case $argument in
     --with-tests)
@@ -28,11 +30,13 @@ for argument in "$@"; do
       later_packages+=(
         jq python3-grpcio python3-protobuf redis-server vulkan-tools vulkan-validationlayers xvfb
         chromium chromium-driver curl dpkg-dev fonts-dejavu-core help2man lintian openssl python3-selenium
-        patchelf systemd zsh
+        iproute2 patchelf systemd unzip wine wine64 zsh
       )
       with_tests=true
       targets=(all)
       with_cluster=true
+      with_windows=true
+      with_32_bit=true
       configure+=(-DSHADERCACHE_TESTS=ON)
       ;;
     --with-cluster)
@@ -40,6 +44,7 @@ for argument in "$@"; do
       ;;
     --with-packaging)
       packages+=(dpkg-dev help2man patchelf)
+      with_32_bit=true
       ;;
     --with-lint)
       later_packages+=(clang-format-19 clang-tidy-22 flake8 git mypy node-chart.js shellcheck)
@@ -47,17 +52,28 @@ for argument in "$@"; do
       configure+=(-DSHADERCACHE_WERROR=ON)
       ;;
     --with-windows)
-      packages+=(dpkg-dev g++-mingw-w64-x86-64-posix libz-mingw-w64-dev wine wine64)
+      with_windows=true
+      ;;
+    --with-32-bit)
+      with_32_bit=true
       ;;
     --with-sanitizers)
       packages+=(clang-19 libclang-rt-19-dev llvm-19)
       ;;
     *)
-      echo "usage: $0 [--with-tests|cluster|packaging|lint|windows|sanitizers]..." >&2
+      echo "usage: $0 [--with-tests|cluster|packaging|lint|windows|32-bit|sanitizers]..." >&2
       exit 2
       ;;
   esac
 done
+if [[ $with_windows == true ]]; then
+  packages+=(clang-22 g++-mingw-w64-x86-64-posix lld-22 nasm)
+  configure+=(-DSHADERCACHE_WINDOWS=ON)
+fi
+if [[ $with_32_bit == true && $(uname -m) == x86_64 ]]; then
+  packages+=(g++-multilib)
+  configure+=(-DSHADERCACHE_LAYER_32=ON)
+fi
 
 install_packages() {
   (($# > 0)) || return 0
@@ -123,7 +139,7 @@ build_newer_vkd3d() {
 
 fetch_client_sources() {
   local folder=$PWD/.tools/client-sources
-  if [[ ! -e $folder/complete ]]; then
+  if ! cmp -s deploy/fetch_client_sources.sh "$folder/made-by"; then
     echo "Unpacking the client's libraries into .tools"
     if ! deploy/fetch_client_sources.sh "$folder" >build/client-sources.log 2>&1; then
       echo "That failed, as build/client-sources.log tells:" \
@@ -147,10 +163,11 @@ finish_steps() {
   exit "$status"
 }
 
-# These both use apt's lists, so they take turns.
+# These all use apt's lists, so they take turns.
 install_the_rest() {
   install_packages "${later_packages[@]}"
   unpack_prometheus
+  [[ $with_tests == false ]] || test/support/fetch_vulkan_loaders.sh .tools >build/vulkan-loaders.log 2>&1
 }
 
 mkdir -p build

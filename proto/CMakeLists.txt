@@ -44,7 +44,11 @@ endfunction()
 set(contract
   v1/activity v1/admin v1/cache v1/d3d v1/driver_caches v1/farm v1/miss v1/options v1/reflection
   v1/report v1/shader v1/upkeep)
-set(json ${output}/generated/shadercache/v1/json)
+if(SHADERCACHE_CLIENT_ONLY)
+  set(json ${SHADERCACHE_HOST_BUILD}/generated/shadercache/v1/json)
+else()
+  set(json ${generated}/shadercache/v1/json)
+endif()
 set_source_files_properties(${json}.cc PROPERTIES COMPILE_OPTIONS -Os)
 shadercache_library(shadercache_messages
   SOURCES conversions.cc driver_cache_checks.cc json.cc json_values.cc valid_utf8.cc ${json}.cc
@@ -53,6 +57,11 @@ shadercache_library(shadercache_messages
 if(SHADERCACHE_CLIENT_ONLY)
   generated_library(shadercache_generated_messages cpp ${contract})
   target_link_libraries(shadercache_generated_messages PUBLIC protobuf::libprotobuf-lite)
+  # A hit reads only two of the files, and the others are kept small.
+  set_source_files_properties(${generated}/shadercache/v1/cache.pb.cc ${generated}/shadercache/v1/shader.pb.cc
+    PROPERTIES COMPILE_OPTIONS -O2)
+  target_compile_options(shadercache_generated_messages PRIVATE -Os)
+  target_compile_options(shadercache_messages PRIVATE -Os)
   configure_file(${json}.h ${generated}/shadercache/v1/json.h COPYONLY)
   return()
 endif()

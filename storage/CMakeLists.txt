@@ -3,7 +3,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # What a game links. It takes none of the project's defaults, so that it needs no Abseil.
 add_library(shadercache_pack_reader STATIC
-  pack/format.cc pack/reader.cc pack/untranscode.cc platform.cc)
+  pack/decompress.cc pack/format.cc pack/reader.cc pack/untranscode.cc platform_${os}.cc)
 target_include_directories(shadercache_pack_reader PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(shadercache_pack_reader PRIVATE
   $<TARGET_PROPERTY:shadercache_defaults,INTERFACE_COMPILE_OPTIONS>)
@@ -13,7 +13,6 @@ shadercache_library(shadercache_local_cache
   SOURCES local/cache.cc local/segment.cc local/shared_cap.cc
   PUBLIC shadercache_identity shadercache_pack_reader)
 
-find_package(SPIRV-Headers CONFIG REQUIRED)
 shadercache_library(shadercache_pack_writer
   SOURCES pack/transcode.cc pack/writer.cc
   PUBLIC shadercache_identity shadercache_pack_reader
@@ -24,6 +23,7 @@ shadercache_library(shadercache_fossilize
   PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 shadercache_compile_alone(local/segment.cc pack/transcode.cc)
+set_target_properties(shadercache_pack_writer shadercache_fossilize PROPERTIES EXCLUDE_FROM_ALL ON)
 
 if(SHADERCACHE_CLIENT_ONLY)
   return()
@@ -32,7 +32,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 
 pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
 file(GLOB store_sources CONFIGURE_DEPENDS *.cc)
-list(FILTER store_sources EXCLUDE REGEX "/(fossilize|platform)[.]cc$")
+list(FILTER store_sources EXCLUDE REGEX "/(fossilize|platform_.*)[.]cc$")
 shadercache_library(shadercache_storage
   SOURCES ${store_sources}
   PUBLIC shadercache_identity

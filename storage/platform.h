@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
+#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <string_view>
@@ -9,7 +11,8 @@
 
 namespace shadercache::platform {
 
-/// A whole file in memory. It stays usable after the file is deleted or replaced.
+/// A whole file in memory. It stays usable after the file is deleted or replaced, but
+/// Windows may refuse to delete it.
 class MappedFile {
  public:
   enum class Access { kRead, kReadAndWrite };
@@ -56,8 +59,34 @@ class FileLock {
 /// This user's folder for shadercache's caches.
 std::filesystem::path CacheDirectory();
 
-inline std::filesystem::path PathFromUtf8(std::string_view text) {
-  return std::u8string(text.begin(), text.end());
+struct FileCloser {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, FileCloser>;
+
+/// Binary and unbuffered, and no child process inherits it. Null on failure, with `errno` set.
+/// Streams would add the locales of the C++ runtime, a sixth of the library's size.
+File OpenFile(const std::filesystem::path& path, bool writes);
+
+inline std::error_code WriteFile(const std::filesystem::path& path, std::string_view bytes) {
+  File file = OpenFile(path, /*writes=*/true);
+  const bool is_written = file &&
+                          std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
+                          std::fclose(file.release()) == 0;
+  return is_written ? std::error_code() : std::error_code(errno, std::generic_category());
 }
+
+/// Makes a file that long, without writing what is added.
+bool Extend(const std::filesystem::path& path, uint64_t bytes);
+
+/// Absolute, with links followed. Empty if there is no such file.
+std::filesystem::path RealPath(const std::filesystem::path& path);
+
+/// Equal for two spellings that the system takes for one: on Windows, in any case and with either
+/// slash.
+std::filesystem::path NameKey(const std::filesystem::path& path);
+
+/// Takes malformed text too, which on Windows the constructor would throw on.
+std::filesystem::path PathFromUtf8(std::string_view text);
 
 }  // namespace shadercache::platform

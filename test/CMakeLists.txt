@@ -17,11 +17,13 @@ add_compile_options(-O0)
 
 shadercache_library(shadercache_test_files SOURCES support/await.cc support/files.cc)
 target_compile_definitions(shadercache_test_files PUBLIC
-  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
+  COMMAND_PATH="${PROJECT_BINARY_DIR}/bin/shadercache")
 
 shadercache_library(shadercache_test_processes
-  SOURCES support/ports.cc support/process.cc
-  PUBLIC shadercache_test_files nlohmann_json::nlohmann_json)
+  SOURCES support/ports.cc support/process.cc support/process_posix.cc
+  PUBLIC shadercache_test_files nlohmann_json::nlohmann_json
+  PRIVATE shadercache_net)
 
 shadercache_library(shadercache_test_programs
   SOURCES support/programs.cc
@@ -83,7 +85,7 @@ set_target_properties(fickle_loader PROPERTIES
   OUTPUT_NAME vulkan SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY fickle_loader)
 
 # For the compiler's warnings and the linter. Tests build them against the installed package.
-add_library(c_users OBJECT client/c_user.c client/pack_reader_test.c)
+add_library(c_users OBJECT client/allocator_user.c client/c_user.c client/pack_reader_test.c)
 target_link_libraries(c_users PRIVATE shadercache_defaults shadercache_headers)
 set_target_properties(c_users PROPERTIES UNITY_BUILD OFF)
 
@@ -97,6 +99,7 @@ endfunction()
 
 # A file whose name ends in _test.cc joins one of four programs, by its path.
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cc)
+list(FILTER tests EXCLUDE REGEX "^windows/")
 macro(take_tests variable pattern)
   set(${variable} ${tests})
   list(FILTER ${variable} INCLUDE REGEX ${pattern})
@@ -147,7 +150,7 @@ set_tests_properties(PackageTest PROPERTIES TIMEOUT 1800)
 
 # Debian's Selenium is for Debian's Python.
 foreach(suite compatibility/promises end_to_end/web_page deploy/debian deploy/prometheus
-              server/layers)
+              server/layers client/layer32 windows/library windows/package)
   add_test(NAME ${suite} COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${suite}_test.py)
   set_tests_properties(${suite} PROPERTIES TIMEOUT 900 ENVIRONMENT
     "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support;SHADERCACHE_BUILD=${PROJECT_BINARY_DIR}")
@@ -162,6 +165,7 @@ set_tests_properties(VerifierOnTheSystemDriver PROPERTIES
 # Most tests wait for about half of their time, so test/run.sh gives two slots to a core. Those that
 # compute for long take two slots, and long ones start first.
 set_tests_properties(PackageTest VerifierOnTheSystemDriver deploy/debian end_to_end/web_page
+  windows/library windows/package
   PROPERTIES PROCESSORS 2 COST 100)
 set_tests_properties(server-tests storage-tests deploy/prometheus PROPERTIES COST 50)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/schedule.cmake)
@@ -190,8 +194,16 @@ add_custom_command(OUTPUT ${echo}
           --cpp_out=${PROJECT_BINARY_DIR}/generated --grpc_out=${PROJECT_BINARY_DIR}/generated
           --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> echo.proto
   DEPENDS bench/echo.proto)
-add_executable(daemon-bench bench/daemon_bench.cc bench/peers.cc ${echo})
-target_link_libraries(daemon-bench PRIVATE shadercache_test_programs gRPC::grpc++ PkgConfig::hiredis)
+add_executable(daemon-bench bench/daemon_bench.cc bench/echo_server.cc ${echo})
+target_link_libraries(daemon-bench PRIVATE shadercache_test_programs gRPC::grpc++)
+
+add_executable(redis-bench bench/redis_bench.cc bench/redis_server.cc)
+if(SHADERCACHE_CLIENT_SOURCES)
+  # It comes first, so that the library is the one that users get.
+  target_link_libraries(redis-bench PRIVATE -L${PROJECT_BINARY_DIR}/lib -l:libshadercache.so.1)
+  set_target_properties(redis-bench PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR}/lib)
+endif()
+target_link_libraries(redis-bench PRIVATE shadercache_test_programs OpenSSL::SSL PkgConfig::hiredis)
 
 add_executable(driver-cache-bench bench/driver_cache_bench.cc)
 target_link_libraries(driver-cache-bench PRIVATE shadercache_test_programs shadercache_verifier volk)
@@ -202,6 +214,6 @@ add_executable(load-bench
 target_link_libraries(load-bench PRIVATE
   shadercache_test_programs shadercache_server)
 
-foreach(bench nearby-bench daemon-bench)
+foreach(bench nearby-bench daemon-bench redis-bench)
   target_compile_options(${bench} PRIVATE -O2)
 endforeach()

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 files() { git ls-files -z --cached --others --exclude-standard "$@"; }
-files '*.c' '*.cc' '*.h' '*.hpp' '*.proto' | xargs -0 clang-format-19 --dry-run -Werror
+files '*.c' '*.cc' '*.h' '*.hpp' '*.proto' ':!test/compatibility/v*' | xargs -0 clang-format-19 --dry-run -Werror
 files '*.sh' .ci/run 'deploy/debian/p*' | xargs -0 shellcheck
 files '*.bash' | xargs -0 shellcheck --shell=bash
 files '*.zsh' | xargs -0 -n 1 zsh -n

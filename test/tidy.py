@@ -89,14 +89,27 @@ class Batch:
 
 
 def batches() -> Iterator[Batch]:
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+    """Those of the Linux build, and for its other files the Windows one's."""
+    linux = list(batches_of(BUILD))
+    yield from linux
+    seen = {source for batch in linux for source in batch.sources}
+    if (BUILD / "windows/compile_commands.json").exists():
+        for batch in batches_of(BUILD / "windows"):
+            if sources := [each for each in batch.sources if each not in seen]:
+                seen.update(sources)
+                yield Batch(sources, batch.command)
+
+
+def batches_of(build: Path) -> Iterator[Batch]:
+    for entry in json.loads((build / "compile_commands.json").read_text()):
         sources = [Path(entry["file"])]
         if sources[0].parent.name == "Unity":
             sources = [Path(name) for name in re.findall(
                 r'^#include "(.*)"', sources[0].read_text(), re.M)]
         sources = [source.resolve() for source in sources]
         sources = [source for source in sources if source.is_relative_to(ROOT)
-                   and not source.is_relative_to(BUILD.resolve())]
+                   and not source.is_relative_to(BUILD.resolve())
+                   and source.suffix in (".c", ".cc")]
         command = shlex.split(entry["command"])
         if sources:
             yield Batch(sources, command[:command.index("-o")] + LENIENCY)

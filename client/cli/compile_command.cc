@@ -7,7 +7,7 @@ namespace shadercache::cli {
 int RunCompile(const Arguments& arguments) {
   Depfiles depfiles(arguments.depfile);
   const auto write = [&](const Delivery& shader) {
-    depfiles.Add(shader.task.output, shader.Dependencies());
+    depfiles.Add(shader.task.output.string(), shader.Dependencies());
     return WriteAtomically(shader.task.output, shader.artifact);
   };
   const bool all_served = CompileFiles(arguments, OutputKind::kFilePerShader, write);

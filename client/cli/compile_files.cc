@@ -102,7 +102,7 @@ void CompileBatches(Run& run) {
     std::vector<shc_request> requests;
     for (const File& file : files) {
       requests.push_back(shc::Request(file.input.bytes().data(), file.input.bytes().size(),
-                                      file.task->input.c_str()));
+                                      file.input.paths().front().c_str()));
       requests.back().digest = &file.digest;
     }
     const auto take = [&](size_t i, const shc::Result& result) {
@@ -126,7 +126,7 @@ void CompileBatches(Run& run) {
 
 std::vector<std::string> Delivery::Dependencies() const {
   std::vector<std::string> paths = input.paths();
-  if (!task.shadowed.empty()) paths.push_back(task.shadowed);
+  if (!task.shadowed.empty()) paths.push_back(task.shadowed.string());
   return paths;
 }
 

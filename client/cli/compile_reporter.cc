@@ -1,7 +1,5 @@
 #include "client/cli/compile_reporter.h"
 
-#include <unistd.h>
-
 #include <bit>
 #include <iostream>
 
@@ -10,6 +8,8 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "client/cli/files.h"
+#include "client/cli/standard_streams.h"
 #include "client/cli/text.h"
 #include "proto/conversions.h"
 #include "proto/identity/input_kind.h"
@@ -91,9 +91,7 @@ nlohmann::ordered_json Line(const FileTask& task, const Input& input, const shc_
 }  // namespace
 
 CompileReporter::CompileReporter(const Arguments& arguments, const WorkList& work)
-    : arguments_(arguments),
-      work_(work),
-      on_terminal_(isatty(STDERR_FILENO) != 0 && !arguments.json) {
+    : arguments_(arguments), work_(work), on_terminal_(ErrorsGoToTerminal() && !arguments.json) {
   DrawBar();
 }
 
@@ -238,7 +236,7 @@ void CompileReporter::PrintSummary() const {
     absl::StrAppendFormat(&text, "  %s\n", Printable(place.second + ": " + note));
   }
   // The shader itself may be going to standard output.
-  (arguments_.out == "/dev/stdout" ? std::cerr : std::cout) << text;
+  (arguments_.out == kStandardOutput ? std::cerr : std::cout) << text;
 }
 
 }  // namespace shadercache::cli

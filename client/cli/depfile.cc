@@ -1,5 +1,7 @@
 #include "client/cli/depfile.h"
 
+#include <algorithm>
+
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
@@ -12,7 +14,12 @@ namespace {
 absl::StatusOr<std::string> Escaped(const std::string& path) {
   if (path.find('\n') != std::string::npos)
     return absl::InvalidArgumentError("a depfile cannot name a path with a line break: " + path);
-  return absl::StrReplaceAll(path, {{" ", "\\ "}, {"#", "\\#"}, {":", "\\:"}, {"$", "$$"}});
+  // Make would take a backslash for an escape. It knows the colon of a drive.
+  const std::filesystem::path parsed = path;
+  std::string rest = path.substr(parsed.root_name().string().size());
+  std::ranges::replace(rest, std::filesystem::path::preferred_separator, '/');
+  return parsed.root_name().string() +
+         absl::StrReplaceAll(rest, {{" ", "\\ "}, {"#", "\\#"}, {":", "\\:"}, {"$", "$$"}});
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <csignal>
 #include <iostream>
 
 #include <absl/strings/str_format.h>
@@ -52,8 +51,6 @@ bool Examine(const std::string& server, const Credentials& credentials, Deadline
 }  // namespace
 
 int RunDoctor(const Arguments& arguments) {
-  // OpenSSL writes to a socket that the other end may have closed.
-  std::signal(SIGPIPE, SIG_IGN);
   const auto fail = [&](const char* subject, const absl::Status& status) {
     Report({{kProblem, subject, std::string(status.message())}}, arguments.server, arguments.json);
     return kExitFailure;

@@ -178,7 +178,7 @@ absl::Status WriteReproducer(const Files& files, const Arguments& arguments) {
   }
   std::vector<std::string> names;
   for (const auto& [name, bytes] : files) {
-    names.push_back(std::filesystem::path(name).filename());
+    names.push_back(std::filesystem::path(name).filename().string());
     RETURN_IF_ERROR(WriteAtomically(path_of(name), bytes));
   }
   if (!arguments.json) PrintRow("reproducer", arguments.out + ": " + absl::StrJoin(names, " "));

@@ -1,13 +1,12 @@
 #include "client/cli/folder_walk.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <set>
 #include <vector>
 
 #include "base/status_macros.h"
+#include "client/cli/file_system.h"
+#include "storage/platform.h"
 
 namespace shadercache::cli {
 namespace {
@@ -15,20 +14,11 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kFilesAhead = 64;
-// Enough for most shaders, without reading much of large files that are not shaders.
-constexpr off_t kBytesAhead = 32 << 10;
-
-void ReadAhead(const fs::path& path) {
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return;
-  posix_fadvise(file, 0, kBytesAhead, POSIX_FADV_WILLNEED);
-  close(file);
-}
 
 absl::Status Walk(const fs::path& folder, const WalkSettings& settings, const VisitEntry& visit,
                   std::set<fs::path>& open_folders) {
   std::error_code error;
-  const fs::path real = fs::canonical(folder, error);
+  const fs::path real = platform::RealPath(folder);
   if (!open_folders.insert(real).second) return absl::OkStatus();
   // Each entry's name, and whether it is a regular file. Full paths would take ten times the
   // memory.
@@ -36,7 +26,7 @@ absl::Status Walk(const fs::path& folder, const WalkSettings& settings, const Vi
   for (fs::directory_iterator at(folder, error); !error && at != fs::directory_iterator();
        at.increment(error)) {
     std::error_code unknown;
-    names.emplace_back(at->path().filename(), at->is_regular_file(unknown));
+    names.emplace_back(at->path().filename().string(), at->is_regular_file(unknown));
   }
   if (error) {
     const absl::Status problem = absl::NotFoundError("cannot list it: " + error.message());

@@ -14,11 +14,11 @@ absl::StatusOr<Input> Input::Read(const std::filesystem::path& path,
                                   const SourceSettings& settings) {
   Input input;
   ASSIGN_OR_RETURN(input.bytes_, source::ReadFile(path));
-  input.paths_ = {path};
+  input.paths_ = {path.string()};
   if (KindOfNamedFile(path, input.bytes_, settings) != InputKind::kSource) return input;
   const std::vector<const char*> folders = Pointers(settings.include_folders);
   input.source_ = shc::ReadSource({.struct_size = sizeof(shc_source_desc),
-                                   .path = path.c_str(),
+                                   .path = input.paths_.front().c_str(),
                                    .text = input.bytes_.data(),
                                    .text_size = input.bytes_.size(),
                                    .include_folders = folders.data(),

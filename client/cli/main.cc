@@ -2,10 +2,12 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/environment.h"
 #include "client/cli/commands.h"
 #include "client/cli/common_options.h"
 #include "client/cli/fail.h"
 #include "client/cli/farm_options.h"
+#include "client/cli/files.h"
 #include "client/cli/glslc_flags.h"
 #include "client/cli/key_options.h"
 #include "client/cli/local_daemon.h"
@@ -25,7 +27,7 @@ void AddCompileOptions(CLI::App& command, Arguments& arguments, const char* outp
   command.add_option("-o,--output", arguments.out, output_help)
       ->transform([](const std::string& out) {
         if (out.empty()) throw CLI::ValidationError("it must not be empty");
-        return out == "-" ? "/dev/stdout" : out;
+        return out == "-" ? kStandardOutput : out;
       })
       ->type_name("OUT");
   command
@@ -52,7 +54,7 @@ CLI::App* AddCompile(CLI::App& app, Arguments& arguments) {
   AddCompileOptions(command, arguments, "A file for one file, otherwise a folder");
   for (const char* name : {"paths", "--output"}) command.get_option(name)->required();
   command.callback([&arguments] {
-    if (arguments.json && arguments.out == "/dev/stdout")
+    if (arguments.json && arguments.out == kStandardOutput)
       throw CLI::ValidationError("--json", "it needs standard output, and -o has taken that");
   });
   return &command;
@@ -157,7 +159,7 @@ CLI::App* AddStop(CLI::App& app, Arguments& /*arguments*/) {
 
 // Describing every command takes a sixth of the time of a hit, so one that is plainly named is
 // described alone.
-void AddCommands(CLI::App& app, Arguments& arguments, const std::vector<std::string_view>& words) {
+void AddCommands(CLI::App& app, Arguments& arguments, const std::vector<std::string>& words) {
   using Command = std::pair<std::string_view, CLI::App* (*)(CLI::App&, Arguments&)>;
   const std::vector<Command> commands = {
       {"compile", AddCompile},   {"pack", AddPack},       {"prewarm", AddPrewarm},
@@ -166,8 +168,8 @@ void AddCommands(CLI::App& app, Arguments& arguments, const std::vector<std::str
       {"selftest", AddSelfTest}, {"stats", AddStats},     {"doctor", AddDoctor},
       {"backup", AddBackup},     {"stop", AddStop}};
   const size_t first = !words.empty() && words[0] == "--server" ? 2 : 0;
-  const auto named =
-      std::ranges::find(commands, first < words.size() ? words[first] : "", &Command::first);
+  const auto named = std::ranges::find(
+      commands, first < words.size() ? words[first] : std::string(), &Command::first);
   for (const Command& command : commands) {
     if (named == commands.end() || &command == &*named) command.second(app, arguments);
   }
@@ -192,15 +194,16 @@ std::string FirstServerOnly(const std::string& servers) {
 }
 
 // Sets `error_status` to the status that the command exits with when it cannot do its work.
-int RunCommand(int argc, char** argv, int& error_status) {
+int RunCommand(const std::vector<std::string>& typed, int& error_status) {
   Arguments arguments;
   CLI::App app("Gets shaders optimised, checked on a GPU and cached.", "shadercache");
-  app.require_subcommand(1)->fallthrough();
+  // A path may start with a slash on Windows too.
+  app.require_subcommand(1)->fallthrough()->allow_windows_style_options(false);
   app.set_version_flag("--version", SHADERCACHE_VERSION);
   AddServerOptions(app, arguments);
-  AddCommands(app, arguments, {argv + 1, argv + argc});
+  AddCommands(app, arguments, typed);
   try {
-    const std::vector<std::string> words = RespellGlslcFlags({argv + 1, argv + argc});
+    const std::vector<std::string> words = RespellGlslcFlags(typed);
     app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::ParseError& error) {
     // Otherwise a misspelt command is reported as a missing one.
@@ -245,11 +248,11 @@ int RunCommand(int argc, char** argv, int& error_status) {
   return command == "verify" ? RunVerify(client, arguments) : RunStats(client, arguments);
 }
 
-int Main(int argc, char** argv) {
-  ReserveStandardDescriptors();
+int Main(const std::vector<std::string>& words) {
+  PrepareStandardStreams();
   int error_status = kExitFailure;
   try {
-    const int status = RunCommand(argc, argv, error_status);
+    const int status = RunCommand(words, error_status);
     if (FlushStandardOutput()) return status;
     PrintError("cannot write to standard output");
   } catch (const std::exception& error) {
@@ -261,4 +264,17 @@ int Main(int argc, char** argv) {
 }  // namespace
 }  // namespace shadercache::cli
 
-int main(int argc, char** argv) { return shadercache::cli::Main(argc, argv); }
+#ifdef _WIN32
+// cmd.exe leaves it to a program to expand *.frag, and this asks the C runtime to.
+extern "C" {
+int _dowildcard = -1;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+}
+
+int wmain(int argc, wchar_t** argv) {  // NOLINT(readability-identifier-naming)
+  std::vector<std::string> words(argc - 1);
+  std::transform(argv + 1, argv + argc, words.begin(), shadercache::ToUtf8);
+  return shadercache::cli::Main(words);
+}
+#else
+int main(int argc, char** argv) { return shadercache::cli::Main({argv + 1, argv + argc}); }
+#endif

@@ -1,15 +1,15 @@
 #include "client/cli/outage_note.h"
 
-#include "base/files.h"
-#include "base/user_directories.h"
 #include "client/cli/files.h"
+#include "client/source/text_file.h"
+#include "storage/platform.h"
 
 namespace shadercache::cli {
 namespace {
 
 constexpr std::chrono::minutes kOutageNoteLifetime(1);
 
-std::filesystem::path OutageNotePath() { return UserCacheDirectory() / "unreachable"; }
+std::filesystem::path OutageNotePath() { return platform::CacheDirectory() / "unreachable"; }
 
 }  // namespace
 
@@ -18,7 +18,7 @@ bool IsKnownToBeDown(const std::string& servers) {
   const auto written = last_write_time(OutageNotePath(), absent);
   return !absent &&
          abs(std::filesystem::file_time_type::clock::now() - written) < kOutageNoteLifetime &&
-         ReadWholeFile(OutageNotePath()).value_or("") == servers;
+         source::ReadFile(OutageNotePath()).value_or("") == servers;
 }
 
 // Without the note each command only waits longer.

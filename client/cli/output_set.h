@@ -1,21 +1,14 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <filesystem>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
 
+#include "client/cli/file_system.h"
+
 namespace shadercache::cli {
-
-/// The device and inode of a regular file, which are the same by whatever path it is reached.
-using FileId = std::pair<dev_t, ino_t>;
-
-/// Identifies the file that `path` leads to once the folders that it lacks have been made. Returns
-/// nothing if there is no regular file there.
-std::optional<FileId> FileIdOf(const std::filesystem::path& path);
 
 /// An input that a command would overwrite.
 struct OverwrittenInput {

@@ -31,14 +31,14 @@ OutputSet ListOutputs(const Arguments& arguments, OutputKind kind, const WorkLis
   for (const FileTask& task : work.tasks) {
     if (!task.problem.ok()) continue;
     if (!IsInPlace(task, arguments)) outputs.Add(task.output, "the output");
-    add_depfile(task.output);
+    add_depfile(task.output.string());
   }
   return outputs;
 }
 
 std::vector<std::string> ListInputs(FileTask& task, const SourceSettings& settings, bool is_only) {
-  std::vector<std::string> paths = {task.input};
-  if (!task.shadowed.empty()) paths.push_back(task.shadowed);
+  std::vector<std::string> paths = {task.input.string()};
+  if (!task.shadowed.empty()) paths.push_back(task.shadowed.string());
   if (!task.problem.ok()) return paths;
   // A pipe can be read only once. Other files are read again later, so that memory stays bounded.
   std::error_code absent;

@@ -62,7 +62,7 @@ absl::Status WritePack(const AdminClient& client, Arguments arguments) {
                stats.no_device_reason());
   }
   if (!arguments.json) {
-    (arguments.out == "/dev/stdout" ? std::cerr : std::cout)
+    (arguments.out == kStandardOutput ? std::cerr : std::cout)
         << "  pack      " << ByteCount(bytes.size()) << '\n';
   }
   return absl::OkStatus();

@@ -1,7 +1,5 @@
 // `prewarm`, `jobs`, and `pin` where it makes a pin.
 
-#include <unistd.h>
-
 #include <iostream>
 #include <thread>
 
@@ -24,11 +22,9 @@ constexpr std::chrono::milliseconds kLongestPoll(250);
 
 // Finds the job of an interrupted run. The job's tally then tells whether the files are the same.
 std::string ResumeToken(const Arguments& arguments) {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
   std::error_code no_current_folder;
   const Options options = Canonical(arguments.settings.options).value_or(Options());
-  return Digest::Of(absl::StrCat(host.data(), "\n",
+  return Digest::Of(absl::StrCat(HostName(), "\n",
                                  std::filesystem::current_path(no_current_folder).string(), "\n",
                                  absl::StrJoin(arguments.paths, "\n"), "\n", Encode(options)))
       .bytes();

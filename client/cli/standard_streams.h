@@ -2,9 +2,11 @@
 
 namespace shadercache::cli {
 
-/// Keeps a standard descriptor that the caller has closed from being reused for a socket or a file,
-/// which would then get what is printed. Writing to such a descriptor still fails.
-void ReserveStandardDescriptors();
+/// Must come before any file is opened, or anything is printed.
+void PrepareStandardStreams();
+
+/// Whether standard error is a terminal that takes escape sequences.
+bool ErrorsGoToTerminal();
 
 /// Flushes standard output, and returns whether everything that was printed there has been written.
 bool FlushStandardOutput();

@@ -3,22 +3,46 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "client/cli/file_kind.h"
 #include "client/cli/folder_walk.h"
 #include "client/source/text_file.h"
+#include "storage/platform.h"
 
 namespace shadercache::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Absolute, with no dots and no slash at the end.
-fs::path Normalized(const fs::path& path) {
-  std::error_code no_current_folder;
-  return (fs::absolute(path, no_current_folder) / "").lexically_normal().parent_path();
-}
+// The folders that lead to a path from the top, then its name. A drive counts as a folder.
+class Route {
+ public:
+  explicit Route(const fs::path& path) {
+    std::error_code no_current_folder;
+    const fs::path whole = fs::absolute(path, no_current_folder).lexically_normal();
+    if (whole.has_root_name()) parts_.emplace_back(whole.root_name().native().substr(0, 1));
+    std::ranges::copy_if(whole.relative_path(), std::back_inserter(parts_),
+                         &fs::path::has_filename);
+  }
+
+  size_t size() const { return parts_.size(); }
+  fs::path name() const { return parts_.empty() ? fs::path() : parts_.back(); }
+  size_t SharedWith(const Route& other) const {
+    return std::ranges::mismatch(parts_, other.parts_, {}, platform::NameKey, platform::NameKey)
+               .in1 -
+           parts_.begin();
+  }
+  /// The path that is left without the first parts.
+  fs::path After(size_t count) const {
+    if (count >= size()) return ".";
+    return std::accumulate(parts_.begin() + count, parts_.end(), fs::path(), std::divides());
+  }
+
+ private:
+  std::vector<fs::path> parts_;
+};
 
 class Lister {
  public:
@@ -67,33 +91,34 @@ class Lister {
 
 // Where each path goes, relative to the output folder.
 std::vector<fs::path> RelativeOutputs(const std::vector<fs::path>& paths) {
-  std::vector<fs::path> places;
-  fs::path common = Normalized(paths.front()).parent_path();
-  for (const fs::path& path : paths) {
-    places.push_back(Normalized(path).filename());
-    while (*Normalized(path).lexically_relative(common).begin() == "..")
-      common = common.parent_path();
+  const std::vector<Route> routes(paths.begin(), paths.end());
+  size_t shared = std::max<size_t>(routes.front().size(), 1) - 1;
+  std::set<fs::path> names;
+  for (const Route& route : routes) {
+    shared = std::min(shared, route.SharedWith(routes.front()));
+    names.insert(platform::NameKey(route.name()));
   }
-  if (std::set(places.begin(), places.end()).size() == places.size()) return places;
-  for (size_t i = 0; i < paths.size(); ++i)
-    places[i] = Normalized(paths[i]).lexically_relative(common);
+  std::vector<fs::path> places(routes.size());
+  std::ranges::transform(routes, places.begin(), [&](const Route& route) {
+    return names.size() == routes.size() ? route.name() : route.After(shared);
+  });
   return places;
 }
 
 fs::path RelativeToNearestRoot(const std::vector<std::string>& roots, const fs::path& path) {
-  std::optional<fs::path> nearest;
-  for (const std::string& root : roots) {
-    const fs::path place = Normalized(path).lexically_relative(Normalized(root));
-    if (*place.begin() != ".." && (!nearest || place.native().size() < nearest->native().size()))
-      nearest = place;
+  const Route route(path);
+  std::optional<size_t> depth;
+  for (const std::string& each : roots) {
+    if (const Route root(each); route.SharedWith(root) == root.size())
+      depth = std::max(depth.value_or(0), root.size());
   }
-  return nearest.value_or(Normalized(path).filename());
+  return depth ? route.After(*depth) : route.name();
 }
 
 void RefuseSharedOutputs(WorkList& list) {
-  std::map<std::string, const FileTask*> owners;
+  std::map<fs::path, const FileTask*> owners;
   for (FileTask& task : list.tasks) {
-    const FileTask* owner = owners.emplace(task.output, &task).first->second;
+    const FileTask* owner = owners.emplace(platform::NameKey(task.output), &task).first->second;
     if (owner != &task)
       task.problem = absl::AlreadyExistsError("it has the same output as " + owner->input.string());
   }
@@ -103,15 +128,15 @@ void RefuseSharedOutputs(WorkList& list) {
 // we might lack, unless it is the last run's output or is out of date.
 void PreferSpirvToItsSource(WorkList& list) {
   const auto is_renamed = [](const FileTask& task) {
-    return task.input.filename().native() + ".spv" == task.output.filename();
+    return task.input.filename().concat(".spv") == task.output.filename();
   };
-  std::map<std::string, const FileTask*> renamed;
+  std::map<fs::path, const FileTask*> renamed;
   for (const FileTask& task : list.tasks) {
-    if (is_renamed(task)) renamed[task.output] = &task;
+    if (is_renamed(task)) renamed[platform::NameKey(task.output)] = &task;
   }
   std::set<fs::path> dropped;
   for (FileTask& task : list.tasks) {
-    const auto rival = renamed.find(task.output);
+    const auto rival = renamed.find(platform::NameKey(task.output));
     if (rival == renamed.end() || rival->second == &task) continue;
     std::error_code absent;
     if (fs::equivalent(task.input, task.output, absent)) {
@@ -143,7 +168,7 @@ WorkList ListWork(const std::vector<std::string>& paths, const fs::path& out,
   std::vector<fs::path> distinct;
   std::set<fs::path> seen;
   for (const std::string& path : paths) {
-    if (seen.insert(Normalized(path)).second) distinct.emplace_back(path);
+    if (seen.insert(platform::NameKey(Route(path).After(0))).second) distinct.emplace_back(path);
   }
   std::vector<fs::path> places = RelativeOutputs(distinct);
   if (!roots.empty())

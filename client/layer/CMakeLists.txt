@@ -1,17 +1,35 @@
-find_package(VulkanHeaders CONFIG REQUIRED)
-
 add_library(VkLayer_shadercache MODULE
   device.cc instance.cc settings.cc shader_finder.cc shared_pipeline_cache.cc swap.cc)
 target_link_libraries(VkLayer_shadercache PRIVATE shadercache_defaults Vulkan::Headers)
 if(SHADERCACHE_CLIENT_ONLY)
   # It is loaded into games that may have another version of the shared library.
-  target_link_libraries(VkLayer_shadercache PRIVATE shadercache_static)
+  target_link_libraries(VkLayer_shadercache PRIVATE shadercache_engine shadercache_private_runtime)
 else()
   target_link_libraries(VkLayer_shadercache PRIVATE shadercache_shared)
 endif()
-target_link_options(VkLayer_shadercache PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+
+# Older loaders take the first layer of a name whatever its architecture, so each has its own name.
+set(suffix)
+set(folder lib)
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  set(suffix _32)
+  set(folder lib32)
+endif()
+math(EXPR bits "8 * ${CMAKE_SIZEOF_VOID_P}")
+if(WIN32)
+  set(folder bin)
+  set(manifest_folder bin)
+  set(library_path [[.\\VkLayer_shadercache.dll]])
+else()
+  set(manifest_folder share/vulkan/implicit_layer.d)
+  set(library_path ../../../${folder}/libVkLayer_shadercache.so)
+endif()
 set_target_properties(VkLayer_shadercache PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${output}/lib)
-configure_file(VkLayer_shadercache.json
-  ${output}/share/vulkan/implicit_layer.d/VkLayer_shadercache.json COPYONLY)
+  OUTPUT_NAME VkLayer_shadercache LIBRARY_OUTPUT_DIRECTORY ${output}/${folder})
+shadercache_export_only(VkLayer_shadercache vkNegotiateLoaderLayerInterfaceVersion)
+set(manifest ${output}/${manifest_folder}/VkLayer_shadercache${suffix}.json)
+configure_file(VkLayer_shadercache.json.in ${manifest} @ONLY)
+if(SHADERCACHE_CLIENT_ONLY)
+  install(TARGETS VkLayer_shadercache DESTINATION ${folder})
+  install(FILES ${manifest} DESTINATION ${manifest_folder})
+endif()

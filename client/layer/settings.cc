@@ -1,16 +1,17 @@
 #include "client/layer/settings.h"
 
-#include <cerrno>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/environment.h"
+
 namespace shadercache::layer {
 namespace {
 
-std::string Variable(const char* name, const char* otherwise) {
-  const char* const value = std::getenv(name);
-  return value == nullptr || *value == '\0' ? otherwise : value;
+std::string VariableOr(const char* name, const std::string& otherwise) {
+  const std::string value = Variable(name);
+  return value.empty() ? otherwise : value;
 }
 
 bool RejectSetting(const char* name, const char* wanted) {
@@ -19,19 +20,19 @@ bool RejectSetting(const char* name, const char* wanted) {
 }
 
 bool ReadNumber(const char* name, uint32_t& number) {
-  const std::string text = Variable(name, std::to_string(number).c_str());
+  const std::string text = VariableOr(name, std::to_string(number));
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   return (error == std::errc() && *end == '\0') || RejectSetting(name, "a number of milliseconds");
 }
 
 bool ReadSwitch(const char* name, bool& on) {
-  const std::string text = Variable(name, "0");
+  const std::string text = VariableOr(name, "0");
   on = text == "1";
   return on || text == "0" || RejectSetting(name, "0 or 1");
 }
 
 bool ReadVerify(const char* name, shc_verify& verify) {
-  const std::string text = Variable(name, "best-effort");
+  const std::string text = VariableOr(name, "best-effort");
   if (text == "required") verify = SHC_VERIFY_REQUIRED;
   if (text == "off") verify = SHC_VERIFY_OFF;
   return verify != SHC_VERIFY_BEST_EFFORT || text == "best-effort" ||
@@ -44,9 +45,9 @@ std::optional<Settings> ReadSettings(const char* application) {
   // The loader also honours this variable, unless the layer is asked for by name.
   if (std::getenv("SHADERCACHE_LAYER_DISABLE") != nullptr) return std::nullopt;
   const bool is_named = application != nullptr && *application != '\0';
-  Settings settings{.application = Variable("SHADERCACHE_APPLICATION",
-                                            is_named ? application : program_invocation_short_name),
-                    .slot = Variable("SHADERCACHE_SLOT", "layer")};
+  Settings settings{
+      .application = VariableOr("SHADERCACHE_APPLICATION", is_named ? application : ProgramName()),
+      .slot = VariableOr("SHADERCACHE_SLOT", "layer")};
   const bool readable = ReadVerify("SHADERCACHE_VERIFY", settings.verify) &&
                         ReadNumber("SHADERCACHE_WAIT_MS", settings.wait_ms) &&
                         ReadNumber("SHADERCACHE_EXIT_WAIT_MS", settings.exit_wait_ms) &&

@@ -6,8 +6,10 @@
 #include <cstring>
 
 #include "client/library/api_support.h"
+#include "client/library/heap.h"
 #include "client/library/sized.h"
 #include "client/library/source.h"
+#include "client/net/log.h"
 #include "proto/identity/request_id.h"
 
 struct shc_profile {
@@ -16,6 +18,12 @@ struct shc_profile {
 
 namespace shadercache::library {
 namespace {
+
+#ifdef SHADERCACHE_PRIVATE_RUNTIME
+constexpr bool kHasPrivateRuntime = true;
+#else
+constexpr bool kHasPrivateRuntime = false;
+#endif
 
 const Profile& OrDefault(const shc_profile* profile) {
   return profile == nullptr ? Profile::Default() : *profile->shared;
@@ -44,7 +52,28 @@ const char* shc_status_name(shc_status status) {
   return kNames[status < kNames.size() ? status : SHC_FAILED];
 }
 
-const char* shc_last_error() { return last_error.c_str(); }
+const char* shc_last_error() { return last_error.data(); }
+
+shc_status shc_set_allocator(const shc_allocator* allocator) {
+  if (!kHasPrivateRuntime)
+    return SetLastError(SHC_UNSUPPORTED,
+                        "this build shares the system's C++ runtime and libraries");
+  if (allocator != nullptr) {
+    if (const auto checked = CheckStruct(allocator, "shc_allocator"); !checked.ok())
+      return SetLastError(checked.status());
+    if (allocator->allocate == nullptr || allocator->deallocate == nullptr)
+      return SetNullArgumentError("allocator's function");
+  }
+  SetAllocator(allocator);
+  return SHC_OK;
+}
+
+void shc_set_log(shc_log log, void* user) {
+  const auto pass_on = [=](LogLevel level, const std::string& message) {
+    log(user, level == LogLevel::kInfo ? SHC_LOG_INFO : SHC_LOG_WARNING, message.c_str());
+  };
+  SetLogSink(log == nullptr ? LogSink() : pass_on);
+}
 
 void shc_digest_of(const void* data, size_t size, shc_digest* digest) {
   *digest = ToC(Digest::Of({static_cast<const char*>(data), size}));

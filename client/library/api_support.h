@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "client/library/client.h"
+#include "proto/valid_utf8.h"
 
 // Helpers for the files that define the functions of shadercache.h.
 
@@ -12,10 +13,13 @@ struct shc_client {
 
 namespace shadercache::library {
 
-inline thread_local std::string last_error;
+// MinGW frees the memory of a thread_local before it runs its destructor, so this has none.
+inline thread_local std::array<char, 4096> last_error;
 
 inline shc_status SetLastError(shc_status status, absl::string_view message) {
-  last_error = std::string(message);
+  const std::string text =
+      ValidUtf8({message.data(), std::min(message.size(), last_error.size() - 4)});
+  last_error[text.copy(last_error.data(), last_error.size() - 1)] = '\0';
   return status;
 }
 

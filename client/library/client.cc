@@ -1,7 +1,6 @@
 #include "client/library/client.h"
 
-#include <cstdlib>
-
+#include "base/environment.h"
 #include "client/library/sized.h"
 #include "client/rpc/retry.h"
 #include "storage/local/shared_cap.h"
@@ -18,7 +17,7 @@ constexpr milliseconds kLastSyncTimeout(200);
 
 // Returns `given`, or else the environment variable, or else an empty string.
 std::string Setting(const char* given, const char* variable) {
-  return *OrEmpty(given) != '\0' ? given : OrEmpty(std::getenv(variable));
+  return *OrEmpty(given) != '\0' ? given : Variable(variable);
 }
 
 absl::StatusOr<std::shared_ptr<const pack::Reader>> OpenPack(const std::string& path) {

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include <absl/strings/str_cat.h>
+
+#include "client/net/log.h"
+
 namespace shadercache::library {
 namespace {
 
@@ -152,6 +156,7 @@ void Fetcher::Run() {
   Batches lookups;
   Batches compiles;
   std::optional<LocalSync> sync;
+  absl::Status last_sync;
   Deadline next_sync = tiers_.local != nullptr ? Now() : Deadline::max();
   const auto is_abandoned = [](const Batch& batch) {
     return std::ranges::all_of(batch.fetches,
@@ -168,6 +173,10 @@ void Fetcher::Run() {
     if (!sync && Now() >= next_sync) sync.emplace(*tiers_.local, *channels, Now() + kSyncTimeout);
     // While the daemon is unreachable, the local cache keeps serving what it has.
     if (sync && sync->Advance()) {
+      const absl::Status before = std::exchange(last_sync, sync->status());
+      if (!last_sync.ok() && last_sync.code() != before.code())
+        Log(LogLevel::kWarning,
+            absl::StrCat("the local cache cannot learn of withdrawals: ", last_sync.message()));
       sync.reset();
       next_sync = Now() + sync_interval_;
     }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "client/library/result.h"
+#include "client/net/log.h"
 #include "proto/conversions.h"
 
 namespace shadercache::library {
@@ -41,6 +42,9 @@ bool LocalSync::Advance() {
     status_ = reader_->log.status();
     if (!status_.ok()) return true;
     const v1::ListInvalidationsResponse& log = *reader_->log;
+    if (log.epoch() != from_->epoch)
+      Log(LogLevel::kInfo,
+          "the local cache starts afresh, since the daemon has another store or toolchain");
     cache_.ApplyLog(*from_, {log.epoch(), log.invalidation_head()},
                     WithdrawnBy(log, from_->number));
     unreported_ = cache_.TakeHits();

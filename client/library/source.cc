@@ -36,10 +36,7 @@ absl::StatusOr<std::unique_ptr<Source>> Source::Read(const shc_source_desc* desc
   ASSIGN_OR_RETURN(const source::Gathered gathered, source::Gather(options));
   auto made = std::make_unique<Source>();
   made->bundle_ = Encode(gathered.bundle);
-  for (const std::filesystem::path& path : gathered.paths) {
-    const std::u8string text = path.u8string();
-    made->texts_.emplace_back(text.begin(), text.end());
-  }
+  for (const std::filesystem::path& path : gathered.paths) made->texts_.push_back(path.string());
   for (const source::File& file : gathered.bundle.files) made->texts_.push_back(file.name);
   for (const std::string& text : made->texts_) made->pointers_.push_back(text.c_str());
   const size_t count = gathered.paths.size();

@@ -4,6 +4,7 @@
 
 #include "client/library/local_sync.h"
 #include "client/library/stand_in.h"
+#include "client/net/log.h"
 #include "proto/identity/request_id.h"
 
 namespace shadercache::library {
@@ -14,6 +15,8 @@ bool Read(const std::shared_ptr<const pack::Reader>& pack, std::optional<uint32_
           Result& result) {
   std::string buffer;
   const std::optional<std::string_view> shader = entry ? pack->Read(*entry, buffer) : std::nullopt;
+  if (entry && !shader)
+    Log(LogLevel::kWarning, "a shader in a pack is damaged, and is passed over");
   if (!shader) return false;
   if (pack->compressed()) {
     result = Result::OfBytes(std::move(buffer), SHC_ORIGIN_PACK);

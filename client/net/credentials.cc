@@ -1,7 +1,6 @@
 #include "client/net/credentials.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
@@ -9,9 +8,11 @@
 #include <absl/strings/strip.h>
 
 #include "base/address.h"
+#include "base/environment.h"
 #include "base/status_macros.h"
 #include "client/net/pem.h"
 #include "client/source/text_file.h"
+#include "storage/platform.h"
 
 namespace shadercache {
 namespace {
@@ -19,12 +20,12 @@ namespace {
 constexpr size_t kMaxTokenBytes = 4096;
 
 void FillFromEnvironment(std::string& given, const char* variable) {
-  if (const char* value = std::getenv(variable); given.empty() && value != nullptr) given = value;
+  if (given.empty()) given = Variable(variable);
 }
 
 absl::StatusOr<std::string> ReadText(const std::string& path) {
   if (path.empty()) return "";
-  absl::StatusOr<std::string> text = source::ReadFile(path);
+  absl::StatusOr<std::string> text = source::ReadFile(platform::PathFromUtf8(path));
   if (text.ok()) text = source::PlainText(*std::move(text));
   if (text.ok()) return text;
   const std::string message = absl::StrCat(path, ": ", text.status().message());

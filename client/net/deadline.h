@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 
 namespace shadercache {
@@ -7,6 +8,12 @@ namespace shadercache {
 using Deadline = std::chrono::steady_clock::time_point;
 
 inline Deadline Now() { return Deadline::clock::now(); }
+
+/// Until `deadline`, from zero to an hour.
+inline Deadline::duration TimeToWait(Deadline deadline) {
+  const Deadline now = Now();
+  return std::clamp(deadline, now, now + std::chrono::hours(1)) - now;
+}
 
 /// Divides the time until `deadline` into `shares` equal parts, and returns the end of the first.
 /// An infinite deadline stays infinite.

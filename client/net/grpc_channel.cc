@@ -4,6 +4,7 @@
 
 #include "base/address.h"
 #include "base/status_macros.h"
+#include "client/net/log.h"
 
 namespace shadercache {
 namespace {
@@ -24,36 +25,52 @@ GrpcChannel::GrpcChannel(const Peer& peer, ResolvedAddresses addresses)
                  peer.connect_timeout),
       input_(std::make_unique_for_overwrite<char[]>(kInputBytes)) {}
 
-void GrpcChannel::Advance(bool may_read) {
-  if (!error_.ok()) {
-    has_just_failed_ = has_just_failed_ && !may_read;
-    return;
-  }
-  const absl::Status status = TryAdvance(may_read);
-  if (status.ok()) return;
+void GrpcChannel::Advance(Deadline::duration waited) {
+  has_just_failed_ = false;
+  if (!error_.ok()) return;
+  if (session_.is_within_message()) link_.CountWait(waited);
+  absl::Status status = Connect();
+  if (status.ok() && is_open_) status = ReadInput();
+  if (status.ok()) status = KeepAlive();
+  status.ok() ? Flush() : Fail(status);
+}
+
+void GrpcChannel::Flush() {
+  if (!error_.ok()) return;
+  absl::Status status = Connect();
+  if (status.ok() && is_open_) status = WriteOutput();
+  if (!status.ok()) Fail(status);
+}
+
+void GrpcChannel::Fail(const absl::Status& cause) {
   // The daemon is there, so something about the address or the certificates is wrong.
   const bool needs_doctor = is_open_ || transport_->tls() != nullptr;
-  error_ = has_connected() ? absl::UnavailableError(status.message())
+  error_ = has_connected() ? absl::UnavailableError(cause.message())
                            : absl::UnavailableError(absl::StrCat(
-                                 kCannotReach, peer_.address, ": ", status.message(),
+                                 kCannotReach, peer_.address, ": ", cause.message(),
                                  needs_doctor ? "; \"shadercache doctor\" says more" : ""));
+  if (!has_connected() && peer_.logged.exchange(Peer::State::kDown) != Peer::State::kDown)
+    Log(LogLevel::kWarning, std::string(error_.message()));
   transport_.reset();
   session_.EndAll(error_);
   has_just_failed_ = true;
 }
 
-absl::Status GrpcChannel::TryAdvance(bool may_read) {
-  if (!is_open_) {
-    ASSIGN_OR_RETURN(is_open_, transport_->Connect());
-  }
-  if (is_open_ && may_read) RETURN_IF_ERROR(ReadInput());
-  if (const Deadline now = Now(); pinged_at_ && may_read && now >= *pinged_at_ + kPingTimeout)
+absl::Status GrpcChannel::Connect() {
+  if (is_open_) return absl::OkStatus();
+  ASSIGN_OR_RETURN(is_open_, transport_->Connect());
+  if (is_open_) link_.Start(IsOnThisMachine(transport_->address()), Now());
+  return absl::OkStatus();
+}
+
+absl::Status GrpcChannel::KeepAlive() {
+  if (pinged_at_ && Now() >= *pinged_at_ + kPingTimeout)
     return absl::UnavailableError("it has stopped answering");
   if (!pinged_at_ && session_.has_streams() && Now() >= last_heard_ + kPingAfterSilence) {
     session_.Ping();
     pinged_at_ = Now();
   }
-  return is_open_ ? WriteOutput() : absl::OkStatus();
+  return absl::OkStatus();
 }
 
 absl::Status GrpcChannel::ReadInput() {
@@ -62,7 +79,12 @@ absl::Status GrpcChannel::ReadInput() {
     if (size == 0) break;
     last_heard_ = Now();
     pinged_at_.reset();
+    link_.CountBytes(size, last_heard_);
+    const bool had_connected = has_connected();
     RETURN_IF_ERROR(session_.Receive({input_.get(), size}));
+    if (has_connected() && !had_connected &&
+        peer_.logged.exchange(Peer::State::kUp) != Peer::State::kUp)
+      Log(LogLevel::kInfo, "connected to the daemon at " + peer_.address);
     // TLS gives one record at a time, so only without it does a short read show that the socket is
     // empty.
     if (size < kInputBytes && peer_.tls == nullptr) break;
@@ -126,12 +148,12 @@ Call::Call(std::shared_ptr<GrpcChannel> channel, std::string_view method)
 Call::~Call() {
   channel_->session_.Close(stream_);
   // The daemon drops a cancelled call's work, so it must hear of it now.
-  channel_->Advance(/*may_read=*/false);
+  channel_->Flush();
 }
 
 void Call::Send(const google::protobuf::MessageLite& message, bool is_last) {
   channel_->session_.Send(stream_, FrameOf(message), is_last);
-  channel_->Advance(/*may_read=*/false);
+  channel_->Flush();
 }
 
 bool Call::Receive(google::protobuf::MessageLite& message) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "client/net/http2_session.h"
+#include "client/net/link_meter.h"
 #include "client/net/transport.h"
 
 namespace shadercache {
@@ -20,6 +22,10 @@ struct Peer {
   /// Null without TLS.
   const TlsContext* tls;
   std::chrono::milliseconds connect_timeout;
+
+  enum class State { kUnknown, kUp, kDown };
+  /// What was last logged of it, so that retries add no line.
+  mutable std::atomic<State> logged = State::kUnknown;
 };
 
 /// One connection to a daemon. It takes calls at once, and sends them when it has connected. Once
@@ -30,8 +36,8 @@ class GrpcChannel {
   /// `peer` must outlive it.
   GrpcChannel(const Peer& peer, ResolvedAddresses addresses);
 
-  /// Reads and writes what it can. Without `may_read` it only writes, and keeps its timers.
-  void Advance(bool may_read = true);
+  /// Reads and writes what it can. `waited` is how long the owner has just polled.
+  void Advance(Deadline::duration waited = {});
   PollItem poll_item() const;
   Deadline wake_time() const;
 
@@ -40,11 +46,16 @@ class GrpcChannel {
   bool has_connected() const { return session_.has_greeted(); }
   bool takes_calls() const { return error_.ok() && session_.takes_calls(); }
   const absl::Status& error() const { return error_; }
+  bool is_slow() const { return link_.is_slow(); }
 
  private:
   friend class Call;
 
-  absl::Status TryAdvance(bool may_read);
+  // Only writes, so that no call's messages arrive while another is being sent.
+  void Flush();
+  void Fail(const absl::Status& cause);
+  absl::Status Connect();
+  absl::Status KeepAlive();
   absl::Status ReadInput();
   absl::Status WriteOutput();
 
@@ -53,6 +64,7 @@ class GrpcChannel {
   std::optional<Transport> transport_;
   bool is_open_ = false;
   Http2Session session_;
+  LinkMeter link_;
   absl::Status error_;
   // One call's write can end them all, and the owner must not sleep through that.
   bool has_just_failed_ = false;

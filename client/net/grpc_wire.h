@@ -29,6 +29,7 @@ class ResponseReader {
 
   /// Each without its prefix.
   std::deque<std::string> messages;
+  bool is_within_message() const { return !prefix_.empty(); }
   /// Empty until the call has ended.
   const std::optional<absl::Status>& status() const { return status_; }
 

@@ -2,6 +2,7 @@
 
 #include <nghttp2/nghttp2.h>
 
+#include <algorithm>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
@@ -172,6 +173,11 @@ absl::Status Http2Session::error() const {
 
 void Http2Session::EndAll(const absl::Status& status) {
   for (const auto& [id, stream] : streams_) stream->response.End(status);
+}
+
+bool Http2Session::is_within_message() const {
+  return std::ranges::any_of(
+      streams_, [](const auto& each) { return each.second->response.is_within_message(); });
 }
 
 bool Http2Session::takes_calls() const {

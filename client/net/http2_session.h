@@ -51,6 +51,8 @@ class Http2Session {
   bool has_greeted() const { return has_greeted_; }
   /// False once the server has said that it is going away.
   bool takes_calls() const;
+  /// Whether part of a message has arrived, and not the rest.
+  bool is_within_message() const;
   bool has_streams() const { return !streams_.empty(); }
 
  private:

@@ -2,18 +2,20 @@
 
 // All that the client asks of the system's network. Nothing here blocks but `Poll`.
 
-#include <array>
 #include <future>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
-#include "base/unique_fd.h"
 #include "client/net/deadline.h"
 
 namespace shadercache {
+
+/// A file descriptor or a SOCKET. -1 for none.
+using SocketHandle = intptr_t;
 
 /// The bytes of a `sockaddr`.
 using SocketAddress = std::string;
@@ -23,8 +25,17 @@ using ResolvedAddresses = std::shared_future<absl::StatusOr<std::vector<SocketAd
 /// answer, since the system's resolver takes no deadline. Fails with InvalidArgument.
 ResolvedAddresses Resolve(const std::string& target);
 
+std::string HostName();
+
+/// Whether it is a Unix socket or on loopback.
+bool IsOnThisMachine(const SocketAddress& address);
+
 class Socket {
  public:
+  explicit Socket(SocketHandle handle) : handle_(handle) {}
+  Socket(Socket&& other) noexcept : handle_(std::exchange(other.handle_, -1)) {}
+  ~Socket();
+
   /// Starts to connect. The socket polls as writable once that has succeeded or failed.
   static absl::StatusOr<Socket> Connect(const SocketAddress& address);
   /// Returns false while it is still connecting.
@@ -34,12 +45,10 @@ class Socket {
   absl::StatusOr<size_t> Read(std::span<char> buffer) const;
   absl::StatusOr<size_t> Write(std::string_view bytes) const;
 
-  int handle() const { return fd_.get(); }
+  SocketHandle handle() const { return handle_; }
 
  private:
-  explicit Socket(UniqueFd fd) : fd_(std::move(fd)) {}
-
-  UniqueFd fd_;
+  SocketHandle handle_;
 };
 
 /// Lets another thread end a `Poll`.
@@ -48,16 +57,15 @@ class Waker {
   Waker();
   void Wake() const;
   void Clear() const;
-  int handle() const { return fd_.get(); }
+  SocketHandle handle() const { return socket_.handle(); }
 
  private:
-  UniqueFd fd_;
+  Socket socket_;
 };
 
 /// What to wait for. Input always counts.
 struct PollItem {
-  /// -1 for none.
-  int handle = -1;
+  SocketHandle handle = -1;
   bool wants_to_write = false;
   /// Set by `Poll`.
   bool is_ready = false;

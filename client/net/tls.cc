@@ -9,6 +9,7 @@
 
 #include "base/status_macros.h"
 #include "client/net/pem.h"
+#include "client/net/system.h"
 
 namespace shadercache {
 
@@ -22,7 +23,7 @@ SSL_CTX* TlsContext::get() const {
     SSL_CTX_set_alpn_protos(context, kHttp2, sizeof(kHttp2));
 
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
-    if (credentials_.ca.empty()) SSL_CTX_set_default_verify_paths(context);
+    if (credentials_.ca.empty()) TrustSystemAuthorities(context);
     for (const Owned<X509>& authority : CertificatesIn(credentials_.ca))
       X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority.get());
 

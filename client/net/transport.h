@@ -32,6 +32,8 @@ class Transport {
     return tls_ ? tls_->Write(bytes) : socket_->Write(bytes);
   }
 
+  /// Once it is connected.
+  const SocketAddress& address() const { return (*addresses_.get())[next_address_ - 1]; }
   /// Null until the socket has connected, and without TLS.
   const TlsSession* tls() const { return tls_ ? &*tls_ : nullptr; }
 

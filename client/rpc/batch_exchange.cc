@@ -59,7 +59,8 @@ bool BatchExchange::Advance() {
   return unfinished_ == 0;
 }
 
-void BatchExchange::Describe(v1::Batch& batch) const {
+void BatchExchange::Describe(const GrpcChannel& channel, v1::Batch& batch) const {
+  batch.set_accept_compressed(channel.is_slow());
   if (settings_.options != Options()) *batch.mutable_options() = ToProto(settings_.options);
   batch.set_verify(settings_.verify);
   if (!settings_.toolchain.empty()) batch.set_toolchain(ValidUtf8(settings_.toolchain));
@@ -91,7 +92,7 @@ void BatchExchange::SendLookups() {
     request.message.set_will_compile(
         std::ranges::all_of(part, [&](size_t i) { return requests_[i].bytes.has_value(); }));
     v1::Batch& batch = *request.message.mutable_batch();
-    Describe(batch);
+    Describe(lookup_->channel(), batch);
     for (const size_t index : part) Describe(index, *batch.add_items());
     lookup_->Send(request.message, /*is_last=*/false);
   }
@@ -170,7 +171,7 @@ void BatchExchange::StartCompile() {
   if (channel == nullptr) return;
   v1::CompileRequest request;
   v1::Batch& batch = *request.mutable_batch();
-  Describe(batch);
+  Describe(*channel, batch);
   for (size_t bytes = 0; const size_t index : to_compile_) {
     const bool sends_input = !items_[index].daemon_has_input;
     if (compiling_.size() == kMaxBatchItems ||
@@ -243,6 +244,7 @@ void BatchExchange::HandleResult(size_t index, v1::Result& result, ServedShader 
   served.hit = !item.has_missed;
   served.shader = {owner, &result.shader()};
   v1::Blob& artifact = *result.mutable_shader()->mutable_artifact();
+  if (artifact.has_compressed()) DecompressArtifact(artifact);
   if (artifact.has_data()) return HandleShader(index, std::move(served));
   to_download_.push_back({index, std::move(served), &artifact});
 }

@@ -76,7 +76,7 @@ class BatchExchange final : public Operation {
 
   void SendLookups();
   void StartCompile();
-  void Describe(v1::Batch& batch) const;
+  void Describe(const GrpcChannel& channel, v1::Batch& batch) const;
   void Describe(size_t index, v1::Item& item) const;
 
   void HandleResult(size_t index, v1::Result& result, ServedShader served,

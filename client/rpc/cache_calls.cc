@@ -2,6 +2,8 @@
 
 #include "proto/conversions.h"
 #include "proto/identity/checksum.h"
+#include "storage/pack/decompress.h"
+#include "storage/pack/transcoding.h"
 
 namespace shadercache {
 
@@ -26,10 +28,16 @@ std::unique_ptr<Rpc> StartDownload(ChannelSet& channels, v1::Blob& blob, Deadlin
                                Rpc::Taking<v1::DownloadResponse>(append));
 }
 
+void DecompressArtifact(v1::Blob& blob) {
+  std::string transcoded;
+  std::string& data = *blob.mutable_data();
+  if (pack::Decompress(blob.compressed(), nullptr, transcoded)) pack::Untranscode(transcoded, data);
+}
+
 absl::Status CheckArtifact(const v1::Blob& blob) {
   const bool is_whole = blob.has_xxh3() ? Xxh3(blob.data()) == blob.xxh3()
                                         : Digest::Of(blob.data()).view() == blob.digest().sha256();
-  if (is_whole) return absl::OkStatus();
+  if (is_whole && !blob.data().empty()) return absl::OkStatus();
   return absl::DataLossError("the artifact that arrived is damaged");
 }
 

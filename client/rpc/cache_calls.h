@@ -15,6 +15,8 @@ std::unique_ptr<Rpc> StartUpload(ChannelSet& channels, const Digest& digest, std
                                  Deadline deadline);
 /// Fills in the data of `blob`, which must outlive the RPC. `CheckArtifact` must follow.
 std::unique_ptr<Rpc> StartDownload(ChannelSet& channels, v1::Blob& blob, Deadline deadline);
+/// Fills in the data from the compressed form. `CheckArtifact` must follow.
+void DecompressArtifact(v1::Blob& blob);
 /// Returns DataLoss if the data is not what the daemon meant to send.
 absl::Status CheckArtifact(const v1::Blob& blob);
 

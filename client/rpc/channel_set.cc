@@ -61,11 +61,13 @@ void ChannelSet::Wait(Deadline deadline, const Waker* waker) {
     channels.push_back(std::move(channel));
   }
   if (waker != nullptr) items.push_back({waker->handle()});
+  const Deadline start = Now();
   Poll({items.data(), items.size()}, deadline);
+  const Deadline now = Now();
   if (waker != nullptr && items.back().is_ready) waker->Clear();
   for (size_t i = 0; i < channels.size(); ++i) {
-    if (items[i].is_ready || channels[i]->wake_time() <= Now() || items[i].handle < 0)
-      channels[i]->Advance();
+    if (items[i].is_ready || channels[i]->wake_time() <= now || items[i].handle < 0)
+      channels[i]->Advance(now - start);
     if (channels[i]->has_connected() && !servers_.has_answered) servers_.has_answered = true;
   }
   // A daemon that is shutting down waits for its connections to close.

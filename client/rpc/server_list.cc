@@ -12,6 +12,12 @@ std::vector<std::string> SplitAddresses(const std::string& addresses) {
   return each;
 }
 
+ServerList::Daemon::Daemon(const std::string& address, const Credentials& credentials,
+                           const TlsContext& tls, std::chrono::milliseconds connect_timeout)
+    : peer{address, Endpoint(address, credentials),
+           credentials.token.empty() ? "" : "Bearer " + credentials.token,
+           Endpoint(address, credentials).has_tls ? &tls : nullptr, connect_timeout} {}
+
 std::shared_ptr<GrpcChannel> ServerList::Daemon::Connect() {
   const MutexLock lock(mutex_);
   if (!addresses_.valid() ||
@@ -23,12 +29,8 @@ std::shared_ptr<GrpcChannel> ServerList::Daemon::Connect() {
 ServerList::ServerList(const std::string& addresses, const Credentials& credentials,
                        std::chrono::milliseconds connect_timeout)
     : tls_(credentials) {
-  for (const std::string& address : SplitAddresses(addresses)) {
-    const Endpoint endpoint(address, credentials);
-    daemons.emplace_back(Peer{address, endpoint,
-                              credentials.token.empty() ? "" : "Bearer " + credentials.token,
-                              endpoint.has_tls ? &tls_ : nullptr, connect_timeout});
-  }
+  for (const std::string& address : SplitAddresses(addresses))
+    daemons.emplace_back(address, credentials, tls_, connect_timeout);
 }
 
 }  // namespace shadercache

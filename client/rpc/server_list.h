@@ -18,7 +18,8 @@ class ServerList {
  public:
   class Daemon {
    public:
-    explicit Daemon(Peer given) : peer(std::move(given)) {}
+    Daemon(const std::string& address, const Credentials& credentials, const TlsContext& tls,
+           std::chrono::milliseconds connect_timeout);
 
     /// Starts to connect.
     std::shared_ptr<GrpcChannel> Connect();

@@ -11,6 +11,7 @@
 #include "client/source/text_file.h"
 #include "proto/size_limits.h"
 #include "proto/source/directives.h"
+#include "storage/platform.h"
 
 namespace shadercache::source {
 namespace {
@@ -61,8 +62,7 @@ class Gatherer {
 
   // Two links to one file are two files, since each finds its includes beside itself.
   static fs::path Identity(const fs::path& path) {
-    std::error_code unknown;
-    return fs::canonical(path.parent_path() / ".", unknown) / path.filename();
+    return platform::NameKey(platform::RealPath(path.parent_path() / ".") / path.filename());
   }
 
   absl::Status Add(const fs::path& path, const std::string& name, std::string bytes) {
@@ -82,7 +82,7 @@ class Gatherer {
     std::vector<fs::path> folders = options_.include_folders;
     if (is_quoted) folders.insert(folders.begin(), gathered_.paths[from].parent_path());
     for (const fs::path& folder : folders) {
-      fs::path path = folder / std::u8string(spelled.begin(), spelled.end());
+      fs::path path = folder / platform::PathFromUtf8(spelled);
       if (std::error_code absent; fs::is_regular_file(path, absent)) return path;
     }
     return std::nullopt;

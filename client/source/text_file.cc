@@ -1,55 +1,65 @@
 #include "client/source/text_file.h"
 
-#include <iconv.h>
-
 #include <cstring>
-#include <fstream>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
 #include "base/status_macros.h"
 #include "proto/size_limits.h"
+#include "storage/platform.h"
 
 namespace shadercache::source {
 namespace {
 
-absl::StatusOr<std::string> FromUtf16(std::string bytes) {
-  std::string text(2 * bytes.size(), '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left > 0) return absl::FailedPreconditionError("its UTF-16 is damaged; save it as UTF-8");
-  return text.substr(0, text.size() - out_left);
+// `bytes` start with a byte-order mark.
+absl::StatusOr<std::string> FromUtf16(const std::string& bytes) {
+  const size_t high = bytes.starts_with('\xFE') ? 0 : 1;
+  std::u16string units(bytes.size() / 2, 0);
+  for (size_t i = 0; i < units.size(); ++i)
+    units[i] = static_cast<uint8_t>(bytes[2 * i + high]) << 8 |
+               static_cast<uint8_t>(bytes[2 * i + 1 - high]);
+  const absl::Status damaged =
+      absl::FailedPreconditionError("its UTF-16 is damaged; save it as UTF-8");
+  if (bytes.size() % 2 != 0) return damaged;
+  try {
+    // This is the standard library's only conversion to UTF-8 that is not deprecated.
+    return std::filesystem::path(units).string();
+  } catch (const std::filesystem::filesystem_error&) {
+    return damaged;
+  }
 }
 
 }  // namespace
 
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path) {
-  std::error_code no_size;
-  bool too_large = std::filesystem::file_size(path, no_size) > kMaxBlobBytes && !no_size;
-  std::ifstream file(path, std::ios::binary);
+  const platform::File file = platform::OpenFile(path, /*writes=*/false);
   std::string bytes;
-  // A pipe has no size, so the limit is checked again while reading.
-  for (char buffer[1 << 16]; file && !too_large; too_large = bytes.size() > kMaxBlobBytes)
-    bytes.append(buffer, file.read(buffer, sizeof(buffer)).gcount());
+  bool too_large = false;
+  // Most shaders are read at once, and the size is asked only of what is larger. A pipe has none.
+  for (size_t wanted = 32 << 10; file && !too_large;
+       wanted = std::min(4 * wanted, kMaxBlobBytes + 1)) {
+    const size_t start = bytes.size();
+    bytes.resize(wanted);
+    bytes.resize(start + std::fread(&bytes[start], 1, wanted - start, file.get()));
+    if (bytes.size() < wanted) break;
+    std::error_code no_size;
+    too_large = wanted > kMaxBlobBytes || (file_size(path, no_size) > kMaxBlobBytes && !no_size);
+  }
   if (too_large) {
     return absl::FailedPreconditionError(
         "the file is over the limit of 64 MiB; if it is a shader, build it without debug "
         "information");
   }
-  if (!file.eof())
+  if (!file || std::ferror(file.get()) != 0)
     return absl::NotFoundError(absl::StrCat("cannot read it: ", std::strerror(errno)));
+  bytes.shrink_to_fit();
   return bytes;
 }
 
 absl::StatusOr<std::string> PlainText(std::string bytes) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    ASSIGN_OR_RETURN(bytes, FromUtf16(std::move(bytes)));
+    ASSIGN_OR_RETURN(bytes, FromUtf16(bytes));
   }
   if (bytes.find('\0') != std::string::npos) {
     return absl::FailedPreconditionError(

@@ -21,6 +21,16 @@ function(copy_notices_of_packages)
   endforeach()
 endfunction()
 
+# The notices refer to these.
+function(copy_common_licences)
+  file(GLOB common /usr/share/common-licenses/*)
+  foreach(licence IN LISTS common)
+    # Some are links, which Windows does not unpack.
+    cmake_path(GET licence FILENAME name)
+    configure_file(${licence} "${notices}/common-licenses/${name}" COPYONLY)
+  endforeach()
+endfunction()
+
 function(copy_notices_of_libraries)
   # One query asks for all, since each reads dpkg's whole database.
   set(names)
@@ -48,7 +58,5 @@ function(copy_notices_of_libraries)
   foreach(name IN LISTS names)
     warn_of_missing_licence(${name})
   endforeach()
-  # The notices refer to these.
-  file(GLOB common /usr/share/common-licenses)
-  file(COPY ${common} DESTINATION "${notices}")
+  copy_common_licences()
 endfunction()

@@ -3,6 +3,8 @@
 #include "proto/identity/checksum.h"
 #include "server/cache/evidence.h"
 #include "server/cache/verdict.h"
+#include "storage/compression.h"
+#include "storage/pack/transcoding.h"
 
 namespace shadercache {
 namespace {
@@ -64,10 +66,27 @@ ReadyEntry::ReadyEntry(const Digest& key, const internal::Compiled& compiled, bo
   if (entry_.has_candidate()) entry_.mutable_candidate()->clear_reflection();
 }
 
+const std::string& ReadyEntry::CompressedShader(bool of_reference) const {
+  auto& compressed = compressed_[of_reference ? 1 : 0];
+  const std::string& plain = parts(of_reference).shader;
+  std::call_once(compressed.first, [&] {
+    v1::Shader shader;
+    if (!shader.ParseFromString(plain) || !shader.artifact().has_data()) return;
+    v1::Blob& artifact = *shader.mutable_artifact();
+    artifact.set_compressed(Compress(pack::Transcode(artifact.data())));
+    if (artifact.compressed().size() >= artifact.data().size()) return;
+    artifact.clear_data();
+    compressed.second = shader.SerializeAsString();
+  });
+  return compressed.second.empty() ? plain : compressed.second;
+}
+
 size_t ReadyEntry::Footprint() const {
-  // A parsed message takes several times its encoded size.
-  return 1024 + 6 * entry_.ByteSizeLong() + reference_.shader.size() +
-         reference_.reflection.size() + candidate_.shader.size() + candidate_.reflection.size();
+  // A parsed message takes several times its encoded size, and a compressed module a quarter of its
+  // own.
+  return 1024 + 6 * entry_.ByteSizeLong() +
+         (reference_.shader.size() + candidate_.shader.size()) * 5 / 4 +
+         reference_.reflection.size() + candidate_.reflection.size();
 }
 
 internal::Entry ResolvedEntry::Merged() const {

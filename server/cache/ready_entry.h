@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <memory>
+#include <mutex>
 
 #include "server/cache/entries.h"
 
@@ -34,6 +36,8 @@ class ReadyEntry {
   const ModuleParts& parts(bool of_reference) const {
     return of_reference ? reference_ : candidate_;
   }
+  /// `parts(of_reference).shader` with the module compressed. The first call makes it.
+  const std::string& CompressedShader(bool of_reference) const;
   bool has_large_module() const { return has_large_module_; }
 
   /// About how much memory it takes.
@@ -50,6 +54,7 @@ class ReadyEntry {
   std::string own_fields_;
   ModuleParts candidate_;
   ModuleParts reference_;
+  mutable std::array<std::pair<std::once_flag, std::string>, 2> compressed_;
   internal::Entry entry_;
 };
 

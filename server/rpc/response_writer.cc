@@ -84,8 +84,13 @@ bool ResponseWriter::Add(uint32_t index, const Answer& answer) {
     return AddPlain(result);
   }
   const ReadyEntry::ModuleParts& parts = answer.found.target->parts(answer.selection.is_reference);
-  const size_t ready_bytes =
-      parts.shader.size() + (batch_.omit_reflection() ? 0 : parts.reflection.size());
+  const std::string_view shader =
+      batch_.accept_compressed()
+          ? answer.found.target->CompressedShader(answer.selection.is_reference)
+          : parts.shader;
+  const std::string_view reflection =
+      batch_.omit_reflection() ? std::string_view() : parts.reflection;
+  const size_t ready_bytes = shader.size() + reflection.size();
   varying_.clear();
   AppendVarying(varying_, answer, batch_.include_reports());
   if (parts.awaits_smoke_test) {
@@ -98,7 +103,7 @@ bool ResponseWriter::Add(uint32_t index, const Answer& answer) {
   AppendLength(start_, v1::Result::kShaderFieldNumber, varying_.size() + ready_bytes);
   if (!Reserve(start_.size() + varying_.size() + ready_bytes)) return false;
   framing_.append(start_).append(varying_);
-  inserts_.push_back({framing_.size(), answer.found.target, &parts});
+  inserts_.push_back({framing_.size(), answer.found.target, shader, reflection});
   insert_bytes_ += ready_bytes;
   return true;
 }
@@ -107,11 +112,11 @@ grpc::ByteBuffer ResponseWriter::Finish() const {
   grpc::Slice whole(framing_.size() + insert_bytes_);
   char* out = reinterpret_cast<char*>(const_cast<uint8_t*>(whole.begin()));
   size_t framed = 0;
-  for (const auto& [at, entry, parts] : inserts_) {
+  for (const auto& [at, entry, shader, reflection] : inserts_) {
     out += framing_.copy(out, at - framed, framed);
     framed = at;
-    out += parts->shader.copy(out, std::string::npos);
-    if (!batch_.omit_reflection()) out += parts->reflection.copy(out, std::string::npos);
+    out += shader.copy(out, std::string::npos);
+    out += reflection.copy(out, std::string::npos);
   }
   framing_.copy(out, std::string::npos, framed);
   return {&whole, 1};

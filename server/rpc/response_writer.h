@@ -27,7 +27,8 @@ class ResponseWriter {
   struct Insert {
     size_t at;
     CachedEntry entry;
-    const ReadyEntry::ModuleParts* parts;
+    std::string_view shader;
+    std::string_view reflection;
   };
 
   bool AddPlain(const v1::Result& result);

@@ -14,7 +14,8 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 constexpr size_t kSegments = 4;
-constexpr uint64_t kDefaultBytes = uint64_t{1} << 30;
+// All of it is mapped, and a 32-bit game has little address space to spare.
+constexpr uint64_t kDefaultBytes = sizeof(void*) == 4 ? 64 << 20 : 1 << 30;
 constexpr auto kLockTimeout = 20ms;
 
 }  // namespace
@@ -89,11 +90,16 @@ std::shared_ptr<const Cache::SegmentList> Cache::Current() {
 }
 
 std::shared_ptr<const Cache::SegmentList> Cache::Reload() {
-  const std::shared_ptr<const SegmentList> before = segments_.load();
+  std::shared_ptr<const SegmentList> before = segments_.load();
+  std::vector<uint64_t> undeleted;
   const auto segments = std::make_shared<SegmentList>();
   for (const uint64_t number : NumbersOnDisk()) {
     std::shared_ptr<Segment> segment = Segment::Open(PathOf(number));
     if (segment == nullptr) continue;
+    if (segment->deleted()) {
+      undeleted.push_back(number);
+      continue;
+    }
     if (!segments->empty() && segment->epoch() != segments->front().segment->epoch()) break;
     // A segment that is already open is kept, for its verified checksums and its hit counts.
     for (const NumberedSegment& known : *before) {
@@ -102,6 +108,9 @@ std::shared_ptr<const Cache::SegmentList> Cache::Reload() {
     segments->push_back({number, std::move(segment)});
   }
   segments_.store(segments);
+  before.reset();
+  // On Windows only the last process that had it mapped succeeds.
+  for (std::error_code in_use; const uint64_t number : undeleted) remove(PathOf(number), in_use);
   return segments;
 }
 
@@ -128,8 +137,7 @@ std::shared_ptr<const Cache::SegmentList> Cache::AddSegment(const LogPosition& p
   for (const uint64_t number : numbers) {
     const auto kept = std::ranges::find(earlier, number, &NumberedSegment::number);
     if (kept != earlier.end()) bytes += kept->segment->bytes();
-    if (std::error_code error; kept == earlier.end() || bytes > kSegments * segment_bytes)
-      remove_all(PathOf(number), error);
+    if (kept == earlier.end() || bytes > kSegments * segment_bytes) Segment::Delete(PathOf(number));
   }
   ShrinkServerFolders(directory_, (kSegments - 1) * segment_bytes);
   Segment::Create(PathOf(numbers.empty() ? 1 : numbers.front() + 1), segment_bytes, position.epoch,

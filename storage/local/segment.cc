@@ -3,7 +3,6 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -21,6 +20,10 @@ constexpr uint64_t kBytesPerSlot = 512;
 constexpr uint64_t kMaxSlots = 1 << 19;
 // A table that is at most half full has no longer runs, unless it is damaged.
 constexpr uint32_t kMaxProbes = 128;
+
+// Values of `Header::sealed`.
+constexpr uint64_t kSealed = 1;
+constexpr uint64_t kDeleted = 2;
 
 // A slot is half of its key's hash, and then its record's offset in units of `kAlignment`.
 constexpr uint64_t kEmpty = 0;
@@ -57,7 +60,7 @@ std::string_view BytesOf(const Struct& each) {
 
 }  // namespace
 
-struct Segment::Header {
+struct alignas(kAlignment) Segment::Header {
   std::array<char, 8> magic = kMagic;
   uint64_t file_bytes = 0;
   uint64_t epoch = 0;
@@ -95,13 +98,11 @@ bool Segment::Create(const std::filesystem::path& path, uint64_t bytes, uint64_t
   std::string start(BytesOf(header));
   start.resize(header.end);
   const std::filesystem::path temporary = std::filesystem::path(path).replace_extension("draft");
-  std::ofstream file(temporary, std::ios::binary);
-  file << start;
-  file.close();
   std::error_code error;
-  if (file) resize_file(temporary, bytes, error);
-  if (file && !error) rename(temporary, path, error);
-  const bool made = file && !error;
+  const bool is_whole =
+      !platform::WriteFile(temporary, start) && platform::Extend(temporary, bytes);
+  if (is_whole) rename(temporary, path, error);
+  const bool made = is_whole && !error;
   remove(temporary, error);
   return made;
 }
@@ -120,6 +121,12 @@ std::unique_ptr<Segment> Segment::Open(const std::filesystem::path& path) {
   return std::unique_ptr<Segment>(new Segment(std::move(file)));
 }
 
+void Segment::Delete(const std::filesystem::path& path) {
+  if (const std::unique_ptr<Segment> segment = Open(path)) Store(segment->header_.sealed, kDeleted);
+  std::error_code in_use;
+  remove_all(path, in_use);
+}
+
 // calloc takes no memory for the pages that are never used.
 Segment::Segment(std::unique_ptr<platform::MappedFile> file)
     : file_(std::move(file)),
@@ -134,7 +141,13 @@ bool Segment::CouldHold(uint64_t bytes, std::string_view value) {
 uint64_t Segment::identity() const { return header_.identity; }
 uint64_t Segment::epoch() const { return header_.epoch; }
 bool Segment::sealed() const { return Load(header_.sealed) != 0; }
-void Segment::Seal() { Store(header_.sealed, 1); }
+bool Segment::deleted() const { return Load(header_.sealed) == kDeleted; }
+
+void Segment::Seal() {
+  uint64_t open = 0;
+  std::atomic_ref(header_.sealed).compare_exchange_strong(open, kSealed);
+}
+
 uint64_t Segment::log_position() const { return Load(header_.log_position); }
 
 void Segment::SetLogPosition(uint64_t position, bool after_withdrawing) {
@@ -153,7 +166,8 @@ std::optional<Segment::Record> Segment::RecordAt(uint32_t number) const {
   const auto* head = reinterpret_cast<const RecordHead*>(file_->bytes().data() + offset);
   const uint64_t size = head->value_bytes;
   if (size > end - offset - sizeof(RecordHead)) return std::nullopt;
-  return Record{&head->names, {reinterpret_cast<const char*>(head + 1), size}, number};
+  return Record{
+      &head->names, {reinterpret_cast<const char*>(head + 1), static_cast<size_t>(size)}, number};
 }
 
 std::optional<Segment::Record> Segment::Find(const Key& key) {

@@ -42,6 +42,8 @@ class Segment {
                      uint64_t log_position);
   /// Returns null if the file is absent, damaged or of another version.
   static std::unique_ptr<Segment> Open(const std::filesystem::path& path);
+  /// Marks the file as deleted first, since Windows keeps one that any process has mapped.
+  static void Delete(const std::filesystem::path& path);
   /// Whether an empty segment of `bytes` has room for the value.
   static bool CouldHold(uint64_t bytes, std::string_view value);
 
@@ -52,6 +54,7 @@ class Segment {
   /// A sealed segment tells readers to list the folder again, since it is no longer the newest.
   bool sealed() const;
   void Seal();
+  bool deleted() const;
   /// All of the invalidation log up to here has been applied.
   uint64_t log_position() const;
   /// `after_withdrawing` first makes sure that no power cut can bring those records back.

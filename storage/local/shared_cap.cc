@@ -67,7 +67,9 @@ void RemoveIfUnused(const fs::path& folder) {
 }  // namespace
 
 fs::path FolderOfServer(const fs::path& cache, const std::string& addresses) {
-  return cache / Digest::Of(addresses).hex().substr(0, kFolderNameSize);
+  // A 32-bit process has a smaller cap, and so folders of its own.
+  return (sizeof(void*) == 4 ? cache / "32-bit" : cache) /
+         Digest::Of(addresses).hex().substr(0, kFolderNameSize);
 }
 
 std::optional<uint64_t> LatestSegmentBytes(const fs::path& own) {
@@ -82,10 +84,7 @@ void ShrinkServerFolders(const fs::path& own, uint64_t bytes) {
   for (const SegmentFile& file : segments) {
     if (total <= bytes) return;
     total -= file.bytes;
-    // A process that has it open then looks at its folder again.
-    if (const std::unique_ptr<Segment> segment = Segment::Open(file.path)) segment->Seal();
-    std::error_code error;
-    remove(file.path, error);
+    Segment::Delete(file.path);
     if (file.path.parent_path() != own) RemoveIfUnused(file.path.parent_path());
   }
 }

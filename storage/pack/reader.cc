@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "storage/pack/decompress.h"
 #include "storage/pack/transcoding.h"
 
 namespace shadercache::pack {
@@ -37,18 +38,6 @@ std::span<const Entry> NarrowByPrefix(std::span<const Entry> entries, int64_t pr
   for (int64_t reach = 1; end < count && prefix_at(end) <= prefix; reach *= 2)
     end = std::min(end + reach, count);
   return entries.subspan(first, end - first);
-}
-
-// `dictionary` may be null.
-bool Decompress(std::string_view frame, const ZSTD_DDict* dictionary, std::string& out) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(),
-                                                                                ZSTD_freeDCtx);
-  // The codes for an unknown size and for an error are both huge.
-  const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size > kMaxUnpackedBytes) return false;
-  out.resize(size);
-  return ZSTD_decompress_usingDDict(context.get(), out.data(), size, frame.data(), frame.size(),
-                                    dictionary) == size;
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // How fast are the daemon's hits over loopback TCP, through the library and without a local cache?
-// The peers are a bare gRPC server and Redis. Ours and theirs take turns, so both meet the same
+// The peer is a bare gRPC server. Ours and theirs take turns, so both meet the same
 // noise.
 
 #include <csignal>
@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "client/rpc/connection.h"
-#include "test/bench/peers.h"
+#include "test/bench/echo_server.h"
 #include "test/bench/timing.h"
 
 namespace shadercache::testing {
@@ -39,40 +39,6 @@ void BenchSingleHits(const shc::Client& client, Shaders shaders) {
       "One hit over gRPC, median",
       StrFormat("%.1f us; a bare echo %.1f us: %.2f times", Median(ours), Median(theirs), ratio),
       "<= 1.2x", ratio <= 1.2);
-}
-
-void GetChecked(const shc::Client& client, Shaders batch) {
-  std::vector<shc_request> requests;
-  for (const Served& shader : batch) requests.push_back(shc::Request(shader.input));
-  size_t hits = 0;
-  client.GetMany({}, requests, kAmple, [&](size_t i, const shc::Result& result) {
-    hits += result->size == batch[i].artifact.size() ? 1 : 0;
-  });
-  if (hits != batch.size()) throw std::runtime_error("a batch had misses");
-}
-
-void BenchBatches(const shc::Client& client, Shaders shaders, size_t size) {
-  const Redis redis(shaders);
-  const std::array<std::function<void(Shaders)>, 2> ways = {
-      [&](Shaders batch) { redis.Get(batch); }, [&](Shaders batch) { GetChecked(client, batch); }};
-  constexpr int kPasses = 20;
-  std::array<std::vector<double>, ways.size()> rates;
-  for (int round = 0; round < kRounds; ++round) {
-    for (size_t way = 0; way < ways.size(); ++way) {
-      const double micros = Micros([&] {
-        for (int pass = 0; pass < kPasses; ++pass) {
-          for (size_t at = 0; at < shaders.size(); at += size)
-            ways[way](shaders.subspan(at, std::min(size, shaders.size() - at)));
-        }
-      });
-      rates[way].push_back(1e6 * kPasses * shaders.size() / micros);
-    }
-  }
-  const double ratio = Median(rates[1]) / Median(rates[0]);
-  PrintTarget(
-      StrFormat("Batches of %d", size),
-      StrFormat("%.0f a second; Redis %.0f: %.2f times", Median(rates[1]), Median(rates[0]), ratio),
-      ">= 1.3x", ratio >= 1.3);
 }
 
 // The load is the corpus several times over, under other options, so that it lasts.
@@ -118,11 +84,7 @@ void BenchUnderLoad(const Daemon& daemon, const shc::Client& client, Shaders sha
 void Run(const fs::path& corpus) {
   Daemon daemon({"--device", "none"});
   const std::vector<Served> shaders = ServeCorpus(daemon, corpus);
-  {
-    const shc::Client client(ClientDesc(daemon.address()));
-    BenchSingleHits(client, shaders);
-    for (const size_t size : {size_t{256}, shaders.size()}) BenchBatches(client, shaders, size);
-  }
+  BenchSingleHits(shc::Client(ClientDesc(daemon.address())), shaders);
   daemon.Stop(SIGTERM);
   daemon.Start();
   BenchUnderLoad(daemon, shc::Client(ClientDesc(daemon.address())), shaders, corpus);

@@ -14,11 +14,11 @@ struct Served {
 };
 
 /// Has the daemon compile the corpus, and returns what it serves, in a random order.
-inline std::vector<Served> ServeCorpus(const Daemon& daemon, const fs::path& corpus) {
+inline std::vector<Served> ServeCorpus(const shc::Client& client, const fs::path& corpus) {
   const std::vector<fs::path> paths = ModulesIn(corpus);
   std::vector<std::string> codes(paths.size());
   std::ranges::transform(paths, codes.begin(), ReadFile);
-  const auto results = GetAll(shc::Client(ClientDesc(daemon.address())), codes, {}, SHC_FOREVER);
+  const auto results = GetAll(client, codes, {}, SHC_FOREVER);
   std::vector<Served> served;
   for (size_t i = 0; i < codes.size(); ++i) {
     if (results[i]->status != SHC_OK) continue;
@@ -27,6 +27,10 @@ inline std::vector<Served> ServeCorpus(const Daemon& daemon, const fs::path& cor
   }
   std::ranges::shuffle(served, std::mt19937(1));
   return served;
+}
+
+inline std::vector<Served> ServeCorpus(const Daemon& daemon, const fs::path& corpus) {
+  return ServeCorpus(shc::Client(ClientDesc(daemon.address())), corpus);
 }
 
 inline void RequireHit(const shc::Result& result, const Served& shader, shc_origin origin) {

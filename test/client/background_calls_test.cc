@@ -57,7 +57,7 @@ TEST_F(BackgroundCallsTest, EachWaiterHasItsOwnDeadline) {
 TEST_F(BackgroundCallsTest, AHitDoesNotWaitBehindMisses) {
   const shc::Client client(ClientDesc(address_));
   client.Get({}, request_, kAmple);
-  for (const pid_t worker : ChildrenOf(daemon_.process().pid())) kill(worker, SIGSTOP);
+  for (const pid_t worker : ChildrenOf(daemon_.process().pid())) SendSignal(worker, SIGSTOP);
   std::vector<std::future<shc::Result>> misses;
   for (int i = 1; i <= 20; ++i) misses.push_back(Ask(client, RequestFor(NumberedShader(i))));
   EXPECT_EQ(Ask(client, request_).get()->origin, SHC_ORIGIN_DAEMON);
@@ -92,7 +92,7 @@ TEST_F(BackgroundCallsTest, AskingInEveryFrameLearnsOfAFrozenDaemon) {
 TEST_F(BackgroundCallsTest, EveryMissReachesTheDaemonHoweverManyAreOut) {
   const shc::Client client(ClientDesc(address_));
   client.Get({}, request_, kAmple);
-  for (const pid_t worker : ChildrenOf(daemon_.process().pid())) kill(worker, SIGSTOP);
+  for (const pid_t worker : ChildrenOf(daemon_.process().pid())) SendSignal(worker, SIGSTOP);
   for (uint64_t out = 1; out <= 12; ++out) {
     client.TryGet({}, RequestFor(NumberedShader(out)), kAmple);
     Await("the miss", [&] {
@@ -157,17 +157,16 @@ TEST_F(BackgroundCallsTest, TheQueueIsBounded) {
 }
 
 TEST_F(BackgroundCallsTest, AClientStartsAtMostTwoThreads) {
-  const auto threads = [] { return std::distance(fs::directory_iterator("/proc/self/task"), {}); };
-  const auto before = threads();
+  const int before = CountThreads();
   const shc::Client blocking(ClientDesc(address_));
   ASSERT_EQ(blocking.Get({}, request_, kAmple)->status, SHC_OK);
-  EXPECT_EQ(threads(), before);
+  EXPECT_EQ(CountThreads(), before);
 
   const shc::Client client(WithLocalCache());
   std::vector<std::future<shc::Result>> answers;
   for (int i = 1; i <= 20; ++i) answers.push_back(Ask(client, RequestFor(NumberedShader(i))));
   for (auto& answer : answers) EXPECT_EQ(answer.get()->status, SHC_OK);
-  EXPECT_EQ(threads(), before + 2);
+  EXPECT_EQ(CountThreads(), before + 2);
 }
 
 }  // namespace

@@ -10,7 +10,8 @@ int main(int argc, char** argv) {
   static char code[1 << 16];
   FILE* file = argc == 2 ? fopen(argv[1], "rb") : NULL;
   shc_client* client = NULL;
-  if (file == NULL || shc_client_create(NULL, &client) != SHC_OK) return 1;
+  const shc_client_desc client_desc = {.struct_size = sizeof(client_desc)};
+  if (file == NULL || shc_client_create(&client_desc, &client) != SHC_OK) return 1;
   const shc_request request = {.struct_size = sizeof(request),
                                .code = code,
                                .code_size = fread(code, 1, sizeof(code), file)};

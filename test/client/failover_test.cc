@@ -12,8 +12,8 @@ namespace {
 class FailoverTest : public EngineTest {
  protected:
   Daemon spare_{{"--device", "none"}};
-  const std::string addresses_ =
-      absl::StrCat("unix:", folder_ / "nobody", ", ", address_, ",", spare_.address());
+  const std::string nobody_ = UnusedAddress(folder_ / "nobody");
+  const std::string addresses_ = absl::StrCat(nobody_, ", ", address_, ",", spare_.address());
 };
 
 TEST_F(FailoverTest, ItMovesOnFromADeadDaemonAndGoesBack) {
@@ -61,14 +61,13 @@ TEST_F(FailoverTest, CommandsAboutOneDaemonsStateNeverGoToASpare) {
                                         {"reverify"},
                                         {"stop"}}) {
     if (words[0] != "stop") words.insert(words.end(), {"--timeout", "1"});
-    words.insert(words.begin(),
-                 {kCommand, "--server", "unix:" + folder_ / "nobody," + spare_.address()});
+    words.insert(words.begin(), {kCommand, "--server", nobody_ + "," + spare_.address()});
     commands.push_back(std::make_unique<Process>(words));
   }
   for (const auto& command : commands) {
     const Exit exit = command->Wait();
     EXPECT_EQ(exit.status, 1);
-    EXPECT_THAT(exit.err, HasSubstr("only to the first address, unix:" + folder_ / "nobody;"));
+    EXPECT_THAT(exit.err, HasSubstr("only to the first address, " + nobody_ + ";"));
   }
   EXPECT_FALSE(fs::exists(folder_ / "backup"));
   EXPECT_EQ(spare_.Run({"pin", "--list", "--json"}).Line()["name"], "1.0");

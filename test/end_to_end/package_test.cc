@@ -193,6 +193,25 @@ TEST_F(PackageTest, AGameKeepsItsOwnProtobufAndOpenSsl) {
   }
 }
 
+TEST_F(PackageTest, AnEnginesAllocatorGivesTheLibrarysMemory) {
+  if (!fs::exists(BUILD_DIR "/thin")) GTEST_SKIP() << "needs SHADERCACHE_CLIENT_SOURCES";
+  for (const std::string package : {"shadercache", "shadercache-static"}) {
+    EXPECT_EQ(
+        Shell(
+            R"(cc "$1/test/client/allocator_user.c" -Wl,-rpath,"$0/prefix/lib" $(pkg-config --cflags --libs )" +
+            package + R"(); ./a.out "$2")"),
+        "ok\n");
+  }
+}
+
+TEST_F(PackageTest, AProgramBuiltWithTheFirstReleasesHeadersRuns) {
+  EXPECT_EQ(
+      Shell(
+          R"(cc "$1/test/client/c_user.c" -I "$1/test/compatibility/v0_1/include" -L prefix/lib -lshadercache
+                     LD_LIBRARY_PATH=prefix/lib ./a.out "$2")"),
+      SHADERCACHE_VERSION " ok {\"spirv_version\" 4\n");
+}
+
 TEST(PythonExampleTest, GetsWhatTheCommandDoes) {
   const TempDir folder;
   const Daemon daemon;

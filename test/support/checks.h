@@ -6,7 +6,9 @@
 #include <absl/status/statusor.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#ifndef _WIN32
 #include <rapidcheck.h>
+#endif
 
 namespace shadercache::testing {
 
@@ -32,6 +34,7 @@ MATCHER(IsOk, "") {
   return arg.ok();
 }
 
+#ifndef _WIN32
 /// Checks a RapidCheck property on `count` cases, the same ones on every run.
 template <typename Property>
 void ExpectProperty(int count, const Property& property) {
@@ -49,5 +52,6 @@ void ExpectProperty(int count, const Property& property) {
 inline size_t Below(size_t bound) {
   return *rc::gen::resize(100, rc::gen::inRange<size_t>(0, bound));
 }
+#endif
 
 }  // namespace shadercache::testing

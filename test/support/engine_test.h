@@ -1,11 +1,8 @@
 #pragma once
 
-#include <sys/wait.h>
-
-#include <csignal>
-
 #include "test/support/checks.h"
 #include "test/support/engine.h"
+#include "test/support/ports.h"
 #include "test/support/programs.h"
 #include "test/support/shaders.h"
 
@@ -27,13 +24,11 @@ class EngineTest : public ::testing::Test {
   }
   void Signal(int signal) const {
     const pid_t pid = daemon_.process().pid();
-    kill(pid, signal);
-    // Its threads can still answer until the last of them has stopped.
-    if (siginfo_t stopped; signal == SIGSTOP) waitid(P_PID, pid, &stopped, WSTOPPED);
+    signal == SIGSTOP ? Freeze(pid) : SendSignal(pid, signal);
   }
 
   TempDir folder_;
-  const std::string address_ = "unix:" + folder_ / "socket";
+  const std::string address_ = UnusedAddress(folder_ / "socket");
   const std::string local_ = folder_ / "local caché";
   Daemon daemon_{Flags()};
   const std::string shader_ = NumberedShader(0);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <random>
 #include <sstream>
 
 namespace shadercache::testing {
@@ -16,9 +17,14 @@ std::optional<fs::path> FolderIn(const char* variable) {
 }  // namespace
 
 TempDir::TempDir() {
-  std::string pattern = fs::temp_directory_path() / "shadercache-test-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make " + pattern);
-  path_ = pattern;
+  // Under Wine the daemon must find it by the same name.
+  const char* const base = std::getenv("TMPDIR");
+  std::random_device random;
+  do {
+    path_ = fs::path(base == nullptr ? "/tmp" : base) /
+            ("shadercache-test-" + std::to_string(random() % 1'000'000));
+  } while (!fs::create_directory(path_));
+  fs::permissions(path_, fs::perms::owner_all);
 }
 
 TempDir::~TempDir() {
@@ -37,7 +43,7 @@ std::string ReadFile(const fs::path& path) {
 std::string WriteFile(const fs::path& path, const std::string& bytes) {
   fs::create_directories(fs::absolute(path).parent_path());
   std::ofstream(path, std::ios::binary) << bytes;
-  return path;
+  return path.string();
 }
 
 std::vector<fs::path> ModulesIn(const fs::path& folder) {
@@ -73,7 +79,7 @@ std::string WrapNewerTools(const fs::path& folder, const std::string& program,
                                (NewerTools().value() / name).string() + "' \"$@\"\n";
     fs::permissions(WriteFile(folder / name, script), fs::perms::owner_all);
   }
-  return folder;
+  return folder.string();
 }
 
 }  // namespace shadercache::testing

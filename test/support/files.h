@@ -17,8 +17,8 @@ class TempDir {
   TempDir& operator=(const TempDir&) = delete;
   ~TempDir();
 
-  std::string operator/(const std::string& name) const { return path_ / name; }
-  std::string path() const { return path_; }
+  std::string operator/(const std::string& name) const { return (path_ / name).generic_string(); }
+  std::string path() const { return path_.generic_string(); }
 
  private:
   fs::path path_;

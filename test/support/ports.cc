@@ -1,21 +1,17 @@
 #include "test/support/ports.h"
 
-#include <netinet/in.h>
-#include <unistd.h>
-
 #include <random>
+
+#include "client/net/system.h"
 
 namespace shadercache::testing {
 namespace {
 
 bool IsFree(int port) {
-  const int probe = socket(AF_INET, SOCK_STREAM, 0);
-  const sockaddr_in address{
-      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  const bool is_free =
-      bind(probe, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
-  close(probe);
-  return is_free;
+  const Socket probe(OpenSocket(AF_INET));
+  sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port)};
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  return bind(probe.handle(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
 }
 
 }  // namespace

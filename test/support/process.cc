@@ -1,14 +1,11 @@
 #include "test/support/process.h"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
+#include <algorithm>
 #include <fstream>
+#include <iterator>
 #include <sstream>
-#include <utility>
+
+#include "test/support/await.h"
 
 namespace shadercache::testing {
 
@@ -25,50 +22,37 @@ nlohmann::json Exit::Line() const {
   return lines.front();
 }
 
-Process::Process(const Words& command) {
-  std::vector<char*> argv;
-  for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
-  argv.push_back(nullptr);
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  const std::string out = WriteFile(folder_ / "out", "");
-  const std::string err = WriteFile(folder_ / "err", "");
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, out.c_str(), O_WRONLY | O_APPEND, 0);
-  posix_spawn_file_actions_addopen(&files, STDERR_FILENO, err.c_str(), O_WRONLY | O_APPEND, 0);
-  const int error = posix_spawnp(&pid_, argv[0], &files, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0) throw std::runtime_error("cannot start " + command[0]);
-}
-
-Process::~Process() {
-  if (pid_ == 0) return;
-  kill(pid_, SIGKILL);
-  waitpid(pid_, nullptr, 0);
-}
-
-bool Process::running() const {
-  siginfo_t info{};
-  return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == 0;
-}
-
-Exit Process::Wait() {
-  int status = 0;
-  waitpid(std::exchange(pid_, 0), &status, 0);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out(), err()};
+ProcessStatus StatusOfProcess(const fs::path& folder) {
+  std::string stat;
+  std::getline(std::ifstream(folder / "stat"), stat);
+  const size_t start = stat.find('(') + 1;
+  // The name may hold anything.
+  const size_t end = stat.rfind(')');
+  if (end == std::string::npos) return {};
+  std::istringstream rest(stat.substr(end + 1));
+  const Words fields(std::istream_iterator<std::string>(rest), {});
+  return {std::stoi(stat), stat.substr(start, end - start), fields.at(0)[0],
+          std::stoi(fields.at(1)), std::stoi(fields.at(16))};
 }
 
 std::vector<pid_t> ChildrenOf(pid_t parent) {
   std::vector<pid_t> children;
   for (const fs::path& folder : fs::directory_iterator("/proc")) {
-    std::string stat;
-    std::getline(std::ifstream(folder / "stat"), stat);
-    // After the name, which may hold anything, come the state and the parent.
-    std::istringstream fields(stat.substr(stat.rfind(')') + 1));
-    char state = 0;
-    pid_t its_parent = 0;
-    if (fields >> state >> its_parent && its_parent == parent) children.push_back(std::stoi(stat));
+    if (const ProcessStatus status = StatusOfProcess(folder); status.parent == parent)
+      children.push_back(status.pid);
   }
   return children;
+}
+
+void Freeze(pid_t pid) {
+  SendSignal(pid, SIGSTOP);
+  Await("its threads to stop", [&] {
+    return std::ranges::all_of(fs::directory_iterator("/proc/" + std::to_string(pid) + "/task"),
+                               [](const fs::path& thread) {
+                                 const ProcessStatus status = StatusOfProcess(thread);
+                                 return status.state == 'T' || status.pid == 0;
+                               });
+  });
 }
 
 }  // namespace shadercache::testing

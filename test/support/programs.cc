@@ -1,7 +1,5 @@
 #include "test/support/programs.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <csignal>
 #include <sstream>
@@ -26,7 +24,7 @@ void Daemon::Start(Words flags, const Words& launcher) {
 }
 
 Exit Daemon::Stop(int signal) {
-  kill(process_->pid(), signal);
+  SendSignal(process_->pid(), signal);
   return process_->Wait();
 }
 
@@ -60,19 +58,17 @@ void Daemon::AwaitChecks() const {
 }
 
 void Daemon::SignalWorker(int signal) const {
-  // Frozen any earlier, it would hold up the daemon's thread that starts it.
-  const auto is_worker = [](pid_t child) {
-    std::error_code gone;
-    return fs::read_symlink("/proc/" + std::to_string(child) + "/exe", gone).filename() ==
-           "shadercache-worker";
-  };
+  const auto status_of = [](pid_t pid) { return StatusOfProcess("/proc/" + std::to_string(pid)); };
+  std::vector<pid_t> children;
   Await("the worker", [&] {
-    std::vector<pid_t> children = ChildrenOf(process_->pid());
+    children = ChildrenOf(process_->pid());
     std::erase_if(children, [&](pid_t child) {
-      return getpriority(PRIO_PROCESS, child) != getpriority(PRIO_PROCESS, process_->pid());
+      return status_of(child).niceness != status_of(process_->pid()).niceness;
     });
-    return children.size() == 1 && is_worker(children[0]) && kill(children[0], signal) == 0;
+    // Frozen any earlier, it would hold up the daemon's thread that starts it.
+    return children.size() == 1 && status_of(children[0]).name == "shadercache-wor";
   });
+  SendSignal(children[0], signal);
 }
 
 v1::Stats Daemon::Stats() const { return AdminClient(address_).Stats().value(); }

@@ -12,7 +12,7 @@
 
 namespace shadercache::testing {
 
-inline const std::string kCommand = BUILD_DIR "/bin/shadercache";
+inline const std::string kCommand = COMMAND_PATH;
 inline const std::string kDaemon = BUILD_DIR "/bin/shadercached";
 
 /// The real daemon, with a store of its own, on a free port of loopback.

@@ -20,6 +20,13 @@ void main() {
   colour = vec4(float(-band & 7u) / 7.0);
 }"""
 
+# For layer-probe, which then prints 1.
+WORD_WRITER = """#version 460
+#extension GL_EXT_buffer_reference : require
+layout(buffer_reference) buffer Word { uint value; };
+layout(push_constant) uniform Push { Word word; };
+void main() { uint one = 1; word.value = one; }"""
+
 
 def numbered_shader(number):
     return f"""#version 450

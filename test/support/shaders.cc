@@ -120,10 +120,4 @@ std::string Disassemble(const std::string& bytes) {
 
 spirv::Module ModuleOf(const std::string& bytes) { return spirv::Parse(bytes).value(); }
 
-std::string Replaced(std::string text, const std::string& from, const std::string& to) {
-  const size_t at = text.find(from);
-  if (at == std::string::npos) throw std::runtime_error("no \"" + from + "\" in " + text);
-  return text.replace(at, from.size(), to);
-}
-
 }  // namespace shadercache::testing

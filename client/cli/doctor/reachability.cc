@@ -1,11 +1,8 @@
 #include "client/cli/doctor/reachability.h"
 
-#include <cstring>
-
 #include <absl/strings/str_cat.h>
 
 #include "base/address.h"
-#include "base/unix_socket.h"
 #include "client/net/transport.h"
 
 namespace shadercache::cli {
@@ -67,11 +64,14 @@ Diagnoses CheckTls(const TlsSession& session, bool shook_hands, const Endpoint& 
 }  // namespace
 
 Diagnoses CheckReachability(const std::string& address, const Credentials& credentials) {
-  if (const std::optional<std::string> socket = SocketPathOf(address)) {
-    if (IsListening(*socket)) return {{kOk, "connection", address}};
-    return {{kProblem, "connection", absl::StrCat(address, ": ", std::strerror(errno)),
-             errno == EACCES ? "only the user who runs the daemon can open its socket"
-                             : kStartDaemonAdvice}};
+  if (SocketPathOf(address)) {
+    Transport transport(Resolve(address), nullptr, "", kProbeTimeout);
+    const absl::Status connected = Connect(transport);
+    if (connected.ok()) return {{kOk, "connection", address}};
+    return {{kProblem, "connection", absl::StrCat(address, ": ", connected.message()),
+             absl::IsPermissionDenied(connected)
+                 ? "only the user who runs the daemon can open its socket"
+                 : kStartDaemonAdvice}};
   }
   // It tries TLS whatever the address says, to learn what the daemon speaks.
   const Endpoint endpoint(address, credentials);

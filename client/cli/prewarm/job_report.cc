@@ -1,7 +1,5 @@
 #include "client/cli/prewarm/job_report.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <iostream>
 
@@ -10,6 +8,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/time/time.h>
 
+#include "client/cli/standard_streams.h"
 #include "client/cli/text.h"
 #include "proto/json.h"
 
@@ -51,7 +50,7 @@ std::string Counts(const v1::Job& job) {
 
 }  // namespace
 
-JobProgress::JobProgress() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
+JobProgress::JobProgress() : on_terminal_(ErrorsGoToTerminal()) {}
 
 void JobProgress::Show(const v1::Job& job) {
   const Clock::time_point now = Clock::now();

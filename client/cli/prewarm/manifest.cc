@@ -130,7 +130,7 @@ absl::Status ApplyFlags(std::vector<std::string> words, const fs::path& folder,
   const std::vector<std::string> defines = std::exchange(settings.options.front_end.defines, {});
   const std::vector<std::string> folders = std::exchange(settings.source.include_folders, {});
   CLI::App flags;
-  flags.set_help_flag();
+  flags.allow_windows_style_options(false)->set_help_flag();
   AddKeyOptions(flags, settings.options, settings.source);
   try {
     words = RespellGlslcFlags(std::move(words));
@@ -141,7 +141,7 @@ absl::Status ApplyFlags(std::vector<std::string> words, const fs::path& folder,
   auto& all_defines = settings.options.front_end.defines;
   all_defines.insert(all_defines.begin(), defines.begin(), defines.end());
   auto& all_folders = settings.source.include_folders;
-  for (std::string& each : all_folders) each = PathFrom(folder, each);
+  for (std::string& each : all_folders) each = PathFrom(folder, each).string();
   all_folders.insert(all_folders.begin(), folders.begin(), folders.end());
   return Canonical(settings.options).status();
 }

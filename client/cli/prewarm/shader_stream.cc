@@ -44,12 +44,12 @@ class Streamer {
                                                                           : AddFile(path));
     }
     return found_ > before ? absl::OkStatus()
-                           : Add(path, absl::NotFoundError("it holds no shader"));
+                           : Add(path.string(), absl::NotFoundError("it holds no shader"));
   }
 
  private:
   absl::Status AddFound(const fs::directory_entry& file, const absl::Status& problem) {
-    if (!problem.ok()) return Add(file.path(), problem);
+    if (!problem.ok()) return Add(file.path().string(), problem);
     if (std::error_code unknown; file.is_other(unknown)) return absl::OkStatus();
     if (HasExtension(file, ".foz")) return AddArchive(file);
     return KindOfFoundFile(file, entry_.settings->source) ? AddFile(file) : absl::OkStatus();
@@ -57,18 +57,19 @@ class Streamer {
 
   absl::Status AddFile(const fs::path& path) {
     const absl::StatusOr<Input> input = Input::Read(path, entry_.settings->source);
-    return input.ok() ? Add(path, std::string(input->bytes())) : Add(path, input.status());
+    return input.ok() ? Add(path.string(), std::string(input->bytes()))
+                      : Add(path.string(), input.status());
   }
 
   absl::Status AddArchive(const fs::path& path) {
     std::ifstream archive(path, std::ios::binary);
-    if (!archive) return Add(path, absl::NotFoundError("cannot open it"));
+    if (!archive) return Add(path.string(), absl::NotFoundError("cannot open it"));
     absl::Status taken;
     const absl::Status read = fossilize::ReadModules(
         archive, [&](const std::string& name, absl::StatusOr<std::string> module) {
           return taken = Add(absl::StrCat(path.string(), "#", name), std::move(module));
         });
-    return read == taken ? taken : Add(path, read);
+    return read == taken ? taken : Add(path.string(), read);
   }
 
   absl::Status Add(const std::string& name, absl::StatusOr<std::string> bytes) {

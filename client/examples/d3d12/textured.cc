@@ -1,5 +1,6 @@
 // Draws a texture with Direct3D 12, with shaders that the cache has stripped and smoke-tested, and
-// prints the pixels. For brevity it releases no Direct3D object.
+// prints the pixels. On Windows its pipeline state comes through the cache too. For brevity it
+// releases no Direct3D object.
 
 #include <cstdio>
 #include <cstdlib>
@@ -7,14 +8,21 @@
 #include <fstream>
 #include <iterator>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "shadercache/shadercache.hpp"
 
 #define INITGUID
+#ifndef NOMINMAX
 #define NOMINMAX
+#endif
 #define WIDL_EXPLICIT_AGGREGATE_RETURNS
+#ifdef _WIN32
+#include "pipeline_state_cache.h"
+#else
 #include <vkd3d_utils.h>
+#endif
 
 namespace {
 
@@ -72,7 +80,8 @@ ID3D12RootSignature* MakeRootSignature(ID3D12Device* device) {
   return signature;
 }
 
-ID3D12PipelineState* MakePipelineState(ID3D12Device* device, ID3D12RootSignature* signature,
+ID3D12PipelineState* MakePipelineState([[maybe_unused]] const shc::Client& client,
+                                       ID3D12Device* device, ID3D12RootSignature* signature,
                                        const std::string& vertex, const std::string& pixel) {
   D3D12_GRAPHICS_PIPELINE_STATE_DESC desc{
       .pRootSignature = signature,
@@ -87,7 +96,11 @@ ID3D12PipelineState* MakePipelineState(ID3D12Device* device, ID3D12RootSignature
   desc.RasterizerState.DepthClipEnable = TRUE;
   desc.BlendState.RenderTarget[0].RenderTargetWriteMask = D3D12_COLOR_WRITE_ENABLE_ALL;
   ID3D12PipelineState* state = nullptr;
+#ifdef _WIN32
+  Check(CreateThroughCache(client, device, "textured 1", desc, state));
+#else
   Check(device->CreateGraphicsPipelineState(&desc, IID_ID3D12PipelineState, Out(state)));
+#endif
   return state;
 }
 
@@ -182,9 +195,7 @@ void ExecuteAndWait(ID3D12Device* device, ID3D12CommandList* commands) {
   Check(device->CreateFence(0, D3D12_FENCE_FLAG_NONE, IID_ID3D12Fence, Out(fence)));
   queue->ExecuteCommandLists(1, &commands);
   Check(queue->Signal(fence, 1));
-  HANDLE done = vkd3d_create_event();
-  Check(fence->SetEventOnCompletion(1, done));
-  vkd3d_wait_event(done, VKD3D_INFINITE);
+  while (fence->GetCompletedValue() == 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 }  // namespace
@@ -204,7 +215,7 @@ int main(int argc, char** argv) {
                                        Out(allocator)));
   ID3D12GraphicsCommandList* commands = nullptr;
   Check(device->CreateCommandList(0, D3D12_COMMAND_LIST_TYPE_DIRECT, allocator,
-                                  MakePipelineState(device, signature, vertex, pixel),
+                                  MakePipelineState(client, device, signature, vertex, pixel),
                                   IID_ID3D12GraphicsCommandList, Out(commands)));
 
   Picture texture(device, /*is_target=*/false);

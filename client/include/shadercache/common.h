@@ -5,11 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#if defined(_WIN32) && defined(SHC_BUILDING_DLL)
-#define SHC_API __declspec(dllexport)
-#else
+/* Marks what the library exports. It is empty, so that one header serves the DLL and the static
+ * library. */
 #define SHC_API
-#endif
 
 /* NOLINTBEGIN(modernize-use-using): this is C. */
 

@@ -28,6 +28,37 @@ SHC_API const char* shc_last_error(void);
 /** What sha256sum prints for the same bytes. */
 SHC_API void shc_digest_of(const void* data, size_t size, shc_digest* digest);
 
+/* Memory and messages. These settings are for the whole process. The library of version 0.1 lacks
+ * them. */
+
+typedef struct shc_allocator {
+  size_t struct_size;
+  /** Returns memory that is aligned to 16 bytes. `size` is never 0. */
+  void* (*allocate)(void* user, size_t size);
+  /** Gets the size that was asked for. */
+  void (*deallocate)(void* user, void* memory, size_t size);
+  void* user;
+} shc_allocator;
+
+/** From now on the library takes its memory from `allocator`, or with NULL from malloc. Any thread
+ * may call the two functions. Each block goes back to the allocator that gave it, some only when a
+ * thread or the process ends. Returns SHC_UNSUPPORTED in a build that links the system's libraries.
+ */
+SHC_API shc_status shc_set_allocator(const shc_allocator* allocator);
+
+typedef enum shc_log_level {
+  SHC_LOG_INFO = 0,
+  /** The library goes on, but something is wrong: a daemon is down, or a pack is damaged. */
+  SHC_LOG_WARNING = 1,
+  SHC_LOG_MAX_ENUM = 0x7fffffff
+} shc_log_level;
+
+/** Called from any thread, one call at a time. It must not call the library. */
+typedef void (*shc_log)(void* user, shc_log_level level, const char* message);
+
+/** The library prints nothing itself. NULL ends the calls, and none is under way on return. */
+SHC_API void shc_set_log(shc_log log, void* user);
+
 /* Profiles: how shaders are to be compiled. */
 
 typedef struct shc_profile shc_profile;

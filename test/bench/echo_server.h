@@ -5,8 +5,6 @@
 #include "echo.grpc.pb.h"
 #include "test/bench/served_corpus.h"
 
-struct redisContext;
-
 namespace shadercache::testing {
 
 /// A bare gRPC server in a process of its own, on loopback, that answers a number with that
@@ -24,21 +22,6 @@ class Echo {
   TempDir folder_;
   std::unique_ptr<Process> server_;
   std::unique_ptr<bench::Echo::Stub> stub_;
-};
-
-/// redis-server on loopback, with each shader under the digest of its input.
-class Redis {
- public:
-  explicit Redis(std::span<const Served> shaders);
-  ~Redis();
-
-  /// As one pipeline of GETs. Throws unless all come back.
-  void Get(std::span<const Served> shaders) const;
-
- private:
-  TempDir folder_;
-  std::unique_ptr<Process> server_;
-  redisContext* connection_ = nullptr;
 };
 
 }  // namespace shadercache::testing

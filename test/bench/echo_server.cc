@@ -1,12 +1,9 @@
-#include "test/bench/peers.h"
+#include "test/bench/echo_server.h"
 
 #include <iostream>
 #include <thread>
 
 #include <grpcpp/grpcpp.h>
-#include <hiredis/hiredis.h>
-
-#include "test/support/ports.h"
 
 namespace shadercache::testing {
 namespace {
@@ -72,36 +69,6 @@ size_t Echo::Get(size_t number) const {
   const grpc::Status status = stub_->Get(&context, request, &response);
   if (!status.ok()) throw std::runtime_error(status.error_message());
   return response.value().size();
-}
-
-Redis::Redis(std::span<const Served> shaders) {
-  const uint16_t port = FreePorts(1);
-  server_ =
-      std::make_unique<Process>(Words{"redis-server", "--bind", "127.0.0.1", "--port",
-                                      std::to_string(port), "--save", "", "--dir", folder_.path()});
-  Await("Redis", [&] {
-    return server_->out().find("Ready to accept") != std::string::npos || !server_->running();
-  });
-  if (!server_->running()) throw std::runtime_error("Redis did not start: " + server_->out());
-  connection_ = redisConnect("127.0.0.1", port);
-  for (const Served& shader : shaders) {
-    freeReplyObject(redisCommand(connection_, "SET %b %b", &shader.input, sizeof(shader.input),
-                                 shader.artifact.data(), shader.artifact.size()));
-  }
-}
-
-Redis::~Redis() { redisFree(connection_); }
-
-void Redis::Get(std::span<const Served> shaders) const {
-  for (const Served& shader : shaders)
-    redisAppendCommand(connection_, "GET %b", &shader.input, sizeof(shader.input));
-  for (const Served& shader : shaders) {
-    void* reply = nullptr;
-    if (redisGetReply(connection_, &reply) != REDIS_OK ||
-        static_cast<redisReply*>(reply)->len != shader.artifact.size())
-      throw std::runtime_error("Redis lost " + shader.name);
-    freeReplyObject(reply);
-  }
 }
 
 }  // namespace shadercache::testing

@@ -1,0 +1,12 @@
+#include "client/cli/local_daemon.h"
+
+namespace shadercache::cli {
+
+absl::StatusOr<LocalDaemon> EnsureLocalDaemon() {
+  return absl::FailedPreconditionError(
+      "the daemon runs on Linux; name one with --server HOST:PORT, or in SHADERCACHE_SERVER");
+}
+
+absl::StatusOr<std::string> FindLocalDaemon() { return EnsureLocalDaemon().status(); }
+
+}  // namespace shadercache::cli

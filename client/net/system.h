@@ -1,0 +1,39 @@
+#pragma once
+
+// The parts of sockets and TLS that differ between POSIX and Windows. Its two source files also
+// define `Waker` and `Poll`.
+
+#include <openssl/ssl.h>
+
+#include "client/net/socket.h"
+
+#ifdef _WIN32
+#include <ws2tcpip.h>
+#else
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#endif
+
+namespace shadercache {
+
+/// Must come before any other use of the system's sockets.
+void StartSockets();
+/// A stream that does not block, and that no child process inherits. -1 on failure.
+SocketHandle OpenSocket(int family);
+void CloseSocket(SocketHandle handle);
+/// As `send`, but it never raises a signal.
+int64_t SendBytes(SocketHandle handle, std::string_view bytes);
+/// Fails with InvalidArgument.
+absl::StatusOr<SocketAddress> AddressOfUnixSocket(const std::string& path);
+
+int LastSocketError();
+/// Whether a call failed only because it would have had to wait.
+bool MeansTryLater(int error);
+absl::Status SocketError(int error);
+/// For a result of `getaddrinfo`.
+std::string DescribeLookupError(int error);
+
+void TrustSystemAuthorities(SSL_CTX* context);
+
+}  // namespace shadercache

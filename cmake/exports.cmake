@@ -1,0 +1,21 @@
+# shadercache_export_only(TARGET FUNCTION...)
+# Hides all else in a shared library, and keeps it loaded: a thread that looks up a host name may
+# outlive its client.
+function(shadercache_export_only target)
+  set(list ${CMAKE_CURRENT_BINARY_DIR}/${target})
+  if(WIN32)
+    get_target_property(name ${target} OUTPUT_NAME)
+    list(JOIN ARGN "\n  " names)
+    file(CONFIGURE OUTPUT ${list}.def CONTENT "LIBRARY ${name}.dll\nEXPORTS\n  ${names}\n")
+    target_sources(${target} PRIVATE ${list}.def ${PROJECT_SOURCE_DIR}/client/library/dll_main_windows.cc)
+    set_target_properties(${target} PROPERTIES PREFIX "")
+  else()
+    file(CONFIGURE OUTPUT ${list}.map CONTENT "{ global: ${ARGN}; local: *; };\n")
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${list}.map)
+    target_link_options(${target} PRIVATE LINKER:--version-script=${list}.map LINKER:-z,nodelete)
+  endif()
+  if(SHADERCACHE_CLIENT_ONLY)
+    # The names of the functions would add a quarter to what a game ships.
+    target_link_options(${target} PRIVATE $<$<CONFIG:Release>:-s>)
+  endif()
+endfunction()

@@ -1,0 +1,148 @@
+// What the library must do in its own way on Windows.
+
+#include "base/win32.h"
+#include "test/support/certificates.h"
+#include "test/support/engine_test.h"
+
+// clang-format off
+#include <wincrypt.h>
+// clang-format on
+
+namespace shadercache::testing {
+namespace {
+
+class WindowsLibraryTest : public EngineTest {
+ protected:
+  std::vector<fs::path> Segments() const {
+    std::vector<fs::path> files;
+    for (const fs::path& file : fs::recursive_directory_iterator(local_)) {
+      if (file.extension() == ".shaders") files.push_back(file);
+    }
+    return files;
+  }
+};
+
+TEST_F(WindowsLibraryTest, TlsTrustsTheGivenAuthorityOrTheSystemsAndSendsATokenAndACertificate) {
+  const Certificates tls;
+  tls.Sign("game");
+  const std::string access = folder_ / "access.toml";
+  const std::string token =
+      Execute({kDaemon, "--access", access, "token", "game", "--role", "compile"}).out;
+  daemon_.Stop(SIGKILL);
+  daemon_.Start(Flags({"--device", "none", "--access", access, "--tls-cert", tls.Cert("daemon"),
+                       "--tls-key", tls.Key("daemon"), "--tls-client-ca", tls.Cert("ca")}));
+  const std::string server = "grpcs://" + address_;
+  const std::string ca =
+      WriteFile(folder_ / "Zertifikate für alle/証明書.pem", ReadFile(tls.Cert("ca")));
+  const std::string certificate = tls.Cert("game");
+  const std::string key = tls.Key("game");
+  shc_client_desc desc = ClientDesc(server);
+  desc.patience_ms = 1;
+  desc.tls_cert = certificate.c_str();
+  desc.tls_key = key.c_str();
+  const auto get = [&] { return shc::Client(desc).Get({}, request_, kAmple); };
+  EXPECT_THAT(get()->message, HasSubstr("its certificate will not do"));
+  desc.tls_ca = ca.c_str();
+  EXPECT_EQ(get()->status, SHC_DENIED);
+  desc.token = token.c_str();
+  EXPECT_EQ(get()->status, SHC_OK);
+
+  Execute({"openssl", "x509", "-in", ca, "-outform", "DER", "-out", folder_ / "ca.der"});
+  const std::string der = ReadFile(folder_ / "ca.der");
+  HCERTSTORE store = CertOpenStore(CERT_STORE_PROV_SYSTEM_REGISTRY_W, 0, 0,
+                                   CERT_SYSTEM_STORE_CURRENT_USER, L"ROOT");
+  ASSERT_TRUE(CertAddEncodedCertificateToStore(store, X509_ASN_ENCODING,
+                                               reinterpret_cast<const BYTE*>(der.data()),
+                                               der.size(), CERT_STORE_ADD_ALWAYS, nullptr));
+  CertCloseStore(store, 0);
+  desc.tls_ca = nullptr;
+  EXPECT_EQ(get()->status, SHC_OK);
+}
+
+TEST_F(WindowsLibraryTest, TheLocalCacheIsInLocalAppDataWhateverItsName) {
+  const std::wstring before = FilledText([](wchar_t* text, DWORD room) {
+    return GetEnvironmentVariableW(L"LOCALAPPDATA", text, room);
+  });
+  const fs::path data = fs::absolute(folder_ / "Пользователь/AppData");
+  SetEnvironmentVariableW(L"LOCALAPPDATA", data.c_str());
+  const shc::Client client(ClientDesc(address_, nullptr));
+  SetEnvironmentVariableW(L"LOCALAPPDATA", before.c_str());
+  client.Get({}, request_, kAmple);
+  EXPECT_EQ(client.Get({}, request_, 0)->origin, SHC_ORIGIN_LOCAL_CACHE);
+  EXPECT_TRUE(fs::exists(data / "shadercache/client"));
+}
+
+TEST_F(WindowsLibraryTest, AFileThatCannotBeDeletedServesNothingWithdrawnAndGoesLater) {
+  const shc::Client client(WithLocalCache());
+  client.Get({}, request_, kAmple);
+  const fs::path old = Segments().at(0);
+  // As a backup program might hold it.
+  UniqueHandle holder(CreateFileW(old.c_str(), GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE,
+                                  nullptr, OPEN_EXISTING, 0, nullptr));
+  ASSERT_EQ(daemon_.Run({"purge", "--all", "--force"}).status, 0);
+  daemon_.Stop(SIGTERM);
+  fs::remove_all(daemon_.data());
+  daemon_.Start(Flags());
+  ASSERT_EQ(client.Sync(kAmple), SHC_OK);
+  EXPECT_TRUE(fs::exists(old));
+  EXPECT_EQ(client.Get({}, request_, 0)->status, SHC_TIMEOUT);
+  EXPECT_EQ(shc::Client(WithLocalCache()).Get({}, request_, 0)->status, SHC_TIMEOUT);
+  holder.reset();
+  ASSERT_EQ(client.Sync(kAmple), SHC_OK);
+  EXPECT_FALSE(fs::exists(old));
+}
+
+// Each of the next test's processes runs this one.
+TEST(WindowsProcessesTest, DISABLED_FillsTheCacheAndChecksEveryAnswer) {
+  const std::string server = std::getenv("SERVER");
+  shc_client_desc desc = ClientDesc(server, std::getenv("FOLDER"));
+  desc.local_cache_bytes = 64 << 10;
+  desc.sync_interval_ms = 5;
+  std::vector<std::string> codes(60);
+  for (size_t i = 0; i < codes.size(); ++i) codes[i] = NumberedShader(i);
+  const std::vector<shc::Result> expected = GetAll(shc::Client(ClientDesc(server)), codes);
+  const shc::Client client(desc);
+  int local_hits = 0;
+  for (size_t step = 0; step < 1000; ++step) {
+    const size_t i = step / 2 * 7 % codes.size();
+    const shc::Result result = client.Get({}, RequestFor(codes[i]), kAmple);
+    ASSERT_EQ(shc::Bytes(result), shc::Bytes(expected[i]));
+    local_hits += result->origin == SHC_ORIGIN_LOCAL_CACHE ? 1 : 0;
+  }
+  EXPECT_GT(local_hits, 0);
+}
+
+TEST_F(WindowsLibraryTest, SeveralProcessesShareOneLocalCacheUnderItsCap) {
+  const Words command = {"env",
+                         "SERVER=" + address_,
+                         "FOLDER=" + folder_ / "shared",
+                         Replaced(kCommand, "shadercache.exe", "client-tests.exe"),
+                         "--gtest_also_run_disabled_tests",
+                         "--gtest_filter=WindowsProcessesTest.*"};
+  std::array processes = {Process(command), Process(command), Process(command)};
+  for (Process& process : processes) {
+    const Exit exit = process.Wait();
+    EXPECT_EQ(exit.status, 0) << exit.out;
+  }
+  const std::string shared = folder_ / "shared";
+  ASSERT_EQ(shc::Client(ClientDesc(address_, shared.c_str())).Sync(kAmple), SHC_OK);
+  uintmax_t bytes = 0;
+  for (const fs::directory_entry& file : fs::recursive_directory_iterator(shared))
+    bytes += file.is_regular_file() ? file.file_size() : 0;
+  EXPECT_GT(bytes, 0);
+  EXPECT_LE(bytes, 64 << 10);
+}
+
+TEST_F(WindowsLibraryTest, MalformedTextAndAUnixSocketAreErrors) {
+  const shc_source* source = nullptr;
+  const shc_source_desc desc{.struct_size = sizeof(desc), .path = "caf\xE9.frag"};
+  EXPECT_EQ(shc_source_read(&desc, &source), SHC_NOT_FOUND);
+  const std::string socket = "unix:/tmp/socket";
+  shc_client_desc client = ClientDesc(socket);
+  client.patience_ms = 1;
+  EXPECT_THAT(shc::Client(client).Get({}, request_, kAmple)->message,
+              HasSubstr("must be HOST:PORT"));
+}
+
+}  // namespace
+}  // namespace shadercache::testing
