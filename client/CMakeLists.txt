@@ -59,8 +59,12 @@ endif()
 
 set(client_products shadercache shadercache_shared shadercache_static VkLayer_shadercache)
 if(SHADERCACHE_CLIENT_ONLY)
-  target_link_options(shadercache PRIVATE -static-libgcc)
-  install(TARGETS shadercache shadercache_shared shadercache_static
+  if(NOT WIN32)
+    # A build starts it once for each shader, and relocating it would be a tenth of a hit.
+    target_link_options(shadercache PRIVATE -static-libgcc -no-pie)
+    set_target_properties(shadercache PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  endif()
+  install(TARGETS shadercache shadercache_shared
     RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
 else()
   add_custom_target(client ALL)

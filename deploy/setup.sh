@@ -30,7 +30,7 @@ for argument in "$@"; do
       later_packages+=(
         jq python3-grpcio python3-protobuf redis-server vulkan-tools vulkan-validationlayers xvfb
         chromium chromium-driver curl dpkg-dev fonts-dejavu-core help2man lintian openssl python3-selenium
-        iproute2 patchelf systemd unzip wine wine64 zsh
+        hyperfine iproute2 patchelf systemd unzip wine wine64 zsh
       )
       with_tests=true
       targets=(all)

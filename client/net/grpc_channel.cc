@@ -23,7 +23,10 @@ GrpcChannel::GrpcChannel(const Peer& peer, ResolvedAddresses addresses)
     : peer_(peer),
       transport_(std::in_place, std::move(addresses), peer.tls, HostOf(peer.endpoint.target),
                  peer.connect_timeout),
-      input_(std::make_unique_for_overwrite<char[]>(kInputBytes)) {}
+      input_(std::make_unique_for_overwrite<char[]>(kInputBytes)) {
+  // The first request is made before it has connected.
+  link_.Start(transport_->is_on_this_machine(), Now());
+}
 
 void GrpcChannel::Advance(Deadline::duration waited) {
   has_just_failed_ = false;
@@ -59,7 +62,7 @@ void GrpcChannel::Fail(const absl::Status& cause) {
 absl::Status GrpcChannel::Connect() {
   if (is_open_) return absl::OkStatus();
   ASSIGN_OR_RETURN(is_open_, transport_->Connect());
-  if (is_open_) link_.Start(IsOnThisMachine(transport_->address()), Now());
+  if (is_open_) link_.Start(transport_->is_on_this_machine(), Now());
   return absl::OkStatus();
 }
 

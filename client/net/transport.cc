@@ -50,6 +50,11 @@ absl::StatusOr<bool> Transport::ConnectSocket() {
   }
 }
 
+bool Transport::is_on_this_machine() const {
+  return addresses_.wait_for(std::chrono::seconds(0)) == std::future_status::ready &&
+         addresses_.get().ok() && std::ranges::all_of(*addresses_.get(), IsOnThisMachine);
+}
+
 PollItem Transport::poll_item() const {
   return {socket_ ? socket_->handle() : -1,
           state_ == State::kConnecting || (tls_ && tls_->wants_to_write())};

@@ -32,8 +32,8 @@ class Transport {
     return tls_ ? tls_->Write(bytes) : socket_->Write(bytes);
   }
 
-  /// Once it is connected.
-  const SocketAddress& address() const { return (*addresses_.get())[next_address_ - 1]; }
+  /// False while the server's name is being looked up.
+  bool is_on_this_machine() const;
   /// Null until the socket has connected, and without TLS.
   const TlsSession* tls() const { return tls_ ? &*tls_ : nullptr; }
 

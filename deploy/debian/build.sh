@@ -32,7 +32,11 @@ patchelf --set-rpath '$ORIGIN/../lib/shadercache' "$root"/usr/bin/shadercache?*
 # Only the Vulkan loader opens the layer, so it is none of the linker's business.
 mkdir "$root/usr/lib/shadercache"
 mv "$root/usr/lib/libVkLayer_shadercache.so" "$root/usr/lib/shadercache"
-sed -i 's|/lib/libVk|/lib/shadercache/libVk|' "$root"/usr/share/vulkan/implicit_layer.d/*.json
+if [[ -e $root/usr/lib32 ]]; then
+  mkdir "$root/usr/lib32/shadercache"
+  mv "$root"/usr/lib32/*.so "$root/usr/lib32/shadercache"
+fi
+sed -i 's|/libVk|/shadercache/libVk|' "$root"/usr/share/vulkan/implicit_layer.d/*.json
 patchelf --remove-rpath "$root"/usr/bin/shadercache "$root"/usr/lib/shadercache/*.so "$root/usr/lib/libshadercache.so.$version"
 if [[ -e $source/.tools/vkd3d/libvkd3d-shader.so.1 ]]; then
   install -D -s -m 644 -t "$root/usr/lib/shadercache" "$source/.tools/vkd3d/libvkd3d-shader.so.1"

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <memory>
 #include <vector>
@@ -17,18 +18,16 @@ class Stream {
   size_t size() const { return end_ - at_; }
   bool failed() const { return failed_; }
 
-  // Reads a varint. `consumes` is 1 to move past it, or 0 to stay, and then the value is of no use.
-  [[gnu::always_inline]] uint64_t Varint(uint32_t consumes = 1) {
+  [[gnu::always_inline]] uint64_t Varint() {
     if (size() >= 2) [[likely]] {
       const uint32_t first = static_cast<uint8_t>(at_[0]);
       const uint32_t second = static_cast<uint8_t>(at_[1]);
       const uint32_t has_second = first >> 7;
-      if ((first & second & consumes << 7) == 0) [[likely]] {
-        at_ += consumes + (consumes & has_second);
-        return (first & 0x7f) | (second << 7 & (0 - has_second));
+      if ((first & second) < 0x80) [[likely]] {
+        at_ += 1 + has_second;
+        return first + ((second - 1) << 7) * has_second;
       }
     }
-    if (consumes == 0) return 0;
     uint64_t value = 0;
     for (int shift = 0; shift < 64 && at_ != end_; shift += 7) {
       value |= uint64_t{*at_ & 0x7fU} << shift;
@@ -36,11 +35,6 @@ class Stream {
     }
     failed_ = true;
     return 0;
-  }
-
-  [[gnu::always_inline]] uint32_t Zigzag(uint32_t consumes = 1) {
-    const auto value = static_cast<uint32_t>(Varint(consumes));
-    return value >> 1 ^ (0 - (value & 1));
   }
 
   std::string_view Take(uint64_t bytes) {
@@ -56,68 +50,82 @@ class Stream {
   bool failed_ = false;
 };
 
-// Which kind of token comes next is too hard to predict, so the four common kinds are read with
-// masks in place of branches.
-constexpr uint32_t MaskIf(bool condition) { return 0 - static_cast<uint32_t>(condition); }
+// Which kind of token comes next is too hard to predict, so one formula reads the four common
+// kinds. The word is an id from the list of definitions, in which 0 comes first, plus a part of the
+// value.
+struct Formula {
+  // The place in that list is the sum of these, the first two times the value and the list's end.
+  uint32_t by_value;
+  uint32_t by_end;
+  uint32_t constant;
+  uint32_t is_literal;
+  uint32_t is_definition;
+};
+constexpr std::array<Formula, 4> kFormulas = {{{0, 0, 0, 1, 0},    // kLiteral
+                                               {~0U, 1, 0, 0, 0},  // kRecent
+                                               {1, 0, 1, 0, 0},    // kOrdinal
+                                               {0, 1, 1, 0, 1}}};  // kNew
 
 bool Decode(Stream tokens, Stream ids, std::string& module) {
-  // Each word takes at least a byte.
+  // Each word takes at least a byte, and uses at most one distance.
   const size_t room = std::min<size_t>(tokens.size(), kMaxUnpackedBytes / sizeof(uint32_t));
   if (room < kSpirvHeaderWords) return false;
-  const auto memory = std::make_unique_for_overwrite<uint32_t[]>(2 * room);
+  const auto memory = std::make_unique_for_overwrite<uint32_t[]>(3 * room);
   uint32_t* const words = memory.get();
-  // The ids in the order of their definitions. The place after the last is written too.
   uint32_t* const defined = words + room;
+  uint32_t* distance = defined + room;
+  uint32_t* end_of_distances = distance;
+  while (ids.size() > 0 && end_of_distances < distance + room - 1) {
+    const auto zigzag = static_cast<uint32_t>(ids.Varint());
+    *end_of_distances++ = zigzag >> 1 ^ (0 - (zigzag & 1));
+  }
+  *end_of_distances = 0;
+
   defined[0] = 0;
   uint32_t definitions = 0;
   std::vector<uint32_t> pending;
-  uint32_t last_defined = 0;
   uint32_t last_forward = 0;
-  uint32_t unknown_id = 0;
-
-  size_t size = 0;
-  while (size < kSpirvHeaderWords) words[size++] = tokens.Varint();
+  uint32_t* word = words;
+  while (word < words + kSpirvHeaderWords) *word++ = tokens.Varint();
   while (tokens.size() > 0) {
     const uint32_t opcode = tokens.Varint();
     const uint32_t count = tokens.Varint() & 0xffff;
-    if (count == 0 || count > room - size) return false;
-    const size_t end = size + count;
-    words[size++] = count << 16 | opcode;
-    while (size < end) {
+    if (count == 0 || count > static_cast<size_t>(words + room - word)) return false;
+    const uint32_t* const end = word + count;
+    *word++ = count << 16 | opcode;
+    while (word < end) {
+      if (distance > end_of_distances) return false;
       const uint64_t token = tokens.Varint();
       const auto value = static_cast<uint32_t>(token >> kTokenBits);
       const auto kind = static_cast<Token>(token & ((1 << kTokenBits) - 1));
       if (kind <= Token::kNew) [[likely]] {
-        const uint32_t is_recent = MaskIf(kind == Token::kRecent);
-        const uint32_t is_use = is_recent | MaskIf(kind == Token::kOrdinal);
-        const uint32_t is_new = MaskIf(kind == Token::kNew);
-        const uint32_t place = ((value ^ is_recent) + (definitions & is_recent)) & is_use;
-        const uint32_t is_known = MaskIf(place < definitions);
-        unknown_id |= is_use & ~is_known;
-        last_defined += ids.Zigzag(is_new & 1) & is_new;
-        words[size++] = (defined[place & is_known] & is_use) | (last_defined & is_new) |
-                        (value & ~(is_use | is_new));
-        defined[definitions] = last_defined;
-        definitions += is_new & 1;
+        const Formula& formula = kFormulas[static_cast<size_t>(kind)];
+        const uint32_t place =
+            value * formula.by_value + definitions * formula.by_end + formula.constant;
+        defined[definitions + 1] = defined[definitions] + *distance;
+        definitions += formula.is_definition;
+        distance += formula.is_definition;
+        if (place > definitions) return false;
+        *word++ = defined[place] + value * formula.is_literal;
       } else if (kind == Token::kForward) {
-        words[size++] = pending.emplace_back(last_forward += ids.Zigzag());
+        *word++ = pending.emplace_back(last_forward += *distance++);
       } else if (kind == Token::kRaw) {
-        if (value > end - size) return false;
+        if (value > static_cast<size_t>(end - word)) return false;
         const std::string_view raw = tokens.Take(value * sizeof(uint32_t));
-        std::memcpy(words + size, raw.data(), raw.size());
-        size += value;
+        std::memcpy(word, raw.data(), raw.size());
+        word += value;
       } else {
         if (value >= pending.size()) return false;
         const auto id = pending.end() - 1 - value;
-        words[size++] = *id;
+        *word++ = *id;
         if (kind == Token::kPending) continue;
-        defined[definitions++] = last_defined = *id;
+        defined[++definitions] = *id;
         pending.erase(id);
       }
     }
   }
-  if (tokens.failed() || ids.failed() || unknown_id != 0) return false;
-  module.assign(reinterpret_cast<const char*>(words), size * sizeof(uint32_t));
+  if (tokens.failed() || ids.failed() || distance > end_of_distances) return false;
+  module.assign(reinterpret_cast<const char*>(words), (word - words) * sizeof(uint32_t));
   return true;
 }
 

@@ -17,7 +17,7 @@ MSVC_USER = """
 #include "shadercache/pack.h"
 #include "shadercache/shadercache.h"
 int Start(void) {
-  shc_profile_desc desc = {sizeof(shc_profile_desc)};
+  static shc_profile_desc desc = {sizeof(shc_profile_desc)};
   shc_profile* profile;
   desc.flags = SHC_PROFILE_STRIP;
   if (shc_profile_create(&desc, &profile) != SHC_OK) return 1;

@@ -1,13 +1,11 @@
-# The static library is one object in which only the API's functions are visible, so that what it
-# bundles cannot meet a game's own protobuf, OpenSSL or operator new.
+# In the static library only the API's functions have their own names, so that what it bundles cannot
+# meet a game's own protobuf, OpenSSL or operator new. A script takes the linker's place to make it.
 
-set(CMAKE_CXX_LINK_EXECUTABLE
-  "${CMAKE_CURRENT_SOURCE_DIR}/prelink.sh ${os} ${CMAKE_CXX_COMPILER} <TARGET> <OBJECTS> <LINK_LIBRARIES>")
-add_executable(prelinked $<TARGET_OBJECTS:shadercache_engine> $<TARGET_OBJECTS:shadercache_pack_api>)
-target_link_libraries(prelinked PRIVATE shadercache_private_runtime shadercache_engine)
-set_target_properties(prelinked PROPERTIES LINKER_LANGUAGE CXX SUFFIX .out
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/prelink.sh RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-add_custom_command(OUTPUT shadercache.o DEPENDS prelinked
-  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:prelinked> shadercache.o)
-bundle(shadercache_static STATIC shadercache)
-target_sources(shadercache_static PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/shadercache.o)
+set(script ${CMAKE_CURRENT_SOURCE_DIR}/archive_${os}.sh)
+set(CMAKE_CXX_LINK_EXECUTABLE "${script} ${CMAKE_CXX_COMPILER} <TARGET> <OBJECTS> <LINK_LIBRARIES>")
+add_executable(shadercache_static
+  $<TARGET_OBJECTS:shadercache_engine> $<TARGET_OBJECTS:shadercache_pack_api>)
+target_link_libraries(shadercache_static PRIVATE shadercache_private_runtime shadercache_engine)
+set_target_properties(shadercache_static PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${script}
+  OUTPUT_NAME libshadercache SUFFIX .a RUNTIME_OUTPUT_DIRECTORY ${output}/lib SKIP_BUILD_RPATH ON)
+install(FILES $<TARGET_FILE:shadercache_static> DESTINATION lib)
