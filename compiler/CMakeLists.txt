@@ -51,14 +51,19 @@ target_link_libraries(shadercache-optimiser PRIVATE
 
 shadercache_library(shadercache_d3d
   SOURCES d3d/checksum.cc d3d/container.cc d3d/program_parts.cc d3d/reflect.cc d3d/register_map.cc
-          d3d/resource_parts.cc
+          d3d/resource_parts.cc d3d/wave_size.cc
   PUBLIC shadercache_messages
   PRIVATE OpenSSL::Crypto PkgConfig::directx)
 
 # Current versions of glslang have the SPIR-V back end in the main library, and may omit its own.
 shadercache_library(shadercache_glslang
-  SOURCES source/diagnostics.cc source/glslang.cc source/includer.cc
-  PUBLIC shadercache_messages shadercache_source_bundle
+  SOURCES source/debug_source.cc source/diagnostics.cc source/glslang.cc source/glslang_run.cc
+          source/includer.cc source/invert_y.cc
+          source/hlsl/bindings.cc source/hlsl/compile.cc source/hlsl/intrinsics.cc
+          source/hlsl/locations.cc source/hlsl/macros.cc source/hlsl/operations.cc
+          source/hlsl/outline.cc source/hlsl/packing.cc source/hlsl/rewrite.cc
+          source/hlsl/side_effects.cc source/hlsl/tokens.cc source/hlsl/unsupported.cc
+  PUBLIC shadercache_messages shadercache_source_bundle shadercache_spirv
   PRIVATE glslang::glslang $<TARGET_NAME_IF_EXISTS:glslang::SPIRV>
           glslang::glslang-default-resource-limits)
 # Its header hides the HLSL settings otherwise.
@@ -70,12 +75,14 @@ add_executable(shadercache-front-end
   d3d/vkd3d_call.cc d3d/vkd3d_root_signature.cc d3d/vkd3d_translate.cc front_end/main.cc)
 target_link_libraries(shadercache-front-end PRIVATE
   shadercache_d3d shadercache_glslang shadercache_messages shadercache_process PkgConfig::directx PkgConfig::vkd3d_shader)
-# The one that set-up builds, if it is there, comes before the system's.
-set_target_properties(shadercache-front-end PROPERTIES BUILD_RPATH ${PROJECT_SOURCE_DIR}/.tools/vkd3d)
+# The one that set-up builds, if it is there, comes before the system's, unless that is later.
+if(vkd3d_shader_VERSION VERSION_LESS 1.15)
+  set_target_properties(shadercache-front-end PROPERTIES BUILD_RPATH ${PROJECT_SOURCE_DIR}/.tools/vkd3d)
+endif()
 
 shadercache_library(shadercache_front_ends
   SOURCES front_end/front_ends.cc front_end/vkd3d_log.cc
-  PUBLIC shadercache_messages shadercache_process)
+  PUBLIC shadercache_messages shadercache_process shadercache_source_bundle)
 
 # volk comes as a header with its source beside it.
 find_path(VOLK_DIR volk.c PATH_SUFFIXES volk REQUIRED)

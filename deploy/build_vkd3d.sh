@@ -1,14 +1,31 @@
 #!/usr/bin/env bash
 # Builds libvkd3d-shader 1.14, which translates DXIL, into FOLDER. Debian packages no such version,
 # but the source of Debian 13's Wine has it. It is LGPL, so it is a shared library.
-#   deploy/build_vkd3d.sh FOLDER
+# If VKD3D_SOURCE names an unpacked release or a checkout of vkd3d, that is built instead.
+#   [VKD3D_SOURCE=TREE] deploy/build_vkd3d.sh FOLDER
 set -euo pipefail
 # shellcheck source=deploy/debian_source.sh
 source "$(dirname "$0")/debian_source.sh"
 folder=$(realpath -m "$1")
+tree=${VKD3D_SOURCE:+$(realpath -e "$VKD3D_SOURCE")}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+
+if [[ -n $tree ]]; then
+  if [[ ! -e $tree/configure.ac || ! -d $tree/libs/vkd3d-shader ]]; then
+    echo "VKD3D_SOURCE must name vkd3d's source, and $tree is not that" >&2
+    exit 1
+  fi
+  cp -a "$tree/." .
+  [[ -x configure ]] || ./autogen.sh
+  ./configure --disable-tests --disable-static WIDL=x86_64-w64-mingw32-widl CFLAGS=-O1 \
+    CPPFLAGS=-DVKD3D_SHADER_UNSUPPORTED_DXIL
+  make -j "$(nproc)"
+  mkdir -p "$folder"
+  cp AUTHORS COPYING .libs/libvkd3d-shader.so.1 "$folder"
+  exit
+fi
 
 download_debian_source wine trixie
 tar -xf wine_*.orig.tar.* --wildcards --strip-components=1 '*/libs/vkd3d' '*/include'

@@ -65,6 +65,16 @@ class Gatherer {
     return platform::NameKey(platform::RealPath(path.parent_path() / ".") / path.filename());
   }
 
+  // They are still one file to #pragma once.
+  std::optional<size_t> OriginalOf(const fs::path& path, const std::string& text) {
+    for (size_t i = 0; i < files().size(); ++i) {
+      std::error_code unknown;
+      if (files()[i].text == text && fs::equivalent(gathered_.paths[i], path, unknown))
+        return ScanDirectives(text).has_pragma_once ? std::optional(i) : std::nullopt;
+    }
+    return std::nullopt;
+  }
+
   absl::Status Add(const fs::path& path, const std::string& name, std::string bytes) {
     total_bytes_ += bytes.size();
     if (total_bytes_ > kMaxBlobBytes || files().size() == kMaxSourceFiles) {
@@ -73,7 +83,8 @@ class Gatherer {
     }
     ASSIGN_OR_RETURN(std::string text, PlainText(std::move(bytes)));
     indices_[Identity(path)] = files().size();
-    files().push_back({name, std::move(text)});
+    const std::optional<size_t> original = OriginalOf(path, text);
+    files().push_back({.name = name, .text = std::move(text), .same_as = original});
     gathered_.paths.push_back(path);
     return absl::OkStatus();
   }
@@ -88,7 +99,7 @@ class Gatherer {
     return std::nullopt;
   }
 
-  // A file is named as its first #include spells it, with a suffix if that name is taken.
+  // A name that is taken gets a suffix.
   std::string NameFor(std::string spelled) {
     std::ranges::replace_if(spelled, std::not_fn(FitsInName), '_');
     while (std::ranges::count(files(), spelled, &File::name) > 0)
@@ -104,8 +115,8 @@ class Gatherer {
     const fs::path identity = Identity(*path);
     if (!indices_.contains(identity)) {
       absl::StatusOr<std::string> bytes = ReadFile(*path);
-      const absl::Status added =
-          bytes.ok() ? Add(*path, NameFor(spelled), *std::move(bytes)) : bytes.status();
+      const std::string name = NameFor(options_.names_are_paths ? path->generic_string() : spelled);
+      const absl::Status added = bytes.ok() ? Add(*path, name, *std::move(bytes)) : bytes.status();
       if (!added.ok())
         return {added.code(), absl::StrCat("its include ", path->string(), ": ", added.message())};
     }

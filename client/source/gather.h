@@ -15,6 +15,9 @@ struct GatherOptions {
   std::vector<std::filesystem::path> include_folders;
   std::optional<Language> language;
   uint32_t stage = 0;
+  /// Names each include by the path at which it was found, as glslc does in debug information. The
+  /// bundle then depends on how `path` and the folders are spelled.
+  bool names_are_paths = false;
 };
 
 struct Gathered {

@@ -10,6 +10,7 @@
 #include "compiler/d3d/register_map.h"
 #include "compiler/d3d/vkd3d.h"
 #include "compiler/d3d/vkd3d_call.h"
+#include "compiler/d3d/wave_size.h"
 #include "proto/size_limits.h"
 
 // Last, since it defines macros with everyday names.
@@ -129,6 +130,17 @@ absl::Status Compile(const Container& container, uint64_t feature_flags,
   return absl::OkStatus();
 }
 
+absl::StatusOr<internal::FrontEndOutput> MapAndCompile(const Container& container,
+                                                       const v1::D3dShader& shader,
+                                                       const FrontEndOptions& options) {
+  internal::FrontEndOutput output;
+  ASSIGN_OR_RETURN(*output.mutable_d3d(), ScanResources(container));
+  output.mutable_d3d()->set_stage(shader.stage());
+  RETURN_IF_ERROR(MapRegisters(options, *output.mutable_d3d()));
+  RETURN_IF_ERROR(Compile(container, shader.feature_flags(), output));
+  return output;
+}
+
 }  // namespace
 
 std::string Vkd3dVersion() { return vkd3d_shader_get_version(nullptr, nullptr); }
@@ -168,12 +180,15 @@ absl::StatusOr<internal::FrontEndOutput> Translate(const Container& container,
   if (container.Find({"IFCE"}) != nullptr)
     return absl::UnimplementedError("it calls through shader model 5 interfaces");
   if (container.is_dxil() && !WhyNoDxil().empty()) return absl::UnimplementedError(WhyNoDxil());
-  internal::FrontEndOutput output;
-  ASSIGN_OR_RETURN(*output.mutable_d3d(), ScanResources(container));
-  output.mutable_d3d()->set_stage(shader.stage());
-  RETURN_IF_ERROR(MapRegisters(options, *output.mutable_d3d()));
-  RETURN_IF_ERROR(Compile(container, shader.feature_flags(), output));
-  return output;
+  absl::StatusOr<internal::FrontEndOutput> output = MapAndCompile(container, shader, options);
+  const std::string wave_size = WaveSizeOf(container);
+  if (wave_size.empty()) return output;
+  if (output.ok()) {
+    output->add_warnings("SPIR-V cannot hold " + wave_size +
+                         ", so require that subgroup size when you create the pipeline");
+  }
+  return absl::IsUnimplemented(output.status()) ? BlameWaveSize(wave_size, output.status())
+                                                : output;
 }
 
 }  // namespace shadercache::d3d

@@ -8,6 +8,7 @@
 #include "base/sibling_program.h"
 #include "base/status_macros.h"
 #include "compiler/front_end/vkd3d_log.h"
+#include "compiler/source/refusal.h"
 #include "proto/conversions.h"
 
 namespace shadercache {
@@ -89,7 +90,11 @@ absl::StatusOr<v1::FrontEnds> FrontEnds::Describe() {
 
 absl::StatusOr<FrontEndOutput> FrontEnds::CompileSource(const std::string& bundle,
                                                         const Options& options) {
-  return Call(FrontEndRequest::COMPILE_SOURCE, bundle, options);
+  absl::StatusOr<FrontEndOutput> output = Call(FrontEndRequest::COMPILE_SOURCE, bundle, options);
+  if (!absl::IsUnimplemented(output.status())) return output;
+  const absl::StatusOr<source::Bundle> decoded = source::Decode(bundle);
+  if (!decoded.ok() || decoded->language != source::Language::kHlsl) return output;
+  return absl::UnimplementedError(absl::StrCat(output.status().message(), "; ", source::kUseDxc));
 }
 
 absl::StatusOr<FrontEndOutput> FrontEnds::Translate(const std::string& container,

@@ -16,8 +16,8 @@ namespace {
 using internal::FrontEndRequest;
 
 // Raise one with any change of ours that can change an artifact or a refusal for its kind of input.
-constexpr int kSourceRevision = 2;
-constexpr int kContainerRevision = 2;
+constexpr int kSourceRevision = 3;
+constexpr int kContainerRevision = 3;
 
 void Describe(const std::string& version, const std::string& more, v1::FrontEnd& front_end) {
   front_end.set_version(version);

@@ -34,7 +34,8 @@ Includer::IncludeResult* Includer::Include(const std::string& operand, const cha
     return nullptr;
   const size_t index = includer->includes.at(operand);
   const File& file = bundle_.files[index];
-  const bool is_spent = !seen_.insert(index).second && ScanDirectives(file.text).has_pragma_once;
+  const bool is_spent = !seen_.insert(file.same_as.value_or(index)).second &&
+                        ScanDirectives(file.text).has_pragma_once;
   return new IncludeResult(file.name, file.text.data(), is_spent ? 0 : file.text.size(), nullptr);
 }
 

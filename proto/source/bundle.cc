@@ -47,7 +47,8 @@ std::optional<std::pair<size_t, std::string>> TakeNumbered(absl::string_view& re
 absl::Status CheckFiles(const std::vector<File>& files) {
   if (files.empty()) return Malformed("it has no file");
   std::set<std::string> names;
-  for (const auto& [name, text, includes] : files) {
+  for (const auto& [name, text, includes, same_as] : files) {
+    if (same_as && *same_as >= names.size()) return Malformed("a link leads to no earlier file");
     if (name.empty() || !std::ranges::all_of(name, FitsInName) || !names.insert(name).second)
       return Malformed("a name is empty or repeated, or holds a quote or control character");
     for (const auto& [operand, index] : includes) {
@@ -67,8 +68,9 @@ std::string Encode(const Bundle& bundle) {
   if (bundle.stage != 0) absl::StrAppend(&bytes, "stage ", FindStage(bundle.stage)->name, "\n");
   if (bundle.default_stage != 0)
     absl::StrAppend(&bytes, "default-stage ", FindStage(bundle.default_stage)->name, "\n");
-  for (const auto& [name, text, includes] : bundle.files) {
+  for (const auto& [name, text, includes, same_as] : bundle.files) {
     absl::StrAppend(&bytes, "file ", text.size(), " ", name, "\n", text, "\n");
+    if (same_as) absl::StrAppend(&bytes, "link ", *same_as, "\n");
     for (const auto& [operand, index] : includes)
       absl::StrAppend(&bytes, "include ", index, " ", operand, "\n");
   }
@@ -102,6 +104,7 @@ absl::StatusOr<Bundle> Decode(std::string_view bytes) {
     File& file =
         bundle.files.emplace_back(File{header->second, std::string(rest.substr(0, header->first))});
     rest.remove_prefix(header->first + 1);
+    if (const auto link = TakeNumbered(rest, "link ")) file.same_as = link->first;
     while (const auto include = TakeNumbered(rest, "include "))
       file.includes[include->second] = include->first;
   }

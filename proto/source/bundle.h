@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,8 @@ struct File {
   std::string text;
   /// The file that each #include leads to, by its operand with the quotes or angle brackets.
   std::map<std::string, size_t> includes;
+  /// For #pragma once: an earlier file that is the same one on disk, reached through a link.
+  std::optional<size_t> same_as;
 
   friend bool operator==(const File&, const File&) = default;
 };

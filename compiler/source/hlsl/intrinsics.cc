@@ -1,0 +1,63 @@
+#include "compiler/source/hlsl/intrinsics.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+
+namespace shadercache::source::hlsl {
+namespace {
+
+constexpr char kOwnPrefix[] = "shadercache_";
+
+struct Overload {
+  std::string_view intrinsic;
+  // With @ for the function's name, and # for the size of a vector or nothing.
+  const char* definition;
+};
+
+constexpr Overload kOverloads[] = {
+    {"sign", "int# @(float# x) { return (int#)sign(x); }"},
+    {"sign", "int# @(double# x) { return (int#)(x > 0) - (int#)(x < 0); }"},
+    {"sign", "int# @(int# x) { return sign(x); }"},
+    {"sign", "int# @(uint# x) { return (int#)(x != 0); }"},
+    {"countbits", "uint# @(uint# x) { return countbits(x); }"},
+    {"firstbitlow", "uint# @(uint# x) { return firstbitlow(x); }"},
+    {"firstbithigh", "uint# @(uint# x) { return firstbithigh(x); }"},
+    {"firstbithigh", "uint# @(int# x) { return (uint#)firstbithigh(x); }"},
+};
+
+std::string DefinitionsOf(const std::set<std::string_view>& intrinsics) {
+  std::string text;
+  for (const auto& [intrinsic, definition] : kOverloads) {
+    if (!intrinsics.contains(intrinsic)) continue;
+    const std::string name = kOwnPrefix + std::string(intrinsic);
+    for (const char* size : {"", "2", "3", "4"})
+      absl::StrAppend(&text, absl::StrReplaceAll(definition, {{"@", name}, {"#", size}}), " ");
+  }
+  return text;
+}
+
+// glslang folds no comma expression, and so leaves the operation to the module.
+void PreventFolding(Tokens& tokens, size_t parenthesis) {
+  tokens.Replace(parenthesis, "((0,");
+  tokens.Prepend(tokens.Until(parenthesis + 1, {","}), ")");
+}
+
+}  // namespace
+
+std::string RewriteIntrinsics(Tokens& tokens, const Outline& outline) {
+  std::set<std::string_view> replaced;
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens[at + 1] != "(" || tokens[at - 1] == "." ||
+        outline.Find(Declaration::kFunction, tokens[at]) != nullptr)
+      continue;
+    if (std::ranges::count(kOverloads, tokens[at], &Overload::intrinsic) > 0) {
+      replaced.insert(tokens[at]);
+      tokens.Replace(at, kOwnPrefix + std::string(tokens[at]));
+    } else if (tokens.Is(at, {"fmod", "round"})) {
+      PreventFolding(tokens, at + 1);
+    }
+  }
+  return DefinitionsOf(replaced);
+}
+
+}  // namespace shadercache::source::hlsl
