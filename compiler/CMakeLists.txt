@@ -59,7 +59,8 @@ shadercache_library(shadercache_d3d
 shadercache_library(shadercache_glslang
   SOURCES source/debug_source.cc source/diagnostics.cc source/glslang.cc source/glslang_run.cc
           source/includer.cc source/invert_y.cc
-          source/hlsl/bindings.cc source/hlsl/compile.cc source/hlsl/intrinsics.cc
+          source/hlsl/arithmetic.cc source/hlsl/bindings.cc source/hlsl/compile.cc
+          source/hlsl/expressions.cc source/hlsl/intrinsics.cc
           source/hlsl/locations.cc source/hlsl/macros.cc source/hlsl/operations.cc
           source/hlsl/outline.cc source/hlsl/packing.cc source/hlsl/rewrite.cc
           source/hlsl/side_effects.cc source/hlsl/tokens.cc source/hlsl/unsupported.cc

@@ -58,6 +58,37 @@ TEST_F(GatherTest, EachLinkToAHeaderFindsIncludesBesideItself) {
   EXPECT_EQ(files.at(second.includes.at("\"config.h\"")).text, "b\n");
 }
 
+TEST_F(GatherTest, ToPragmaOnceALinkIsItsFileAndACopyIsNot) {
+  const std::string header = WriteFile(folder_ / "a.h", "#pragma once\n");
+  WriteFile(folder_ / "copy.h", "#pragma once\n");
+  std::filesystem::create_hard_link(header, folder_ / "hard.h");
+  const source::Bundle bundle =
+      Gather("m.frag", "#include \"a.h\"\n#include \"copy.h\"\n#include \"hard.h\"")->bundle;
+  EXPECT_EQ(bundle.files.at(2).same_as, std::nullopt);
+  EXPECT_EQ(bundle.files.at(3).same_as, 1);
+  EXPECT_EQ(source::Decode(Encode(bundle)).value(), bundle);
+  source::Bundle forward = bundle;
+  forward.files[1].same_as = 3;
+  EXPECT_THAT(source::Decode(Encode(forward)),
+              FailsWith(absl::StatusCode::kInvalidArgument, "no earlier file"));
+}
+
+TEST_F(GatherTest, ForDebugInformationIncludesAreNamedByTheirPaths) {
+  WriteFile(folder_ / "fx/lib/a.h", "#include \"b.h\"\n#include <b.h>");
+  WriteFile(folder_ / "fx/lib/b.h", "");
+  WriteFile(folder_ / "common/b.h", "");
+  const auto gathered =
+      source::Gather({.path = WriteFile(folder_ / "fx/m.frag", "#include \"lib/a.h\""),
+                      .include_folders = {folder_ / "common"},
+                      .names_are_paths = true});
+  const auto named = [&](const char* path) {
+    return Field(&source::File::name, std::filesystem::path(folder_ / path).generic_string());
+  };
+  EXPECT_THAT(gathered->bundle.files,
+              ElementsAre(Field(&source::File::name, "<source>"), named("fx/lib/a.h"),
+                          named("fx/lib/b.h"), named("common/b.h")));
+}
+
 TEST_F(GatherTest, TheTextSaysMoreThanTheName) {
   EXPECT_EQ(Gather("a.frag", "float4 main() : SV_Target")->bundle.language,
             source::Language::kHlsl);

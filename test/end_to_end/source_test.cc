@@ -120,6 +120,13 @@ TEST_F(SourceTest, AnErrorNamesItsFileAndLineEvenFromTheCache) {
   EXPECT_EQ(daemon_.Stats().source_compiles(), 1);
 }
 
+TEST_F(SourceTest, PragmaOnceHoldsThroughASymbolicLink) {
+  WriteInclude("#pragma once\nvec4 Tint(vec4 c) { return c; }");
+  std::filesystem::create_symlink(include_, folder_ / "mes shaders/link.glsl");
+  WriteFile(tint_, Replaced(kTint, "#include", "#include \"link.glsl\"\n#include"));
+  EXPECT_EQ(Compile(tint_)["verdict"], "verified");
+}
+
 TEST_F(SourceTest, SourceIsNeverOverwritten) {
   for (const std::string& output : {tint_, include_})
     EXPECT_THAT(daemon_.Run({"compile", tint_, "-o", output}).err,

@@ -49,15 +49,17 @@ absl::Status Mend(const Tokens& tokens, const Outline& outline, const FrontEndOp
 absl::StatusOr<Translation> Compile(const Bundle& bundle, const Target& target) {
   ASSIGN_OR_RETURN(const Tokens tokens, TokensOf(bundle, target));
   const Outline outline(tokens);
+  const Expressions expressions(tokens);
   const std::string entry_point = EntryPointOf(bundle, target.options);
-  RETURN_IF_ERROR(CheckSource(tokens, outline, entry_point, target.options));
+  RETURN_IF_ERROR(CheckSource(tokens, outline, expressions, entry_point, target.options));
 
   Target plain = target;
   plain.options.defines.clear();
   // Locations go by the semantics.
   plain.options.flags.push_back(SourceFlag::kHlslFunctionality1);
-  const Bundle rewritten{.language = Language::kHlsl,
-                         .files = {{bundle.files.front().name, Rewrite(tokens, outline)}}};
+  const Bundle rewritten{
+      .language = Language::kHlsl,
+      .files = {{bundle.files.front().name, Rewrite(tokens, outline, expressions)}}};
   absl::StatusOr<Translation> made = Translate(rewritten, plain);
   if (!made.ok()) {
     const bool has_entry_point = outline.Find(Declaration::kFunction, entry_point) != nullptr;

@@ -3,6 +3,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
+#include "compiler/source/hlsl/arithmetic.h"
+
 namespace shadercache::source::hlsl {
 namespace {
 
@@ -19,6 +21,7 @@ constexpr Overload kOverloads[] = {
     {"sign", "int# @(double# x) { return (int#)(x > 0) - (int#)(x < 0); }"},
     {"sign", "int# @(int# x) { return sign(x); }"},
     {"sign", "int# @(uint# x) { return (int#)(x != 0); }"},
+    {"round", "float# @(float# x) { return round(x); }"},
     {"countbits", "uint# @(uint# x) { return countbits(x); }"},
     {"firstbitlow", "uint# @(uint# x) { return firstbitlow(x); }"},
     {"firstbithigh", "uint# @(uint# x) { return firstbithigh(x); }"},
@@ -36,25 +39,25 @@ std::string DefinitionsOf(const std::set<std::string_view>& intrinsics) {
   return text;
 }
 
-// glslang folds no comma expression, and so leaves the operation to the module.
-void PreventFolding(Tokens& tokens, size_t parenthesis) {
-  tokens.Replace(parenthesis, "((0,");
-  tokens.Prepend(tokens.Until(parenthesis + 1, {","}), ")");
-}
-
 }  // namespace
 
-std::string RewriteIntrinsics(Tokens& tokens, const Outline& outline) {
+std::string RewriteIntrinsics(Tokens& tokens, const Outline& outline,
+                              const Expressions& expressions) {
   std::set<std::string_view> replaced;
   for (size_t at = 0; at < tokens.size(); ++at) {
     if (tokens[at + 1] != "(" || tokens[at - 1] == "." ||
         outline.Find(Declaration::kFunction, tokens[at]) != nullptr)
       continue;
+    const auto is_constant = [&] {
+      return expressions.TypeOf(expressions.After(at - 1)).is_constant;
+    };
+    // The module's own rounding is mended, so only that of constants needs a function.
+    if (tokens[at] == "round" && !is_constant()) continue;
     if (std::ranges::count(kOverloads, tokens[at], &Overload::intrinsic) > 0) {
       replaced.insert(tokens[at]);
       tokens.Replace(at, kOwnPrefix + std::string(tokens[at]));
-    } else if (tokens.Is(at, {"fmod", "round"})) {
-      PreventFolding(tokens, at + 1);
+    } else if (tokens.Is(at, {"fmod", "dot", "any", "all"}) && is_constant()) {
+      PreventFolding(tokens, {at + 2, tokens.Until(at + 2, {","})});
     }
   }
   return DefinitionsOf(replaced);

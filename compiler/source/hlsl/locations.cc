@@ -1,5 +1,6 @@
 #include "compiler/source/hlsl/locations.h"
 
+#include <cstdlib>
 #include <map>
 #include <regex>
 #include <utility>
@@ -20,7 +21,16 @@ struct Varying {
   std::string semantic;
   uint32_t location = 0;
   uint32_t size = 0;
+  // glslang makes a variable of each element of an array, named with its subscripts.
+  std::vector<uint32_t> subscripts;
 };
+
+std::vector<uint32_t> SubscriptsIn(const std::string& name) {
+  std::vector<uint32_t> subscripts;
+  for (size_t at = name.find('['); at != std::string::npos; at = name.find('[', at + 1))
+    subscripts.push_back(std::strtoul(&name[at + 1], nullptr, 10));
+  return subscripts;
+}
 
 uint32_t LocationsIn(const spirv::Index& index, spirv::Id id) {
   const spirv::Instruction& type = index[id];
@@ -65,9 +75,11 @@ std::vector<Varying> VaryingsOf(const Tokens& tokens, const spirv::Index& index,
     if (is_arrayed && !index.Has(each.id, spv::DecorationPatch) &&
         index[type].op == spv::OpTypeArray)
       type = index.Element(type);
-    varyings.push_back({each.id, semantics[each.id], *location, LocationsIn(index, type)});
+    varyings.push_back({each.id, semantics[each.id], *location, LocationsIn(index, type),
+                        SubscriptsIn(index.Name(each.id))});
   }
-  std::ranges::stable_sort(varyings, {}, &Varying::location);
+  std::ranges::stable_sort(
+      varyings, {}, [](const Varying& each) { return std::tie(each.location, each.subscripts); });
   return varyings;
 }
 
@@ -91,11 +103,14 @@ absl::Status Locate(const Tokens& tokens, const spirv::Index& index, spv::Storag
                                             : spv::ExecutionModelTessellationControl);
   if (is_sorted) std::ranges::stable_sort(varyings, {}, &Varying::semantic);
   uint32_t next = 0;
-  for (const auto& [id, semantic, location, size] : varyings) {
+  std::map<std::pair<std::string, uint32_t>, uint32_t> filled;
+  for (const auto& [id, semantic, location, size, subscripts] : varyings) {
     if (!IsPlainVariable(semantic, model, storage))
       return RefuseFeature("the semantic " + semantic + " in this stage");
     if (location >= kGivenLocations) {
-      locations[id] = location - kGivenLocations;
+      // In a patch, glslang gives all elements of an array the location of the first.
+      uint32_t& before = filled[{semantic, location}];
+      locations[id] = location - kGivenLocations + std::exchange(before, before + size);
     } else if (is_sorted) {
       locations[id] = std::exchange(next, next + size);
     }

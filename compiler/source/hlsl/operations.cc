@@ -22,6 +22,7 @@ class OperationMender {
       return false;
     });
     ZeroStatics();
+    FlattenLaneInputs();
   }
 
  private:
@@ -140,6 +141,19 @@ class OperationMender {
       globals.push_back(std::move(each));
     }
     builder_.module().globals = std::move(globals);
+  }
+
+  // Vulkan asks it of every integer that a fragment shader reads.
+  void FlattenLaneInputs() {
+    const spirv::EntryPoint& entry = index_.entry_points().front();
+    if (entry.model != spv::ExecutionModelFragment) return;
+    for (const Id id : entry.interface) {
+      const std::optional<uint32_t> built_in = index_.Decoration(id, spv::DecorationBuiltIn);
+      if ((built_in == spv::BuiltInSubgroupSize ||
+           built_in == spv::BuiltInSubgroupLocalInvocationId) &&
+          !index_.Has(id, spv::DecorationFlat))
+        builder_.Decorate(id, spv::DecorationFlat);
+    }
   }
 
   const spirv::Module original_;

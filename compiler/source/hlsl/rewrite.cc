@@ -4,6 +4,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
+#include "compiler/source/hlsl/arithmetic.h"
 #include "compiler/source/hlsl/intrinsics.h"
 
 namespace shadercache::source::hlsl {
@@ -113,7 +114,7 @@ void RewriteUniform(Tokens& tokens, const Declaration& variable) {
 
 }  // namespace
 
-std::string Rewrite(const Tokens& tokens, const Outline& outline) {
+std::string Rewrite(const Tokens& tokens, const Outline& outline, const Expressions& expressions) {
   Tokens edited = tokens;
   RewriteAttributes(edited, outline);
   for (const Declaration& each : outline.all()) {
@@ -122,7 +123,8 @@ std::string Rewrite(const Tokens& tokens, const Outline& outline) {
     RewriteUniform(edited, each);
     if (outline.Attribute(each, "vk::push_constant")) RewritePushConstant(edited, outline, each);
   }
-  const std::string functions = RewriteIntrinsics(edited, outline);
+  const std::string functions = RewriteIntrinsics(edited, outline, expressions);
+  RewriteArithmetic(edited, expressions);
   return functions + edited.Print();
 }
 

@@ -49,6 +49,8 @@ class Tokens {
   /// "FILE:LINE".
   std::string Place(size_t i) const;
 
+  /// A token with the edits so far.
+  const std::string& Printed(size_t i) const { return tokens_.at(i).printed; }
   void Replace(size_t i, std::string text);
   void Erase(Range range);
   void Prepend(size_t i, const std::string& text);

@@ -62,6 +62,39 @@ absl::Status CheckFunction(const Tokens& tokens, const Outline& outline,
   return absl::OkStatus();
 }
 
+// glslang takes * between matrices for mul.
+absl::Status CheckProducts(const Tokens& tokens, const Expressions& expressions, Range range) {
+  for (size_t at = range.begin; at < range.end; ++at) {
+    if (!tokens.Is(at, {"*", "*="})) continue;
+    const Range right =
+        tokens[at] == "*" ? expressions.After(at) : Range{at + 1, tokens.Until(at, {",", ";"})};
+    if (!expressions.TypeOf(right).is_matrix()) continue;
+    Range left = expressions.Before(at);
+    while (tokens.Is(left.begin - 1, {"*", "/"}))
+      left.begin = expressions.Before(left.begin - 1).begin;
+    if (expressions.TypeOf(left).is_matrix())
+      return RefuseFeature("* between matrices, which multiplies each pair of elements",
+                           tokens.Place(at));
+  }
+  return absl::OkStatus();
+}
+
+// glslang initializes them before the entry point, and DXC when they are first reached.
+absl::Status CheckLocalStatics(const Tokens& tokens, const Expressions& expressions, Range body) {
+  for (size_t at = body.begin; at < body.end; ++at) {
+    const size_t equals = tokens[at] == "static" ? tokens.Until(at, {"=", ";"}) : at;
+    if (tokens[at] != "static" || tokens[equals] != "=" || tokens[equals + 1] == "{" ||
+        tokens.Holds({at, equals}, {"const"}))
+      continue;
+    if (!expressions.TypeOf({equals + 1, tokens.Until(equals, {",", ";"})}).is_constant) {
+      return RefuseFeature("the static variable " + tokens.Text(expressions.Before(equals)) +
+                               ", whose initializer is no constant",
+                           tokens.Place(at));
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckVariable(const Tokens& tokens, const Outline& outline,
                            const Declaration& variable, const FrontEndOptions& options) {
   const auto refuse = [&](const std::string& feature) {
@@ -89,37 +122,58 @@ bool WorksOnElements(const spirv::Instruction& each) {
   return each.op >= spv::OpDPdx && each.op <= spv::OpFwidthCoarse;
 }
 
+absl::Status CheckOperation(const spirv::Index& index, const spirv::Instruction& each) {
+  if (WorksOnElements(each) && index[each.type].op == spv::OpTypeMatrix)
+    return RefuseFeature("an intrinsic, such as abs or lerp, on each element of a matrix");
+  const bool is_modf = each.op == spv::OpExtInst && each[1] == GLSLstd450Modf;
+  if ((is_modf || each.op == spv::OpStore) &&
+      index.TypeOf(each[is_modf ? 3 : 0]).op != spv::OpTypePointer)
+    return RefuseFeature("an out argument of another type than its parameter");
+  return absl::OkStatus();
+}
+
+absl::Status CheckGlobal(const spirv::Index& index, const spirv::Instruction& each) {
+  if (each.op == spv::OpVariable && index.Has(each.id, spv::DecorationLocation)) {
+    const spirv::Instruction& type = index[index.StripArrays(index.Pointee(each.id))];
+    if ((type.op == spv::OpTypeVector ? index[type[0]] : type).op == spv::OpTypeBool)
+      return RefuseFeature("a bool as an input or output: " + index.Name(each.id));
+  }
+  if (each.op != spv::OpTypeMatrix) return absl::OkStatus();
+  const spirv::Instruction& column = index[each[0]];
+  if (each[1] == 1 || column.op != spv::OpTypeVector || column[1] == 1)
+    return RefuseFeature("a matrix with one row or one column");
+  if (index[column[0]].op != spv::OpTypeFloat)
+    return RefuseFeature("a matrix of integers or bools, which comparing matrices gives too");
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CheckSource(const Tokens& tokens, const Outline& outline,
-                         const std::string& entry_point, const FrontEndOptions& options) {
+                         const Expressions& expressions, const std::string& entry_point,
+                         const FrontEndOptions& options) {
   for (const Declaration& each : outline.all()) {
     if (each.kind == Declaration::kFunction) continue;
     RETURN_IF_ERROR(CheckAttributes(tokens, each.attributes));
-    if (each.kind == Declaration::kVariable)
-      RETURN_IF_ERROR(CheckVariable(tokens, outline, each, options));
+    if (each.kind != Declaration::kVariable) continue;
+    RETURN_IF_ERROR(CheckVariable(tokens, outline, each, options));
+    RETURN_IF_ERROR(CheckProducts(tokens, expressions, each.body));
   }
   const std::vector<const Declaration*> functions = outline.Reachable({entry_point});
-  for (const Declaration* function : functions)
+  for (const Declaration* function : functions) {
     RETURN_IF_ERROR(CheckFunction(tokens, outline, *function));
+    RETURN_IF_ERROR(CheckProducts(tokens, expressions, function->body));
+    RETURN_IF_ERROR(CheckLocalStatics(tokens, expressions, function->body));
+  }
   return CheckSideEffects(tokens, outline, functions);
 }
 
 absl::Status CheckModule(const spirv::Module& module) {
   const spirv::Index index(module);
-  for (const spirv::Instruction& each : module.globals) {
-    if (each.op != spv::OpTypeMatrix) continue;
-    const spirv::Instruction& column = index[each[0]];
-    if (each[1] == 1 || column.op != spv::OpTypeVector || column[1] == 1)
-      return RefuseFeature("a matrix with one row or one column");
-    if (index[column[0]].op != spv::OpTypeFloat)
-      return RefuseFeature("a matrix of integers or bools, which comparing matrices gives too");
-  }
+  for (const spirv::Instruction& each : module.globals) RETURN_IF_ERROR(CheckGlobal(index, each));
   absl::Status status;
-  ForEachInBlocks(module, [&](const spirv::Instruction& each) {
-    if (WorksOnElements(each) && index[each.type].op == spv::OpTypeMatrix)
-      status = RefuseFeature("an intrinsic, such as abs or lerp, on each element of a matrix");
-  });
+  ForEachInBlocks(
+      module, [&](const spirv::Instruction& each) { status.Update(CheckOperation(index, each)); });
   return status;
 }
 

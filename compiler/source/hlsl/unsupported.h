@@ -2,6 +2,7 @@
 
 #include <absl/status/status.h>
 
+#include "compiler/source/hlsl/expressions.h"
 #include "compiler/source/hlsl/outline.h"
 #include "compiler/spirv/module.h"
 #include "proto/identity/front_end_options.h"
@@ -12,7 +13,8 @@ namespace shadercache::source::hlsl {
 
 /// Looks only at the functions that `entry_point` may reach.
 absl::Status CheckSource(const Tokens& tokens, const Outline& outline,
-                         const std::string& entry_point, const FrontEndOptions& options);
+                         const Expressions& expressions, const std::string& entry_point,
+                         const FrontEndOptions& options);
 
 /// For what takes types to see.
 absl::Status CheckModule(const spirv::Module& module);
