@@ -39,6 +39,15 @@ std::string DefinitionsOf(const std::set<std::string_view>& intrinsics) {
   return text;
 }
 
+// When a sole argument that is a call must be converted, glslang chooses the overload by that
+// call's own arguments. A product is safe from that.
+void ShieldIntegerArgument(Tokens& tokens, const Expressions& expressions, size_t open) {
+  const size_t close = tokens.Partner(open);
+  if (tokens[close - 1] != ")" || !expressions.TypeOf({open + 1, close}).is_integer()) return;
+  tokens.Prepend(open + 1, "(");
+  tokens.Prepend(close, ") * 1");
+}
+
 }  // namespace
 
 std::string RewriteIntrinsics(Tokens& tokens, const Outline& outline,
@@ -52,12 +61,18 @@ std::string RewriteIntrinsics(Tokens& tokens, const Outline& outline,
       return expressions.TypeOf(expressions.After(at - 1)).is_constant;
     };
     // The module's own rounding is mended, so only that of constants needs a function.
-    if (tokens[at] == "round" && !is_constant()) continue;
-    if (std::ranges::count(kOverloads, tokens[at], &Overload::intrinsic) > 0) {
+    const bool can_stay = tokens[at] == "round" && !is_constant();
+    if (!can_stay && std::ranges::count(kOverloads, tokens[at], &Overload::intrinsic) > 0) {
       replaced.insert(tokens[at]);
       tokens.Replace(at, kOwnPrefix + std::string(tokens[at]));
     } else if (tokens.Is(at, {"fmod", "dot", "any", "all"}) && is_constant()) {
       PreventFolding(tokens, {at + 2, tokens.Until(at + 2, {","})});
+    } else if (tokens.Is(at, {"acos",      "asin",    "atan",    "ceil",  "cos",   "cosh",
+                              "ddx",       "ddy",     "degrees", "exp",   "exp2",  "floor",
+                              "frac",      "fwidth",  "length",  "log",   "log10", "log2",
+                              "normalize", "radians", "rcp",     "round", "rsqrt", "saturate",
+                              "sin",       "sinh",    "sqrt",    "tan",   "tanh",  "trunc"})) {
+      ShieldIntegerArgument(tokens, expressions, at + 1);
     }
   }
   return DefinitionsOf(replaced);

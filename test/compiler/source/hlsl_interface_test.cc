@@ -113,7 +113,7 @@ TEST_F(HlslInterfaceTest, OnlySystemValuesAreBuiltIns) {
   EXPECT_THAT(Decorated(Spirv(bundle), spv::DecorationLocation),
               UnorderedElementsAre("a=3", "fog=0", "size=1", "depth=2"));
   EXPECT_THAT(Disassemble(Spirv(bundle)),
-              AllOf(HasSubstr("BuiltIn Position"), Not(HasSubstr("GOOGLE"))));
+              AllOf(HasSubstr("BuiltIn Position"), Not(HasSubstr("hlsl_functionality1"))));
   EXPECT_THAT(Disassemble(Spirv(bundle, {.flags = {SourceFlag::kHlslFunctionality1}})),
               HasSubstr("UserSemantic \"A\""));
 }

@@ -62,7 +62,7 @@ TEST_F(HlslRefusalsTest, OperationsOnEachElementOfAMatrixAreRefused) {
 TEST_F(HlslRefusalsTest, WhatGlslangWouldMakeInvalidIsNamed) {
   ExpectRefused(Only("frag", "float main(bool b : B) : SV_Target { return b; }"),
                 "a bool as an input");
-  ExpectRefused(Shader("void Get(out float a) { a = 1; }", "int i; Get(i); return i"),
+  ExpectRefused(Shader("void Get(inout float a) { ++a; }", "int i = 1; Get(i); return i"),
                 "an out argument");
   ExpectRefused(Shader("", "static float first = x; return first"), "the static variable first");
 }

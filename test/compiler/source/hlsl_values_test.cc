@@ -88,6 +88,7 @@ TEST_F(HlslValuesTest, IntrinsicsHaveDxcsTypes) {
                 {"dot(negative.xx, pair.xx)", -28},
                 {"dot(int2(1, 2), int2(3, 4))", 11},
                 {"any(int2(0, 2))", 1},
+                {"sqrt(int2(pair, 9)).y", 3},
                 {"ldexp(minus, two)", -14}});
 }
 
