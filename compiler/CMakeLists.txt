@@ -60,7 +60,7 @@ shadercache_library(shadercache_glslang
   SOURCES source/debug_source.cc source/diagnostics.cc source/glslang.cc source/glslang_run.cc
           source/includer.cc source/invert_y.cc
           source/hlsl/arithmetic.cc source/hlsl/bindings.cc source/hlsl/compile.cc
-          source/hlsl/expressions.cc source/hlsl/intrinsics.cc
+          source/hlsl/expressions.cc source/hlsl/image_formats.cc source/hlsl/intrinsics.cc
           source/hlsl/locations.cc source/hlsl/macros.cc source/hlsl/operations.cc
           source/hlsl/outline.cc source/hlsl/packing.cc source/hlsl/rewrite.cc
           source/hlsl/side_effects.cc source/hlsl/tokens.cc source/hlsl/unsupported.cc

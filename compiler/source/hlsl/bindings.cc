@@ -36,14 +36,17 @@ std::map<std::string, Descriptor> DescriptorsOf(const spirv::Module& module) {
 class BindingAssigner {
  public:
   BindingAssigner(const Tokens& tokens, const Outline& outline, const spirv::Module& module)
-      : tokens_(tokens), outline_(outline), descriptors_(DescriptorsOf(module)) {}
+      : tokens_(tokens),
+        outline_(outline),
+        are_globals_bound_(tokens.Holds({0, tokens.size()}, {"global_cbuffer_binding"})),
+        descriptors_(DescriptorsOf(module)) {}
 
   absl::Status Note(const Declaration& each) {
     const bool is_buffer = each.kind == Declaration::kBuffer;
     if ((!is_buffer && !outline_.IsExternal(each)) || outline_.Attribute(each, "vk::push_constant"))
       return absl::OkStatus();
     if (!is_buffer && !IsResource(each.type)) {
-      if (!tokens_.Holds({0, tokens_.size()}, {"global_cbuffer_binding"})) Leave(kGlobalsName);
+      if (!are_globals_bound_) Leave(kGlobalsName);
       return absl::OkStatus();
     }
     const std::string name = (is_buffer ? "" : each.scope) + each.name;
@@ -113,6 +116,7 @@ class BindingAssigner {
 
   const Tokens& tokens_;
   const Outline& outline_;
+  const bool are_globals_bound_;
   std::map<std::string, Descriptor> descriptors_;
   // The counters that have a binding of their own.
   std::set<std::string> given_;

@@ -3,6 +3,7 @@
 #include "base/status_macros.h"
 #include "compiler/source/debug_source.h"
 #include "compiler/source/hlsl/bindings.h"
+#include "compiler/source/hlsl/image_formats.h"
 #include "compiler/source/hlsl/locations.h"
 #include "compiler/source/hlsl/operations.h"
 #include "compiler/source/hlsl/packing.h"
@@ -39,6 +40,7 @@ absl::Status Mend(const Tokens& tokens, const Outline& outline, const FrontEndOp
       AssignBindings(tokens, outline, options.Has(SourceFlag::kAutoBindUniforms), module));
   RETURN_IF_ERROR(AssignLocations(tokens, module));
   if (!options.Has(SourceFlag::kHlslFunctionality1)) DropSemantics(module);
+  UnmarkImageFormats(tokens, module);
   MendOperations(module);
   if (tokens.Holds({0, tokens.size()}, {"precise"})) ForbidContraction(module);
   return absl::OkStatus();
@@ -51,7 +53,7 @@ absl::StatusOr<Translation> Compile(const Bundle& bundle, const Target& target) 
   const Outline outline(tokens);
   const Expressions expressions(tokens);
   const std::string entry_point = EntryPointOf(bundle, target.options);
-  RETURN_IF_ERROR(CheckSource(tokens, outline, expressions, entry_point, target.options));
+  RETURN_IF_ERROR(CheckSource(tokens, outline, expressions, entry_point, target));
 
   Target plain = target;
   plain.options.defines.clear();

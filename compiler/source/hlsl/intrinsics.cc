@@ -67,11 +67,12 @@ std::string RewriteIntrinsics(Tokens& tokens, const Outline& outline,
       tokens.Replace(at, kOwnPrefix + std::string(tokens[at]));
     } else if (tokens.Is(at, {"fmod", "dot", "any", "all"}) && is_constant()) {
       PreventFolding(tokens, {at + 2, tokens.Until(at + 2, {","})});
-    } else if (tokens.Is(at, {"acos",      "asin",    "atan",    "ceil",  "cos",   "cosh",
-                              "ddx",       "ddy",     "degrees", "exp",   "exp2",  "floor",
-                              "frac",      "fwidth",  "length",  "log",   "log10", "log2",
-                              "normalize", "radians", "rcp",     "round", "rsqrt", "saturate",
-                              "sin",       "sinh",    "sqrt",    "tan",   "tanh",  "trunc"})) {
+    } else if (tokens.Is(at,
+                         {"acos",      "asin",    "atan",  "ceil",   "cos",   "cosh",     "ddx",
+                          "ddy",       "degrees", "exp",   "exp2",   "floor", "frac",     "fwidth",
+                          "isfinite",  "isinf",   "isnan", "length", "log",   "log10",    "log2",
+                          "normalize", "radians", "rcp",   "round",  "rsqrt", "saturate", "sin",
+                          "sinh",      "sqrt",    "tan",   "tanh",   "trunc"})) {
       ShieldIntegerArgument(tokens, expressions, at + 1);
     }
   }

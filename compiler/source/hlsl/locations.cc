@@ -3,7 +3,6 @@
 #include <cstdlib>
 #include <map>
 #include <regex>
-#include <utility>
 
 #include <absl/strings/ascii.h>
 
@@ -107,13 +106,13 @@ absl::Status Locate(const Tokens& tokens, const spirv::Index& index, spv::Storag
   for (const auto& [id, semantic, location, size, subscripts] : varyings) {
     if (!IsPlainVariable(semantic, model, storage))
       return RefuseFeature("the semantic " + semantic + " in this stage");
-    if (location >= kGivenLocations) {
-      // In a patch, glslang gives all elements of an array the location of the first.
-      uint32_t& before = filled[{semantic, location}];
-      locations[id] = location - kGivenLocations + std::exchange(before, before + size);
-    } else if (is_sorted) {
-      locations[id] = std::exchange(next, next + size);
-    }
+    // In a patch or among targets, glslang gives all elements of an array the location of the
+    // first.
+    uint32_t& before = filled[{semantic, location}];
+    locations[id] =
+        is_sorted && location < kGivenLocations ? next : location % kGivenLocations + before;
+    before += size;
+    next += size;
   }
   return absl::OkStatus();
 }

@@ -21,6 +21,15 @@ class OperationMender {
       Mend(each, out);
       return false;
     });
+    for (Instruction& each : builder_.module().globals) {
+      if (each.op == spv::OpSpecConstantOp && each[0] == spv::OpSMod)
+        each.operands[0] = spv::OpSRem;
+    }
+    // Only the bias of a comparing gather asked for these.
+    std::erase_if(builder_.module().globals, [](const Instruction& each) {
+      return (each.op == spv::OpCapability && each[0] == spv::CapabilityImageGatherBiasLodAMD) ||
+             (each.op == spv::OpExtension && each.StringAt(0) == "SPV_AMD_texture_gather_bias_lod");
+    });
     ZeroStatics();
     FlattenLaneInputs();
   }
@@ -53,6 +62,18 @@ class OperationMender {
       case spv::OpGroupNonUniformFMul:
         if (each[1] == spv::GroupOperationInclusiveScan)
           each.operands[1] = spv::GroupOperationExclusiveScan;
+        break;
+      case spv::OpAtomicExchange:
+      case spv::OpAtomicIAdd:
+      case spv::OpAtomicUMin:
+      case spv::OpAtomicUMax:
+      case spv::OpAtomicAnd:
+      case spv::OpAtomicOr:
+      case spv::OpAtomicXor:
+        MatchAtomicValue(each, out);
+        break;
+      case spv::OpImageDrefGather:
+        MendComparingGather(each);
         break;
       case spv::OpDot:
         if (IsInteger(each.type)) ExpandDot(each, out);
@@ -109,6 +130,22 @@ class OperationMender {
                                spirv::Words(index_.Length(count.type), masks));
     }
     shift.operands[1] = out.Value(spv::OpBitwiseAnd, count.type, {count.id, masks});
+  }
+
+  // A byte address buffer takes an int too, and then compares with signs.
+  void MatchAtomicValue(Instruction& atomic, spirv::Emitter& out) {
+    const Id type = index_[atomic[3]].type;
+    if (type == atomic.type || !IsInteger(type)) return;
+    atomic.operands[3] = out.Value(spv::OpBitcast, atomic.type, {atomic[3]});
+    if (atomic.op == spv::OpAtomicUMin) atomic.op = spv::OpAtomicSMin;
+    if (atomic.op == spv::OpAtomicUMax) atomic.op = spv::OpAtomicSMax;
+  }
+
+  // glslang passes the value to compare with a second time, as a bias.
+  static void MendComparingGather(Instruction& gather) {
+    if ((gather[3] & spv::ImageOperandsBiasMask) == 0) return;
+    gather.operands[3] &= ~spv::ImageOperandsBiasMask;
+    gather.operands.erase(gather.operands.begin() + 4);
   }
 
   // OpDot takes only floats.
@@ -177,10 +214,15 @@ void ForbidContraction(spirv::Module& module) {
   std::erase_if(module.globals, [](const Instruction& each) {
     return each.op == spv::OpDecorate && each[1] == spv::DecorationNoContraction;
   });
-  spirv::Builder builder(module);
+  std::vector<Instruction> decorations;
   ForEachInBlocks(module, [&](const Instruction& each) {
-    if (CanContract(each)) builder.Decorate(each.id, spv::DecorationNoContraction);
+    if (CanContract(each))
+      decorations.push_back({spv::OpDecorate, 0, 0, {each.id, spv::DecorationNoContraction}});
   });
+  const auto types = std::ranges::find_if(module.globals, [](const Instruction& each) {
+    return each.op >= spv::OpTypeVoid && each.op <= spv::OpTypeFunction;
+  });
+  module.globals.insert(types, decorations.begin(), decorations.end());
 }
 
 }  // namespace shadercache::source::hlsl

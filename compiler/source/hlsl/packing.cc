@@ -42,8 +42,6 @@ std::vector<std::string> NamesOf(const Tokens& tokens, const Outline& outline,
   std::vector<std::string> names = {type.name};
   if (tokens[type.name_at] != type.name) names = {""};
   for (const Declaration& each : outline.all()) {
-    if (each.kind == Declaration::kStruct && tokens.Holds(each.suffix, {type.name}))
-      names.push_back(each.name);
     if (each.parent || each.kind != Declaration::kVariable) continue;
     const Declaration* alias = outline.Find(Declaration::kTypedef, tokens[each.specifiers.end - 2]);
     if (each.type == type.name || tokens.Holds(each.specifiers, {type.name}) ||

@@ -5,6 +5,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "compiler/source/hlsl/arithmetic.h"
+#include "compiler/source/hlsl/image_formats.h"
 #include "compiler/source/hlsl/intrinsics.h"
 
 namespace shadercache::source::hlsl {
@@ -16,6 +17,19 @@ std::string FormatAttribute(std::string_view quoted) {
          absl::StrReplaceAll(std::string(quoted), {{"\"", ""}, {"r11g11b10f", "r11fg11fb10f"}});
 }
 
+// glslang lets the number of an SV_Target overrule a vk::location, whose argument this is.
+void MoveTarget(Tokens& tokens, Range argument) {
+  size_t at = argument.end + 1;
+  while (tokens[at] == "]") ++at;
+  at = tokens.Until(at, {":", ",", ";", "{"}) + 1;
+  const std::optional<uint32_t> location = tokens.Number(argument);
+  const std::string semantic = absl::AsciiStrToUpper(std::string(tokens[at]));
+  if (location && tokens[at - 1] == ":" && semantic.starts_with("SV_TARGET") &&
+      semantic != absl::StrCat("SV_TARGET", *location) &&
+      (semantic != "SV_TARGET" || *location != 0))
+    tokens.Replace(at, absl::StrCat("SV_TARGET", *location));
+}
+
 // `at` is the attribute's first word.
 void RewriteAttribute(Tokens& tokens, size_t at) {
   const size_t open = tokens.Until(at, {"(", ","});
@@ -25,6 +39,7 @@ void RewriteAttribute(Tokens& tokens, size_t at) {
   if (name == "vk::location") {
     tokens.Replace(open, absl::StrCat("(", kGivenLocations, " + ("));
     tokens.Prepend(whole.end - 1, ")");
+    MoveTarget(tokens, {open + 1, whole.end - 1});
   } else if (name == "vk::image_format") {
     tokens.Erase(whole);
     tokens.Replace(at, FormatAttribute(tokens[open + 1]));
@@ -124,6 +139,7 @@ std::string Rewrite(const Tokens& tokens, const Outline& outline, const Expressi
     if (outline.Attribute(each, "vk::push_constant")) RewritePushConstant(edited, outline, each);
   }
   const std::string functions = RewriteIntrinsics(edited, outline, expressions);
+  MarkImageFormats(edited);
   RewriteArithmetic(edited, expressions);
   return functions + edited.Print();
 }

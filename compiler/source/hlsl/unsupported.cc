@@ -6,6 +6,7 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "base/status_macros.h"
+#include "compiler/source/hlsl/rewrite.h"
 #include "compiler/source/hlsl/side_effects.h"
 #include "compiler/source/refusal.h"
 #include "compiler/spirv/index.h"
@@ -29,6 +30,8 @@ absl::Status CheckAttribute(const Tokens& tokens, size_t at) {
   const size_t end = tokens.Until(at, {"(", ","});
   const std::string name = tokens.Text({at, end});
   if (!IsKnownAttribute(name)) return RefuseFeature("the attribute " + name, tokens.Place(at));
+  if (name == "vk::location" && tokens.Number({end + 1, tokens.Partner(end)}) >= kGivenLocations)
+    return RefuseFeature("so high a vk::location", tokens.Place(at));
   if (name == "vk::builtin" && tokens[end + 1] != "\"PointSize\"")
     return RefuseFeature(tokens.Text({at, end + 3}), tokens.Place(at));
   return absl::OkStatus();
@@ -95,6 +98,22 @@ absl::Status CheckLocalStatics(const Tokens& tokens, const Expressions& expressi
   return absl::OkStatus();
 }
 
+// In a compute shader DXC takes them across quads of threads, and glslang takes them for zero.
+absl::Status CheckDerivatives(const Tokens& tokens, const Outline& outline, Range body) {
+  for (size_t at = body.begin; at < body.end; ++at) {
+    const bool derives =
+        tokens.Is(at, {"ddx", "ddy", "ddx_fine", "ddy_fine", "ddx_coarse", "ddy_coarse", "fwidth",
+                       "Sample", "SampleBias", "SampleCmp", "CalculateLevelOfDetail",
+                       "CalculateLevelOfDetailUnclamped"});
+    if (derives && tokens[at + 1] == "(" &&
+        outline.Find(Declaration::kFunction, tokens[at]) == nullptr)
+      return RefuseFeature(
+          std::string(tokens[at]) + ", which takes derivatives, in a compute shader",
+          tokens.Place(at));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckVariable(const Tokens& tokens, const Outline& outline,
                            const Declaration& variable, const FrontEndOptions& options) {
   const auto refuse = [&](const std::string& feature) {
@@ -125,6 +144,9 @@ bool WorksOnElements(const spirv::Instruction& each) {
 absl::Status CheckOperation(const spirv::Index& index, const spirv::Instruction& each) {
   if (WorksOnElements(each) && index[each.type].op == spv::OpTypeMatrix)
     return RefuseFeature("an intrinsic, such as abs or lerp, on each element of a matrix");
+  if (each.op == spv::OpStore && index.TypeOf(each[1]).op == spv::OpTypeImage &&
+      index.TypeOf(each[1])[6] != index[index.Pointee(each[0])][6])
+    return RefuseFeature("passing an image to a parameter or variable of another vk::image_format");
   const bool is_modf = each.op == spv::OpExtInst && each[1] == GLSLstd450Modf;
   if ((is_modf || each.op == spv::OpStore) &&
       index.TypeOf(each[is_modf ? 3 : 0]).op != spv::OpTypePointer)
@@ -138,6 +160,9 @@ absl::Status CheckGlobal(const spirv::Index& index, const spirv::Instruction& ea
     if ((type.op == spv::OpTypeVector ? index[type[0]] : type).op == spv::OpTypeBool)
       return RefuseFeature("a bool as an input or output: " + index.Name(each.id));
   }
+  if (index.Decoration(each.id, spv::DecorationBuiltIn) == spv::BuiltInFrontFacing &&
+      index[index.Pointee(each.id)].op != spv::OpTypeBool)
+    return RefuseFeature("an SV_IsFrontFace that is no bool");
   if (each.op != spv::OpTypeMatrix) return absl::OkStatus();
   const spirv::Instruction& column = index[each[0]];
   if (each[1] == 1 || column.op != spv::OpTypeVector || column[1] == 1)
@@ -151,12 +176,15 @@ absl::Status CheckGlobal(const spirv::Index& index, const spirv::Instruction& ea
 
 absl::Status CheckSource(const Tokens& tokens, const Outline& outline,
                          const Expressions& expressions, const std::string& entry_point,
-                         const FrontEndOptions& options) {
+                         const Target& target) {
   for (const Declaration& each : outline.all()) {
     if (each.kind == Declaration::kFunction) continue;
     RETURN_IF_ERROR(CheckAttributes(tokens, each.attributes));
+    // glslang leaves out the members of the base.
+    if (each.kind == Declaration::kStruct && tokens.Holds(each.suffix, {":"}))
+      return RefuseFeature("inheritance, in " + each.name, tokens.Place(each.name_at));
     if (each.kind != Declaration::kVariable) continue;
-    RETURN_IF_ERROR(CheckVariable(tokens, outline, each, options));
+    RETURN_IF_ERROR(CheckVariable(tokens, outline, each, target.options));
     RETURN_IF_ERROR(CheckProducts(tokens, expressions, each.body));
   }
   const std::vector<const Declaration*> functions = outline.Reachable({entry_point});
@@ -164,6 +192,11 @@ absl::Status CheckSource(const Tokens& tokens, const Outline& outline,
     RETURN_IF_ERROR(CheckFunction(tokens, outline, *function));
     RETURN_IF_ERROR(CheckProducts(tokens, expressions, function->body));
     RETURN_IF_ERROR(CheckLocalStatics(tokens, expressions, function->body));
+    if (target.stage == FindStage("compute"))
+      RETURN_IF_ERROR(CheckDerivatives(tokens, outline, function->body));
+    if (function->name == entry_point && tokens.Holds(function->suffix, {"uniform"}))
+      return RefuseFeature("a uniform parameter of the entry point",
+                           tokens.Place(function->name_at));
   }
   return CheckSideEffects(tokens, outline, functions);
 }

@@ -2,10 +2,10 @@
 
 #include <absl/status/status.h>
 
+#include "compiler/source/glslang_run.h"
 #include "compiler/source/hlsl/expressions.h"
 #include "compiler/source/hlsl/outline.h"
 #include "compiler/spirv/module.h"
-#include "proto/identity/front_end_options.h"
 
 // What glslang would get wrong, or crash on, and we do not mend. Each fails as `RefuseFeature`.
 
@@ -14,7 +14,7 @@ namespace shadercache::source::hlsl {
 /// Looks only at the functions that `entry_point` may reach.
 absl::Status CheckSource(const Tokens& tokens, const Outline& outline,
                          const Expressions& expressions, const std::string& entry_point,
-                         const FrontEndOptions& options);
+                         const Target& target);
 
 /// For what takes types to see.
 absl::Status CheckModule(const spirv::Module& module);

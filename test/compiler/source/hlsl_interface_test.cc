@@ -106,6 +106,19 @@ TEST_F(HlslInterfaceTest, AnImageHasTheFormatThatItsAttributeGives) {
               HasSubstr("R11fG11fB10f"));
 }
 
+TEST_F(HlslInterfaceTest, OtherwiseItHasTheFormatOfItsElements) {
+  const auto image = [&](const std::string& declaration) {
+    return Disassemble(Pixel(declaration + " image;", "image[uint2(0, 0)].x"));
+  };
+  const auto has_none = AllOf(HasSubstr(" 2 Unknown"), HasSubstr("StorageImageReadWithoutFormat"));
+  EXPECT_THAT(image("[[vk::binding(1)]] globallycoherent RWTexture2D<float3>"), has_none);
+  EXPECT_THAT(image("[[vk::image_format(\"unknown\")]] RWTexture2D<float4>"), has_none);
+  EXPECT_THAT(image("[[vk::image_format(\"rgba8snorm\")]] RWTexture2D<float3>"),
+              HasSubstr("Rgba8Snorm"));
+  EXPECT_THAT(image("RWTexture2D<half2>"), HasSubstr("Rg16f"));
+  EXPECT_THAT(image("RWTexture2D<float4>"), HasSubstr("Rgba32f"));
+}
+
 TEST_F(HlslInterfaceTest, OnlySystemValuesAreBuiltIns) {
   const source::Bundle bundle = Only("vert", R"(
     void main([[vk::location(3)]] float a : A, out float4 place : SV_Position0, out float fog : FOG,
@@ -116,6 +129,16 @@ TEST_F(HlslInterfaceTest, OnlySystemValuesAreBuiltIns) {
               AllOf(HasSubstr("BuiltIn Position"), Not(HasSubstr("hlsl_functionality1"))));
   EXPECT_THAT(Disassemble(Spirv(bundle, {.flags = {SourceFlag::kHlslFunctionality1}})),
               HasSubstr("UserSemantic \"A\""));
+}
+
+TEST_F(HlslInterfaceTest, ATargetGoesByItsLocationOrElseItsNumber) {
+  const auto locations = [&](const std::string& text) {
+    return Decorated(Spirv(Only("frag", text)), spv::DecorationLocation);
+  };
+  EXPECT_THAT(locations("[[vk::location(2)]] float4 main() : SV_Target { return 1; }"),
+              ElementsAre("@entryPointOutput=2"));
+  EXPECT_THAT(locations("struct O { float4 c[2] : SV_Target1; }; void main(out O o) { o = (O)0; }"),
+              UnorderedElementsAre("o.c[0]=1", "o.c[1]=2"));
 }
 
 TEST_F(HlslInterfaceTest, BetweenTheTessellationStagesLocationsGoByTheAlphabet) {

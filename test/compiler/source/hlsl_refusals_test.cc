@@ -67,6 +67,14 @@ TEST_F(HlslRefusalsTest, WhatGlslangWouldMakeInvalidIsNamed) {
   ExpectRefused(Shader("", "static float first = x; return first"), "the static variable first");
 }
 
+TEST_F(HlslRefusalsTest, WhatGlslangWouldLeaveOutIsNamed) {
+  ExpectRefused(Shader("struct A { float a; }; struct B : A { float b; }; B b;", "return b.b"),
+                "inheritance");
+  ExpectRefused(
+      Only("comp", "RWBuffer<float> b; [numthreads(2, 2, 1)] void main() { b[0] = ddx(b[1]); }"),
+      "ddx, which takes derivatives");
+}
+
 TEST_F(HlslRefusalsTest, AConstGlobalMustBeStatic) {
   ExpectRefused(Shader("const float kGain = 2;", "return kGain"), "const but not static");
   EXPECT_THAT(
@@ -82,7 +90,7 @@ TEST_F(HlslRefusalsTest, NewerHlslIsNamedAndAnyOtherErrorPointsToDxc) {
 }
 
 TEST_F(HlslRefusalsTest, TextThatIsCutAnywhereGetsAnAnswer) {
-  const std::string text = R"(namespace n { struct S : B { [[vk::offset(4)]] float2x2 m[2]; } s; }
+  const std::string text = R"(namespace n { struct S { [[vk::offset(4)]] float2x2 m[2]; } s; }
     [[vk::push_constant, vk::location(1)]] struct { int a, b; } p; cbuffer C { float c : packoffset(c1.y); }
     float main(float x : X) : SV_Target { p.a *= (float2x2)1 * s.m[0] % 0xffffffff; return x ? fmod(1, 2) : 'a'; })";
   for (size_t at = 0; at < text.size(); at += 3) {

@@ -115,6 +115,18 @@ TEST_F(HlslValuesTest, LiteralsAndConstantsKeepTheirValues) {
                 {"any(float2(1, 2) == float2(1, 3))", 1}});
 }
 
+TEST_F(HlslValuesTest, AByteAddressBufferComparesAnIntWithItsSign) {
+  ExpectValues({{"asint(raw.Load(0))", -7}}, "raw.Store(0, 5u); raw.InterlockedMin(0, negative);",
+               "RWByteAddressBuffer raw;");
+}
+
+TEST_F(HlslValuesTest, AGatherComparesWithItsThirdArgument) {
+  const std::string spirv = Spirv(Only("frag", R"(Texture2D<float> t; SamplerComparisonState s;
+    float4 main(float2 uv : UV) : SV_Target { return t.GatherCmp(s, uv, 0.25); })"));
+  EXPECT_THAT(Disassemble(spirv),
+              ::testing::AllOf(HasSubstr("%float_0_25 None\n"), Not(HasSubstr("Bias"))));
+}
+
 TEST_F(HlslValuesTest, StaticVariablesStartAsZero) {
   EXPECT_THAT(Disassemble(Spirv(
                   Only("frag", "static float sum; float main() : SV_Target { return sum; }"))),
