@@ -182,13 +182,12 @@ absl::StatusOr<internal::FrontEndOutput> Translate(const Container& container,
   if (container.is_dxil() && !WhyNoDxil().empty()) return absl::UnimplementedError(WhyNoDxil());
   absl::StatusOr<internal::FrontEndOutput> output = MapAndCompile(container, shader, options);
   const std::string wave_size = WaveSizeOf(container);
-  if (wave_size.empty()) return output;
-  if (output.ok()) {
+  if (!output.ok()) return BlameModel(shader, wave_size, output.status());
+  if (!wave_size.empty()) {
     output->add_warnings("SPIR-V cannot hold " + wave_size +
                          ", so require that subgroup size when you create the pipeline");
   }
-  return absl::IsUnimplemented(output.status()) ? BlameWaveSize(wave_size, output.status())
-                                                : output;
+  return output;
 }
 
 }  // namespace shadercache::d3d

@@ -1,6 +1,7 @@
 #include "compiler/d3d/wave_size.h"
 
-#include <absl/strings/match.h>
+#include <utility>
+
 #include <absl/strings/str_cat.h>
 
 #include "compiler/d3d/bytes.h"
@@ -19,15 +20,17 @@ std::string WaveSizeOf(const Container& container) {
   return absl::StrCat("[WaveSize(", least, most > least ? absl::StrCat(", ", most) : "", ")]");
 }
 
-absl::Status BlameWaveSize(const std::string& attribute, const absl::Status& failure) {
-  // The tags of one size and of a range.
-  if (!absl::StrContains(failure.message(), "properties tag 0xb ") &&
-      !absl::StrContains(failure.message(), "properties tag 0x17 "))
+absl::Status BlameModel(const v1::D3dShader& shader, const std::string& wave_size,
+                        const absl::Status& failure) {
+  if (!absl::IsUnimplemented(failure) ||
+      std::pair(shader.model_major(), shader.model_minor()) < std::pair(6U, 6U))
     return failure;
   return absl::UnimplementedError(absl::StrCat(
-      "the shader has ", attribute,
-      ", of shader model 6.6, which this vkd3d lacks. Compile it without that attribute or with "
-      "dxc -spirv, and require the subgroup size in the pipeline; or build a later vkd3d with "
+      "it is for shader model ", shader.model_major(), ".", shader.model_minor(),
+      wave_size.empty() ? "" : " with ", wave_size, ", which needs a vkd3d later than 1.14 (",
+      failure.message(), "). Compile it for shader model 6.5",
+      wave_size.empty() ? "" : " without that attribute",
+      ", or with dxc -spirv; or build a current vkd3d with "
       "VKD3D_SOURCE=TREE deploy/build_vkd3d.sh .tools/vkd3d, and restart the daemon"));
 }
 

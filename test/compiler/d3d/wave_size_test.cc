@@ -19,14 +19,20 @@ TEST(WaveSizeTest, IsReadFromThePipelineValidationPart) {
   EXPECT_EQ(d3d::WaveSizeOf({.parts = {{"PSV0", "short"}}}), "");
 }
 
-TEST(WaveSizeTest, IsBlamedOnlyForItsOwnTag) {
-  const auto blame = [](const std::string& tag) {
-    return d3d::BlameWaveSize("[WaveSize(32)]", absl::UnimplementedError("Shader properties tag " +
-                                                                         tag + " is unhandled."));
+TEST(WaveSizeTest, AFailureFromModelSixSixOnGetsItsCauseAndRemedy) {
+  const auto blame = [](uint32_t minor, const std::string& wave_size) {
+    v1::D3dShader shader;
+    shader.set_model_major(6);
+    shader.set_model_minor(minor);
+    return std::string(
+        d3d::BlameModel(shader, wave_size, absl::UnimplementedError("E8012")).message());
   };
-  EXPECT_THAT(std::string(blame("0xb").message()),
-              ::testing::AllOf(HasSubstr("[WaveSize(32)]"), HasSubstr("VKD3D_SOURCE")));
-  EXPECT_EQ(blame("0xc").message(), "Shader properties tag 0xc is unhandled.");
+  EXPECT_THAT(blame(6, "[WaveSize(32)]"),
+              ::testing::AllOf(HasSubstr("shader model 6.6 with [WaveSize(32)]"),
+                               HasSubstr("E8012"), HasSubstr("VKD3D_SOURCE")));
+  EXPECT_THAT(blame(7, ""),
+              ::testing::AllOf(HasSubstr("shader model 6.7,"), Not(HasSubstr("attribute"))));
+  EXPECT_EQ(blame(5, ""), "E8012");
 }
 
 }  // namespace
