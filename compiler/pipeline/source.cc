@@ -42,8 +42,7 @@ std::vector<std::string> SharedBindings(const spirv::Module& module, const char*
     messages.push_back(ValidUtf8(absl::StrCat(
         source::kMainName, ": ", severity, ": ", name(owner), " and ", name(id), " share binding ",
         Name(point),
-        "; shift registers apart with -fhlsl-iomap, -ftexture-binding-base and its kin, and place "
-        "what has none with -fauto-bind-uniforms")));
+        "; shift registers apart with -fhlsl-iomap, -ftexture-binding-base and its kin")));
   }
   return messages;
 }

@@ -35,9 +35,11 @@ std::map<std::string, Descriptor> DescriptorsOf(const spirv::Module& module) {
 
 class BindingAssigner {
  public:
-  BindingAssigner(const Tokens& tokens, const Outline& outline, const spirv::Module& module)
+  BindingAssigner(const Tokens& tokens, const Outline& outline, bool are_placed,
+                  const spirv::Module& module)
       : tokens_(tokens),
         outline_(outline),
+        are_placed_(are_placed),
         are_globals_bound_(tokens.Holds({0, tokens.size()}, {"global_cbuffer_binding"})),
         descriptors_(DescriptorsOf(module)) {}
 
@@ -102,8 +104,9 @@ class BindingAssigner {
     const std::string place = tokens_.Place(buffer.name_at);
     if (tokens_[buffer.suffix.begin] == "[")
       return RefuseFeature("the counters of the array of buffers " + name, place);
-    descriptors_[counter].set = descriptors_[name].set;
-    if (const std::optional<Range> given = outline_.Attribute(buffer, "vk::counter_binding")) {
+    const std::optional<Range> given = outline_.Attribute(buffer, "vk::counter_binding");
+    if (given || !are_placed_) descriptors_[counter].set = descriptors_[name].set;
+    if (given) {
       const std::optional<uint32_t> binding = tokens_.Number(*given);
       if (!binding) return RefuseFeature("a vk::counter_binding that is no plain number", place);
       descriptors_[counter].binding = *binding;
@@ -116,6 +119,7 @@ class BindingAssigner {
 
   const Tokens& tokens_;
   const Outline& outline_;
+  const bool are_placed_;
   const bool are_globals_bound_;
   std::map<std::string, Descriptor> descriptors_;
   // The counters that have a binding of their own.
@@ -129,7 +133,7 @@ class BindingAssigner {
 
 absl::Status AssignBindings(const Tokens& tokens, const Outline& outline, bool are_placed,
                             spirv::Module& module) {
-  BindingAssigner assigner(tokens, outline, module);
+  BindingAssigner assigner(tokens, outline, are_placed, module);
   for (const Declaration& each : outline.all()) RETURN_IF_ERROR(assigner.Note(each));
   if (!are_placed) assigner.PlaceTheRest();
   assigner.Apply(module);

@@ -150,11 +150,15 @@ bool Outline::IsExternal(const Declaration& declaration) const {
          !Attribute(declaration, "vk::constant_id");
 }
 
-bool Outline::IsVisible(std::string_view name, const Declaration& function) const {
+bool Outline::IsWritable(std::string_view name, const Declaration& function) const {
   const auto [first, end] = by_name_.equal_range(name);
   return std::any_of(first, end, [&](const auto& each) {
     const Declaration& found = all_[each.second];
-    return found.kind == Declaration::kVariable && (!found.parent || function.parent);
+    if (found.kind != Declaration::kVariable) return false;
+    if (found.parent) return function.parent || found.type.starts_with("RW");
+    if (IsExternal(found))
+      return found.type.starts_with("RW") || resource_holders_.contains(found.type);
+    return !tokens_.Holds(found.specifiers, {"const"});
   });
 }
 

@@ -52,8 +52,8 @@ class Outline {
   std::optional<Range> Attribute(const Declaration& declaration, std::string_view name) const;
   /// Whether it is a variable outside any structure or buffer that the application must supply.
   bool IsExternal(const Declaration& declaration) const;
-  /// Whether a function can see a variable of that name: a global, or a member of its structure.
-  bool IsVisible(std::string_view name, const Declaration& function) const;
+  /// Whether a function could change a global of that name, or a member of its own structure.
+  bool IsWritable(std::string_view name, const Declaration& function) const;
   /// Whether a type is a texture, sampler or buffer, or a structure that holds one.
   bool HoldsResource(const std::string& type) const;
   /// The functions that those of the given names may call, going by names alone, and themselves.

@@ -73,7 +73,7 @@ void RewriteSemantics(Tokens& tokens, Range range) {
   for (size_t at = range.begin; at < range.end; ++at) {
     if (tokens[at - 1] != ":") continue;
     std::string name = absl::AsciiStrToUpper(std::string(tokens[at]));
-    if (name == "PSIZE" || name == "FOG" || name == "DEPTH" || name == "VFACE" || name == "VPOS") {
+    if (name == "PSIZE" || name == "FOG" || name == "VFACE" || name == "VPOS") {
       tokens.Replace(at, name + "0");
     } else if (name.starts_with("SV_") && name.ends_with('0') &&
                !absl::ascii_isdigit(name[name.size() - 2]) && name != "SV_TARGET0") {

@@ -49,7 +49,7 @@ class SideEffects {
   }
 
   bool OutlivesCall(std::string_view name, const Declaration& function) const {
-    return name == "this" || outline_.IsVisible(name, function);
+    return name == "this" || outline_.IsWritable(name, function);
   }
 
   bool IsImpure(const Declaration& function) const {

@@ -38,7 +38,7 @@ TEST_F(HlslRefusalsTest, AnAttributeOrSemanticIsNeverIgnored) {
 }
 
 TEST_F(HlslRefusalsTest, ASideEffectThatShouldBeSkippedIsRefused) {
-  const std::string globals = R"(static int calls;
+  const std::string globals = R"(static int calls; Texture2D b;
     bool Count() { return ++calls; } bool Outer() { return Count(); }
     bool Pure(float a) { float b = a; b += 1; return b; })";
   ExpectRefused(Shader(globals, "return x > 0 && Outer()"), "short-circuiting &&");
