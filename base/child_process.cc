@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 #include <ctime>
+#include <deque>
 #include <fstream>
 #include <optional>
 #include <thread>
@@ -52,7 +53,8 @@ bool IsRunnable(pid_t pid) {
 }
 
 // Runs between vfork and exec, so it makes system calls only.
-[[noreturn]] void BecomeChild(char* const* argv, int socket, int output, volatile int& failure) {
+[[noreturn]] void BecomeChild(char* const* argv, char* const* envp, int socket, int output,
+                              volatile int& failure) {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Bad shaders crash children as a matter of course; their cores would fill the disk.
@@ -66,15 +68,16 @@ bool IsRunnable(pid_t pid) {
   dup2(socket, Channel::kChildFd);
   fcntl(Channel::kChildFd, F_SETFD, 0);
   closefrom(Channel::kChildFd + 1);
-  execv(argv[0], argv);
+  execve(argv[0], argv, envp);
   failure = errno;
   _exit(127);
 }
 
 // posix_spawn cannot tie a child's life to its parent's, and fork would copy a driver's mappings.
-[[gnu::noinline]] pid_t Spawn(char* const* argv, int socket, int output, volatile int& failure) {
+[[gnu::noinline]] pid_t Spawn(char* const* argv, char* const* envp, int socket, int output,
+                              volatile int& failure) {
   const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions)
-  if (pid == 0) BecomeChild(argv, socket, output, failure);
+  if (pid == 0) BecomeChild(argv, envp, socket, output, failure);
   if (pid < 0) failure = errno;
   return pid;
 }
@@ -82,7 +85,8 @@ bool IsRunnable(pid_t pid) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(
-    const std::vector<std::string>& command, int output) {
+    const std::vector<std::string>& command, int output,
+    const std::map<std::string, std::string>& variables) {
   const auto cannot_start = [&](int error) {
     return absl::UnavailableError(
         absl::StrCat("could not be started: ", command[0], ": ", std::strerror(error)));
@@ -97,9 +101,17 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(
   argv.reserve(command.size() + 1);
   for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
   argv.push_back(nullptr);
+  std::deque<std::string> assignments;
+  std::vector<char*> envp;
+  for (const auto& [name, value] : variables)
+    envp.push_back(assignments.emplace_back(absl::StrCat(name, "=", value)).data());
+  for (char** each = environ; *each != nullptr; ++each) {
+    if (!variables.contains(std::string(*each, std::strcspn(*each, "=")))) envp.push_back(*each);
+  }
+  envp.push_back(nullptr);
 
   volatile int failure = 0;
-  const pid_t pid = Spawn(argv.data(), theirs.get(), output, failure);
+  const pid_t pid = Spawn(argv.data(), envp.data(), theirs.get(), output, failure);
   std::unique_ptr<ChildProcess> child(new ChildProcess(pid, std::move(ours)));
   if (failure != 0) return cannot_start(failure);
   return child;

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -44,9 +45,11 @@ struct ProcessLimits {
 class ChildProcess {
  public:
   /// Starts `command[0]`, a path, with its channel on `Channel::kChildFd`. All that it prints goes
-  /// to `output`. Returns Unavailable if it cannot be started.
+  /// to `output`, and `variables` change its environment. Returns Unavailable if it cannot be
+  /// started.
   static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(
-      const std::vector<std::string>& command, int output = STDERR_FILENO);
+      const std::vector<std::string>& command, int output = STDERR_FILENO,
+      const std::map<std::string, std::string>& variables = {});
   ~ChildProcess();
 
   absl::Status Send(const google::protobuf::MessageLite& message, const ProcessLimits& limits);

@@ -11,7 +11,7 @@ shadercache_compile_alone(net/system_windows.cc)
 
 shadercache_library(shadercache_rpc
   SOURCES rpc/batch_exchange.cc rpc/cache_calls.cc rpc/channel_set.cc rpc/connection.cc
-          rpc/driver_cache_exchange.cc rpc/retry.cc rpc/rpc.cc rpc/server_list.cc
+          rpc/driver_cache_exchange.cc rpc/pipeline_calls.cc rpc/retry.cc rpc/rpc.cc rpc/server_list.cc
   PUBLIC shadercache_net shadercache_pack_reader absl::function_ref)
 
 shadercache_library(shadercache_source
@@ -33,6 +33,10 @@ shadercache_library(shadercache_cli_files
           cli/folder_walk.cc cli/input.cc cli/output_set.cc cli/text.cc cli/work_list.cc
   PUBLIC shadercache_engine)
 
+shadercache_library(shadercache_pipeline_import
+  SOURCES cli/prewarm/capture_entry.cc cli/prewarm/pipeline_import.cc
+  PUBLIC shadercache_rpc shadercache_vulkan)
+
 shadercache_library(shadercache_manifest
   SOURCES cli/glslc_flags.cc cli/key_options.cc cli/prewarm/manifest.cc
   PUBLIC shadercache_headers shadercache_messages shadercache_source CLI11::CLI11)
@@ -42,12 +46,12 @@ add_executable(shadercache
   cli/common_options.cc cli/compile_command.cc cli/compile_files.cc cli/compile_reporter.cc
   cli/explain_command.cc cli/farm_options.cc cli/local_daemon_${os}.cc cli/main.cc
   cli/outage_note.cc cli/overwrite_check.cc cli/pack_check_command.cc cli/pack_command.cc
-  cli/prewarm/job_feed.cc cli/prewarm/job_report.cc cli/prewarm/shader_stream.cc
+  cli/pipelines_command.cc cli/prewarm/job_feed.cc cli/prewarm/job_report.cc cli/prewarm/shader_stream.cc
   cli/prewarm_command.cc cli/profile.cc cli/reverify_command.cc cli/selftest_command.cc
   cli/standard_streams_${os}.cc cli/stats_command.cc cli/upkeep_commands.cc cli/verify_command.cc)
 target_link_libraries(shadercache PRIVATE
   shadercache_admin_client shadercache_cli_files shadercache_fossilize shadercache_manifest
-  shadercache_pack_writer)
+  shadercache_pack_writer shadercache_pipeline_import)
 
 if(WIN32)
   enable_language(RC)

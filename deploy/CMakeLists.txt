@@ -1,7 +1,8 @@
 # What is installed, and the relocatable archive: `cpack --config build/CPackConfig.cmake`. The .deb
 # leaves out the component "bundled".
 
-set(programs shadercached shadercache-worker shadercache-optimiser shadercache-front-end)
+set(programs shadercached shadercache-worker shadercache-optimiser shadercache-front-end
+  shadercache-pipeline-builder)
 set(client_libraries)
 set(static_requires)
 set(static_links "stdc++ m")

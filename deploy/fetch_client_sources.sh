@@ -29,4 +29,10 @@ unpack protobuf protobuf
 unpack zlib zlib
 unpack libzstd zstd
 unpack "$boringssl" boringssl
+
+# Games use structures that are newer than Debian 12's headers.
+download_debian_packages libvulkan-dev trixie
+dpkg -x libvulkan-dev_*.deb vulkan
+rm -rf "$folder/vulkan"
+mv vulkan/usr "$folder/vulkan"
 cp "$script" "$folder/made-by"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian 12 or 13 and builds into build/. Safe to run again.
-#   deploy/setup.sh [--with-tests|cluster|packaging|lint|windows|32-bit|sanitizers]...
+#   deploy/setup.sh [--with-tests|cluster|packaging|lint|radv|windows|32-bit|sanitizers]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -11,7 +11,7 @@ packages=(
   libjs-chart.js libnghttp2-dev libprotobuf-dev libpugixml-dev librocksdb-dev libseccomp-dev libspdlog-dev
   libssl-dev libtomlplusplus-dev libvkd3d-dev libvulkan-dev libvulkan-volk-dev libxxhash-dev libzstd-dev
   mesa-vulkan-drivers nlohmann-json3-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
-  spirv-headers spirv-tools zlib1g-dev
+  python3 spirv-headers spirv-tools zlib1g-dev
   bison flex mingw-w64-tools xz-utils # These four build the newer vkd3d.
 )
 # The build needs none of these, so they are installed while it runs.
@@ -23,6 +23,7 @@ with_tests=false
 with_lint=false
 with_windows=false
 with_32_bit=false
+with_radv=false
 for argument in "$@"; do
   case $argument in
     --with-tests)
@@ -30,11 +31,12 @@ for argument in "$@"; do
       later_packages+=(
         jq python3-grpcio python3-protobuf redis-server vulkan-tools vulkan-validationlayers xvfb
         chromium chromium-driver curl dpkg-dev fonts-dejavu-core help2man lintian openssl python3-selenium
-        hyperfine iproute2 patchelf systemd unzip wine wine64 zsh
+        hyperfine iproute2 patchelf procps systemd unzip wine wine64 zsh
       )
       with_tests=true
       targets=(all)
       with_cluster=true
+      with_radv=true
       with_windows=true
       with_32_bit=true
       configure+=(-DSHADERCACHE_TESTS=ON)
@@ -51,6 +53,9 @@ for argument in "$@"; do
       with_lint=true
       configure+=(-DSHADERCACHE_WERROR=ON)
       ;;
+    --with-radv)
+      with_radv=true
+      ;;
     --with-windows)
       with_windows=true
       ;;
@@ -61,7 +66,7 @@ for argument in "$@"; do
       packages+=(clang-19 libclang-rt-19-dev llvm-19)
       ;;
     *)
-      echo "usage: $0 [--with-tests|cluster|packaging|lint|windows|32-bit|sanitizers]..." >&2
+      echo "usage: $0 [--with-tests|cluster|packaging|lint|radv|windows|32-bit|sanitizers]..." >&2
       exit 2
       ;;
   esac
@@ -168,6 +173,7 @@ install_the_rest() {
   install_packages "${later_packages[@]}"
   unpack_prometheus
   [[ $with_tests == false ]] || test/support/fetch_vulkan_loaders.sh .tools >build/vulkan-loaders.log 2>&1
+  [[ $with_radv == false ]] || deploy/fetch_radv.sh .tools/radv >build/radv.log 2>&1
 }
 
 mkdir -p build

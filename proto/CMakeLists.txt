@@ -42,8 +42,8 @@ function(generated_library name kind)
 endfunction()
 
 set(contract
-  v1/activity v1/admin v1/cache v1/d3d v1/driver_caches v1/farm v1/miss v1/options v1/reflection
-  v1/report v1/shader v1/upkeep)
+  v1/activity v1/admin v1/cache v1/d3d v1/driver_caches v1/farm v1/miss v1/options v1/pipelines
+  v1/reflection v1/report v1/shader v1/upkeep)
 if(SHADERCACHE_CLIENT_ONLY)
   set(json ${SHADERCACHE_HOST_BUILD}/generated/shadercache/v1/json)
 else()
@@ -51,8 +51,11 @@ else()
 endif()
 set_source_files_properties(${json}.cc PROPERTIES COMPILE_OPTIONS -Os)
 shadercache_library(shadercache_messages
-  SOURCES conversions.cc driver_cache_checks.cc json.cc json_values.cc valid_utf8.cc ${json}.cc
+  SOURCES conversions.cc driver_cache_checks.cc json.cc json_values.cc
+          pipeline_descriptions.cc valid_utf8.cc ${json}.cc
   PUBLIC shadercache_identity shadercache_generated_messages nlohmann_json::nlohmann_json)
+
+add_subdirectory(vulkan)
 
 if(SHADERCACHE_CLIENT_ONLY)
   generated_library(shadercache_generated_messages cpp ${contract})
@@ -67,7 +70,8 @@ if(SHADERCACHE_CLIENT_ONLY)
 endif()
 
 generated_library(shadercache_generated_messages cpp ${contract}
-  internal/entry internal/farm internal/fleet internal/front_end internal/optimiser internal/worker)
+  internal/entry internal/farm internal/fleet internal/front_end internal/optimiser
+  internal/pipelines internal/worker)
 target_link_libraries(shadercache_generated_messages PUBLIC protobuf::libprotobuf)
 # protoc gives two tables the same names in every file, so a batch renames them. Other versions of
 # protoc may repeat other names.
@@ -84,7 +88,8 @@ else()
   set_target_properties(shadercache_generated_messages PROPERTIES UNITY_BUILD OFF)
 endif()
 
-generated_library(shadercache_services grpc v1/admin v1/cache v1/driver_caches v1/farm v1/upkeep)
+generated_library(shadercache_services grpc
+  v1/admin v1/cache v1/driver_caches v1/farm v1/pipelines v1/upkeep)
 target_link_libraries(shadercache_services PUBLIC shadercache_generated_messages gRPC::grpc++)
 
 target_sources(shadercache_messages PRIVATE entry_checks.cc read_options.cc)

@@ -14,6 +14,7 @@
 #include "shadercache/v1/admin.pb.h"
 #include "shadercache/v1/driver_caches.pb.h"
 #include "shadercache/v1/farm.pb.h"
+#include "shadercache/v1/pipelines.pb.h"
 #include "shadercache/v1/upkeep.pb.h"
 
 namespace shadercache {
@@ -102,8 +103,9 @@ struct Generator {
 bool Generate(const char* header_path, const char* source_path) {
   Generator code;
   // These import all the others.
-  for (const Descriptor* type : {v1::Stats::descriptor(), v1::DriverCacheName::descriptor(),
-                                 v1::Job::descriptor(), v1::Pin::descriptor()})
+  for (const Descriptor* type :
+       {v1::Stats::descriptor(), v1::DriverCacheName::descriptor(), v1::Job::descriptor(),
+        v1::Pin::descriptor(), v1::PipelineProgress::descriptor()})
     code.Add(*type->file());
   std::ofstream header(header_path);
   header << "#pragma once\n#include <nlohmann/json.hpp>\nnamespace shadercache {\nnamespace v1 {\n"

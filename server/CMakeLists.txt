@@ -22,7 +22,7 @@ shadercache_library(shadercache_server
 
 add_executable(shadercached main.cc)
 target_link_libraries(shadercached PRIVATE shadercache_allocator shadercache_server)
-add_dependencies(shadercached shadercache-worker)
+add_dependencies(shadercached shadercache-pipeline-builder shadercache-worker)
 
 # The web page lies beside the programs, in the build as where they are installed.
 find_file(CHART_JS chart.min.js PATH_SUFFIXES ../share/javascript/chart.js REQUIRED)

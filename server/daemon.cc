@@ -57,6 +57,16 @@ Core::Remote RemoteOf(const FleetSettings& settings) {
   return remote;
 }
 
+PipelineFarm::Options PipelinesOf(const Config& config, const std::vector<std::string>& hidden) {
+  std::vector<Target> targets = config.targets;
+  if (config.device != "none") targets.insert(targets.begin(), {Target::kOwnDevice});
+  return {std::move(targets),
+          config.workers,
+          BuilderProcesses(hidden, {.cpu = Millis(config.verify_time_limit),
+                                    .memory_bytes = config.memory_limit}),
+          {.lifetime = std::chrono::seconds(static_cast<int64_t>(config.pipeline_lifetime))}};
+}
+
 absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
   const std::vector<std::string> hidden = PathsToHide(config);
   ForgetSecretVariables();
@@ -85,7 +95,8 @@ absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
   return std::make_unique<Core>(
       std::move(tools), std::move(cache), std::move(authenticator),
       Core::Options{scheduling, config.max_size, config.max_driver_cache, config.max_projects,
-                    config.fleet ? RemoteOf(*config.fleet) : Core::Remote()});
+                    config.fleet ? RemoteOf(*config.fleet) : Core::Remote(),
+                    PipelinesOf(config, hidden)});
 }
 
 void AwaitEnd(const sigset_t& signals, Core& core, double idle_timeout) {

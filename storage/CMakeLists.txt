@@ -10,7 +10,7 @@ target_compile_options(shadercache_pack_reader PRIVATE
 target_link_libraries(shadercache_pack_reader PRIVATE PkgConfig::zstd ZLIB::ZLIB)
 
 shadercache_library(shadercache_local_cache
-  SOURCES local/cache.cc local/segment.cc local/shared_cap.cc
+  SOURCES local/cache.cc local/files.cc local/segment.cc local/shared_cap.cc
   PUBLIC shadercache_identity shadercache_pack_reader)
 
 shadercache_library(shadercache_pack_writer
@@ -22,6 +22,11 @@ shadercache_library(shadercache_fossilize
   SOURCES fossilize.cc
   PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
+shadercache_library(shadercache_fossilize_writer
+  SOURCES fossilize_writer.cc
+  PUBLIC shadercache_pack_reader
+  PRIVATE ZLIB::ZLIB)
+
 shadercache_compile_alone(local/segment.cc pack/transcode.cc)
 set_target_properties(shadercache_pack_writer shadercache_fossilize PROPERTIES EXCLUDE_FROM_ALL ON)
 
@@ -32,7 +37,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 
 pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
 file(GLOB store_sources CONFIGURE_DEPENDS *.cc)
-list(FILTER store_sources EXCLUDE REGEX "/(fossilize|platform_.*)[.]cc$")
+list(FILTER store_sources EXCLUDE REGEX "/(fossilize.*|platform_.*)[.]cc$")
 shadercache_library(shadercache_storage
   SOURCES ${store_sources}
   PUBLIC shadercache_identity

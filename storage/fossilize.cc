@@ -20,10 +20,6 @@
 namespace shadercache::fossilize {
 namespace {
 
-constexpr std::string_view kModuleTag = "000000000000000000000004";
-constexpr size_t kFileHeaderBytes = 16;
-constexpr uint32_t kRaw = 1;
-constexpr uint32_t kDeflate = 2;
 // A word takes five bytes at most, or in base64 a little more.
 constexpr size_t kMaxPayloadBytes = kMaxBlobBytes / 2 * 3;
 // A module's description has only a few brackets and commas, so more are not worth parsing.
@@ -31,19 +27,8 @@ constexpr ptrdiff_t kMaxJsonBrackets = 64;
 // Deflate cannot compress by more than this factor.
 constexpr uint64_t kMaxDeflateRatio = 1032;
 // Every known tag is a small number, so this starts every entry.
-constexpr std::string_view kTagPrefix = kModuleTag.substr(0, 22);
+constexpr std::string_view kTagPrefix = "0000000000000000000000";
 constexpr size_t kReadBytes = 64 << 10;
-
-// The checksum covers only the payload, so any of these fields may be damaged unnoticed.
-struct EntryHeader {
-  std::array<char, 24> tag;
-  std::array<char, 16> hash;
-  uint32_t stored_size;
-  uint32_t format;
-  // 0 if the payload has no checksum.
-  uint32_t crc;
-  uint32_t unpacked_size;
-};
 
 struct Module {
   uint64_t hash;
@@ -106,7 +91,17 @@ bool HasKnownFormat(const EntryHeader& header) {
   return header.format == kRaw || header.format == kDeflate;
 }
 
-bool HasModuleTag(const EntryHeader& header) { return std::ranges::equal(header.tag, kModuleTag); }
+uint32_t TagOf(const EntryHeader& header) {
+  uint32_t tag = 0;
+  return absl::SimpleHexAtoi({header.tag.data(), header.tag.size()}, &tag) ? tag : kNoteTag - 1;
+}
+
+bool HasModuleTag(const EntryHeader& header) { return TagOf(header) == kModuleTag; }
+
+// A whitelist's entries are empty, and a last-use file's hold a time.
+bool IsNote(std::string_view payload) {
+  return payload.empty() || payload.size() == sizeof(uint64_t);
+}
 
 // Moves on by at least one byte, to the next entry header. Returns false if the archive has none.
 bool SkipToNextEntry(LookaheadReader& reader) {
@@ -224,7 +219,8 @@ absl::Status CheckFileHeader(std::string_view header) {
 
 class ModuleReader {
  public:
-  ModuleReader(std::istream& archive, const Visit& visit) : reader_(archive), visit_(visit) {}
+  ModuleReader(std::istream& archive, const Visit& visit, const VisitOther& visit_other)
+      : reader_(archive), visit_(visit), visit_other_(visit_other) {}
 
   absl::Status Run() {
     RETURN_IF_ERROR(CheckFileHeader(reader_.Peek(kFileHeaderBytes)));
@@ -241,6 +237,10 @@ class ModuleReader {
  private:
   static std::string NameOfOffset(uint64_t offset) { return absl::StrCat("byte-", offset); }
 
+  absl::Status GiveOther(uint32_t tag, const absl::StatusOr<std::string_view>& payload) const {
+    return visit_other_ ? visit_other_(tag, payload) : absl::OkStatus();
+  }
+
   absl::Status SkipDamagedHeader() {
     const uint64_t start = reader_.offset();
     SkipToNextEntry(reader_);
@@ -253,7 +253,9 @@ class ModuleReader {
     const absl::StatusOr<std::string> payload = PeekPayload(reader_, header);
     if (!payload.ok()) return SkipDamagedEntry(header, payload.status());
     reader_.Skip(sizeof(header) + header.stored_size);
-    if (!HasModuleTag(header) && !LooksLikeModule(*payload)) return absl::OkStatus();
+    if (IsNote(*payload)) return GiveOther(kNoteTag, std::string_view());
+    if (!HasModuleTag(header) && !LooksLikeModule(*payload))
+      return GiveOther(TagOf(header), std::string_view(*payload));
     absl::StatusOr<Module> module = DecodeModule(*payload);
     if (!module.ok()) return visit_({header.hash.begin(), header.hash.end()}, module.status());
     // Of duplicates the first counts. The hash is the payload's, which the checksum covers.
@@ -268,20 +270,22 @@ class ModuleReader {
     if (is_last && absl::IsOutOfRange(damage)) return absl::OkStatus();
     const absl::Status error = absl::InvalidArgumentError(damage.message());
     if (HasModuleTag(header)) return visit_({header.hash.begin(), header.hash.end()}, error);
-    // Damage that stays within a pipeline, or another entry that is not read, costs no module.
+    RETURN_IF_ERROR(GiveOther(TagOf(header), error));
+    // Damage that stays within another entry costs no module.
     if (reader_.offset() == start + sizeof(header) + header.stored_size) return absl::OkStatus();
     return visit_(NameOfOffset(start), error);
   }
 
   LookaheadReader reader_;
   const Visit& visit_;
+  const VisitOther& visit_other_;
   absl::flat_hash_set<uint64_t> seen_;
 };
 
 }  // namespace
 
-absl::Status ReadModules(std::istream& archive, const Visit& visit) {
-  RETURN_IF_ERROR(ModuleReader(archive, visit).Run());
+absl::Status ReadModules(std::istream& archive, const Visit& visit, const VisitOther& visit_other) {
+  RETURN_IF_ERROR(ModuleReader(archive, visit, visit_other).Run());
   return archive.bad() ? absl::UnavailableError("it cannot be read to its end") : absl::OkStatus();
 }
 

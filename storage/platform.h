@@ -64,9 +64,18 @@ struct FileCloser {
 };
 using File = std::unique_ptr<std::FILE, FileCloser>;
 
+/// Takes null too.
+inline File Unbuffered(std::FILE* file) {
+  if (file != nullptr) std::setvbuf(file, nullptr, _IONBF, 0);
+  return File(file);
+}
+
 /// Binary and unbuffered, and no child process inherits it. Null on failure, with `errno` set.
 /// Streams would add the locales of the C++ runtime, a sixth of the library's size.
 File OpenFile(const std::filesystem::path& path, bool writes);
+
+/// Likewise. Each write goes to the end, wherever other processes have moved that.
+File OpenFileToAppend(const std::filesystem::path& path);
 
 inline std::error_code WriteFile(const std::filesystem::path& path, std::string_view bytes) {
   File file = OpenFile(path, /*writes=*/true);

@@ -57,10 +57,10 @@ FileLock::~FileLock() {
 fs::path CacheDirectory() { return UserCacheDirectory(); }
 
 File OpenFile(const fs::path& path, bool writes) {
-  File file(std::fopen(path.c_str(), writes ? "wbe" : "rbe"));
-  if (file) std::setvbuf(file.get(), nullptr, _IONBF, 0);
-  return file;
+  return Unbuffered(std::fopen(path.c_str(), writes ? "wbe" : "rbe"));
 }
+
+File OpenFileToAppend(const fs::path& path) { return Unbuffered(std::fopen(path.c_str(), "abe")); }
 
 bool Extend(const fs::path& path, uint64_t bytes) { return truncate(path.c_str(), bytes) == 0; }
 

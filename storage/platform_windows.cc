@@ -66,10 +66,10 @@ fs::path CacheDirectory() {
 }
 
 File OpenFile(const fs::path& path, bool writes) {
-  File file(_wfopen(path.c_str(), writes ? L"wbN" : L"rbN"));
-  if (file) std::setvbuf(file.get(), nullptr, _IONBF, 0);
-  return file;
+  return Unbuffered(_wfopen(path.c_str(), writes ? L"wbN" : L"rbN"));
 }
+
+File OpenFileToAppend(const fs::path& path) { return Unbuffered(_wfopen(path.c_str(), L"abN")); }
 
 bool Extend(const fs::path& path, uint64_t bytes) {
   const UniqueHandle file = OpenShared(path.c_str(), GENERIC_WRITE);

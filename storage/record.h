@@ -10,7 +10,14 @@
 namespace shadercache {
 
 /// The store counts each kind apart, and treats them all alike. These numbers are stored.
-enum class RecordKind : uint8_t { kShader = 0, kRefusal = 1, kUpload = 2, kDriverCache = 3 };
+enum class RecordKind : uint8_t {
+  kShader = 0,
+  kRefusal = 1,
+  kUpload = 2,
+  kDriverCache = 3,
+  kPipeline = 4,
+  kCachePart = 5
+};
 inline constexpr size_t kMaxRecordKinds = 16;
 
 /// What is kept under a key.

@@ -77,6 +77,8 @@ endif()
 add_executable(layer-probe client/layer_probe.cc)
 target_link_libraries(layer-probe PRIVATE shadercache_test_device)
 
+add_subdirectory(game)
+
 add_library(fickle_loader MODULE support/fickle_loader.cc)
 target_link_libraries(fickle_loader PRIVATE shadercache_defaults Vulkan::Headers ${CMAKE_DL_LIBS})
 find_library(VULKAN_LOADER NAMES vulkan REQUIRED)
@@ -97,7 +99,7 @@ function(shadercache_tests name)
     ${ARG_LINK} shadercache_test_files rapidcheck GTest::gmock GTest::gtest_main)
 endfunction()
 
-# A file whose name ends in _test.cc joins one of four programs, by its path.
+# A file whose name ends in _test.cc joins one of five programs, by its path.
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cc)
 list(FILTER tests EXCLUDE REGEX "^windows/")
 macro(take_tests variable pattern)
@@ -108,6 +110,7 @@ endmacro()
 take_tests(heavy_storage_tests "^storage/(bucket|pack)_test")
 take_tests(file_format_tests "^storage/(fossilize|local|pack)")
 take_tests(storage_tests "^storage/")
+take_tests(recording_tests "^client/recording")
 take_tests(server_tests "^server/")
 
 # These start none of the project's programs.
@@ -128,7 +131,13 @@ shadercache_tests(file-format-tests
   LINK shadercache_fossilize shadercache_local_cache shadercache_pack_writer
        shadercache_test_archives shadercache_test_processes ZLIB::ZLIB)
 add_test(NAME file-format-tests COMMAND file-format-tests)
-set_tests_properties(server-tests storage-tests file-format-tests PROPERTIES TIMEOUT 1800)
+
+# These have the newer Vulkan headers.
+shadercache_tests(recording-tests
+  SOURCES ${recording_tests}
+  LINK shadercache_native shadercache_pipeline_import shadercache_recording)
+add_test(NAME recording-tests COMMAND recording-tests)
+set_tests_properties(server-tests storage-tests file-format-tests recording-tests PROPERTIES TIMEOUT 1800)
 
 shadercache_tests(shadercache-tests
   SOURCES ${tests} ${heavy_storage_tests}
@@ -150,7 +159,7 @@ set_tests_properties(PackageTest PROPERTIES TIMEOUT 1800)
 
 # Debian's Selenium is for Debian's Python.
 foreach(suite compatibility/promises end_to_end/web_page deploy/debian deploy/prometheus
-              server/layers client/layer32 windows/library windows/package)
+              end_to_end/pipelines server/layers client/layer32 windows/library windows/package)
   add_test(NAME ${suite} COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${suite}_test.py)
   set_tests_properties(${suite} PROPERTIES TIMEOUT 900 ENVIRONMENT
     "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support;SHADERCACHE_BUILD=${PROJECT_BINARY_DIR}")
@@ -165,7 +174,7 @@ set_tests_properties(VerifierOnTheSystemDriver PROPERTIES
 # Most tests wait for about half of their time, so test/run.sh gives two slots to a core. Those that
 # compute for long take two slots, and long ones start first.
 set_tests_properties(PackageTest VerifierOnTheSystemDriver deploy/debian end_to_end/web_page
-  windows/library windows/package
+  end_to_end/pipelines windows/library windows/package
   PROPERTIES PROCESSORS 2 COST 100)
 set_tests_properties(server-tests storage-tests deploy/prometheus PROPERTIES COST 50)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/schedule.cmake)

@@ -28,7 +28,8 @@ std::optional<std::string> SizeAndFirstPage(const std::filesystem::path& program
 std::optional<std::string> DaemonBuildId(const std::filesystem::path& folder) {
   std::optional<std::string> parts = SizeAndFirstPage(folder / "shadercached");
   if (!parts) return std::nullopt;
-  for (const char* name : {"shadercache-worker", "shadercache-optimiser", "shadercache-front-end"})
+  for (const char* name : {"shadercache-worker", "shadercache-optimiser", "shadercache-front-end",
+                           "shadercache-pipeline-builder"})
     *parts += SizeAndFirstPage(folder / name).value_or("absent");
   return Digest::Of(*parts).hex();
 }

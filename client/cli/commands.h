@@ -21,12 +21,20 @@ struct FarmArguments {
   uint64_t job = 0;
   uint64_t used_within_seconds = std::chrono::seconds(std::chrono::days(14)).count();
   bool from_cache = false;
+  bool only_pipelines = false;
   bool dry_run = false;
   bool detach = false;
   bool follow = false;
   bool cancel = false;
   bool list_pins = false;
   bool unpin = false;
+};
+
+/// Which native pipelines are meant.
+struct PipelineArguments {
+  std::string application;
+  std::string target;
+  bool swapped = false;
 };
 
 /// The command line, parsed. `--help` describes each part.
@@ -42,6 +50,7 @@ struct Arguments {
   SourceSettings source;
   DepfileSettings depfile;
   FarmArguments farm;
+  PipelineArguments pipelines;
   v1::PurgeRequest purge;
   Deadline deadline = Deadline::max();
   bool json = false;
@@ -57,6 +66,7 @@ int RunPack(const AdminClient& client, const Arguments& arguments);
 int RunPackCheck(const AdminClient& client, const Arguments& arguments);
 int RunPrewarm(const Arguments& arguments);
 int RunJobs(const Arguments& arguments);
+int RunPipelines(const Arguments& arguments);
 int RunListPins(const AdminClient& client, const Arguments& arguments);
 int RunUnpin(const AdminClient& client, const Arguments& arguments);
 int RunPurge(const AdminClient& client, const Arguments& arguments);

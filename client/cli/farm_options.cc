@@ -35,6 +35,10 @@ void AddJobOptions(CLI::App& command, Arguments& arguments) {
       ->type_name("PATH");
   command.add_flag("--detach", arguments.farm.detach,
                    "Return once the daemon has all that it needs");
+  command
+      .add_option("--application", arguments.pipelines.application,
+                  "Whose the archives' pipelines are; by default each archive says")
+      ->type_name("NAME");
   AddKeyOptions(command, arguments.settings.options, arguments.source);
   AddToolchainOption(command, arguments);
   AddRequestOptions(command, arguments.settings);
@@ -44,7 +48,8 @@ void AddJobOptions(CLI::App& command, Arguments& arguments) {
 }  // namespace
 
 CLI::App* AddPrewarm(CLI::App& app, Arguments& arguments) {
-  CLI::App& command = *app.add_subcommand("prewarm", "Have shaders compiled before anybody asks");
+  CLI::App& command =
+      *app.add_subcommand("prewarm", "Have shaders and pipelines compiled before anybody asks");
   FarmArguments& farm = arguments.farm;
   AddJobOptions(command, arguments);
   command.add_option("--name", farm.name, "What `jobs` calls it; by default its paths")
@@ -55,6 +60,10 @@ CLI::App* AddPrewarm(CLI::App& app, Arguments& arguments) {
           .add_flag("--from-cache", farm.from_cache,
                     "Rebuild what engines use, for --toolchain, the hottest first")
           ->excludes("paths");
+  command
+      .add_flag("--only-pipelines", farm.only_pipelines,
+                "Build the archives' pipelines, and optimise no shader")
+      ->excludes(from_cache, "--dry-run");
   AddAge(
       command, "--used-within", [&farm](uint64_t age) { farm.used_within_seconds = age; },
       "How lately they must have asked; by default 14d")
@@ -80,6 +89,22 @@ CLI::App* AddJobs(CLI::App& app, Arguments& arguments) {
   command.add_flag("--cancel", arguments.farm.cancel, "Drop what it has left")
       ->needs(job)
       ->excludes("--follow");
+  AddCommonOptions(command, arguments);
+  return &command;
+}
+
+CLI::App* AddPipelines(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("pipelines", "Show the native pipelines that are built, or export them");
+  PipelineArguments& wanted = arguments.pipelines;
+  command.add_option("--application", wanted.application, "Only this one's")->type_name("NAME");
+  command.add_option("--target", wanted.target, "Only for this GPU and driver")->type_name("NAME");
+  command.add_flag("--wait", arguments.wait, "Return when none is waiting");
+  CLI::Option* file =
+      command
+          .add_option("--export", arguments.out, "Write them as the data of one VkPipelineCache")
+          ->type_name("FILE");
+  command.add_flag("--swapped", wanted.swapped, "Those for SHADERCACHE_SWAP=1")->needs(file);
   AddCommonOptions(command, arguments);
   return &command;
 }

@@ -95,11 +95,13 @@ class JobCommand {
 
   absl::StatusOr<v1::Job> Submit(const std::vector<ManifestEntry>& entries) {
     const v1::JobSpec spec = SpecOf(arguments_);
-    const auto show = [&](const v1::Job& job) { progress_.Show(job); };
+    const FeedOptions options{arguments_.pipelines.application, arguments_.farm.only_pipelines,
+                              [&](const v1::Job& job) { progress_.Show(job); },
+                              [&](const std::string& text) { PrintWarning(text); }};
     ASSIGN_OR_RETURN(v1::Job first, client_.Start(spec, /*afresh=*/false));
     if (spec.has_from_cache()) return first;
     if (first.shaders() > 0) PrintWarning(absl::StrCat("resuming job ", first.number()));
-    absl::StatusOr<v1::Job> fed = FeedJob(client_, first, entries, show);
+    absl::StatusOr<v1::Job> fed = FeedJob(client_, first, entries, options);
     if (!absl::IsAborted(fed.status())) return fed;
     PrintWarning(absl::StrCat("the files have changed since job ", first.number(),
                               " started; starting another"));
@@ -107,7 +109,7 @@ class JobCommand {
     if (first.state() == v1::JOB_STATE_OPEN && first.shaders() > 0)
       RETURN_IF_ERROR(client_.Cancel(first.number()).status());
     ASSIGN_OR_RETURN(const v1::Job second, client_.Start(spec, /*afresh=*/true));
-    return FeedJob(client_, second, entries, show);
+    return FeedJob(client_, second, entries, options);
   }
 
   absl::StatusOr<int> FollowAndReport(v1::Job job) {

@@ -1,11 +1,18 @@
+shadercache_library(shadercache_recording
+  SOURCES capture.cc ignored_state.cc object_table.cc outbox.cc recorder.cc settings.cc uploader.cc
+  PUBLIC shadercache_engine shadercache_fossilize_writer shadercache_vulkan)
+
+# It has a copy of the library, since a game may have another version of that.
 add_library(VkLayer_shadercache MODULE
-  device.cc instance.cc settings.cc shader_finder.cc shared_pipeline_cache.cc swap.cc)
-target_link_libraries(VkLayer_shadercache PRIVATE shadercache_defaults Vulkan::Headers)
+  device.cc fetched_caches.cc instance.cc session.cc shader_finder.cc shared_pipeline_cache.cc swap.cc)
+target_link_libraries(VkLayer_shadercache PRIVATE shadercache_recording
+  $<IF:$<BOOL:${SHADERCACHE_CLIENT_ONLY}>,shadercache_private_runtime,shadercache_lazy_descriptors>)
+
+# A driver's compile takes a thousand times as long as any of this.
 if(SHADERCACHE_CLIENT_ONLY)
-  # It is loaded into games that may have another version of the shared library.
-  target_link_libraries(VkLayer_shadercache PRIVATE shadercache_engine shadercache_private_runtime)
-else()
-  target_link_libraries(VkLayer_shadercache PRIVATE shadercache_shared)
+  foreach(target VkLayer_shadercache shadercache_recording shadercache_fossilize_writer)
+    target_compile_options(${target} PRIVATE -Os)
+  endforeach()
 endif()
 
 # Older loaders take the first layer of a name whatever its architecture, so each has its own name.

@@ -1,165 +1,230 @@
 #include "client/layer/device.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <span>
 
 #include "client/layer/handle_map.h"
-#include "client/layer/shared_pipeline_cache.h"
 #include "client/layer/swap.h"
 
 namespace shadercache::layer {
 namespace {
 
 using Allocator = const VkAllocationCallbacks*;
+using vulkan::BitsOf;
+using enum vulkan::HandleType;
 
-// A game is not kept waiting for a daemon that is not there.
-constexpr uint32_t kRetryTimeoutMs = 50;
+// Each function that the layer hooks, and its hook. None of them is called in a frame that makes no
+// object.
+#define SHADERCACHE_HOOKS(HOOK)                                                               \
+  HOOK(vkCreateComputePipelines, CreatePipelines<NEXT(vkCreateComputePipelines)>)             \
+  HOOK(vkCreateDescriptorSetLayout, Create<NEXT(vkCreateDescriptorSetLayout), kSetLayout>)    \
+  HOOK(vkCreateGraphicsPipelines, CreatePipelines<NEXT(vkCreateGraphicsPipelines)>)           \
+  HOOK(vkCreatePipelineCache, CreatePipelineCache)                                            \
+  HOOK(vkCreatePipelineLayout, Create<NEXT(vkCreatePipelineLayout), kPipelineLayout>)         \
+  HOOK(vkCreateRayTracingPipelinesKHR, CreateRayTracingPipelines)                             \
+  HOOK(vkCreateRayTracingPipelinesNV, CreateRayTracingPipelinesOfNvidia)                      \
+  HOOK(vkCreateRenderPass, Create<NEXT(vkCreateRenderPass), kRenderPass>)                     \
+  HOOK(vkCreateRenderPass2, Create<NEXT(vkCreateRenderPass2), kRenderPass>)                   \
+  HOOK(vkCreateRenderPass2KHR, Create<NEXT(vkCreateRenderPass2KHR), kRenderPass>)             \
+  HOOK(vkCreateSampler, Create<NEXT(vkCreateSampler), kSampler>)                              \
+  HOOK(vkCreateSamplerYcbcrConversion,                                                        \
+       Create<NEXT(vkCreateSamplerYcbcrConversion), kYcbcrConversion>)                        \
+  HOOK(vkCreateSamplerYcbcrConversionKHR,                                                     \
+       Create<NEXT(vkCreateSamplerYcbcrConversionKHR), kYcbcrConversion>)                     \
+  HOOK(vkCreateShaderModule, Create<NEXT(vkCreateShaderModule), kModule>)                     \
+  HOOK(vkCreateShadersEXT, CreateShaders)                                                     \
+  HOOK(vkDestroyDescriptorSetLayout, Destroy<NEXT(vkDestroyDescriptorSetLayout), kSetLayout>) \
+  HOOK(vkDestroyDevice, DestroyDevice)                                                        \
+  HOOK(vkDestroyPipeline, Destroy<NEXT(vkDestroyPipeline), kPipeline>)                        \
+  HOOK(vkDestroyPipelineCache, DestroyPipelineCache)                                          \
+  HOOK(vkDestroyPipelineLayout, Destroy<NEXT(vkDestroyPipelineLayout), kPipelineLayout>)      \
+  HOOK(vkDestroyRenderPass, Destroy<NEXT(vkDestroyRenderPass), kRenderPass>)                  \
+  HOOK(vkDestroySampler, Destroy<NEXT(vkDestroySampler), kSampler>)                           \
+  HOOK(vkDestroySamplerYcbcrConversion,                                                       \
+       Destroy<NEXT(vkDestroySamplerYcbcrConversion), kYcbcrConversion>)                      \
+  HOOK(vkDestroySamplerYcbcrConversionKHR,                                                    \
+       Destroy<NEXT(vkDestroySamplerYcbcrConversionKHR), kYcbcrConversion>)                   \
+  HOOK(vkDestroyShaderModule, Destroy<NEXT(vkDestroyShaderModule), kModule>)                  \
+  HOOK(vkGetShaderModuleCreateInfoIdentifierEXT, GetCreateInfoIdentifier)                     \
+  HOOK(vkGetShaderModuleIdentifierEXT, GetModuleIdentifier)                                   \
+  HOOK(vkMergePipelineCaches, MergePipelineCaches)
 
-shc::Client MakeClient() {
-  auto desc = shc::Sized<shc_client_desc>();
-  desc.patience_ms = kRetryTimeoutMs;
-  return shc::Client(desc);
-}
-
-struct CacheState {
-  explicit CacheState(Settings given) : settings(std::move(given)) {}
-
-  VkPipelineCache CacheFor(VkPipelineCache theirs) const {
-    return theirs == VK_NULL_HANDLE && pipeline_cache ? pipeline_cache->Own() : theirs;
-  }
-
-  const Settings settings;
-  const shc::Client client = MakeClient();
-  ShaderFinder shaders{client, settings};
-  std::optional<SharedPipelineCache> pipeline_cache;
+// The next layer's functions.
+struct Functions {
+#define DECLARE(name, ...) PFN_##name name;
+  SHADERCACHE_HOOKS(DECLARE)
+#undef DECLARE
 };
+#define NEXT(name) &Functions::name
 
 struct Device {
-  template <typename Function>
-  Function Next(const char* name) const {
-    return reinterpret_cast<Function>(find_next(handle, name));
+  Recorder* recorder() const { return session->recorder(); }
+
+  VkPipelineCache CacheFor(VkPipelineCache theirs) const {
+    SharedPipelineCache* const shared = session->pipeline_cache();
+    return theirs == VK_NULL_HANDLE && shared != nullptr ? shared->Own() : theirs;
   }
 
-  VkDevice handle;
   PFN_vkGetDeviceProcAddr find_next;
-  // Null if the layer is off.
-  std::unique_ptr<CacheState> cache_state;
+  Functions next;
+  // Null if the layer is off. Only vkDestroyDevice is hooked then.
+  std::unique_ptr<Session> session;
 };
-
-// The next layer's function is looked up on each call, which is cheap beside the hooked calls.
-#define NEXT(device, name) (device).Next<PFN_##name>(#name)
 
 Device& DeviceOf(VkDevice handle) { return HandleMap<Device>::All().Of(handle); }
 
 VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, Allocator allocator) {
   if (handle == VK_NULL_HANDLE) return;
   const std::unique_ptr<Device> device = HandleMap<Device>::All().Take(handle);
-  if (CacheState* const cache_state = device->cache_state.get()) {
-    const uint32_t budget = cache_state->settings.exit_wait_ms;
-    const auto start = std::chrono::steady_clock::now();
-    const std::string pipelines = cache_state->pipeline_cache
-                                      ? cache_state->pipeline_cache->Close(budget)
-                                      : "pipeline cache: left alone";
-    const int64_t spent = (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(1);
-    // Shaders that arrive during this wait are hits in the next run.
-    cache_state->client.Flush(budget - std::min<int64_t>(spent, budget));
-    if (cache_state->settings.log) PrintMessage(cache_state->shaders.Summary() + "; " + pipelines);
-  }
-  NEXT(*device, vkDestroyDevice)(handle, allocator);
+  if (device->session != nullptr) device->session->Close();
+  device->next.vkDestroyDevice(handle, allocator);
 }
 
-VKAPI_ATTR VkResult VKAPI_CALL CreateShaderModule(VkDevice handle,
-                                                  const VkShaderModuleCreateInfo* info,
-                                                  Allocator allocator, VkShaderModule* module) {
+template <auto kNext, vulkan::HandleType kType, typename Info, typename Handle>
+VKAPI_ATTR VkResult VKAPI_CALL Create(VkDevice handle, const Info* info, Allocator allocator,
+                                      Handle* made) {
   const Device& device = DeviceOf(handle);
-  Swap swap(device.cache_state->shaders);
-  return NEXT(device, vkCreateShaderModule)(handle, swap.Of(info, 1), allocator, module);
+  Swap swap(device.session->shaders());
+  const Info* given = info;
+  if constexpr (kType == kModule) given = swap.Of(info, 1);
+  const VkResult result = (device.next.*kNext)(handle, given, allocator, made);
+  if (Recorder* const recorder = device.recorder(); recorder != nullptr && result == VK_SUCCESS)
+    recorder->objects().Add(kType, BitsOf(*made), recorder->objects().Describe(*info));
+  return result;
 }
 
-VKAPI_ATTR VkResult VKAPI_CALL CreateShaders(VkDevice handle, uint32_t count,
-                                             const VkShaderCreateInfoEXT* infos,
-                                             Allocator allocator, VkShaderEXT* shaders) {
+template <auto kNext, vulkan::HandleType kType, typename Handle>
+VKAPI_ATTR void VKAPI_CALL Destroy(VkDevice handle, Handle object, Allocator allocator) {
   const Device& device = DeviceOf(handle);
-  Swap swap(device.cache_state->shaders);
-  return NEXT(device, vkCreateShadersEXT)(handle, count, swap.Of(infos, count), allocator, shaders);
+  if (Recorder* const recorder = device.recorder())
+    recorder->objects().Remove(kType, BitsOf(object));
+  (device.next.*kNext)(handle, object, allocator);
 }
 
-VKAPI_ATTR VkResult VKAPI_CALL CreateGraphicsPipelines(VkDevice handle, VkPipelineCache theirs,
-                                                       uint32_t count,
-                                                       const VkGraphicsPipelineCreateInfo* infos,
-                                                       Allocator allocator, VkPipeline* pipelines) {
+template <auto kNext, typename Info>
+VKAPI_ATTR VkResult VKAPI_CALL CreatePipelines(VkDevice handle, VkPipelineCache theirs,
+                                               uint32_t count, const Info* infos,
+                                               Allocator allocator, VkPipeline* pipelines) {
   const Device& device = DeviceOf(handle);
-  Swap swap(device.cache_state->shaders);
-  return NEXT(device, vkCreateGraphicsPipelines)(handle, device.cache_state->CacheFor(theirs),
-                                                 count, swap.Of(infos, count), allocator,
-                                                 pipelines);
-}
-
-VKAPI_ATTR VkResult VKAPI_CALL CreateComputePipelines(VkDevice handle, VkPipelineCache theirs,
-                                                      uint32_t count,
-                                                      const VkComputePipelineCreateInfo* infos,
-                                                      Allocator allocator, VkPipeline* pipelines) {
-  const Device& device = DeviceOf(handle);
-  Swap swap(device.cache_state->shaders);
-  return NEXT(device, vkCreateComputePipelines)(handle, device.cache_state->CacheFor(theirs), count,
-                                                swap.Of(infos, count), allocator, pipelines);
+  Swap swap(device.session->shaders());
+  const VkResult result = (device.next.*kNext)(handle, device.CacheFor(theirs), count,
+                                               swap.Of(infos, count), allocator, pipelines);
+  if (Recorder* const recorder = device.recorder())
+    recorder->AddPipelines(std::span(infos, count), pipelines, result);
+  return result;
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL CreateRayTracingPipelines(
     VkDevice handle, VkDeferredOperationKHR deferred, VkPipelineCache theirs, uint32_t count,
     const VkRayTracingPipelineCreateInfoKHR* infos, Allocator allocator, VkPipeline* pipelines) {
   const Device& device = DeviceOf(handle);
-  Swap swap(device.cache_state->shaders);
   // A deferred call would outlive the copies.
-  if (deferred == VK_NULL_HANDLE) infos = swap.Of(infos, count);
-  return NEXT(device, vkCreateRayTracingPipelinesKHR)(
-      handle, deferred, device.cache_state->CacheFor(theirs), count, infos, allocator, pipelines);
+  Swap swap(deferred == VK_NULL_HANDLE ? device.session->shaders() : nullptr);
+  const VkResult result =
+      device.next.vkCreateRayTracingPipelinesKHR(handle, deferred, device.CacheFor(theirs), count,
+                                                 swap.Of(infos, count), allocator, pipelines);
+  if (Recorder* const recorder = device.recorder())
+    recorder->AddPipelines(std::span(infos, count), pipelines, result);
+  return result;
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL CreateRayTracingPipelinesOfNvidia(
+    VkDevice handle, VkPipelineCache cache, uint32_t count,
+    const VkRayTracingPipelineCreateInfoNV* infos, Allocator allocator, VkPipeline* pipelines) {
+  const Device& device = DeviceOf(handle);
+  if (Recorder* const recorder = device.recorder())
+    recorder->CountUnrecorded("it is of VK_NV_ray_tracing", count);
+  return device.next.vkCreateRayTracingPipelinesNV(handle, cache, count, infos, allocator,
+                                                   pipelines);
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL CreateShaders(VkDevice handle, uint32_t count,
+                                             const VkShaderCreateInfoEXT* infos,
+                                             Allocator allocator, VkShaderEXT* shaders) {
+  const Device& device = DeviceOf(handle);
+  if (Recorder* const recorder = device.recorder())
+    recorder->CountUnrecorded("it is a shader object, which no pipeline cache holds", count);
+  Swap swap(device.session->shaders());
+  return device.next.vkCreateShadersEXT(handle, count, swap.Of(infos, count), allocator, shaders);
+}
+
+// The identifier must be that of the code which the driver would get.
+VKAPI_ATTR void VKAPI_CALL GetCreateInfoIdentifier(VkDevice handle,
+                                                   const VkShaderModuleCreateInfo* info,
+                                                   VkShaderModuleIdentifierEXT* identifier) {
+  const Device& device = DeviceOf(handle);
+  Swap swap(device.session->shaders());
+  device.next.vkGetShaderModuleCreateInfoIdentifierEXT(handle, swap.Of(info, 1), identifier);
+  if (Recorder* const recorder = device.recorder())
+    recorder->objects().AddIdentifier(*identifier, recorder->objects().Describe(*info));
+}
+
+VKAPI_ATTR void VKAPI_CALL GetModuleIdentifier(VkDevice handle, VkShaderModule module,
+                                               VkShaderModuleIdentifierEXT* identifier) {
+  const Device& device = DeviceOf(handle);
+  device.next.vkGetShaderModuleIdentifierEXT(handle, module, identifier);
+  if (Recorder* const recorder = device.recorder())
+    recorder->objects().AddIdentifier(*identifier,
+                                      recorder->objects().Find(kModule, BitsOf(module)));
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL CreatePipelineCache(VkDevice handle,
                                                    const VkPipelineCacheCreateInfo* info,
                                                    Allocator allocator, VkPipelineCache* cache) {
   const Device& device = DeviceOf(handle);
-  VkPipelineCacheCreateInfo shared = *info;
-  // The layer reads the cache from a thread of its own.
-  shared.flags &= ~VK_PIPELINE_CACHE_CREATE_EXTERNALLY_SYNCHRONIZED_BIT;
-  const VkResult result = NEXT(device, vkCreatePipelineCache)(handle, &shared, allocator, cache);
-  if (result == VK_SUCCESS) device.cache_state->pipeline_cache->Adopt(*cache);
+  SharedPipelineCache* const shared = device.session->pipeline_cache();
+  VkPipelineCacheCreateInfo given = *info;
+  // Publishing reads the cache from the layer's thread.
+  if (shared != nullptr && shared->is_published())
+    given.flags &= ~VK_PIPELINE_CACHE_CREATE_EXTERNALLY_SYNCHRONIZED_BIT;
+  const VkResult result = device.next.vkCreatePipelineCache(handle, &given, allocator, cache);
+  if (shared != nullptr && result == VK_SUCCESS) shared->Adopt(*cache, allocator != nullptr);
   return result;
 }
 
 VKAPI_ATTR void VKAPI_CALL DestroyPipelineCache(VkDevice handle, VkPipelineCache cache,
                                                 Allocator allocator) {
   const Device& device = DeviceOf(handle);
-  device.cache_state->pipeline_cache->Release(cache);
-  NEXT(device, vkDestroyPipelineCache)(handle, cache, allocator);
+  if (SharedPipelineCache* const shared = device.session->pipeline_cache()) shared->Release(cache);
+  device.next.vkDestroyPipelineCache(handle, cache, allocator);
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL MergePipelineCaches(VkDevice handle, VkPipelineCache into,
                                                    uint32_t count, const VkPipelineCache* from) {
   const Device& device = DeviceOf(handle);
-  const std::unique_lock lock = device.cache_state->pipeline_cache->LockForMerge();
-  return NEXT(device, vkMergePipelineCaches)(handle, into, count, from);
+  SharedPipelineCache* const shared = device.session->pipeline_cache();
+  const auto lock = shared != nullptr ? shared->LockForMerge() : std::unique_lock<std::mutex>();
+  return device.next.vkMergePipelineCaches(handle, into, count, from);
 }
 
-// Pipelines that are made from binaries, or to give them, may have no cache.
-bool UsesPipelineBinaries(const VkDeviceCreateInfo& info) {
-  return std::ranges::count(std::span(info.ppEnabledExtensionNames, info.enabledExtensionCount),
-                            std::string_view("VK_KHR_pipeline_binary")) > 0;
+// Many games exit without destroying their device. On Windows the layer's thread is gone by then.
+void FinishRecordingAtExit() {
+#ifndef _WIN32
+  static const pid_t kOwner = getpid();
+  [[maybe_unused]] static const int kRegistered = std::atexit([] {
+    // A child of fork has none of the threads.
+    if (getpid() != kOwner) return;
+    HandleMap<Device>::All().ForEach([](Device& device) {
+      if (device.session != nullptr) device.session->FinishRecording();
+    });
+  });
+#endif
 }
 
 }  // namespace
 
-void AdoptDevice(VkDevice device, PFN_vkGetDeviceProcAddr next, const VkDeviceCreateInfo& info,
-                 const VkPhysicalDeviceProperties& properties,
-                 const std::optional<Settings>& settings) {
-  std::unique_ptr<CacheState> cache_state =
-      settings ? std::make_unique<CacheState>(*settings) : nullptr;
-  if (cache_state != nullptr && !UsesPipelineBinaries(info))
-    cache_state->pipeline_cache.emplace(device, next, properties, cache_state->client,
-                                        cache_state->settings);
-  HandleMap<Device>::All().Add(
-      device, std::make_unique<Device>(Device{device, next, std::move(cache_state)}));
+void AdoptDevice(const DeviceFacts& facts, const std::optional<Settings>& settings) {
+  auto device = std::make_unique<Device>();
+  device->find_next = facts.find_next;
+#define FIND_NEXT(name, ...) \
+  device->next.name = reinterpret_cast<PFN_##name>(facts.find_next(facts.handle, #name));
+  SHADERCACHE_HOOKS(FIND_NEXT)
+#undef FIND_NEXT
+  if (settings) device->session = Session::Start(*settings, facts);
+  HandleMap<Device>::All().Add(facts.handle, std::move(device));
+  FinishRecordingAtExit();
 }
 
 VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice device, const char* name) {
@@ -168,18 +233,10 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice device, cons
   if (wanted == "vkDestroyDevice") return Untyped(DestroyDevice);
   const Device& state = DeviceOf(device);
   const PFN_vkVoidFunction next = state.find_next(device, name);
-  if (next == nullptr || state.cache_state == nullptr) return next;
-  if (!state.cache_state->pipeline_cache && wanted.find("PipelineCache") != std::string_view::npos)
-    return next;
-  const std::pair<std::string_view, PFN_vkVoidFunction> hooks[] = {
-      {"vkCreateComputePipelines", Untyped(CreateComputePipelines)},
-      {"vkCreateGraphicsPipelines", Untyped(CreateGraphicsPipelines)},
-      {"vkCreatePipelineCache", Untyped(CreatePipelineCache)},
-      {"vkCreateRayTracingPipelinesKHR", Untyped(CreateRayTracingPipelines)},
-      {"vkCreateShaderModule", Untyped(CreateShaderModule)},
-      {"vkCreateShadersEXT", Untyped(CreateShaders)},
-      {"vkDestroyPipelineCache", Untyped(DestroyPipelineCache)},
-      {"vkMergePipelineCaches", Untyped(MergePipelineCaches)}};
+  if (next == nullptr || state.session == nullptr) return next;
+#define ENTRY(name, ...) {#name, Untyped(static_cast<PFN_##name>(__VA_ARGS__))},
+  const std::pair<std::string_view, PFN_vkVoidFunction> hooks[] = {SHADERCACHE_HOOKS(ENTRY)};
+#undef ENTRY
   const auto* hook = std::ranges::find(hooks, wanted, [](const auto& each) { return each.first; });
   return hook == std::end(hooks) ? next : hook->second;
 }

@@ -2,17 +2,13 @@
 
 #include <optional>
 
-#include <vulkan/vulkan_core.h>
-
-#include "client/layer/settings.h"
+#include "client/layer/session.h"
 
 namespace shadercache::layer {
 
 /// Registers a device that the next layer has just made. Without settings the layer only forwards
 /// that device's calls.
-void AdoptDevice(VkDevice device, PFN_vkGetDeviceProcAddr next, const VkDeviceCreateInfo& info,
-                 const VkPhysicalDeviceProperties& properties,
-                 const std::optional<Settings>& settings);
+void AdoptDevice(const DeviceFacts& facts, const std::optional<Settings>& settings);
 
 /// Casts a hook to the type that vkGetInstanceProcAddr and vkGetDeviceProcAddr return.
 template <typename Function>

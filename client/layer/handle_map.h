@@ -29,6 +29,12 @@ class HandleMap {
     return *states_.at(KeyOf(handle));
   }
 
+  template <typename Visit>
+  void ForEach(const Visit& visit) {
+    const std::shared_lock lock(mutex_);
+    for (const auto& [key, state] : states_) visit(*state);
+  }
+
   std::unique_ptr<State> Take(const void* handle) {
     const std::lock_guard lock(mutex_);
     return std::move(states_.extract(KeyOf(handle)).mapped());

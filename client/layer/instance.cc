@@ -7,6 +7,7 @@
 
 #include "client/layer/device.h"
 #include "client/layer/handle_map.h"
+#include "proto/valid_utf8.h"
 
 namespace shadercache::layer {
 namespace {
@@ -19,6 +20,9 @@ struct Instance {
   PFN_vkDestroyInstance destroy;
   PFN_vkGetPhysicalDeviceProperties get_properties;
   std::optional<Settings> settings;
+  v1::PipelineApplication application;
+  uint32_t api_version;
+  bool has_allocator;
 };
 
 // Takes this layer's link off the loader's list, which leaves the list ready for the next layer.
@@ -28,6 +32,16 @@ auto* TakeLink(const void* chain, VkStructureType type) {
   while (info->sType != type || info->function != VK_LAYER_LINK_INFO)
     info = const_cast<LoaderInfo*>(static_cast<const LoaderInfo*>(info->pNext));
   return std::exchange(info->u.pLayerInfo, info->u.pLayerInfo->pNext);
+}
+
+v1::PipelineApplication ApplicationOf(const VkApplicationInfo& info) {
+  const auto text_of = [](const char* name) { return ShortName(name == nullptr ? "" : name); };
+  v1::PipelineApplication application;
+  application.set_application_name(text_of(info.pApplicationName));
+  application.set_application_version(info.applicationVersion);
+  application.set_engine_name(text_of(info.pEngineName));
+  application.set_engine_version(info.engineVersion);
+  return application;
 }
 
 #define FIND(find, instance, name) reinterpret_cast<PFN_##name>((find)(instance, #name))
@@ -40,13 +54,14 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateInstance(const VkInstanceCreateInfo* info, 
           ->pfnNextGetInstanceProcAddr;
   const VkResult result = FIND(next, VK_NULL_HANDLE, vkCreateInstance)(info, allocator, handle);
   if (result != VK_SUCCESS) return result;
-  const VkApplicationInfo* const application = info->pApplicationInfo;
+  const VkApplicationInfo application =
+      info->pApplicationInfo != nullptr ? *info->pApplicationInfo : VkApplicationInfo{};
   HandleMap<Instance>::All().Add(
-      *handle,
-      std::make_unique<Instance>(Instance{
-          *handle, next, FIND(next, *handle, vkDestroyInstance),
-          FIND(next, *handle, vkGetPhysicalDeviceProperties),
-          ReadSettings(application == nullptr ? nullptr : application->pApplicationName)}));
+      *handle, std::make_unique<Instance>(
+                   Instance{*handle, next, FIND(next, *handle, vkDestroyInstance),
+                            FIND(next, *handle, vkGetPhysicalDeviceProperties),
+                            ReadSettings(application.pApplicationName), ApplicationOf(application),
+                            application.apiVersion, allocator != nullptr}));
   return result;
 }
 
@@ -65,7 +80,9 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical,
   if (result != VK_SUCCESS) return result;
   VkPhysicalDeviceProperties properties;
   instance.get_properties(physical, &properties);
-  AdoptDevice(*device, next.pfnNextGetDeviceProcAddr, *info, properties, instance.settings);
+  AdoptDevice({*device, next.pfnNextGetDeviceProcAddr, *info, properties, instance.application,
+               instance.api_version, instance.has_allocator || allocator != nullptr},
+              instance.settings);
   return result;
 }
 

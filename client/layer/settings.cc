@@ -26,7 +26,7 @@ bool ReadNumber(const char* name, uint32_t& number) {
 }
 
 bool ReadSwitch(const char* name, bool& on) {
-  const std::string text = VariableOr(name, "0");
+  const std::string text = VariableOr(name, on ? "1" : "0");
   on = text == "1";
   return on || text == "0" || RejectSetting(name, "0 or 1");
 }
@@ -47,17 +47,25 @@ std::optional<Settings> ReadSettings(const char* application) {
   const bool is_named = application != nullptr && *application != '\0';
   Settings settings{
       .application = VariableOr("SHADERCACHE_APPLICATION", is_named ? application : ProgramName()),
-      .slot = VariableOr("SHADERCACHE_SLOT", "layer")};
+      .slot = VariableOr("SHADERCACHE_SLOT", "layer"),
+      .capture = Variable("SHADERCACHE_CAPTURE")};
   const bool readable = ReadVerify("SHADERCACHE_VERIFY", settings.verify) &&
                         ReadNumber("SHADERCACHE_WAIT_MS", settings.wait_ms) &&
                         ReadNumber("SHADERCACHE_EXIT_WAIT_MS", settings.exit_wait_ms) &&
+                        ReadNumber("SHADERCACHE_FETCH_WAIT_MS", settings.fetch_wait_ms) &&
+                        ReadSwitch("SHADERCACHE_RECORD", settings.record) &&
+                        ReadSwitch("SHADERCACHE_SWAP", settings.swap) &&
                         ReadSwitch("SHADERCACHE_PUBLISH", settings.publish) &&
                         ReadSwitch("SHADERCACHE_LOG", settings.log);
   return readable ? std::optional(settings) : std::nullopt;
 }
 
 void PrintMessage(const std::string& text) {
-  std::fprintf(stderr, "shadercache: %s\n", text.c_str());
+  const std::string line = "shadercache: " + text + "\n";
+  std::fputs(line.c_str(), stderr);
+#ifdef _WIN32
+  OutputDebugStringW(ToUtf16(line).c_str());
+#endif
 }
 
 }  // namespace shadercache::layer

@@ -12,8 +12,13 @@ struct Settings {
   std::string application;
   std::string slot;
   shc_verify verify = SHC_VERIFY_BEST_EFFORT;
+  /// Empty for none.
+  std::string capture;
   uint32_t wait_ms = 0;
+  uint32_t fetch_wait_ms = 10'000;
   uint32_t exit_wait_ms = 3000;
+  bool record = true;
+  bool swap = false;
   bool publish = false;
   bool log = false;
 };
@@ -22,7 +27,7 @@ struct Settings {
 /// after printing why a setting is malformed.
 std::optional<Settings> ReadSettings(const char* application);
 
-/// Prints one line on standard error.
+/// Prints one line on standard error, and on Windows to the debugger too.
 void PrintMessage(const std::string& text);
 
 }  // namespace shadercache::layer

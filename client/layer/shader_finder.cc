@@ -4,6 +4,7 @@ namespace shadercache::layer {
 namespace {
 
 constexpr uint32_t kBackgroundTimeoutMs = 600'000;
+constexpr uint32_t kLookupTimeoutMs = 1000;
 // A game must not wait for every shader when the daemon is down, or has none of them yet.
 constexpr uint32_t kMaxFailedWaits = 3;
 constexpr std::chrono::seconds kPauseAfterFailedWaits(1);
@@ -17,8 +18,9 @@ shc::Profile ProfileOf(const Settings& settings) {
 
 }  // namespace
 
-ShaderFinder::ShaderFinder(const shc::Client& client, const Settings& settings)
-    : client_(client), settings_(settings), profile_(ProfileOf(settings)) {}
+ShaderFinder::ShaderFinder(const shc::Client& client, const Settings& settings,
+                           const FetchedCaches& fetched)
+    : client_(client), settings_(settings), fetched_(fetched), profile_(ProfileOf(settings)) {}
 
 shc::Result ShaderFinder::Find(const void* code, size_t size) {
   shc_digest digest;
@@ -30,6 +32,14 @@ shc::Result ShaderFinder::Find(const void* code, size_t size) {
     const bool waits = Clock::now() >= waits_from_;
     lock.unlock();
     shc::Result result = client_.Get(profile_, request, waits ? settings_.wait_ms : 0);
+    if (result->status == SHC_TIMEOUT && waits && fetched_.HasParts()) {
+      // The farm's pipelines hit only with the cached shader. Without the code, nothing is
+      // compiled.
+      shc_request lookup = request;
+      lookup.code = nullptr;
+      lookup.code_size = 0;
+      result = client_.Get(profile_, lookup, kLookupTimeoutMs);
+    }
     if (result->status == SHC_OK) {
       ++swapped_;
       failed_waits_ = 0;
@@ -37,7 +47,8 @@ shc::Result ShaderFinder::Find(const void* code, size_t size) {
     }
     client_.TryGet(profile_, request, kBackgroundTimeoutMs);
     lock.lock();
-    if (waits && ++failed_waits_ >= kMaxFailedWaits)
+    if (waits && (result->status == SHC_TIMEOUT || result->status == SHC_UNAVAILABLE) &&
+        (settings_.wait_ms > 0 || fetched_.HasParts()) && ++failed_waits_ >= kMaxFailedWaits)
       waits_from_ = Clock::now() + kPauseAfterFailedWaits;
     missed_.insert(std::to_array(digest.bytes));
   }

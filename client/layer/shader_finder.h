@@ -6,7 +6,7 @@
 #include <mutex>
 #include <set>
 
-#include "client/layer/settings.h"
+#include "client/layer/fetched_caches.h"
 #include "shadercache/shadercache.hpp"
 
 namespace shadercache::layer {
@@ -15,7 +15,7 @@ namespace shadercache::layer {
 class ShaderFinder {
  public:
   /// The arguments must outlive it.
-  ShaderFinder(const shc::Client& client, const Settings& settings);
+  ShaderFinder(const shc::Client& client, const Settings& settings, const FetchedCaches& fetched);
 
   /// Null if the application's own code is to be used. Code that missed once keeps missing, since
   /// passes that share a shader may count on the very same depths from it.
@@ -29,6 +29,7 @@ class ShaderFinder {
 
   const shc::Client& client_;
   const Settings& settings_;
+  const FetchedCaches& fetched_;
   const shc::Profile profile_;
   std::atomic<uint64_t> swapped_ = 0;
   std::atomic<uint64_t> unswapped_ = 0;

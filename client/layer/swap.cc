@@ -1,10 +1,12 @@
 #include "client/layer/swap.h"
 
+#include "client/layer/ignored_state.h"
+
 namespace shadercache::layer {
 
 template <typename Info>
 void Swap::ReplaceCode(Info& info) {
-  shc::Result cached = shaders_.Find(info.pCode, info.codeSize);
+  shc::Result cached = shaders_->Find(info.pCode, info.codeSize);
   if (cached == nullptr) return;
   info.pCode = static_cast<const uint32_t*>(cached->data);
   info.codeSize = cached->size;
@@ -19,6 +21,10 @@ void Swap::Rewrite(VkShaderCreateInfoEXT& info) {
 
 void Swap::Rewrite(VkPipelineShaderStageCreateInfo& stage) {
   if (stage.module == VK_NULL_HANDLE) stage.pNext = OfChain(stage.pNext);
+}
+
+void Swap::Rewrite(VkGraphicsPipelineCreateInfo& info) {
+  if (HasStages(info)) info.pStages = Of(info.pStages, info.stageCount);
 }
 
 template <typename Link>

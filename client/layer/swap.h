@@ -3,7 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "client/layer/newer_vulkan.h"
+#include <vulkan/vulkan_core.h>
+
 #include "client/layer/shader_finder.h"
 
 namespace shadercache::layer {
@@ -12,11 +13,12 @@ namespace shadercache::layer {
 /// application's structures are never modified. The copies last as long as this object.
 class Swap {
  public:
-  explicit Swap(ShaderFinder& shaders) : shaders_(shaders) {}
+  /// With no finder it copies nothing.
+  explicit Swap(ShaderFinder* shaders) : shaders_(shaders) {}
 
   template <typename Info>
   const Info* Of(const Info* infos, uint32_t count) {
-    if (count == 0) return infos;
+    if (count == 0 || shaders_ == nullptr) return infos;
     const auto copies = std::make_shared<std::vector<Info>>(infos, infos + count);
     kept_.push_back(copies);
     for (Info& copy : *copies) Rewrite(copy);
@@ -31,9 +33,7 @@ class Swap {
   void Rewrite(VkShaderCreateInfoEXT& info);
   void Rewrite(VkPipelineShaderStageCreateInfo& stage);
   void Rewrite(VkComputePipelineCreateInfo& info) { Rewrite(info.stage); }
-  void Rewrite(VkGraphicsPipelineCreateInfo& info) {
-    info.pStages = Of(info.pStages, info.stageCount);
-  }
+  void Rewrite(VkGraphicsPipelineCreateInfo& info);
   void Rewrite(VkRayTracingPipelineCreateInfoKHR& info) {
     info.pStages = Of(info.pStages, info.stageCount);
   }
@@ -41,7 +41,7 @@ class Swap {
   template <typename Link>
   const void* OfLink(const void* link);
 
-  ShaderFinder& shaders_;
+  ShaderFinder* const shaders_;
   std::vector<std::shared_ptr<const void>> kept_;
 };
 

@@ -8,8 +8,8 @@ shadercache_library(shadercache_pack_api
   PUBLIC shadercache_headers shadercache_pack_reader)
 
 shadercache_library(shadercache_engine
-  SOURCES api.cc callback_thread.cc client.cc driver_cache_api.cc fetcher.cc local_sync.cc
-          profile.cc result.cc source.cc stand_in.cc tiers.cc
+  SOURCES api.cc callback_thread.cc client.cc driver_cache_api.cc fetcher.cc local_parts.cc local_sync.cc
+          part_fetch.cc profile.cc result.cc source.cc stand_in.cc tiers.cc
   PUBLIC shadercache_headers shadercache_heap shadercache_local_cache shadercache_pack_api
          shadercache_rpc shadercache_source
   PRIVATE SPIRV-Headers::SPIRV-Headers)
@@ -57,8 +57,9 @@ if(NOT SHADERCACHE_CLIENT_ONLY)
   bundle(shadercache_pack STATIC shadercache-pack pack_api pack_reader)
   bundle(shadercache_static STATIC shadercache engine generated_messages heap identity local_cache
     messages net pack_api pack_reader rpc source source_bundle)
-  target_sources(shadercache_shared PRIVATE lazy_descriptors.cc)
-  target_link_options(shadercache_shared PRIVATE
+  add_library(shadercache_lazy_descriptors OBJECT lazy_descriptors.cc)
+  target_link_libraries(shadercache_shared PRIVATE shadercache_lazy_descriptors)
+  target_link_options(shadercache_lazy_descriptors INTERFACE
     LINKER:--wrap=_ZN6google8protobuf8internal20AddDescriptorsRunnerC1EPKNS1_15DescriptorTableE
     LINKER:--wrap=_ZN6google8protobuf8internal14AddDescriptorsEPKNS1_15DescriptorTableE)
   return()

@@ -13,6 +13,7 @@ using std::chrono::milliseconds;
 constexpr char kNone[] = "none";
 constexpr char kDefaultServer[] = "127.0.0.1:7470";
 constexpr milliseconds kDefaultSyncInterval(5000);
+constexpr uint64_t kDefaultBytesOfParts = uint64_t{4} << 30;
 constexpr milliseconds kLastSyncTimeout(200);
 
 // Returns `given`, or else the environment variable, or else an empty string.
@@ -30,16 +31,14 @@ absl::StatusOr<std::shared_ptr<const pack::Reader>> OpenPack(const std::string& 
                                                : absl::DataLossError(message);
 }
 
-std::unique_ptr<local::Cache> OpenLocalCache(const shc_client_desc& desc,
-                                             const std::string& server) {
+// Empty if there is to be none.
+std::filesystem::path FolderOfLocalCache(const shc_client_desc& desc) {
   const std::string given = Setting(desc.local_cache, "SHADERCACHE_LOCAL_CACHE");
-  if (given == kNone) return nullptr;
-  const std::filesystem::path folder =
-      given.empty() ? platform::CacheDirectory() / "client" : platform::PathFromUtf8(given);
+  if (given == kNone) return {};
   // The engine may change its working folder later.
   std::error_code error;
-  return std::make_unique<local::Cache>(absolute(local::FolderOfServer(folder, server), error),
-                                        desc.local_cache_bytes);
+  return absolute(
+      given.empty() ? platform::CacheDirectory() / "client" : platform::PathFromUtf8(given), error);
 }
 
 }  // namespace
@@ -68,7 +67,13 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Make(const shc_client_desc& desc
                                       .tls_cert = OrEmpty(desc.tls_cert),
                                       .tls_key = OrEmpty(desc.tls_key)}));
   tiers.daemon = std::make_unique<Connection>(server, credentials, client->limits_.retry_timeout);
-  tiers.local = OpenLocalCache(desc, server);
+  if (const std::filesystem::path folder = FolderOfLocalCache(desc); !folder.empty()) {
+    tiers.local = std::make_unique<local::Cache>(local::FolderOfServer(folder, server),
+                                                 desc.local_cache_bytes);
+    client->place_of_parts_ = {
+        folder / "pipelines",
+        desc.local_cache_bytes != 0 ? desc.local_cache_bytes : kDefaultBytesOfParts, server};
+  }
   client->fetcher_ = std::make_unique<Fetcher>(
       tiers, client->limits_,
       desc.sync_interval_ms == 0 ? kDefaultSyncInterval : milliseconds(desc.sync_interval_ms));

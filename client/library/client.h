@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/library/fetcher.h"
+#include "client/library/local_parts.h"
 
 namespace shadercache::library {
 
@@ -25,6 +26,7 @@ class Client {
   /// Returns Unavailable if the client has no server.
   absl::StatusOr<const Connection*> daemon() const;
   CallLimits LimitsFor(uint32_t timeout_ms) const;
+  const LocalParts::Place& place_of_parts() const { return place_of_parts_; }
 
  private:
   Client() = default;
@@ -34,6 +36,7 @@ class Client {
                      RequestedShader& source, Result& result) const;
 
   Tiers tiers_;
+  LocalParts::Place place_of_parts_;
   // Without a deadline.
   CallLimits limits_;
   // Null without a daemon.

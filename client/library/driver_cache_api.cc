@@ -1,6 +1,7 @@
 // The functions of shadercache.h for driver caches.
 
 #include "client/library/api_support.h"
+#include "client/library/part_fetch.h"
 #include "client/library/sized.h"
 #include "client/rpc/driver_cache_exchange.h"
 #include "proto/driver_cache_checks.h"
@@ -32,12 +33,13 @@ void SetDriver(const shc_d3d12_cache_desc& desc, v1::DriverCacheName& name) {
 }
 
 template <typename Desc>
-absl::StatusOr<DriverCacheCall> Prepare(const shc_client* client, const Desc* desc) {
+absl::StatusOr<DriverCacheCall> Prepare(const shc_client* client, const Desc* desc,
+                                        bool has_slot = true) {
   if (client == nullptr) return absl::InvalidArgumentError("the client is NULL");
   RETURN_IF_ERROR(CheckStruct(desc, "cache's desc").status());
   DriverCacheCall call{};
   call.name.set_application(ValidUtf8(OrEmpty(desc->application)));
-  call.name.set_slot(ValidUtf8(OrEmpty(desc->slot)));
+  call.name.set_slot(has_slot ? ValidUtf8(OrEmpty(desc->slot)) : "none");
   SetDriver(*desc, call.name);
   RETURN_IF_ERROR(CheckName(call.name));
   ASSIGN_OR_RETURN(call.daemon, client->self->daemon());
@@ -47,8 +49,10 @@ absl::StatusOr<DriverCacheCall> Prepare(const shc_client* client, const Desc* de
 const shc_result* Fetch(const shc_client* client, const absl::StatusOr<DriverCacheCall>& call,
                         uint32_t timeout_ms) {
   if (!call.ok()) return ErrorResult(call.status());
+  v1::FetchDriverCacheRequest request;
+  *request.mutable_name() = call->name;
   absl::StatusOr<std::string> data =
-      FetchDriverCache(*call->daemon, call->name, client->self->LimitsFor(timeout_ms));
+      FetchDriverCache(*call->daemon, request, client->self->LimitsFor(timeout_ms));
   return new Result(data.ok() ? Result::OfBytes(*std::move(data), SHC_ORIGIN_DAEMON)
                               : Result::OfFailure(data.status()));
 }
@@ -62,6 +66,26 @@ using namespace shadercache::library;
 const shc_result* shc_vulkan_cache_fetch(shc_client* client, const shc_vulkan_cache_desc* desc,
                                          uint32_t timeout_ms) {
   return Fetch(client, Prepare(client, desc), timeout_ms);
+}
+
+shc_status shc_vulkan_pipelines_fetch(shc_client* client, const shc_vulkan_cache_desc* desc,
+                                      uint32_t timeout_ms, shc_callback callback, void* user) {
+  if (callback == nullptr) return SetNullArgumentError("callback");
+  const absl::StatusOr<DriverCacheCall> call = Prepare(client, desc, /*has_slot=*/false);
+  if (!call.ok()) return SetLastError(call.status());
+  v1::ListPartsRequest request;
+  request.set_application(call->name.application());
+  *request.mutable_driver() = call->name.vulkan();
+  const CallLimits limits = client->self->LimitsFor(timeout_ms);
+  PartFetch parts(*call->daemon, client->self->place_of_parts(), request);
+  absl::Status status = parts.List(limits);
+  size_t count = 0;
+  status.Update(parts.Fetch(
+      limits, [&](Result part) { callback(user, count++, new Result(std::move(part))); }));
+  if (status.ok() && count == 0)
+    status =
+        absl::NotFoundError("the daemon has built no pipeline for this application and driver");
+  return SetLastError(StatusOf(status), status.message());
 }
 
 shc_status shc_vulkan_cache_publish(shc_client* client, const shc_vulkan_cache_desc* desc,

@@ -8,6 +8,7 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr size_t kMaxIdleChannelSets = 16;
+constexpr milliseconds kStopCheckInterval(20);
 constexpr milliseconds kLeastConnectTimeout(250);
 // Linux repeats a lost SYN after one second, and again after two more.
 constexpr milliseconds kMostConnectTimeout(3000);
@@ -45,7 +46,12 @@ absl::Status Connection::Invoke(const char* method, Rpc::Send send, Rpc::Take ta
                                 const CallLimits& limits) const {
   const Lease channels = Borrow();
   Rpc rpc(*channels, method, limits.deadline, std::move(send), std::move(take));
-  rpc.Run(*channels);
+  while (!rpc.Advance()) {
+    if (limits.stop.stop_requested()) return absl::CancelledError("the call was cut short");
+    channels->Wait(limits.stop.stop_possible()
+                       ? std::min(limits.deadline, Now() + kStopCheckInterval)
+                       : limits.deadline);
+  }
   return rpc.status();
 }
 

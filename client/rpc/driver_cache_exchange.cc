@@ -17,10 +17,9 @@ absl::Status CheckDriverHeader(const v1::DriverCacheName& name, std::string_view
   return fits.ok() ? fits : absl::DataLossError(fits.message());
 }
 
-absl::StatusOr<std::string> FetchOnce(const Connection& connection, const v1::DriverCacheName& name,
+absl::StatusOr<std::string> FetchOnce(const Connection& connection,
+                                      const v1::FetchDriverCacheRequest& request,
                                       const CallLimits& limits) {
-  v1::FetchDriverCacheRequest request;
-  *request.mutable_name() = name;
   std::string data;
   std::string digest;
   const auto take = [&](const v1::FetchDriverCacheResponse& part) {
@@ -30,7 +29,7 @@ absl::StatusOr<std::string> FetchOnce(const Connection& connection, const v1::Dr
   RETURN_IF_ERROR(connection.Stream(kFetch, request, limits, take));
   if (Digest::Of(data).view() != digest)
     return absl::DataLossError("the driver cache that arrived does not match its digest");
-  RETURN_IF_ERROR(CheckDriverHeader(name, data));
+  RETURN_IF_ERROR(CheckDriverHeader(request.name(), data));
   return data;
 }
 
@@ -52,7 +51,10 @@ absl::Status Send(const Connection& connection, const v1::DriverCacheName& name,
 
 absl::Status PublishOnce(const Connection& connection, const v1::DriverCacheName& name,
                          const MergeDriverCache& merge, const CallLimits& limits) {
-  absl::StatusOr<std::string> current = FetchOnce(connection, name, limits);
+  v1::FetchDriverCacheRequest request;
+  *request.mutable_name() = name;
+  request.set_only_published(true);
+  absl::StatusOr<std::string> current = FetchOnce(connection, request, limits);
   if (absl::IsNotFound(current.status())) current.emplace();
   RETURN_IF_ERROR(current.status());
   ASSIGN_OR_RETURN(const std::string_view merged, merge(*current));
@@ -62,11 +64,12 @@ absl::Status PublishOnce(const Connection& connection, const v1::DriverCacheName
 }  // namespace
 
 absl::StatusOr<std::string> FetchDriverCache(const Connection& connection,
-                                             const v1::DriverCacheName& name,
+                                             const v1::FetchDriverCacheRequest& request,
                                              const CallLimits& limits) {
   absl::StatusOr<std::string> data;
-  RETURN_IF_ERROR(RetryWhileUnavailable(
-      connection, limits, [&] { return (data = FetchOnce(connection, name, limits)).status(); }));
+  RETURN_IF_ERROR(RetryWhileUnavailable(connection, limits, [&] {
+    return (data = FetchOnce(connection, request, limits)).status();
+  }));
   return data;
 }
 

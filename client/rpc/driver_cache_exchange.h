@@ -11,7 +11,7 @@ namespace shadercache {
 // its digest or whose header is not that of the named driver.
 
 absl::StatusOr<std::string> FetchDriverCache(const Connection& connection,
-                                             const v1::DriverCacheName& name,
+                                             const v1::FetchDriverCacheRequest& request,
                                              const CallLimits& limits);
 
 /// Returns the publisher's cache merged with the daemon's, which is empty if it has none.

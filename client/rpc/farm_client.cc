@@ -16,6 +16,10 @@ constexpr Method<v1::ListJobsRequest, v1::ListJobsResponse> kListJobs{
     "/shadercache.v1.Farm/ListJobs"};
 constexpr Method<v1::ListFindingsRequest, v1::Finding> kListFindings{
     "/shadercache.v1.Farm/ListFindings"};
+constexpr Method<v1::GetPipelineProgressRequest, v1::GetPipelineProgressResponse> kGetProgress{
+    "/shadercache.v1.Pipelines/GetProgress"};
+constexpr Method<v1::ExportPipelinesRequest, v1::PipelineChunk> kExport{
+    "/shadercache.v1.Pipelines/Export"};
 
 // Long enough for a host to reboot.
 constexpr std::chrono::minutes kRetryTimeoutOnceConnected(10);
@@ -102,6 +106,29 @@ absl::StatusOr<std::vector<v1::Finding>> FarmClient::Findings(uint64_t number) {
     });
   }));
   return findings;
+}
+
+absl::Status FarmClient::RecordPipelines(const v1::RecordPipelinesRequest& described,
+                                         const FindModule& find_module) {
+  return CallWithRetries(
+      [&] { return shadercache::RecordPipelines(connection_, described, find_module, limits_); });
+}
+
+absl::StatusOr<v1::GetPipelineProgressResponse> FarmClient::PipelineProgress(
+    const v1::GetPipelineProgressRequest& request) {
+  return Ask(kGetProgress, request);
+}
+
+absl::StatusOr<std::string> FarmClient::ExportPipelines(const v1::ExportPipelinesRequest& request) {
+  std::string data;
+  RETURN_IF_ERROR(CallWithRetries([&] {
+    data.clear();
+    return connection_.Stream(kExport, request, limits_, [&](const v1::PipelineChunk& next) {
+      data += next.chunk();
+      return true;
+    });
+  }));
+  return data;
 }
 
 }  // namespace shadercache

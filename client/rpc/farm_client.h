@@ -4,12 +4,13 @@
 
 #include <absl/functional/function_ref.h>
 
-#include "client/rpc/connection.h"
+#include "client/rpc/pipeline_calls.h"
 #include "shadercache/v1/farm.pb.h"
 
 namespace shadercache {
 
-/// The calls of farm.proto. After the first has succeeded, they retry while the daemon restarts.
+/// The calls of farm.proto and pipelines.proto. After the first has succeeded, they retry while the
+/// daemon restarts.
 class FarmClient {
  public:
   /// Uses only the first of several addresses that is up, since a job belongs to one daemon.
@@ -28,6 +29,13 @@ class FarmClient {
   absl::StatusOr<v1::Job> Cancel(uint64_t number);
   absl::StatusOr<v1::ListJobsResponse> List();
   absl::StatusOr<std::vector<v1::Finding>> Findings(uint64_t number);
+
+  /// As `RecordPipelines` of pipeline_calls.h.
+  absl::Status RecordPipelines(const v1::RecordPipelinesRequest& described,
+                               const FindModule& find_module);
+  absl::StatusOr<v1::GetPipelineProgressResponse> PipelineProgress(
+      const v1::GetPipelineProgressRequest& request);
+  absl::StatusOr<std::string> ExportPipelines(const v1::ExportPipelinesRequest& request);
 
  private:
   absl::Status CallWithRetries(absl::FunctionRef<absl::Status()> attempt);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <stop_token>
 #include <string>
 
 #include "client/net/deadline.h"
@@ -16,6 +17,8 @@ struct CallLimits {
   std::chrono::milliseconds retry_timeout{3000};
   /// Likewise, if it is longer and a daemon has answered this client before.
   std::chrono::milliseconds reconnect_timeout{0};
+  /// Cancels a call that `Connection` makes.
+  std::stop_token stop;
 };
 
 /// The settings that all items of a batch share. cache.proto documents each field.

@@ -6,6 +6,7 @@
 #include "server/cache/entries.h"
 #include "shadercache/internal/fleet.pb.h"
 #include "shadercache/v1/admin.pb.h"
+#include "storage/shared/object_store.h"
 
 namespace shadercache {
 
@@ -44,6 +45,8 @@ class RemoteCache {
   virtual bool is_behind() const { return false; }
   /// How much of the fleet's log this daemon has applied.
   virtual std::optional<internal::LogPosition> position() const { return std::nullopt; }
+  /// Null for a daemon that works alone.
+  virtual ObjectStore* bucket() { return nullptr; }
   virtual void Describe(v1::Stats& /*stats*/) const {}
 
   /// Only for a cache that is or was available. An urgent task goes before all others that wait.

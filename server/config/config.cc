@@ -10,6 +10,7 @@
 #include "base/user_directories.h"
 #include "server/config/environment.h"
 #include "server/config/options.h"
+#include "server/config/targets.h"
 
 namespace shadercache {
 namespace {
@@ -92,6 +93,9 @@ std::variant<Config, int> ReadConfig(int argc, char** argv) {
       const absl::StatusOr<std::vector<Setting>> settings = ReadConfigFile(config.file);
       if (!settings.ok()) throw CLI::ConfigError(std::string(settings.status().message()));
       Apply(app, *settings);
+      const absl::StatusOr<std::vector<Target>> targets = ReadTargets(config.file);
+      if (!targets.ok()) throw CLI::ConfigError(std::string(targets.status().message()));
+      config.targets = *targets;
     }
     CheckDependencies(config);
     config.fleet = FleetOf(app["--s3"]->as<std::string>(), app["--valkey"]->as<std::string>());

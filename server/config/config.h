@@ -9,6 +9,7 @@
 #include "server/access/tls.h"
 #include "server/common/log.h"
 #include "server/fleet/fleet_settings.h"
+#include "server/pipelines/target.h"
 
 namespace shadercache {
 
@@ -39,6 +40,8 @@ struct Config {
   std::vector<std::string> toolchains;
   bool find_toolchain = false;
   std::string device;
+  std::vector<Target> targets;
+  double pipeline_lifetime = 30 * 24 * 3600;
   bool validation_layer = false;
   double time_limit = 10;
   double verify_time_limit = 30;

@@ -45,6 +45,7 @@ absl::StatusOr<std::vector<Setting>> ReadConfigFile(const std::string& path) {
   }
   std::vector<Setting> settings;
   for (const auto& [key, value] : table) {
+    if (key == "target") continue;
     Setting& setting = settings.emplace_back(
         Setting{.name = std::string(key.str()), .place = place(key.source())});
     std::ranges::replace(setting.name, '_', '-');

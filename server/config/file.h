@@ -19,8 +19,8 @@ inline bool IsList(const std::string& setting) {
   return setting == "toolchain" || setting == "hide" || setting == "http-host";
 }
 
-/// Reads TOML. Underscores in keys count as dashes. Paths may start with ~, and are otherwise
-/// relative to the file. Returns InvalidArgument with the file and line.
+/// Reads TOML, but for its targets. Underscores in keys count as dashes. Paths may start with ~,
+/// and are otherwise relative to the file. Returns InvalidArgument with the file and line.
 absl::StatusOr<std::vector<Setting>> ReadConfigFile(const std::string& path);
 
 }  // namespace shadercache

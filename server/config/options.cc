@@ -119,6 +119,8 @@ void AddServingOptions(CLI::App& app, Config& config) {
       ->type_name("NAME|none");
   app.add_flag("--validation-layer", config.validation_layer,
                "Verify under the Khronos validation layer");
+  seconds("--pipeline-lifetime", config.pipeline_lifetime, 1,
+          "Drop a pipeline once its application has been played for this long without it");
   seconds("--time-limit", config.time_limit, 0.01, "CPU time for one run of the optimiser");
   seconds("--verify-time-limit", config.verify_time_limit, 0.1,
           "CPU time for one step in the driver or the prover, and the longest wait for the GPU");

@@ -4,6 +4,7 @@
 #include "server/cache/entry_index.h"
 #include "server/cache/purge.h"
 #include "server/common/log.h"
+#include "server/pipelines/shader_swap.h"
 
 namespace shadercache {
 namespace {
@@ -18,6 +19,11 @@ uint64_t HashOfTools(const Toolset& tools) {
   if (tools.newest != 0) all += tools.toolchains[tools.newest].fingerprint();
   for (const std::string& front_end : tools.front_end_fingerprints) all += front_end;
   return entry_index::TagOf(Digest::Of(all));
+}
+
+PipelineFarm::Options WithTools(PipelineFarm::Options options, uint64_t tools_hash) {
+  options.catalog.tools_hash = tools_hash;
+  return options;
 }
 
 }  // namespace
@@ -41,13 +47,18 @@ Core::Core(Toolset probed, std::unique_ptr<EntryCache> opened,
       work_queue(options.remote.make_queue(tools, dispatcher,
                                            kWindowPerWorker * options.scheduling.workers)),
       shader_executor(tools, dispatcher, *work_queue,
-                      kWindowPerWorker * options.scheduling.workers) {
+                      kWindowPerWorker * options.scheduling.workers),
+      pipelines(WithTools(options.pipelines, tools_hash),
+                {data.store(), *remote, *tools.device,
+                 std::bind_front(SwapShaders, std::cref(cache), std::ref(dispatcher)),
+                 [this](uint64_t job) { return jobs.Get(job).ok(); }}) {
   if (const absl::Status purged = ApplyMissedPurges(*local); !purged.ok())
     LogWarning("cannot repeat a purge that the cache has missed", {{"error", purged.message()}});
 }
 
 void Core::Stop() {
   tools.device->Interrupt();
+  pipelines.Stop();
   background_checks.Stop();
   reverifier.Stop();
   pin_upgrade.Stop();
@@ -83,6 +94,7 @@ v1::Stats Core::Stats() {
     stats.set_device_jobs(stats.device_jobs() + on_device.queued + on_device.running);
     stats.set_worker_restarts(stats.worker_restarts() + on_device.restarts);
   }
+  stats.set_device_jobs(stats.device_jobs() + pipelines.busy());
   stats.set_farm_backlog(jobs.backlog());
   if (const v1::Reverification sweep = reverifier.progress(); sweep.ByteSizeLong() > 0)
     *stats.mutable_reverification() = sweep;

@@ -9,6 +9,7 @@
 #include "server/farm/job_runner.h"
 #include "server/farm/shader_executor.h"
 #include "server/monitor/history.h"
+#include "server/pipelines/pipeline_farm.h"
 
 namespace shadercache {
 
@@ -30,6 +31,7 @@ struct Core {
     uint64_t max_driver_cache = 0;
     size_t max_projects = 0;
     Remote remote;
+    PipelineFarm::Options pipelines;
   };
 
   Core(Toolset probed, std::unique_ptr<EntryCache> opened, std::unique_ptr<Authenticator> access,
@@ -74,6 +76,8 @@ struct Core {
   const std::unique_ptr<WorkQueue> work_queue;
   ShaderExecutor shader_executor;
   JobRunner job_runner{jobs, {{internal::Task::kShader, &shader_executor}}};
+
+  PipelineFarm pipelines;
 };
 
 }  // namespace shadercache

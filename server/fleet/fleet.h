@@ -27,6 +27,7 @@ class Fleet final : public RemoteCache {
   bool is_available() const override { return link_.is_up(); }
   bool is_behind() const override { return !link_.is_up(); }
   std::optional<internal::LogPosition> position() const override { return log_.position(); }
+  ObjectStore* bucket() override { return bucket_.get(); }
   void Describe(v1::Stats& stats) const override;
 
   void RunAsync(bool is_urgent, const std::function<void()>& task) override {

@@ -28,8 +28,18 @@ absl::Status Receive(const Grant& grant, grpc::ServerReader<v1::PublishDriverCac
 grpc::Status DriverCacheService::Fetch(grpc::ServerContext* context,
                                        const v1::FetchDriverCacheRequest* request,
                                        grpc::ServerWriter<v1::FetchDriverCacheResponse>* writer) {
-  return Guard(authenticator_, *context, Role::kRead, [&](const Grant&) -> absl::Status {
-    ASSIGN_OR_RETURN(const DriverCaches::Cache cache, caches_.Fetch(request->name()));
+  return Guard(authenticator_, *context, Role::kRead, [&](const Grant& grant) -> absl::Status {
+    const v1::DriverCacheName& name = request->name();
+    absl::StatusOr<DriverCaches::Cache> found = caches_.Fetch(name);
+    if (absl::IsNotFound(found.status()) && name.has_vulkan() && !request->only_published() &&
+        grant.Covers(name.application())) {
+      v1::ListPartsRequest list;
+      list.set_application(name.application());
+      *list.mutable_driver() = name.vulkan();
+      if (absl::StatusOr<std::string> built = pipelines_.WholeCache(list); built.ok())
+        found = DriverCaches::Cache{Digest::Of(*built), *std::move(built)};
+    }
+    ASSIGN_OR_RETURN(const DriverCaches::Cache cache, std::move(found));
     v1::FetchDriverCacheResponse message;
     message.mutable_digest()->set_sha256(cache.digest.bytes());
     message.mutable_digest()->set_size_bytes(cache.data.size());

@@ -20,6 +20,12 @@ absl::StatusOr<v1::Job> Start(const Grant& grant, Core& core, v1::StartJobReques
   return job;
 }
 
+absl::Status ReplyWithJob(Core& core, absl::StatusOr<v1::Job> job, v1::Job& response) {
+  RETURN_IF_ERROR(job.status());
+  response = core.pipelines.WithPipelines(*std::move(job));
+  return absl::OkStatus();
+}
+
 grpc::Status GuardJob(Core& core, const grpc::ServerContext& context, Role role, uint64_t number,
                       absl::FunctionRef<absl::Status()> work) {
   return Guard(*core.authenticator, context, role, [&](const Grant& grant) -> absl::Status {
@@ -38,7 +44,7 @@ grpc::Status FarmService::StartJob(grpc::ServerContext* context, const v1::Start
                                    v1::Job* job) {
   return Guard(*core_.authenticator, *context, Role::kCompile, [&](const Grant& grant) {
     const absl::Cleanup wake = [&] { core_.job_runner.Wake(); };
-    return Reply(Start(grant, core_, *request), *job);
+    return ReplyWithJob(core_, Start(grant, core_, *request), *job);
   });
 }
 
@@ -51,14 +57,14 @@ grpc::Status FarmService::AddToJob(grpc::ServerContext* context, const v1::AddTo
 grpc::Status FarmService::SealJob(grpc::ServerContext* context, const v1::SealJobRequest* request,
                                   v1::Job* job) {
   return GuardJob(core_, *context, Role::kCompile, request->number(), [&] {
-    return Reply(core_.jobs.Seal(request->number(), request->tally()), *job);
+    return ReplyWithJob(core_, core_.jobs.Seal(request->number(), request->tally()), *job);
   });
 }
 
 grpc::Status FarmService::GetJob(grpc::ServerContext* context, const v1::GetJobRequest* request,
                                  v1::Job* job) {
   return GuardJob(core_, *context, Role::kRead, request->number(),
-                  [&] { return Reply(core_.jobs.Get(request->number()), *job); });
+                  [&] { return ReplyWithJob(core_, core_.jobs.Get(request->number()), *job); });
 }
 
 grpc::Status FarmService::ListJobs(grpc::ServerContext* context,
@@ -66,7 +72,8 @@ grpc::Status FarmService::ListJobs(grpc::ServerContext* context,
                                    v1::ListJobsResponse* response) {
   return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant& grant) {
     for (v1::Job& job : core_.jobs.List()) {
-      if (grant.Covers(job.spec().project())) *response->add_jobs() = std::move(job);
+      if (grant.Covers(job.spec().project()))
+        *response->add_jobs() = core_.pipelines.WithPipelines(std::move(job));
     }
     return absl::OkStatus();
   });
@@ -79,6 +86,8 @@ grpc::Status FarmService::ListFindings(grpc::ServerContext* context,
     ASSIGN_OR_RETURN(const std::vector<v1::Finding> findings,
                      core_.jobs.Findings(request->number()));
     for (const v1::Finding& finding : findings) writer->Write(finding);
+    for (const v1::Finding& finding : core_.pipelines.FindingsOf(request->number()))
+      writer->Write(finding);
     return absl::OkStatus();
   });
 }
@@ -86,7 +95,7 @@ grpc::Status FarmService::ListFindings(grpc::ServerContext* context,
 grpc::Status FarmService::CancelJob(grpc::ServerContext* context,
                                     const v1::CancelJobRequest* request, v1::Job* job) {
   return GuardJob(core_, *context, Role::kCompile, request->number(),
-                  [&] { return Reply(core_.jobs.Cancel(request->number()), *job); });
+                  [&] { return ReplyWithJob(core_, core_.jobs.Cancel(request->number()), *job); });
 }
 
 }  // namespace shadercache

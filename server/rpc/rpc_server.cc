@@ -17,6 +17,7 @@
 #include "server/rpc/driver_cache_service.h"
 #include "server/rpc/farm_service.h"
 #include "server/rpc/health_service.h"
+#include "server/rpc/pipeline_service.h"
 #include "server/rpc/upkeep_service.h"
 
 namespace shadercache {
@@ -57,8 +58,9 @@ class GrpcServer final : public RpcServer {
       : core_(core),
         cache_(core),
         admin_(core),
-        driver_caches_(core.driver_caches, *core.authenticator),
+        driver_caches_(core.driver_caches, core.pipelines, *core.authenticator),
         farm_(core),
+        pipelines_(core),
         upkeep_(core),
         address_(std::move(address)) {}
 
@@ -94,6 +96,7 @@ class GrpcServer final : public RpcServer {
         .RegisterService(&admin_)
         .RegisterService(&driver_caches_)
         .RegisterService(&farm_)
+        .RegisterService(&pipelines_)
         .RegisterService(&upkeep_)
         .RegisterService(&health_);
     for (size_t i = 0; i < threads; ++i) queues_.push_back(builder.AddCompletionQueue());
@@ -150,11 +153,12 @@ class GrpcServer final : public RpcServer {
   AdminService admin_;
   DriverCacheService driver_caches_;
   FarmService farm_;
+  PipelineService pipelines_;
   UpkeepService upkeep_;
   HealthService health_{*core_.authenticator,
                         {v1::ShaderCache::service_full_name(), v1::Admin::service_full_name(),
                          v1::DriverCaches::service_full_name(), v1::Farm::service_full_name(),
-                         v1::Upkeep::service_full_name()}};
+                         v1::Pipelines::service_full_name(), v1::Upkeep::service_full_name()}};
   std::string address_;
   std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
   std::unique_ptr<grpc::Server> server_;

@@ -180,13 +180,12 @@ void Run(const fs::path& corpus) {
   const Words layer = {"SHADERCACHE_LAYER=1", "SHADERCACHE_PUBLISH=1",
                        "SHADERCACHE_EXIT_WAIT_MS=600000", "SHADERCACHE_SERVER=" + daemon.address(),
                        "SHADERCACHE_LOCAL_CACHE=" + folder / "local"};
-  std::array<double, 3> runs{};
+  std::array<double, 2> runs{};
   for (double& millis : runs)
     millis = MakeInProcess(layer, {folder / "shaders", "none", "unused"}).millis;
   if (!fs::exists(folder / "local"))
     throw std::runtime_error("the loader did not find the layer: source deploy/env.sh");
-  PrintFigure("  three runs under the layer",
-              StrFormat("%.0f, %.0f and %.1f ms", runs[0], runs[1], runs[2]));
+  PrintFigure("  two runs under the layer", StrFormat("%.0f and %.1f ms", runs[0], runs[1]));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@ import os
 import subprocess
 import unittest
 
-from programs import BUILD, SOURCE, WORD_WRITER, ProgramsTest
+from programs import BUILD, SOURCE, ProgramsTest
 
 I386 = SOURCE / ".tools/i386"
 
@@ -21,8 +21,7 @@ class Layer32Test(ProgramsTest):
             f"-I{SOURCE}/client/include", "/usr/include/volk.c",
             SOURCE / "test/client/layer_probe.cc",
             SOURCE / "test/support/plain_device.cc", "-o", "probe")
-        self.execute("glslangValidator", "--target-env", "vulkan1.2",
-                     self.write("one.comp", WORD_WRITER), "-o", "one.spv")
+        self.word_writer()
         self.start_daemon()
         driver = self.write("driver.json", """{"file_format_version": "1.0.0",
 "ICD": {"library_path": "libvulkan_lvp.so", "api_version": "1.3.0"}}""")
@@ -32,6 +31,7 @@ class Layer32Test(ProgramsTest):
             "VK_DRIVER_FILES": str(driver),
             "XDG_DATA_DIRS": str(BUILD / "share"),
             "SHADERCACHE_LAYER": "1", "SHADERCACHE_LOG": "1",
+            "SHADERCACHE_SWAP": "1",
             "SHADERCACHE_EXIT_WAIT_MS": "120000",
             "SHADERCACHE_SERVER": self.server,
             "SHADERCACHE_LOCAL_CACHE": str(self.folder / "local")}
@@ -41,6 +41,7 @@ class Layer32Test(ProgramsTest):
                 env=environment, capture_output=True, text=True)
             self.assertEqual(run.stdout, "1\n", run.stderr)
             self.assertEqual(run.stderr.count(expected), 1, run.stderr)
+        self.assertEqual(self.command("pipelines", "--wait")[0]["built"], 1)
         [segment] = self.folder.glob("local/32-bit/*/*.shaders")
         self.assertEqual(segment.stat().st_size, 16 << 20)
 

@@ -6,8 +6,8 @@
 #include <iostream>
 #include <iterator>
 
-#include "client/layer/newer_vulkan.h"
 #include "shadercache/vulkan.hpp"
+#include "test/support/newer_vulkan.h"
 #include "test/support/plain_device.h"
 
 namespace shadercache::testing {

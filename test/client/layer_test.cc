@@ -35,6 +35,7 @@ class LayerTest : public ::testing::Test {
                      kFindable,
                      "SHADERCACHE_LAYER=1",
                      "SHADERCACHE_LOG=1",
+                     "SHADERCACHE_SWAP=1",
                      "SHADERCACHE_EXIT_WAIT_MS=120000",
                      "SHADERCACHE_SERVER=" + daemon_.address(),
                      "SHADERCACHE_LOCAL_CACHE=" + folder_ / "local"};

@@ -16,8 +16,9 @@ class LocalDaemonUpgradeTest : public ::testing::Test {
     WriteFile(home_ / "shadercache/local.toml", "workers = 1\ndevice = \"none\"\n");
     for (const char* copy : {"one", "two"}) {
       fs::create_directory(home_ / copy);
-      for (const std::string program : {"shadercache", "shadercached", "shadercache-worker",
-                                        "shadercache-optimiser", "shadercache-front-end"}) {
+      for (const std::string program :
+           {"shadercache", "shadercached", "shadercache-worker", "shadercache-optimiser",
+            "shadercache-front-end", "shadercache-pipeline-builder"}) {
         fs::copy(BUILD_DIR "/bin/" + program, home_ / copy);
       }
     }

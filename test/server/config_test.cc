@@ -243,5 +243,35 @@ TEST_F(ConfigTest, ACheckOfTheSettingsNeverRunsACommandToo) {
   EXPECT_THAT(ErrorOf({"--check-config", "restore", "folder"}), HasSubstr("excludes"));
 }
 
+TEST_F(ConfigTest, ReadsTargetsInEitherFormOfTable) {
+  const Config config = Read(File(R"(workers = 3
+[[target]]
+name = "deck"
+env = { AMDGPU_GPU_ID = "vangogh", A = "b, c" }
+[[target]]
+name = "pc"
+device = "RTX"
+[target.env]
+B = "")"));
+  EXPECT_EQ(config.workers, 3);
+  ASSERT_EQ(config.targets.size(), 2);
+  EXPECT_THAT(
+      config.targets[0].variables,
+      ElementsAre(::testing::Pair("A", "b, c"), ::testing::Pair("AMDGPU_GPU_ID", "vangogh")));
+  EXPECT_EQ(config.targets[1].device, "RTX");
+  EXPECT_EQ(config.targets[1].variables.at("B"), "");
+}
+
+TEST_F(ConfigTest, AFaultInATargetIsNamedWithItsLine) {
+  for (const auto& [text, message] : std::map<std::string, std::string>{
+           {"[target]\nname = 'a'", "d.toml:1: each target starts with"},
+           {"[[target]]\ndevice = 'a'", "d.toml:1: a target needs a name"},
+           {"[[target]]\nname = 'a'\nworkers = 2", "d.toml:3: a target takes"},
+           {"[[target]]\nname = 'a'\nenv = { A = 1 }", "d.toml:3: a target's env"},
+           {"[[target]]\nname = 'a'\n[[target]]\nname = 'a'",
+            "d.toml:3: another target is named a"}})
+    EXPECT_THAT(ErrorOf(File(text)), HasSubstr(message));
+}
+
 }  // namespace
 }  // namespace shadercache::testing

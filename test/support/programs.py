@@ -72,11 +72,12 @@ class ProgramsTest(unittest.TestCase):
         self.addCleanup(process.kill)
         return process
 
-    def start_daemon(self, *flags, programs=BUILD / "bin", **options):
+    def start_daemon(self, *flags, programs=BUILD / "bin",
+                     listen="127.0.0.1:0", **options):
         self.programs = programs
         self.daemon = self.start(
             programs / "shadercached", "--data", "data", "--listen",
-            "127.0.0.1:0", *flags, stdout=subprocess.PIPE, **options)
+            listen, *flags, stdout=subprocess.PIPE, **options)
         _, grpc, http = self.daemon.stdout.readline().split()
         self.server = grpc.removeprefix("grpc=")
         self.http = http.removeprefix("http=")
@@ -88,6 +89,12 @@ class ProgramsTest(unittest.TestCase):
              *arguments, "--json"],
             stdout=subprocess.PIPE, text=True, cwd=self.folder)
         return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def word_writer(self):
+        """Returns the path of a module for layer-probe."""
+        self.execute("glslangValidator", "--target-env", "vulkan1.2",
+                     self.write("one.comp", WORD_WRITER), "-o", "one.spv")
+        return self.folder / "one.spv"
 
     def compile(self, name, text, *flags):
         self.write(name, text)

@@ -4,7 +4,7 @@ import re
 import shutil
 import unittest
 
-from programs import BUILD, SOURCE, WORD_WRITER
+from programs import BUILD, SOURCE
 from wine import WINDOWS, WineTest
 
 SYSTEM_DLLS = {"advapi32", "bcrypt", "crypt32", "kernel32", "msvcrt", "user32",
@@ -111,14 +111,15 @@ endforeach()""")
                   "0", "/f")
         shutil.copy(WINDOWS / "bin/layer-probe.exe", self.folder)
         shutil.copy(SOURCE / ".tools/windows-loader/vulkan-1.dll", self.folder)
-        self.execute("glslangValidator", "--target-env", "vulkan1.2",
-                     self.write("one.comp", WORD_WRITER), "-o", "one.spv")
+        self.word_writer()
         for expected in "0 swapped, 1 missed", "1 swapped, 0 missed":
             self.assertRegex(self.wine(
                 "cmd", "/c", "layer-probe.exe module one.spv 2>&1",
                 WINEDLLOVERRIDES="vulkan-1=n", SHADERCACHE_LAYER="1",
+                SHADERCACHE_SWAP="1",
                 SHADERCACHE_LOG="1", SHADERCACHE_EXIT_WAIT_MS="120000"),
                 rf"(?s)^(?=.*{expected})(?=.*\b1\n)")
+        self.assertEqual(self.command("pipelines", "--wait")[0]["built"], 1)
 
     def build(self, project, *settings):
         self.execute(

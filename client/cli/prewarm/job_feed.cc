@@ -5,6 +5,9 @@
 #include <set>
 #include <thread>
 
+#include <absl/strings/str_cat.h>
+
+#include "client/cli/text.h"
 #include "proto/conversions.h"
 #include "proto/valid_utf8.h"
 
@@ -156,25 +159,49 @@ class Sender {
   std::string tally_;
 };
 
+absl::Status SendPipelines(FarmClient& client, uint64_t job, PipelineImport& pipelines,
+                           const FeedOptions& options) {
+  absl::Status sent =
+      pipelines.Finish([&](v1::RecordPipelinesRequest& request, const FindModule& find_module) {
+        request.set_job(job);
+        return client.RecordPipelines(request, find_module);
+      });
+  for (const auto& [cause, count] : pipelines.unread())
+    options.on_warning(
+        absl::StrCat(Counted(count, "pipeline is", "pipelines are"), " left out: ", cause));
+  // The shaders are worth having without the pipelines.
+  const bool is_refused = absl::IsPermissionDenied(sent) || absl::IsUnimplemented(sent) ||
+                          absl::IsFailedPrecondition(sent);
+  if (!is_refused || options.only_pipelines) return sent;
+  options.on_warning(absl::StrCat("the daemon takes no more of the pipelines: ", sent.message()));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Job> FeedJob(FarmClient& client, v1::Job job,
                                 const std::vector<ManifestEntry>& entries,
-                                const std::function<void(const v1::Job&)>& on_progress) {
-  Sender sender(client, std::move(job), on_progress);
+                                const FeedOptions& options) {
+  const uint64_t number = job.number();
+  const bool is_dry = job.spec().dry_run();
+  Sender sender(client, std::move(job), options.on_progress);
+  PipelineImport pipelines(options.application);
   Batch batch;
   // The daemon looks one batch up while the next is read.
   std::future<absl::Status> sending;
   const auto await = [&] { return sending.valid() ? sending.get() : absl::OkStatus(); };
-  absl::Status status = StreamShaders(entries, [&](const StreamedShader& shader) {
+  const auto take = [&](const StreamedShader& shader) {
+    if (options.only_pipelines && shader.input.ok()) return absl::OkStatus();
     while (!batch.Add(shader)) {
       RETURN_IF_ERROR(await());
       sending = std::async(std::launch::async, &Sender::Send, &sender, std::exchange(batch, {}));
     }
     return absl::OkStatus();
-  });
+  };
+  absl::Status status = StreamShaders(entries, take, is_dry ? nullptr : &pipelines);
   status.Update(await());
-  return sender.Finish(status.ok() ? sender.Send(std::exchange(batch, {})) : status);
+  if (status.ok()) status = sender.Send(std::exchange(batch, {}));
+  return sender.Finish(status.ok() ? SendPipelines(client, number, pipelines, options) : status);
 }
 
 }  // namespace shadercache::cli

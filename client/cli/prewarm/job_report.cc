@@ -45,6 +45,11 @@ std::string Counts(const v1::Job& job) {
   if (job.waiting() > 0) absl::StrAppend(&text, ", ", job.waiting(), " waiting");
   if (job.left_undone() > 0 && !is_dry)
     absl::StrAppend(&text, ", ", job.left_undone(), " left undone");
+  if (job.pipelines_built() + job.pipelines_failed() + job.pipelines_waiting() > 0)
+    absl::StrAppend(&text, "; pipelines: ", job.pipelines_built(), " built, ",
+                    job.pipelines_failed(), " failed");
+  if (job.pipelines_waiting() > 0)
+    absl::StrAppend(&text, ", ", job.pipelines_waiting(), " waiting");
   return text;
 }
 
@@ -69,6 +74,8 @@ void JobProgress::Show(const v1::Job& job) {
                           FormatSeconds(job.waiting() / rate));
   }
   if (job.failed() > 0) absl::StrAppend(&line, ", ", job.failed(), " failed");
+  if (job.pipelines_waiting() > 0)
+    absl::StrAppend(&line, "; ", job.pipelines_waiting(), " pipelines to build");
   std::cerr << (on_terminal_ ? "\r" + line + "\033[K" : line + "\n");
 }
 
@@ -99,6 +106,12 @@ void PrintJobSummary(const v1::Job& job, const std::vector<v1::Finding>& finding
                      const JobOutput& output) {
   if (output.json) {
     for (const v1::Finding& finding : findings) {
+      if (!finding.target().empty()) {
+        PrintJson({{"pipeline", finding.name()},
+                   {"target", finding.target()},
+                   {"error", finding.message()}});
+        continue;
+      }
       PrintJson(finding.failed() ? nlohmann::ordered_json{{"input", finding.name()},
                                                           {"error", finding.message()}}
                                  : nlohmann::ordered_json{{"input", finding.name()},
@@ -125,6 +138,7 @@ void PrintJobSummary(const v1::Job& job, const std::vector<v1::Finding>& finding
     const std::string first_line = finding.message().substr(0, finding.message().find('\n'));
     std::cout << "  "
               << Printable(absl::StrCat(finding.name(),
+                                        finding.target().empty() ? "" : " on " + finding.target(),
                                         finding.failed() ? ": " : ": fallback: ", first_line))
               << '\n';
   }

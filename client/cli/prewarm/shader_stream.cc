@@ -3,12 +3,14 @@
 #include <fstream>
 
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
 #include "client/cli/file_kind.h"
 #include "client/cli/folder_walk.h"
 #include "client/source/text_file.h"
+#include "proto/pipeline_descriptions.h"
 #include "storage/fossilize.h"
 
 namespace shadercache::cli {
@@ -31,8 +33,9 @@ bool StartsAsArchive(const fs::path& path) {
 
 class Streamer {
  public:
-  Streamer(const ManifestEntry& entry, const std::function<absl::Status(StreamedShader)>& take)
-      : entry_(entry), take_(take) {}
+  Streamer(const ManifestEntry& entry, const std::function<absl::Status(StreamedShader)>& take,
+           PipelineImport* pipelines)
+      : entry_(entry), take_(take), pipelines_(pipelines) {}
 
   absl::Status AddPath(const fs::path& path) {
     const size_t before = found_;
@@ -64,11 +67,22 @@ class Streamer {
   absl::Status AddArchive(const fs::path& path) {
     std::ifstream archive(path, std::ios::binary);
     if (!archive) return Add(path.string(), absl::NotFoundError("cannot open it"));
+    if (pipelines_ != nullptr) pipelines_->StartArchive(path.stem().string());
     absl::Status taken;
-    const absl::Status read = fossilize::ReadModules(
-        archive, [&](const std::string& name, absl::StatusOr<std::string> module) {
-          return taken = Add(absl::StrCat(path.string(), "#", name), std::move(module));
-        });
+    const auto take_module = [&](const std::string& name, absl::StatusOr<std::string> module) {
+      if (uint64_t hash = 0;
+          pipelines_ != nullptr && module.ok() && absl::SimpleHexAtoi(name, &hash))
+        taken = pipelines_->AddModule(hash, *module);
+      return taken.ok() ? taken = Add(absl::StrCat(path.string(), "#", name), std::move(module))
+                        : taken;
+    };
+    const auto take_other = [&](uint32_t tag, const absl::StatusOr<std::string_view>& payload) {
+      const auto* const kind = std::ranges::find(kObjectKinds, tag, &ObjectKind::tag);
+      if (tag == fossilize::kNoteTag || (kind != kObjectKinds.end() && IsPipeline(kind->kind)))
+        ++found_;
+      return pipelines_ == nullptr ? taken : taken = pipelines_->AddEntry(tag, payload);
+    };
+    const absl::Status read = fossilize::ReadModules(archive, take_module, take_other);
     return read == taken ? taken : Add(path.string(), read);
   }
 
@@ -90,6 +104,7 @@ class Streamer {
 
   const ManifestEntry& entry_;
   const std::function<absl::Status(StreamedShader)>& take_;
+  PipelineImport* const pipelines_;
   size_t found_ = 0;
 };
 
@@ -116,9 +131,10 @@ absl::StatusOr<std::vector<ManifestEntry>> ReadManifests(const std::vector<std::
 }
 
 absl::Status StreamShaders(const std::vector<ManifestEntry>& entries,
-                           const std::function<absl::Status(StreamedShader)>& take) {
+                           const std::function<absl::Status(StreamedShader)>& take,
+                           PipelineImport* pipelines) {
   for (const ManifestEntry& entry : entries) {
-    Streamer streamer(entry, take);
+    Streamer streamer(entry, take, pipelines);
     for (const fs::path& path : entry.paths) RETURN_IF_ERROR(streamer.AddPath(path));
   }
   return absl::OkStatus();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/cli/prewarm/manifest.h"
+#include "client/cli/prewarm/pipeline_import.h"
 #include "proto/identity/digest.h"
 
 namespace shadercache::cli {
@@ -24,8 +25,9 @@ absl::StatusOr<std::vector<ManifestEntry>> ReadManifests(const std::vector<std::
                                                          const ShaderSettings& settings);
 
 /// Gives each shader in turn, in the same order on every run, until `take` fails. It holds one file
-/// at a time.
+/// at a time. `pipelines` gets what archives hold, and may be null.
 absl::Status StreamShaders(const std::vector<ManifestEntry>& entries,
-                           const std::function<absl::Status(StreamedShader)>& take);
+                           const std::function<absl::Status(StreamedShader)>& take,
+                           PipelineImport* pipelines = nullptr);
 
 }  // namespace shadercache::cli

@@ -494,7 +494,16 @@ typedef struct shc_vulkan_cache_desc {
   uint32_t reserved;
 } shc_vulkan_cache_desc;
 
-/** Gives data for `pInitialData`, or SHC_NOT_FOUND. Never returns NULL. */
+/** Gets the native pipelines that the daemon has built for the application, whatever the slot. They
+ * come in parts, each of which is data for `pInitialData`. Calls back once for each part, on this
+ * thread. Only parts that the local cache lacks are downloaded. Returns SHC_NOT_FOUND if there is
+ * none. After any other failure, the parts that were given are good all the same. */
+SHC_API shc_status shc_vulkan_pipelines_fetch(shc_client* client, const shc_vulkan_cache_desc* desc,
+                                              uint32_t timeout_ms, shc_callback callback,
+                                              void* user);
+
+/** Gives data for `pInitialData`, or SHC_NOT_FOUND. Never returns NULL. If nobody has published to
+ * the slot, it gives what the daemon has built, as long as that is at most 64 MiB. */
 SHC_API const shc_result* shc_vulkan_cache_fetch(shc_client* client,
                                                  const shc_vulkan_cache_desc* desc,
                                                  uint32_t timeout_ms);

@@ -112,6 +112,16 @@ class Client {
   shc_status Flush(uint32_t timeout_ms) const { return shc_client_flush(get(), timeout_ms); }
   shc_status Sync(uint32_t timeout_ms) const { return shc_client_sync(get(), timeout_ms); }
 
+  /// `take` gets the data of each part, as a string_view.
+  template <typename Take>
+  shc_status FetchVulkanPipelines(const shc_vulkan_cache_desc& desc, uint32_t timeout_ms,
+                                  Take take) const {
+    const shc_callback callback = [](void* user, size_t, const shc_result* part) {
+      (*static_cast<Take*>(user))(Bytes(Result(part)));
+    };
+    return shc_vulkan_pipelines_fetch(get(), &desc, timeout_ms, callback, &take);
+  }
+
   Result FetchVulkanCache(const shc_vulkan_cache_desc& desc, uint32_t timeout_ms) const {
     return Result(shc_vulkan_cache_fetch(get(), &desc, timeout_ms));
   }

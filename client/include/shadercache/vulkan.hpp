@@ -50,15 +50,17 @@ class PipelineCaches {
 
   void Destroy(VkPipelineCache cache) const { destroy_(device_, cache, nullptr); }
 
-  /// No other thread may be using `into`. It merges a copy of `from`, since AMD's driver in Mesa 22
-  /// empties the source of a merge.
-  bool Merge(VkPipelineCache into, VkPipelineCache from) const {
-    const std::string data = DataOf(from);
+  /// Adds the data of another cache. No other thread may be using `into`.
+  bool Add(VkPipelineCache into, std::string_view data) const {
     VkPipelineCache copy = data.empty() ? VK_NULL_HANDLE : Create(data);
     const bool merged = copy != VK_NULL_HANDLE && merge_(device_, into, 1, &copy) == VK_SUCCESS;
     Destroy(copy);
     return merged;
   }
+
+  /// Likewise. It adds a copy of `from`, since AMD's driver in Mesa 22 empties the source of a
+  /// merge.
+  bool Merge(VkPipelineCache into, VkPipelineCache from) const { return Add(into, DataOf(from)); }
 
   /// The data of a cache of `theirs` with `ours` added, for `Client::PublishVulkanCache`. Empty on
   /// failure. Other threads may go on making pipelines with `ours`.

@@ -123,6 +123,7 @@ void TestDaemon::Start() {
           local, policy);
     };
   }
+  settings.pipelines = options.pipelines;
   core_ = std::make_unique<Core>(FakeCompiler::Tools(options.device, options.tools_version),
                                  std::move(cache), Authenticator::Open("").value(), settings);
   if (!options.checks_in_background) core_->background_checks.Stop();

@@ -81,6 +81,7 @@ class TestDaemon {
     /// In place of a fleet's.
     std::optional<Core::Remote> remote;
     rocksdb::Env* env = nullptr;
+    PipelineFarm::Options pipelines;
   };
 
   explicit TestDaemon(Options initial) : options(std::move(initial)) { Start(); }

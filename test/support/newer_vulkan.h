@@ -2,7 +2,7 @@
 
 #include <vulkan/vulkan_core.h>
 
-// What the layer needs of VK_EXT_shader_object, for headers older than 1.3.246.
+// What tests need of VK_EXT_shader_object, for headers older than 1.3.246.
 #ifndef VK_EXT_shader_object
 
 VK_DEFINE_NON_DISPATCHABLE_HANDLE(VkShaderEXT)

@@ -1,0 +1,31 @@
+#pragma once
+
+// Reads the entries of a Fossilize archive as far as the command must. The rest is left to the
+// daemon's sandbox.
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "proto/vulkan/structures.h"
+
+namespace shadercache::cli {
+
+using ObjectName = std::pair<vulkan::HandleType, uint64_t>;
+
+struct CapturedObject {
+  v1::PipelineObject::Kind kind;
+  uint64_t name;
+  /// Part of the payload.
+  std::string_view json;
+  std::vector<ObjectName> uses;
+};
+
+/// Nothing if the payload holds no object of a known kind. It builds no tree, since an archive has
+/// tens of thousands.
+std::optional<CapturedObject> ScanObject(std::string_view payload);
+
+/// The application and the setup of an archive's first entry. Nothing if it is malformed.
+std::optional<v1::RecordPipelinesRequest> ReadApplication(std::string_view payload);
+
+}  // namespace shadercache::cli

@@ -1,0 +1,285 @@
+#include "server/pipelines/catalog.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+
+#include "base/status_macros.h"
+#include "proto/pipeline_descriptions.h"
+#include "storage/sortable_hex.h"
+
+namespace shadercache {
+namespace {
+
+constexpr size_t kMaxApplications = 1000;
+constexpr int kMaxSetups = 1000;
+constexpr size_t kMaxCauses = 64;
+// Rows are never evicted, so a pipeline is taken only for each this much of the store.
+constexpr uint64_t kStoreBytesForAPipeline = 2048;
+// What a record can refer to. A pipeline's further modules are kept only as uploads.
+constexpr size_t kMaxBlobsOfARecord = 255;
+
+template <typename Message>
+void ForEachRow(Store& store, const std::string& prefix,
+                const std::function<void(const std::string&, Message)>& take) {
+  for (const auto& [name, value] :
+       store.view().ListMetadata(prefix).value_or(Transaction::Metadata())) {
+    if (Message message; message.ParseFromString(value)) take(name, std::move(message));
+  }
+}
+
+absl::Status AsRefusal(const absl::Status& status) {
+  return absl::IsResourceExhausted(status) ? absl::FailedPreconditionError(status.message())
+                                           : status;
+}
+
+}  // namespace
+
+std::string PipelineCatalog::RowName(const char* table, const std::string& application,
+                                     const std::string& rest) {
+  return absl::StrCat("pipelines/", table, "/", Digest::Of(application).hex().substr(0, 32), "/",
+                      rest);
+}
+
+PipelineCatalog::Rows::value_type PipelineCatalog::RowOf(const std::string& application,
+                                                         uint64_t number,
+                                                         const Pipeline& pipeline) {
+  internal::PipelineRow row;
+  row.set_id(pipeline.id.bytes());
+  row.set_setup(pipeline.setup);
+  row.set_seen_at(pipeline.seen_at);
+  row.set_shared_at(pipeline.shared_at);
+  return {RowName("list", application, SortableHex(number)), row.SerializeAsString()};
+}
+
+Digest PipelineCatalog::RecordKey(const std::string& application, const Digest& name) {
+  return Digest::Of(absl::StrCat("shadercache pipelines 1\n", name.bytes(), application));
+}
+
+PipelineCatalog::PipelineCatalog(Store& store, Options options)
+    : store_(store), options_(std::move(options)) {
+  const MutexLock lock(mutex_);
+  ReadRows();
+}
+
+void PipelineCatalog::ReadRows() {
+  auto& applications = applications_;
+  ForEachRow<internal::ApplicationRow>(store_, "pipelines/application/",
+                                       [&](const std::string&, internal::ApplicationRow row) {
+                                         const std::string name = row.application().name();
+                                         applications[name].row = std::move(row);
+                                       });
+  for (auto& named : applications_) {
+    Application& application = named.second;
+    ForEachRow<internal::PipelineRow>(
+        store_, RowName("list", named.first),
+        [&](const std::string& name, const internal::PipelineRow& row) {
+          const uint64_t number = ParseHex(name);
+          const Digest id = Digest::Trusted(row.id());
+          application.next_number = number + 1;
+          if (row.setup() < static_cast<uint32_t>(application.row.setups_size()) &&
+              application.numbers.emplace(id, number).second)
+            application.pipelines[number] = {id, row.setup(), row.seen_at(), row.shared_at()};
+        });
+    ForEachRow<internal::PartRow>(store_, RowName("part", named.first),
+                                  [&](const std::string&, const internal::PartRow& row) {
+                                    PartsOf(application, row.driver()).Add(NameOfPart(row), row);
+                                  });
+  }
+  auto& jobs = jobs_;
+  ForEachRow<internal::JobPipelinesRow>(
+      store_, "pipelines/job/", [&](const std::string& name, const internal::JobPipelinesRow& row) {
+        Ids& ids = jobs[ParseHex(name.substr(0, name.find('/')))][row.application()];
+        for (const std::string& id : row.ids()) ids.insert(Digest::Trusted(id));
+      });
+}
+
+absl::Status PipelineCatalog::Write(const Rows& rows) {
+  if (rows.empty()) return absl::OkStatus();
+  return store_.Change([&](Transaction& transaction) -> absl::Status {
+    for (const auto& [name, value] : rows) RETURN_IF_ERROR(transaction.SetMetadata(name, value));
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<v1::RecordPipelinesResponse> PipelineCatalog::Record(
+    const v1::RecordPipelinesRequest& request, uint64_t shared_at) {
+  RETURN_IF_ERROR(CheckRecording(request));
+  const std::string& name = request.application().name();
+  for (const std::string& module : request.modules()) {
+    const Store::Blob blob{Digest::Of(module), module};
+    if (!store_.HasBlob(blob.digest))
+      RETURN_IF_ERROR(AsRefusal(
+          store_.Put(RecordKey(name, blob.digest), RecordKind::kUpload, "", {&blob, 1}, {})));
+  }
+  v1::RecordPipelinesResponse wanted = FindWanted(request);
+  if (wanted.ByteSizeLong() > 0) return wanted;
+  for (const v1::RecordedPipeline& pipeline : request.pipelines()) {
+    if (!pipeline.objects().empty()) RETURN_IF_ERROR(AsRefusal(StoreDescription(name, pipeline)));
+  }
+  if (request.pipelines().empty() && request.unrecorded().empty()) return wanted;
+  const MutexLock lock(mutex_);
+  RETURN_IF_ERROR(AsRefusal(List(request, shared_at)));
+  return wanted;
+}
+
+v1::RecordPipelinesResponse PipelineCatalog::FindWanted(
+    const v1::RecordPipelinesRequest& request) const {
+  v1::RecordPipelinesResponse wanted;
+  Ids modules;
+  for (int i = 0; i < request.pipelines_size(); ++i) {
+    const v1::RecordedPipeline& pipeline = request.pipelines(i);
+    if (pipeline.objects().empty() &&
+        !store_.Get(RecordKey(request.application().name(), Digest::Trusted(pipeline.id()))).ok())
+      wanted.add_descriptions_wanted(i);
+    for (const v1::PipelineObject& object : pipeline.objects()) {
+      const Digest digest = IsModule(object) ? Digest::Trusted(object.content()) : Digest();
+      if (IsModule(object) && modules.insert(digest).second && !store_.HasBlob(digest))
+        wanted.add_modules_wanted(object.content());
+    }
+  }
+  return wanted;
+}
+
+absl::Status PipelineCatalog::StoreDescription(const std::string& application,
+                                               const v1::RecordedPipeline& pipeline) {
+  std::vector<Store::Blob> modules;
+  for (const v1::PipelineObject& object : pipeline.objects()) {
+    if (IsModule(object) && modules.size() < kMaxBlobsOfARecord &&
+        std::ranges::count(modules, Digest::Trusted(object.content()), &Store::Blob::digest) == 0)
+      modules.push_back({Digest::Trusted(object.content()), ""});
+  }
+  return store_.Put(RecordKey(application, Digest::Trusted(pipeline.id())), RecordKind::kPipeline,
+                    pipeline.SerializeAsString(), modules, {});
+}
+
+// Memory changes only once the rows are written.
+absl::Status PipelineCatalog::List(const v1::RecordPipelinesRequest& request, uint64_t shared_at) {
+  const std::string& name = request.application().name();
+  const uint64_t now = shared_at != 0 ? shared_at : options_.now();
+  size_t total = 0;
+  for (const auto& [other, each] : applications_) total += each.pipelines.size();
+  if (!applications_.contains(name) && applications_.size() >= kMaxApplications)
+    return absl::FailedPreconditionError(
+        "the daemon has pipelines of 1,000 applications, and takes no more");
+  Application none;
+  const Application& before = applications_.contains(name) ? applications_.at(name) : none;
+
+  internal::ApplicationRow row = before.row;
+  if (now >= row.recorded_at() &&
+      row.application().SerializeAsString() != request.application().SerializeAsString()) {
+    *row.mutable_application() = request.application();
+    row.set_recorded_at(now);
+    row.clear_unrecorded();
+  }
+  for (const auto& [cause, count] : request.unrecorded()) {
+    if (row.unrecorded().size() < kMaxCauses || row.unrecorded().contains(cause))
+      (*row.mutable_unrecorded())[cause] = std::max((*row.mutable_unrecorded())[cause], count);
+  }
+  const std::string encoded_setup = request.setup().SerializeAsString();
+  const uint32_t setup =
+      std::ranges::find(row.setups(), encoded_setup, &v1::DeviceSetup::SerializeAsString) -
+      row.setups().begin();
+  if (setup == static_cast<uint32_t>(row.setups_size())) *row.add_setups() = request.setup();
+  Rows rows = {{RowName("application", name), row.SerializeAsString()}};
+
+  std::map<uint64_t, Pipeline> changed;
+  uint64_t next_number = before.next_number;
+  internal::JobPipelinesRow of_job;
+  Ids seen;
+  for (const v1::RecordedPipeline& each : request.pipelines()) {
+    const Digest id = Digest::Trusted(each.id());
+    if (!seen.insert(id).second) continue;
+    if (request.job() != 0) of_job.add_ids(each.id());
+    store_.Touch(RecordKey(name, id));
+    const auto known = before.numbers.find(id);
+    if (known == before.numbers.end()) {
+      changed[next_number++] = {id, setup, now, shared_at};
+    } else if (const Pipeline& old = before.pipelines.at(known->second);
+               shared_at > old.shared_at || now > old.seen_at + options_.lifetime.count() / 32) {
+      changed[known->second] = {id, old.setup, std::max(now, old.seen_at),
+                                std::max(shared_at, old.shared_at)};
+    }
+  }
+  const size_t added = next_number - before.next_number;
+  if (row.setups_size() > kMaxSetups ||
+      (added > 0 && total + added > store_.LiveBytesAllowed() / kStoreBytesForAPipeline))
+    return absl::FailedPreconditionError(
+        "the store has no room for more pipelines; raise --max-size");
+  for (const auto& [number, pipeline] : changed) rows.push_back(RowOf(name, number, pipeline));
+  if (of_job.ids_size() > 0) {
+    of_job.set_application(name);
+    const std::string value = of_job.SerializeAsString();
+    rows.emplace_back(
+        absl::StrCat("pipelines/job/", SortableHex(request.job()), "/", Digest::Of(value).hex()),
+        value);
+  }
+  RETURN_IF_ERROR(Write(rows));
+
+  Application& application = applications_[name];
+  application.row = std::move(row);
+  application.next_number = next_number;
+  for (const auto& [number, pipeline] : changed) {
+    application.pipelines[number] = pipeline;
+    application.numbers[pipeline.id] = number;
+  }
+  if (of_job.ids_size() > 0) jobs_[request.job()][name].merge(seen);
+  return absl::OkStatus();
+}
+
+std::vector<v1::PipelineApplication> PipelineCatalog::Applications() const {
+  const MutexLock lock(mutex_);
+  std::vector<v1::PipelineApplication> all;
+  all.reserve(applications_.size());
+  for (const auto& [name, application] : applications_)
+    all.push_back(application.row.application());
+  return all;
+}
+
+absl::StatusOr<internal::BuilderRequest::Build> PipelineCatalog::Load(
+    const std::string& application, const Digest& id) {
+  internal::BuilderRequest::Build build;
+  const auto read = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const shadercache::Record record, store_.Get(RecordKey(application, id)));
+    if (!build.mutable_pipeline()->ParseFromString(record.value))
+      return absl::DataLossError("it cannot be decoded");
+    for (const v1::PipelineObject& object : build.pipeline().objects()) {
+      if (IsModule(object)) {
+        ASSIGN_OR_RETURN(*build.add_modules(), store_.GetBlob(Digest::Trusted(object.content())));
+      }
+    }
+    return absl::OkStatus();
+  };
+  const absl::Status status = read();
+  if (status.ok()) return build;
+  if (absl::IsUnavailable(status)) return status;
+  const MutexLock lock(mutex_);
+  if (applications_.contains(application))
+    RETURN_IF_ERROR(DropPipelines(applications_.at(application), {id}));
+  return absl::NotFoundError("its description has been evicted");
+}
+
+absl::Status PipelineCatalog::DropPipelines(Application& application,
+                                            const std::vector<Digest>& ids) {
+  const std::string& name = application.row.application().name();
+  Rows rows;
+  std::vector<Digest> keys;
+  for (const Digest& id : ids) {
+    if (application.numbers.contains(id))
+      rows.emplace_back(RowName("list", name, SortableHex(application.numbers.at(id))), "");
+    keys.push_back(RecordKey(name, id));
+  }
+  RETURN_IF_ERROR(Write(rows));
+  for (const Digest& id : ids) {
+    if (const auto gone = application.numbers.extract(id))
+      application.pipelines.erase(gone.mapped());
+  }
+  return keys.empty() ? absl::OkStatus() : store_.Erase(keys, RemovalCause::kEvicted);
+}
+
+std::map<std::string, PipelineCatalog::Ids> PipelineCatalog::PipelinesOfJob(uint64_t job) const {
+  const MutexLock lock(mutex_);
+  return jobs_.contains(job) ? jobs_.at(job) : std::map<std::string, Ids>();
+}
+
+}  // namespace shadercache

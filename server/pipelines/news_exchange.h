@@ -1,0 +1,60 @@
+#pragma once
+
+#include "base/periodic_task.h"
+#include "server/cache/remote_cache.h"
+#include "server/pipelines/catalog.h"
+
+namespace shadercache {
+
+/// Shares a catalog with a fleet. Each daemon puts what it has recorded or built into the bucket as
+/// news, named by the time, and reads the others'. Without a bucket it does nothing. Thread-safe.
+class NewsExchange {
+ public:
+  /// `on_news` is called after the catalog has gained something.
+  NewsExchange(PipelineCatalog& catalog, Store& store, RemoteCache& remote,
+               std::function<void()> on_news);
+  ~NewsExchange() { Stop(); }
+
+  /// Reads what is new, and announces what is ours.
+  void Sync();
+  /// Has that happen soon.
+  void Wake() { thread_.Wake(); }
+  void Stop() { thread_.Stop(); }
+
+  enum class Turn {
+    kOurs,
+    /// Ours from now on, but another daemon may have built some of the pipelines meanwhile.
+    kJustTaken,
+    kTheirs,
+  };
+  /// Has one daemon at a time build an application's pipelines for a driver. The turn ends once
+  /// none waits.
+  Turn TakeTurn(const std::string& application, const v1::VulkanDriver& driver);
+
+ private:
+  absl::Status Read() ABSL_EXCLUSIVE_LOCKS_REQUIRED(sync_mutex_);
+  absl::Status Apply(const std::string& name);
+  absl::Status Announce(const internal::PipelineNews& news)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(sync_mutex_);
+  absl::Status DeleteOldNews();
+  void SyncAndEndTurns();
+
+  PipelineCatalog& catalog_;
+  Store& store_;
+  RemoteCache& remote_;
+  const std::function<void()> on_news_;
+
+  Mutex sync_mutex_;
+  // The time of the latest news that was read, and the names of those read since a little before.
+  uint64_t read_until_ ABSL_GUARDED_BY(sync_mutex_) = 0;
+  std::set<std::string> read_ ABSL_GUARDED_BY(sync_mutex_);
+  uint64_t cleaned_at_ ABSL_GUARDED_BY(sync_mutex_) = 0;
+  bool has_failed_ ABSL_GUARDED_BY(sync_mutex_) = false;
+
+  Mutex turn_mutex_;
+  // By the lease's key.
+  std::map<Digest, std::pair<std::string, v1::VulkanDriver>> turns_ ABSL_GUARDED_BY(turn_mutex_);
+  PeriodicTask thread_;
+};
+
+}  // namespace shadercache
