@@ -160,7 +160,8 @@ TEST(DescriptionTest, WhatIsReadFromADamagedTextCanBeWalkedWhole) {
     native::JsonReader reader(HandleOfName);
     const absl::StatusOr<void*> info = reader.Read(type, text);
     ++(info.ok() ? taken : refused);
-    if (SameNames names; info.ok()) EXPECT_TRUE(Json::accept(vulkan::WriteJson(*info, {}, names)));
+    SameNames names;
+    EXPECT_TRUE(!info.ok() || Json::accept(vulkan::WriteJson(*info, {}, names)));
   }
   EXPECT_GT(refused, 100);
   EXPECT_GT(taken, 100);
