@@ -33,7 +33,7 @@ absl::StatusOr<Rows> AskForRows(FarmClient& client, const Arguments& arguments) 
   v1::GetPipelineProgressRequest request;
   request.set_application(ValidUtf8(wanted.application));
   request.set_checks_drivers(arguments.wait);
-  for (std::chrono::milliseconds pause(10);; pause = std::min(2 * pause, kLongestProgressPoll)) {
+  for (std::chrono::milliseconds pause(5);; pause = std::min(pause * 5 / 4, kLongestProgressPoll)) {
     const absl::StatusOr<v1::GetPipelineProgressResponse> response =
         client.PipelineProgress(request);
     if (absl::IsDeadlineExceeded(response.status()) && arguments.wait && !request.checks_drivers())

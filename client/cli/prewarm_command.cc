@@ -113,9 +113,9 @@ class JobCommand {
   }
 
   absl::StatusOr<int> FollowAndReport(v1::Job job) {
-    for (std::chrono::milliseconds pause(10);
+    for (std::chrono::milliseconds pause(5);
          job.state() == v1::JOB_STATE_OPEN || job.state() == v1::JOB_STATE_RUNNING;
-         pause = std::min(2 * pause, kLongestPoll)) {
+         pause = std::min(pause * 5 / 4, kLongestPoll)) {
       progress_.Show(job);
       std::this_thread::sleep_for(pause);
       absl::StatusOr<v1::Job> later = client_.Get(job.number());

@@ -191,12 +191,12 @@ absl::Status PipelineCatalog::List(const v1::RecordPipelinesRequest& request, ui
     const Digest id = Digest::Trusted(each.id());
     if (!seen.insert(id).second) continue;
     if (request.job() != 0) of_job.add_ids(each.id());
-    store_.Touch(RecordKey(name, id));
     const auto known = before.numbers.find(id);
     if (known == before.numbers.end()) {
       changed[next_number++] = {id, setup, now, shared_at};
     } else if (const Pipeline& old = before.pipelines.at(known->second);
                shared_at > old.shared_at || now > old.seen_at + options_.lifetime.count() / 32) {
+      store_.Touch(RecordKey(name, id));
       changed[known->second] = {id, old.setup, std::max(now, old.seen_at),
                                 std::max(shared_at, old.shared_at)};
     }

@@ -27,7 +27,7 @@ def memory_of(name):
     total = 0
     for folder in pathlib.Path("/proc").glob("[0-9]*"):
         try:
-            if (folder / "comm").read_text().strip() == name[:15]:
+            if (folder / "exe").readlink().name == name:
                 total += sum(map(int, re.findall(
                     r"^Pss: +(\d+)", (folder / "smaps").read_text(), re.M)))
         except OSError:

@@ -15,6 +15,13 @@ constexpr VkShaderStageFlagBits kVertex = VK_SHADER_STAGE_VERTEX_BIT;
 constexpr VkShaderStageFlagBits kFragment = VK_SHADER_STAGE_FRAGMENT_BIT;
 constexpr VkShaderStageFlagBits kCompute = VK_SHADER_STAGE_COMPUTE_BIT;
 
+constexpr VkSamplerCreateInfo kSampler{.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
+                                       .addressModeU = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
+                                       .addressModeV = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
+                                       .addressModeW = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
+                                       .mipLodBias = 0.1F,
+                                       .maxLod = VK_LOD_CLAMP_NONE};
+
 const std::map<VkShaderStageFlagBits, std::string> kExtensions = {
     {kVertex, "vert"},
     {VK_SHADER_STAGE_TESSELLATION_CONTROL_BIT, "tesc"},
@@ -115,15 +122,11 @@ Handle Scene::Keep(Creator create, Destroyer destroy, const Info& info) {
 
 Scene::Scene(const GameDevice& device, Options options)
     : device_(device), options_(std::move(options)) {
-  VkSamplerCreateInfo sampler{.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
-                              .addressModeU = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
-                              .addressModeV = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
-                              .addressModeW = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
-                              .mipLodBias = 0.1F,
-                              .maxLod = VK_LOD_CLAMP_NONE};
-  layout_ = MakeLayout(sampler);
+  layout_ = MakeLayout(kSampler);
   MakeRenderPasses();
-  if (!device.has_ycbcr) return;
+}
+
+VkPipelineLayout Scene::MakeYcbcrLayout() {
   const VkSamplerYcbcrConversionCreateInfo conversion{
       VK_STRUCTURE_TYPE_SAMPLER_YCBCR_CONVERSION_CREATE_INFO,
       nullptr,
@@ -131,14 +134,15 @@ Scene::Scene(const GameDevice& device, Options options)
       VK_SAMPLER_YCBCR_MODEL_CONVERSION_YCBCR_709,
       VK_SAMPLER_YCBCR_RANGE_ITU_NARROW,
       {},
-      VK_CHROMA_LOCATION_MIDPOINT,
-      VK_CHROMA_LOCATION_MIDPOINT};
+      VK_CHROMA_LOCATION_COSITED_EVEN,
+      VK_CHROMA_LOCATION_COSITED_EVEN};
   const VkSamplerYcbcrConversionInfo link{
       VK_STRUCTURE_TYPE_SAMPLER_YCBCR_CONVERSION_INFO, nullptr,
       Keep<VkSamplerYcbcrConversion>(vkCreateSamplerYcbcrConversion,
                                      vkDestroySamplerYcbcrConversion, conversion)};
+  VkSamplerCreateInfo sampler = kSampler;
   sampler.pNext = &link;
-  ycbcr_layout_ = MakeLayout(sampler);
+  return MakeLayout(sampler);
 }
 
 Scene::~Scene() {
@@ -384,7 +388,7 @@ std::map<std::string, Scene::Make> Scene::Kinds() {
     return Create(graphics.info) != VK_NULL_HANDLE;
   };
   if (device_.has_ycbcr)
-    kinds["ycbcr"] = [this] { return MakeCompute(Stage(kCompute), ycbcr_layout_); };
+    kinds["ycbcr"] = [this] { return MakeCompute(Stage(kCompute), MakeYcbcrLayout()); };
   if (device_.Has("VK_EXT_shader_module_identifier"))
     kinds["identifier"] = [this] { return MakeByIdentifier(); };
   if (device_.Has("VK_EXT_graphics_pipeline_library")) {

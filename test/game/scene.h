@@ -42,6 +42,7 @@ class Scene {
   template <typename Handle, typename Info, typename Creator, typename Destroyer>
   Handle Keep(Creator create, Destroyer destroy, const Info& info);
   VkPipelineLayout MakeLayout(const VkSamplerCreateInfo& sampler);
+  VkPipelineLayout MakeYcbcrLayout();
   void MakeRenderPasses();
   const Shader& ShaderOf(VkShaderStageFlagBits stage);
   VkPipelineShaderStageCreateInfo Stage(VkShaderStageFlagBits stage);
@@ -67,7 +68,6 @@ class Scene {
   const VkSpecializationMapEntry entry_{0, 0, sizeof(variant_)};
   const VkSpecializationInfo constants_{1, &entry_, sizeof(variant_), &variant_};
   VkPipelineLayout layout_ = VK_NULL_HANDLE;
-  VkPipelineLayout ycbcr_layout_ = VK_NULL_HANDLE;
   VkRenderPass pass_ = VK_NULL_HANDLE;
   VkRenderPass pass2_ = VK_NULL_HANDLE;
 };

@@ -35,6 +35,12 @@ std::string_view ScanText(std::string_view json, size_t& at) {
   return json.substr(start, at - start);
 }
 
+// Whether the text that ends before `at` is no key.
+bool IsValue(std::string_view json, size_t at) {
+  while (at < json.size() && json[at] <= ' ') ++at;
+  return at < json.size() && json[at] != ':';
+}
+
 bool ParseName(std::string_view text, uint64_t& name) {
   return absl::SimpleHexAtoi({text.data(), text.size()}, &name);
 }
@@ -55,8 +61,7 @@ std::optional<CapturedObject> ScanObject(std::string_view payload) {
       key = text;
     } else if (letter == '"') {
       text = ScanText(payload, at);
-      const size_t next = payload.find_first_not_of(" \t\r\n", at + 1);
-      if (depth < kObjectDepth || next == std::string_view::npos || payload[next] == ':') continue;
+      if (depth < kObjectDepth || !IsValue(payload, at + 1)) continue;
       const auto type = HandleKeys().find(key);
       if (uint64_t name = 0; type != HandleKeys().end() && ParseName(text, name) && name != 0)
         object.uses.emplace_back(type->second, name);

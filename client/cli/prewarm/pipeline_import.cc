@@ -1,5 +1,7 @@
 #include "client/cli/prewarm/pipeline_import.h"
 
+#include <future>
+
 #include <absl/strings/str_cat.h>
 
 #include "client/rpc/retry.h"
@@ -41,6 +43,7 @@ absl::StatusOr<PipelineImport::Extent> PipelineImport::Spool(std::string_view by
 // A failure stays in the file's state.
 std::string PipelineImport::Unspool(Extent extent) {
   std::string bytes(extent.size, '\0');
+  const std::lock_guard lock(reading_);
   file_.seekg(static_cast<std::streamoff>(extent.offset))
       .read(bytes.data(), static_cast<std::streamsize>(bytes.size()));
   return bytes;
@@ -118,14 +121,22 @@ absl::Status PipelineImport::SendArchive(Archive& archive, const Send& send) {
   v1::RecordPipelinesRequest request = HeadOf(archive);
   size_t request_bytes = 0;
   std::string module;
-  const auto find_module = [&](const Digest& digest) -> std::string_view {
+  const FindModule find_module = [&](const Digest& digest) -> std::string_view {
     return module = modules_.contains(digest) ? Unspool(modules_.at(digest)) : "";
   };
-  const auto flush = [&] {
-    absl::Status sent = file_ ? send(request, find_module) : TemporaryFileError();
-    request.clear_pipelines();
+  // The daemon takes one batch while the next is described.
+  std::future<absl::Status> sending;
+  const auto await = [&] { return sending.valid() ? sending.get() : absl::OkStatus(); };
+  const auto flush = [&]() -> absl::Status {
+    RETURN_IF_ERROR(await());
+    if (!file_) return TemporaryFileError();
+    sending = std::async(
+        std::launch::async,
+        [&send, &find_module, batch = std::exchange(request, HeadOf(archive))]() mutable {
+          return send(batch, find_module);
+        });
     request_bytes = 0;
-    return sent;
+    return absl::OkStatus();
   };
   for (const uint64_t name : archive.pipelines) {
     v1::RecordedPipeline pipeline;
@@ -141,7 +152,8 @@ absl::Status PipelineImport::SendArchive(Archive& archive, const Send& send) {
     *request.add_pipelines() = std::move(pipeline);
   }
   request.mutable_unrecorded()->insert(archive.unread.begin(), archive.unread.end());
-  return request.pipelines().empty() && archive.unread.empty() ? absl::OkStatus() : flush();
+  if (!request.pipelines().empty() || !archive.unread.empty()) RETURN_IF_ERROR(flush());
+  return await();
 }
 
 absl::Status PipelineImport::Finish(const Send& send) {

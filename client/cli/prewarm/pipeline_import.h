@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <fstream>
+#include <mutex>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
@@ -30,7 +31,7 @@ class PipelineImport {
   /// Takes any other entry, or why that is lost.
   absl::Status AddEntry(uint32_t tag, const absl::StatusOr<std::string_view>& payload);
 
-  /// Gives `send` batches of the pipelines, in the archives' order.
+  /// Gives `send` batches of the pipelines, in the archives' order, on another thread.
   absl::Status Finish(const Send& send);
 
   /// How many pipelines could not be read, by cause.
@@ -70,6 +71,7 @@ class PipelineImport {
   absl::flat_hash_map<Digest, Extent> modules_;
   std::filesystem::path path_;
   std::fstream file_;
+  std::mutex reading_;
   uint64_t file_bytes_ = 0;
 };
 
