@@ -10,6 +10,9 @@
 
 namespace shadercache {
 
+// The check does not see the sizes that are passed.
+// NOLINTBEGIN(bugprone-suspicious-stringview-data-usage)
+
 /// Malformed text gets U+FFFD, both ways.
 inline std::wstring ToUtf16(std::string_view text) {
   std::wstring wide(text.size(), L'\0');
@@ -25,6 +28,8 @@ inline std::string ToUtf8(std::wstring_view wide) {
       WideCharToMultiByte(CP_UTF8, 0, wide.data(), size, text.data(), 3 * size, nullptr, nullptr));
   return text;
 }
+
+// NOLINTEND(bugprone-suspicious-stringview-data-usage)
 
 /// For a function that fills a buffer and returns the length, or at least the room if that is too
 /// little.
@@ -46,15 +51,48 @@ inline std::string DescribeError(DWORD error) {
   return text.empty() ? "error " + std::to_string(error) : ToUtf8(text);
 }
 
+/// `\\?\C:\a` becomes `C:\a`, and `\\?\UNC\host\a` becomes `\\host\a`.
+inline std::wstring WithoutLongPathPrefix(std::wstring path) {
+  if (path.starts_with(LR"(\\?\UNC\)")) return path.erase(2, 6);
+  if (path.starts_with(LR"(\\?\)") && path.size() > 5 && path[5] == ':') return path.erase(0, 4);
+  return path;
+}
+
+/// Absolute, with backslashes alone, and without `.` and `..`. Empty on failure.
+inline std::wstring FullPath(const std::wstring& path) {
+  const std::wstring plain = WithoutLongPathPrefix(path);
+  return FilledText([&](wchar_t* text, DWORD room) {
+    return GetFullPathNameW(plain.c_str(), room, text, nullptr);
+  });
+}
+
+/// The form in which every path goes to the system. Only this one may be longer than MAX_PATH in a
+/// program whose manifest does not ask for that, and the system takes it letter for letter.
+inline std::wstring SystemPath(const std::wstring& path) {
+  std::wstring full = FullPath(path);
+  if (full.empty() || full.starts_with(LR"(\\.\)") || full.starts_with(LR"(\\?\)")) return full;
+  return full.starts_with(LR"(\\)") ? full.replace(0, 2, LR"(\\?\UNC\)") : LR"(\\?\)" + full;
+}
+
+/// Keeps the DLL that has this code loaded until the process ends.
+inline void PinThisModule() {
+  HMODULE pinned = nullptr;
+  GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                     reinterpret_cast<LPCWSTR>(&PinThisModule), &pinned);
+}
+
 struct HandleCloser {
   void operator()(HANDLE handle) const { CloseHandle(handle); }
 };
 using UniqueHandle = std::unique_ptr<void, HandleCloser>;
 
 /// Opens a file or a folder, and keeps nobody else from it. Null on failure.
-inline UniqueHandle OpenShared(const wchar_t* path, DWORD access, DWORD flags = 0) {
-  HANDLE handle = CreateFileW(path, access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
-                              nullptr, OPEN_EXISTING, flags | FILE_FLAG_BACKUP_SEMANTICS, nullptr);
+inline UniqueHandle OpenShared(const std::wstring& path, DWORD access, DWORD flags = 0,
+                               DWORD disposition = OPEN_EXISTING) {
+  const std::wstring name = SystemPath(path);
+  HANDLE handle =
+      CreateFileW(name.c_str(), access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
+                  nullptr, disposition, flags | FILE_FLAG_BACKUP_SEMANTICS, nullptr);
   return UniqueHandle(handle == INVALID_HANDLE_VALUE ? nullptr : handle);
 }
 

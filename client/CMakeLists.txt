@@ -2,12 +2,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 shadercache_library(shadercache_net
   SOURCES net/grpc_channel.cc net/credentials.cc net/grpc_wire.cc net/http2_session.cc net/link_meter.cc net/log.cc
-          net/socket.cc net/system_${os}.cc net/tls.cc net/transport.cc
+          net/socket.cc net/system_${os}.cc net/system_trust_${os}.cc net/tls.cc net/transport.cc
   PUBLIC shadercache_messages OpenSSL::SSL
   PRIVATE PkgConfig::nghttp2 shadercache_source "$<$<BOOL:${WIN32}>:crypt32;ws2_32>")
 
 # wincrypt.h has macros with the names of OpenSSL's types.
-shadercache_compile_alone(net/system_windows.cc)
+shadercache_compile_alone(net/system_trust_windows.cc net/system_windows.cc)
 
 shadercache_library(shadercache_rpc
   SOURCES rpc/batch_exchange.cc rpc/cache_calls.cc rpc/channel_set.cc rpc/connection.cc

@@ -1,10 +1,24 @@
 #include "client/cli/common_options.h"
 
 #include "base/duration_units.h"
+#include "client/rpc/server_list.h"
+
+#ifdef _WIN32
+#include "base/win32.h"
+#endif
 
 namespace shadercache::cli {
 
 void AddCommonOptions(CLI::App& command, Arguments& arguments) {
+#ifdef _WIN32
+  // MinGW's std::filesystem takes no path that has the prefix.
+  command.preparse_callback([&command](size_t) {
+    for (CLI::Option* option : command.get_options()) {
+      option->transform(
+          [](const std::string& value) { return ToUtf8(WithoutLongPathPrefix(ToUtf16(value))); });
+    }
+  });
+#endif
   command.add_flag("--json", arguments.json, "Print one JSON object a line");
   const auto set_deadline = [&arguments](double seconds) {
     arguments.deadline =
@@ -35,8 +49,16 @@ void AddProjectOption(CLI::App& command, RequestSettings& settings) {
 }
 
 void AddServerOptions(CLI::App& app, Arguments& arguments) {
-  app.add_option("--server", arguments.server,
-                 "The daemon, or several with commas; without one, a daemon of your own is started")
+  // A validator would not do, since CLI11 2.4 passes over a variable that fails one.
+  const auto set_server = [&arguments](const std::string& addresses) {
+    const absl::Status checked = addresses.empty() ? absl::OkStatus() : CheckAddresses(addresses);
+    if (!checked.ok())
+      throw CLI::ValidationError("--server or SHADERCACHE_SERVER", std::string(checked.message()));
+    arguments.server = addresses;
+  };
+  app.add_option_function<std::string>(
+         "--server", set_server,
+         "The daemon, or several with commas; without one, a daemon of your own is started")
       ->envname("SHADERCACHE_SERVER")
       ->type_name("[grpcs://]HOST:PORT|unix:PATH");
   const auto file = [&](const char* name, std::string& path, const char* help) {

@@ -12,6 +12,7 @@
 #include "client/cli/outage_note.h"
 #include "client/cli/profile.h"
 #include "client/cli/text.h"
+#include "client/library/result.h"
 #include "proto/size_limits.h"
 
 namespace shadercache::cli {
@@ -106,10 +107,7 @@ void CompileBatches(Run& run) {
       requests.back().digest = &file.digest;
     }
     const auto take = [&](size_t i, const shc::Result& result) {
-      // A running daemon also answers "unavailable", for a shader whose workers keep being killed.
-      if (result->status == SHC_UNAVAILABLE &&
-          std::string_view(result->message).starts_with(kCannotReach))
-        run.daemon_is_unreachable = true;
+      if ((result->flags & library::kResultUnreachable) != 0) run.daemon_is_unreachable = true;
       const FileTask& task = *files[i].task;
       const Input& input = files[i].input;
       if (result->status != SHC_OK) return run.reporter.Failed(task, input.Locate(result->message));

@@ -17,12 +17,6 @@ using FileId = std::pair<uint64_t, uint64_t>;
 /// The regular file that writing to `path` would reach, through any links. Empty if there is none.
 std::optional<FileId> FileIdOf(const std::filesystem::path& path);
 
-/// Whether it is something like /dev/null, NUL or a pipe.
-bool IsDevice(const std::filesystem::path& path);
-
-/// Renames `from` to `to`, even if a game has the old `to` open.
-std::error_code MoveOver(const std::filesystem::path& from, const std::filesystem::path& to);
-
 /// Returns once all files below it are on the disk.
 absl::Status SyncFolder(const std::filesystem::path& folder);
 

@@ -24,17 +24,6 @@ std::optional<FileId> FileIdOf(const std::filesystem::path& path) {
   return FileId(status.st_dev, status.st_ino);
 }
 
-bool IsDevice(const std::filesystem::path& path) {
-  std::error_code absent;
-  return is_other(path, absent);
-}
-
-std::error_code MoveOver(const std::filesystem::path& from, const std::filesystem::path& to) {
-  std::error_code error;
-  rename(from, to, error);
-  return error;
-}
-
 absl::Status SyncFolder(const std::filesystem::path& folder) { return SyncFileSystemOf(folder); }
 
 void ReadAhead(const std::filesystem::path& path) {

@@ -4,7 +4,6 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "client/cli/file_system.h"
 #include "client/rpc/retry.h"
 #include "storage/platform.h"
 
@@ -13,16 +12,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// A virus scanner, an indexer or an editor usually lets go of a file within this time.
+constexpr std::chrono::seconds kPatienceWithLockedFile(2);
+
 std::error_code Replace(const fs::path& path, std::string_view bytes) {
   const fs::path temporary =
       path.parent_path() / absl::StrCat(".shadercache-", absl::Hex(RandomBits()));
   std::error_code error = platform::WriteFile(temporary, bytes);
   if (error && path.has_parent_path()) {
-    fs::create_directories(path.parent_path(), error);
+    error = platform::MakeFolder(path.parent_path());
     if (!error) error = platform::WriteFile(temporary, bytes);
   }
-  if (!error) error = MoveOver(temporary, path);
-  if (std::error_code ignored; error) fs::remove(temporary, ignored);
+  if (!error) error = platform::MoveOver(temporary, path, kPatienceWithLockedFile);
+  if (error) platform::Remove(temporary);
   return error;
 }
 
@@ -32,7 +34,7 @@ absl::Status WriteAtomically(const fs::path& path, std::string_view bytes) {
   std::error_code error;
   if (path == kStandardOutput) {
     if (!(std::cout << bytes << std::flush)) error.assign(errno, std::generic_category());
-  } else if (IsDevice(path)) {
+  } else if (platform::IsDevice(path)) {
     // A rename would put a plain file in place of /dev/null or a pipe.
     error = platform::WriteFile(path, bytes);
   } else {

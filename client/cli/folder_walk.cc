@@ -26,7 +26,7 @@ absl::Status Walk(const fs::path& folder, const WalkSettings& settings, const Vi
   for (fs::directory_iterator at(folder, error); !error && at != fs::directory_iterator();
        at.increment(error)) {
     std::error_code unknown;
-    names.emplace_back(at->path().filename().string(), at->is_regular_file(unknown));
+    names.emplace_back(platform::Utf8Of(at->path().filename()), at->is_regular_file(unknown));
   }
   if (error) {
     const absl::Status problem = absl::NotFoundError("cannot list it: " + error.message());

@@ -9,7 +9,7 @@ shadercache_library(shadercache_pack_api
 
 shadercache_library(shadercache_engine
   SOURCES api.cc callback_thread.cc client.cc driver_cache_api.cc fetcher.cc local_parts.cc local_sync.cc
-          part_fetch.cc profile.cc result.cc source.cc stand_in.cc tiers.cc
+          part_fetch.cc profile.cc result.cc source.cc stand_in.cc thread_${os}.cc tiers.cc
   PUBLIC shadercache_headers shadercache_heap shadercache_local_cache shadercache_pack_api
          shadercache_rpc shadercache_source
   PRIVATE SPIRV-Headers::SPIRV-Headers)

@@ -110,16 +110,19 @@ shc_status shc_client_create(const shc_client_desc* desc, shc_client** client) {
 }
 
 void shc_client_destroy(shc_client* client) {
-  if (client != nullptr) client->self->Close();
+  if (client == nullptr || IsProcessEnding()) return;
+  client->self->Close();
   delete client;
 }
 
 shc_status shc_client_flush(shc_client* client, uint32_t timeout_ms) {
+  if (IsProcessEnding()) return SHC_CANCELLED;
   return client == nullptr ? SetNullArgumentError("client")
                            : SetLastError(client->self->Flush(timeout_ms));
 }
 
 shc_status shc_client_sync(shc_client* client, uint32_t timeout_ms) {
+  if (IsProcessEnding()) return SHC_CANCELLED;
   return client == nullptr ? SetNullArgumentError("client")
                            : SetLastError(client->self->Sync(timeout_ms));
 }
@@ -149,7 +152,7 @@ const shc_result* shc_try_get(shc_client* client, const shc_profile* profile,
 }
 
 void shc_cancel(shc_client* client, const void* group) {
-  if (client != nullptr) client->self->Cancel(group);
+  if (client != nullptr && !IsProcessEnding()) client->self->Cancel(group);
 }
 
 shc_status shc_source_read(const shc_source_desc* desc, const shc_source** source) {

@@ -1,13 +1,18 @@
 #include "client/library/callback_thread.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace shadercache::library {
+
+void CallbackThread::Start() {
+  const MutexLock lock(mutex_);
+  if (!thread_ && !is_closing_) thread_.emplace([this] { Run(); });
+}
 
 void CallbackThread::Post(Callback callback) {
   const MutexLock lock(mutex_);
   queue_.push_back(std::move(callback));
-  if (!thread_.joinable()) thread_ = std::thread([this] { Run(); });
   changed_.notify_all();
 }
 
@@ -25,10 +30,10 @@ bool CallbackThread::AwaitAll(Deadline deadline) {
 void CallbackThread::Close() {
   MutexLock lock(mutex_);
   is_closing_ = true;
-  std::thread thread = std::move(thread_);
+  std::optional<Thread> thread = std::exchange(thread_, std::nullopt);
   lock.Unlock();
   changed_.notify_all();
-  if (thread.joinable()) thread.join();
+  if (thread) thread->Finish();
 }
 
 void CallbackThread::Run() {

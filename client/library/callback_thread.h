@@ -1,15 +1,16 @@
 #pragma once
 
 #include <deque>
-#include <thread>
+#include <optional>
 
 #include "base/mutex.h"
 #include "client/library/result.h"
+#include "client/library/thread.h"
 #include "client/net/deadline.h"
 
 namespace shadercache::library {
 
-/// Calls an engine back, one call at a time, on a thread that starts with the first. A slow
+/// Calls an engine back, one call at a time, on a thread of its own. A slow
 /// callback so delays other callbacks, and no fetch. Thread-safe.
 class CallbackThread {
  public:
@@ -22,6 +23,8 @@ class CallbackThread {
 
   ~CallbackThread() { Close(); }
 
+  /// Starts the thread unless it runs. It must come before the first `Post`.
+  void Start();
   void Post(Callback callback);
   /// Returns once none of the group's callbacks is left.
   void AwaitGroup(const void* group);
@@ -38,7 +41,7 @@ class CallbackThread {
   // The first stays while it runs.
   std::deque<Callback> queue_ ABSL_GUARDED_BY(mutex_);
   bool is_closing_ ABSL_GUARDED_BY(mutex_) = false;
-  std::thread thread_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Thread> thread_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shadercache::library

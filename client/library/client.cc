@@ -2,6 +2,7 @@
 
 #include "base/environment.h"
 #include "client/library/sized.h"
+#include "client/net/log.h"
 #include "client/rpc/retry.h"
 #include "storage/local/shared_cap.h"
 
@@ -36,9 +37,8 @@ std::filesystem::path FolderOfLocalCache(const shc_client_desc& desc) {
   const std::string given = Setting(desc.local_cache, "SHADERCACHE_LOCAL_CACHE");
   if (given == kNone) return {};
   // The engine may change its working folder later.
-  std::error_code error;
-  return absolute(
-      given.empty() ? platform::CacheDirectory() / "client" : platform::PathFromUtf8(given), error);
+  return platform::Absolute(given.empty() ? platform::CacheDirectory() / "client"
+                                          : platform::PathFromUtf8(given));
 }
 
 }  // namespace
@@ -50,6 +50,7 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Make(const shc_client_desc& desc
   }
   if (desc.pack_count > 0 && desc.packs == nullptr)
     return absl::InvalidArgumentError("the list of packs is NULL");
+  KeepCodeLoaded();
   std::unique_ptr<Client> client(new Client);
   Tiers& tiers = client->tiers_;
   for (size_t i = 0; i < desc.pack_count; ++i) {
@@ -61,6 +62,7 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Make(const shc_client_desc& desc
   std::string server = Setting(desc.server, "SHADERCACHE_SERVER");
   if (server == kNone) return client;
   if (server.empty()) server = kDefaultServer;
+  RETURN_IF_ERROR(CheckAddresses(server));
   ASSIGN_OR_RETURN(const Credentials credentials,
                    Credentials::Load({.token = OrEmpty(desc.token),
                                       .tls_ca = OrEmpty(desc.tls_ca),
@@ -68,8 +70,11 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Make(const shc_client_desc& desc
                                       .tls_key = OrEmpty(desc.tls_key)}));
   tiers.daemon = std::make_unique<Connection>(server, credentials, client->limits_.retry_timeout);
   if (const std::filesystem::path folder = FolderOfLocalCache(desc); !folder.empty()) {
+    const auto warn = [name = platform::Utf8Of(folder)](const std::string& cause) {
+      Log(LogLevel::kWarning, "the local cache in " + name + " cannot be used: " + cause);
+    };
     tiers.local = std::make_unique<local::Cache>(local::FolderOfServer(folder, server),
-                                                 desc.local_cache_bytes);
+                                                 desc.local_cache_bytes, warn);
     client->place_of_parts_ = {
         folder / "pipelines",
         desc.local_cache_bytes != 0 ? desc.local_cache_bytes : kDefaultBytesOfParts, server};

@@ -54,7 +54,7 @@ Fetcher::Fetcher(const Tiers& tiers, const CallLimits& limits,
 void Fetcher::WakeThread() {
   if (waker_) return waker_->Wake();
   waker_.emplace();
-  thread_ = std::thread([this] { Run(); });
+  thread_.emplace([this] { Run(); });
 }
 
 void Fetcher::Close() {
@@ -62,7 +62,7 @@ void Fetcher::Close() {
   if (std::exchange(is_closing_, true) || !waker_) return;
   WakeThread();
   lock.Unlock();
-  thread_.join();
+  thread_->Finish();
   lock.Lock();
   while (!fetches_.empty()) {
     const std::shared_ptr<PendingFetch> fetch = fetches_.begin()->second;
@@ -115,6 +115,8 @@ void Fetcher::AddWaiter(PendingFetch& fetch, const Waiter& waiter) {
   };
   if (waiter.callback == nullptr && std::ranges::any_of(fetch.waiters, polls_too)) return;
   fetch.waiters.push_back(waiter);
+  // The first callback may be that of a destructor's cancelling, when no thread can start.
+  if (waiter.callback != nullptr) callbacks_.Start();
   if (waiter.deadline != Deadline::max()) timers_.emplace(waiter.deadline, fetch.id);
   WakeThread();
 }

@@ -3,7 +3,6 @@
 #include <deque>
 #include <list>
 #include <map>
-#include <thread>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
@@ -116,7 +115,7 @@ class Fetcher {
   CondVar fetch_ended_;
   // Both are set once, under the mutex.
   std::optional<Waker> waker_;
-  std::thread thread_;
+  std::optional<Thread> thread_;
 };
 
 }  // namespace shadercache::library

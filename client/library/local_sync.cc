@@ -42,11 +42,11 @@ bool LocalSync::Advance() {
     status_ = reader_->log.status();
     if (!status_.ok()) return true;
     const v1::ListInvalidationsResponse& log = *reader_->log;
-    if (log.epoch() != from_->epoch)
+    if (*from_ != local::Cache::kUnknownPosition && log.epoch() != from_->epoch)
       Log(LogLevel::kInfo,
           "the local cache starts afresh, since the daemon has another store or toolchain");
-    cache_.ApplyLog(*from_, {log.epoch(), log.invalidation_head()},
-                    WithdrawnBy(log, from_->number));
+    cache_.ApplyLog(*from_, {log.epoch(), log.invalidation_head()}, WithdrawnBy(log, from_->number),
+                    started_);
     unreported_ = cache_.TakeHits();
     reader_.reset();
   }

@@ -19,6 +19,7 @@ class LocalSync final : public Operation {
   local::Cache& cache_;
   ChannelSet& channels_;
   const Deadline deadline_;
+  const Deadline started_ = Now();
   // Empty if the cache is.
   const std::optional<local::LogPosition> from_;
   std::optional<LogReader> reader_;

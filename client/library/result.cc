@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "client/net/grpc_channel.h"
 #include "proto/json.h"
 
 namespace shadercache::library {
@@ -59,6 +60,7 @@ Result::Result(shc_status status, const char* constant_message)
 Result Result::OfFailure(const absl::Status& failure) {
   auto message = std::make_shared<const std::string>(failure.message());
   Result result(StatusOf(failure), message->c_str());
+  if (IsUnreachable(failure)) result.flags = kResultUnreachable;
   result.owner = std::move(message);
   return result;
 }

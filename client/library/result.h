@@ -12,6 +12,10 @@
 
 namespace shadercache::library {
 
+/// In the flags of a failure: no connection to a daemon could be made. It is for the command, and
+/// no part of the API.
+inline constexpr uint64_t kResultUnreachable = uint64_t{1} << 63;
+
 /// A `shc_result` that owns the memory that it points to. Copies share that memory.
 struct Result : shc_result {
   /// Makes a result with no data and empty texts.

@@ -29,11 +29,6 @@ bool Read(const std::shared_ptr<const pack::Reader>& pack, std::optional<uint32_
   return true;
 }
 
-bool IsBehind(local::Cache& cache, const ServedShader& served) {
-  const std::optional<local::LogPosition> position = cache.Position();
-  return position && position->epoch == served.epoch && position->number > served.invalidation_head;
-}
-
 }  // namespace
 
 bool Tiers::FindByName(std::string_view name, Result& result) const {
@@ -75,7 +70,7 @@ std::unique_ptr<Operation> Tiers::StartFetch(ChannelSet& channels, const Profile
                      RequestId(input, profile.encoded_options),
                      FromC(result.key)},
                     result.Encode(), {served->epoch, served->invalidation_head}, deadline) ||
-         IsBehind(*local, *served));
+         local->IsPast({served->epoch, served->invalidation_head}));
     on_result(index, std::move(result), kept);
   };
   return std::make_unique<BatchExchange>(channels, profile.settings, limits, sources,

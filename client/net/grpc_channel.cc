@@ -1,5 +1,6 @@
 #include "client/net/grpc_channel.h"
 
+#include <absl/strings/cord.h>
 #include <absl/strings/str_cat.h>
 
 #include "base/address.h"
@@ -16,8 +17,13 @@ constexpr int kMaxReadsAtOnce = 16;
 // A host that loses its power closes no connection, and a frozen daemon neither.
 constexpr std::chrono::seconds kPingAfterSilence(30);
 constexpr std::chrono::seconds kPingTimeout(20);
+constexpr char kUnreachablePayload[] = "shadercache/unreachable";
 
 }  // namespace
+
+bool IsUnreachable(const absl::Status& status) {
+  return status.GetPayload(kUnreachablePayload).has_value();
+}
 
 GrpcChannel::GrpcChannel(const Peer& peer, ResolvedAddresses addresses)
     : peer_(peer),
@@ -50,8 +56,9 @@ void GrpcChannel::Fail(const absl::Status& cause) {
   const bool needs_doctor = is_open_ || transport_->tls() != nullptr;
   error_ = has_connected() ? absl::UnavailableError(cause.message())
                            : absl::UnavailableError(absl::StrCat(
-                                 kCannotReach, peer_.address, ": ", cause.message(),
+                                 "cannot reach a daemon at ", peer_.address, ": ", cause.message(),
                                  needs_doctor ? "; \"shadercache doctor\" says more" : ""));
+  if (!has_connected()) error_.SetPayload(kUnreachablePayload, {});
   if (!has_connected() && peer_.logged.exchange(Peer::State::kDown) != Peer::State::kDown)
     Log(LogLevel::kWarning, std::string(error_.message()));
   transport_.reset();

@@ -9,8 +9,9 @@
 
 namespace shadercache {
 
-/// How a message starts that says that no connection could be made.
-inline constexpr char kCannotReach[] = "cannot reach a daemon at ";
+/// Whether a call failed because no connection could be made. A running daemon also answers
+/// Unavailable, for a shader whose workers keep being killed.
+bool IsUnreachable(const absl::Status& status);
 
 /// One daemon, and what it takes to call it.
 struct Peer {

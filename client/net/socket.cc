@@ -1,8 +1,10 @@
 #include "client/net/socket.h"
 
+#include <algorithm>
 #include <array>
 #include <thread>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 
 #include "base/address.h"
@@ -12,6 +14,26 @@ namespace shadercache {
 namespace {
 
 using Addresses = absl::StatusOr<std::vector<SocketAddress>>;
+
+bool IsPort(const std::string& text) {
+  uint32_t number = 0;
+  return std::ranges::all_of(text, absl::ascii_isdigit) && absl::SimpleAtoi(text, &number) &&
+         number <= UINT16_MAX;
+}
+
+bool IsHost(std::string_view text) {
+  const bool has_brackets = text.starts_with('[') && text.ends_with(']');
+  if (has_brackets || text.find(':') != std::string_view::npos) {
+    if (has_brackets) text = text.substr(1, text.size() - 2);
+    // An interface may follow an IPv6 address.
+    const std::string address(text.substr(0, text.find('%')));
+    in6_addr unused{};
+    return inet_pton(AF_INET6, address.c_str(), &unused) == 1;
+  }
+  return !text.empty() && std::ranges::all_of(text, [](unsigned char c) {
+    return absl::ascii_isalnum(c) || c == '-' || c == '.' || c == '_' || !absl::ascii_isascii(c);
+  });
+}
 
 Addresses LookUp(const std::string& host, const std::string& port, int flags) {
   const addrinfo wanted{.ai_flags = flags | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
@@ -46,17 +68,23 @@ absl::StatusOr<size_t> Transferred(int64_t bytes) {
 
 }  // namespace
 
-ResolvedAddresses Resolve(const std::string& target) {
+absl::Status CheckTarget(const std::string& target) {
   StartSockets();
   if (const std::optional<std::string> path = SocketPathOf(target)) {
-    const absl::StatusOr<SocketAddress> address = AddressOfUnixSocket(*path);
-    return address.ok() ? Resolved(std::vector{*address}) : Resolved(address.status());
+    if (!path->empty()) return AddressOfUnixSocket(*path).status();
+  } else if (const size_t colon = target.rfind(':'); colon != std::string::npos) {
+    if (IsHost(std::string_view(target).substr(0, colon)) && IsPort(target.substr(colon + 1)))
+      return absl::OkStatus();
   }
+  return absl::InvalidArgumentError("it is not HOST:PORT, grpcs://HOST:PORT or unix:PATH");
+}
+
+ResolvedAddresses Resolve(const std::string& target) {
+  if (absl::Status checked = CheckTarget(target); !checked.ok())
+    return Resolved(std::move(checked));
+  if (const std::optional<std::string> path = SocketPathOf(target))
+    return Resolved(std::vector{*AddressOfUnixSocket(*path)});
   const std::string port = target.substr(target.rfind(':') + 1);
-  if (uint32_t number = 0; port == target || target.find('/') != std::string::npos ||
-                           !absl::SimpleAtoi(port, &number) || number > UINT16_MAX)
-    return Resolved(
-        absl::InvalidArgumentError("it is not HOST:PORT, grpcs://HOST:PORT or unix:PATH"));
   if (Addresses numeric = LookUp(HostOf(target), port, AI_NUMERICHOST); numeric.ok())
     return Resolved(std::move(numeric));
   std::packaged_task task([host = HostOf(target), port] { return LookUp(host, port, 0); });
@@ -90,6 +118,7 @@ absl::StatusOr<Socket> Socket::Connect(const SocketAddress& address) {
   if (const int on = 1; aligned.ss_family != AF_UNIX)
     setsockopt(socket.handle_, IPPROTO_TCP, TCP_NODELAY, reinterpret_cast<const char*>(&on),
                sizeof(on));
+  if (IsOnThisMachine(address)) FailAtFirstRefusal(socket.handle_);
   if (connect(socket.handle_, reinterpret_cast<const sockaddr*>(&aligned), address.size()) == 0)
     return socket;
   // A Unix socket connects at once or not at all.

@@ -21,6 +21,9 @@ using SocketHandle = intptr_t;
 using SocketAddress = std::string;
 using ResolvedAddresses = std::shared_future<absl::StatusOr<std::vector<SocketAddress>>>;
 
+/// Returns InvalidArgument unless it is HOST:PORT, or unix:PATH on a system that has those.
+absl::Status CheckTarget(const std::string& target);
+
 /// `target` is unix:PATH or HOST:PORT. A host name is looked up on a thread that ends with the
 /// answer, since the system's resolver takes no deadline. Fails with InvalidArgument.
 ResolvedAddresses Resolve(const std::string& target);

@@ -17,6 +17,8 @@ SocketHandle OpenSocket(int family) {
   return socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
+void FailAtFirstRefusal(SocketHandle /*handle*/) {}
+
 void CloseSocket(SocketHandle handle) { close(handle); }
 
 int64_t SendBytes(SocketHandle handle, std::string_view bytes) {
@@ -40,8 +42,6 @@ absl::Status SocketError(int error) {
 }
 
 std::string DescribeLookupError(int error) { return gai_strerror(error); }
-
-void TrustSystemAuthorities(SSL_CTX* context) { SSL_CTX_set_default_verify_paths(context); }
 
 Waker::Waker() : socket_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
 

@@ -1,10 +1,10 @@
 #include "client/net/system.h"
 
 #include "base/win32.h"
-#include "client/net/owned.h"
+#include "client/net/log.h"
 
 // clang-format off
-#include <wincrypt.h>
+#include <mstcpip.h>
 // clang-format on
 
 namespace shadercache {
@@ -28,6 +28,15 @@ void StartSockets() {
 
 SocketHandle OpenSocket(int family) { return OpenNonBlocking(family, SOCK_STREAM); }
 
+// Windows answers a refusal by sending the SYN again, for about two seconds.
+void FailAtFirstRefusal(SocketHandle handle) {
+  TCP_INITIAL_RTO_PARAMETERS parameters{TCP_INITIAL_RTO_UNSPECIFIED_RTT,
+                                        TCP_INITIAL_RTO_NO_SYN_RETRANSMISSIONS};
+  DWORD returned = 0;
+  WSAIoctl(handle, SIO_TCP_INITIAL_RTO, &parameters, sizeof(parameters), nullptr, 0, &returned,
+           nullptr, nullptr);
+}
+
 void CloseSocket(SocketHandle handle) { closesocket(handle); }
 
 int64_t SendBytes(SocketHandle handle, std::string_view bytes) {
@@ -46,19 +55,6 @@ absl::Status SocketError(int error) { return absl::UnavailableError(DescribeErro
 
 std::string DescribeLookupError(int error) { return DescribeError(error); }
 
-void TrustSystemAuthorities(SSL_CTX* context) {
-  HCERTSTORE store = CertOpenSystemStoreW(0, L"ROOT");
-  if (store == nullptr) return;
-  for (PCCERT_CONTEXT each = nullptr;
-       (each = CertEnumCertificatesInStore(store, each)) != nullptr;) {
-    const unsigned char* bytes = each->pbCertEncoded;
-    const Owned<X509> authority(d2i_X509(nullptr, &bytes, static_cast<long>(each->cbCertEncoded)),
-                                X509_free);
-    if (authority) X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority.get());
-  }
-  CertCloseStore(store, 0);
-}
-
 // Windows waits for sockets only together with other sockets, so this one sends datagrams to
 // itself.
 Waker::Waker() : socket_(OpenNonBlocking(AF_INET, SOCK_DGRAM)) {
@@ -66,9 +62,11 @@ Waker::Waker() : socket_(OpenNonBlocking(AF_INET, SOCK_DGRAM)) {
   self.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   auto* const address = reinterpret_cast<sockaddr*>(&self);
   int size = sizeof(self);
-  bind(handle(), address, size);
-  getsockname(handle(), address, &size);
-  connect(handle(), address, size);
+  if (bind(handle(), address, size) != 0 || getsockname(handle(), address, &size) != 0 ||
+      connect(handle(), address, size) != 0) {
+    const std::string cause = DescribeError(LastSocketError());
+    Log(LogLevel::kWarning, "work in the background needs a UDP socket on loopback: " + cause);
+  }
 }
 
 void Waker::Wake() const { SendBytes(handle(), "w"); }

@@ -9,7 +9,6 @@
 
 #include "base/status_macros.h"
 #include "client/net/pem.h"
-#include "client/net/system.h"
 
 namespace shadercache {
 
@@ -69,11 +68,12 @@ int TlsSession::Transfer(BIO* bio, const absl::StatusOr<size_t>& bytes, void (*s
 }
 
 TlsSession::TlsSession(const TlsContext& context, const Socket& socket, const std::string& host)
-    : socket_(socket), session_(SSL_new(context.get()), SSL_free) {
+    : socket_(socket), system_check_{host}, session_(SSL_new(context.get()), SSL_free) {
   BIO* const bio = BIO_new(SocketMethod());
   BIO_set_data(bio, this);
   BIO_set_init(bio, 1);
   SSL_set_bio(session_.get(), bio, bio);
+  SSL_set_app_data(session_.get(), &system_check_);
   SSL_set_connect_state(session_.get());
   X509_VERIFY_PARAM* const checks = SSL_get0_param(session_.get());
   // A studio may hand out only the intermediate authority that signs its daemons.
@@ -89,7 +89,7 @@ absl::StatusOr<size_t> TlsSession::Outcome(int result) {
   if (result > 0) return result;
   const absl::Cleanup clear_errors = ERR_clear_error;
   const int error = SSL_get_error(session_.get(), result);
-  if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE) return 0;
+  if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE || awaits_system()) return 0;
   has_refused_certificate_ =
       ERR_GET_REASON(ERR_peek_last_error()) == SSL_R_CERTIFICATE_VERIFY_FAILED;
   if (has_refused_certificate_)
@@ -117,6 +117,11 @@ absl::StatusOr<size_t> TlsSession::Read(std::span<char> buffer) {
 absl::StatusOr<size_t> TlsSession::Write(std::string_view bytes) {
   ERR_clear_error();
   return Outcome(SSL_write(session_.get(), bytes.data(), static_cast<int>(bytes.size())));
+}
+
+long TlsSession::verify_result() const {
+  return system_check_.result != X509_V_OK ? system_check_.result
+                                           : SSL_get_verify_result(session_.get());
 }
 
 int TlsSession::DaysLeft() const {

@@ -9,6 +9,7 @@
 #include "client/net/credentials.h"
 #include "client/net/owned.h"
 #include "client/net/socket.h"
+#include "client/net/system_trust.h"
 
 namespace shadercache {
 
@@ -42,9 +43,11 @@ class TlsSession {
   absl::StatusOr<size_t> Write(std::string_view bytes);
 
   bool wants_to_write() const { return SSL_want_write(session_.get()); }
+  /// Whether the handshake is waiting for the system's check, and not for the socket.
+  bool awaits_system() const { return system_check_.pending.valid(); }
   bool has_refused_certificate() const { return has_refused_certificate_; }
   /// X509_V_OK, or why it was refused.
-  long verify_result() const { return SSL_get_verify_result(session_.get()); }
+  long verify_result() const;
   /// Until the server's certificate expires. The handshake must have succeeded.
   int DaysLeft() const;
 
@@ -56,6 +59,7 @@ class TlsSession {
   const Socket& socket_;
   absl::Status socket_error_;
   bool has_refused_certificate_ = false;
+  SystemCheck system_check_;
   const Owned<SSL> session_;
 };
 

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <list>
+
 #include "client/net/socket.h"
 #include "client/net/tls.h"
 
 namespace shadercache {
 
-/// A stream of bytes to one server: it tries each of the server's addresses in turn, and then does
-/// the TLS handshake if there is one. No call blocks.
+/// A stream of bytes to one server: it takes the first of the server's addresses that accepts, and
+/// then does the TLS handshake if there is one. No call blocks.
 class Transport {
  public:
   /// `tls` is null for none, and must outlive this. Each address gets `connect_timeout`.
@@ -16,7 +18,7 @@ class Transport {
         tls_context_(tls),
         host_(std::move(host)),
         connect_timeout_(connect_timeout),
-        attempt_deadline_(Now() + connect_timeout) {}
+        lookup_deadline_(Now() + connect_timeout) {}
 
   /// Goes on connecting, and returns whether that is done. Call it when `poll_item` is ready, and
   /// at `wake_time`.
@@ -40,15 +42,25 @@ class Transport {
  private:
   enum class State { kResolving, kConnecting, kHandshaking, kConnected };
 
+  struct Attempt {
+    Socket socket;
+    Deadline deadline;
+  };
+
   absl::StatusOr<bool> ConnectSocket();
 
   const ResolvedAddresses addresses_;
   const TlsContext* const tls_context_;
   const std::string host_;
   const std::chrono::milliseconds connect_timeout_;
+  const Deadline lookup_deadline_;
   State state_ = State::kResolving;
   size_t next_address_ = 0;
-  Deadline attempt_deadline_;
+  Deadline next_attempt_;
+  Deadline next_side_poll_;
+  // The oldest first.
+  std::list<Attempt> attempts_;
+  absl::Status last_failure_;
   std::optional<Socket> socket_;
   std::optional<TlsSession> tls_;
 };

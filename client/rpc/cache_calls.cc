@@ -3,7 +3,6 @@
 #include "proto/conversions.h"
 #include "proto/identity/checksum.h"
 #include "storage/pack/decompress.h"
-#include "storage/pack/transcoding.h"
 
 namespace shadercache {
 
@@ -29,9 +28,10 @@ std::unique_ptr<Rpc> StartDownload(ChannelSet& channels, v1::Blob& blob, Deadlin
 }
 
 void DecompressArtifact(v1::Blob& blob) {
-  std::string transcoded;
+  // It stands in for inline data, so it is no larger than that may be.
+  const size_t expected = std::min<uint64_t>(blob.digest().size_bytes(), kMaxInlineBytes);
   std::string& data = *blob.mutable_data();
-  if (pack::Decompress(blob.compressed(), nullptr, transcoded)) pack::Untranscode(transcoded, data);
+  if (!pack::DecompressShader(blob.compressed(), nullptr, expected, data)) data.clear();
 }
 
 absl::Status CheckArtifact(const v1::Blob& blob) {

@@ -1,6 +1,7 @@
 #include "client/rpc/server_list.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
 namespace shadercache {
@@ -10,6 +11,16 @@ std::vector<std::string> SplitAddresses(const std::string& addresses) {
   if (each.empty()) each.push_back(addresses);
   for (std::string& address : each) absl::StripAsciiWhitespace(&address);
   return each;
+}
+
+absl::Status CheckAddresses(const std::string& addresses) {
+  for (const std::string& address : SplitAddresses(addresses)) {
+    if (const absl::Status checked = CheckTarget(Endpoint(address, {}).target); !checked.ok()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the address ", address, " will not do: ", checked.message()));
+    }
+  }
+  return absl::OkStatus();
 }
 
 ServerList::Daemon::Daemon(const std::string& address, const Credentials& credentials,

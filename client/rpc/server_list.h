@@ -11,6 +11,8 @@ namespace shadercache {
 
 /// Splits at commas.
 std::vector<std::string> SplitAddresses(const std::string& addresses);
+/// Returns InvalidArgument, which names the address, if one of them is malformed.
+absl::Status CheckAddresses(const std::string& addresses);
 
 /// The daemons that a client may use, in the order in which it prefers them, and what all of its
 /// threads have learnt of them. Thread-safe.

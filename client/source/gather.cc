@@ -94,7 +94,7 @@ class Gatherer {
     if (is_quoted) folders.insert(folders.begin(), gathered_.paths[from].parent_path());
     for (const fs::path& folder : folders) {
       fs::path path = folder / platform::PathFromUtf8(spelled);
-      if (std::error_code absent; fs::is_regular_file(path, absent)) return path;
+      if (platform::IsFile(path)) return path;
     }
     return std::nullopt;
   }

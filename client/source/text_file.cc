@@ -19,8 +19,7 @@ absl::StatusOr<std::string> FromUtf16(const std::string& bytes) {
   for (size_t i = 0; i < units.size(); ++i)
     units[i] = static_cast<uint8_t>(bytes[2 * i + high]) << 8 |
                static_cast<uint8_t>(bytes[2 * i + 1 - high]);
-  const absl::Status damaged =
-      absl::FailedPreconditionError("its UTF-16 is damaged; save it as UTF-8");
+  absl::Status damaged = absl::FailedPreconditionError("its UTF-16 is damaged; save it as UTF-8");
   if (bytes.size() % 2 != 0) return damaged;
   try {
     // This is the standard library's only conversion to UTF-8 that is not deprecated.

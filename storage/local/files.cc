@@ -15,31 +15,29 @@ constexpr char kUnfinishedExtension[] = ".unfinished";
 
 std::vector<FileEntry> FilesIn(const std::filesystem::path& folder) {
   std::vector<FileEntry> files;
-  std::error_code error;
-  for (std::filesystem::directory_iterator at(folder, error);
-       !error && at != std::filesystem::directory_iterator(); at.increment(error)) {
-    std::error_code gone;
-    const uint64_t bytes = at->is_regular_file(gone) ? at->file_size(gone) : 0;
-    if (!gone) files.push_back({at->last_write_time(gone), at->path(), bytes});
+  for (std::error_code unreadable;
+       const std::string& name : platform::ListFolder(folder, unreadable)) {
+    std::filesystem::path path = folder / platform::PathFromUtf8(name);
+    if (const std::optional<platform::FileInfo> info = platform::InfoOf(path))
+      files.push_back({info->written, std::move(path), info->is_folder ? 0 : info->bytes});
   }
   std::ranges::sort(files);
   return files;
 }
 
 bool WriteWhole(const std::filesystem::path& path, std::string_view bytes) {
-  std::error_code error;
-  create_directories(path.parent_path(), error);
+  if (platform::MakeFolder(path.parent_path())) return false;
   const std::filesystem::path draft =
       path.parent_path() / absl::StrCat(RandomIdentity(), kUnfinishedExtension);
-  error = platform::WriteFile(draft, bytes);
-  if (!error) rename(draft, path, error);
-  if (std::error_code absent; error) remove(draft, absent);
+  std::error_code error = platform::WriteFile(draft, bytes);
+  if (!error) error = platform::MoveOver(draft, path, platform::kPatienceWithScanner);
+  if (error) platform::Remove(draft);
   return !error;
 }
 
 bool IsAbandoned(const FileEntry& file) {
   return file.path.extension() == kUnfinishedExtension &&
-         file.written + std::chrono::hours(1) < std::filesystem::file_time_type::clock::now();
+         file.written + std::chrono::hours(1) < std::chrono::system_clock::now();
 }
 
 }  // namespace shadercache::local

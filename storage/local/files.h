@@ -12,7 +12,7 @@
 namespace shadercache::local {
 
 struct FileEntry {
-  std::filesystem::file_time_type written;
+  std::chrono::system_clock::time_point written;
   std::filesystem::path path;
   /// 0 for a folder.
   uint64_t bytes;

@@ -85,8 +85,8 @@ struct Segment::RecordHead {
   Names names;
 };
 
-bool Segment::Create(const std::filesystem::path& path, uint64_t bytes, uint64_t epoch,
-                     uint64_t log_position) {
+std::error_code Segment::Create(const std::filesystem::path& path, uint64_t bytes, uint64_t epoch,
+                                uint64_t log_position) {
   Header header{.file_bytes = bytes,
                 .epoch = epoch,
                 .identity = RandomIdentity(),
@@ -98,17 +98,14 @@ bool Segment::Create(const std::filesystem::path& path, uint64_t bytes, uint64_t
   std::string start(BytesOf(header));
   start.resize(header.end);
   const std::filesystem::path temporary = std::filesystem::path(path).replace_extension("draft");
-  std::error_code error;
-  const bool is_whole =
-      !platform::WriteFile(temporary, start) && platform::Extend(temporary, bytes);
-  if (is_whole) rename(temporary, path, error);
-  const bool made = is_whole && !error;
-  remove(temporary, error);
-  return made;
+  std::error_code error = platform::MappedFile::Create(temporary, start, bytes);
+  if (!error) error = platform::MoveOver(temporary, path, platform::kPatienceWithScanner);
+  if (error) platform::Remove(temporary);
+  return error;
 }
 
-std::unique_ptr<Segment> Segment::Open(const std::filesystem::path& path) {
-  auto file = platform::MappedFile::Open(path, platform::MappedFile::Access::kReadAndWrite);
+std::unique_ptr<Segment> Segment::Open(const std::filesystem::path& path, std::error_code& error) {
+  auto file = platform::MappedFile::Open(path, platform::MappedFile::Access::kReadAndWrite, error);
   if (file == nullptr || file->bytes().size() < kBytesPerSlot) return nullptr;
   const uint64_t bytes = file->bytes().size();
   auto& header = *reinterpret_cast<Header*>(file->writable());
@@ -118,13 +115,24 @@ std::unique_ptr<Segment> Segment::Open(const std::filesystem::path& path) {
       end != Aligned(end)) {
     return nullptr;
   }
-  return std::unique_ptr<Segment>(new Segment(std::move(file)));
+  std::unique_ptr<Segment> segment(new Segment(std::move(file)));
+  if (segment->uses_ != nullptr) return segment;
+  error = std::make_error_code(std::errc::not_enough_memory);
+  return nullptr;
 }
 
 void Segment::Delete(const std::filesystem::path& path) {
-  if (const std::unique_ptr<Segment> segment = Open(path)) Store(segment->header_.sealed, kDeleted);
   std::error_code in_use;
-  remove_all(path, in_use);
+  if (const auto segment = Open(path, in_use)) Store(segment->header_.sealed, kDeleted);
+  platform::Remove(path);
+}
+
+void Segment::RemoveIfDeleted(const std::filesystem::path& path) {
+  std::error_code in_use;
+  std::unique_ptr<Segment> segment = Open(path, in_use);
+  if (segment == nullptr || !segment->deleted()) return;
+  segment.reset();
+  platform::Remove(path);
 }
 
 // calloc takes no memory for the pages that are never used.
@@ -191,23 +199,24 @@ std::optional<Segment::Record> Segment::Find(const Key& key) {
 }
 
 // A crash at any point leaves either no trace of the record, or some room that nothing uses.
-Segment::Appended Segment::Append(const Names& names, std::string_view value) {
+bool Segment::Append(const Names& names, std::string_view value, std::error_code& error) {
   const uint64_t offset = Load(header_.end);
   const uint64_t size = Aligned(sizeof(RecordHead) + value.size());
   if (offset > bytes() || size > bytes() - offset || Load(header_.slots_used) >= slots_ / 2)
-    return Appended::kFull;
+    return false;
   const uint64_t hash = HashOf(names.key);
   for (uint32_t probe = 0; probe < kMaxProbes; ++probe) {
     const std::atomic_ref slot = Slot((hash + probe) & (slots_ - 1));
     if (slot.load() != kEmpty) continue;
     std::string record(BytesOf(RecordHead{ChecksumOf(names, value), value.size(), names}));
-    if (!file_->Write(offset, record.append(value))) return Appended::kFailed;
+    error = file_->Write(offset, record.append(value));
+    if (error) return false;
     Store(header_.slots_used, Load(header_.slots_used) + 1);
     Store(header_.end, offset + size);
     slot.store((hash & ~kOffsetMask) | offset / kAlignment, std::memory_order_release);
-    return Appended::kDone;
+    return true;
   }
-  return Appended::kFull;
+  return false;
 }
 
 void Segment::Withdraw(const Record& record) { Slot(record.slot).store(kWithdrawn); }

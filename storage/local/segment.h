@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 #include <optional>
@@ -35,15 +36,17 @@ class Segment {
     std::string_view value;
     uint32_t slot;
   };
-  enum class Appended { kDone, kFull, kFailed };
 
   /// The file appears whole or not at all.
-  static bool Create(const std::filesystem::path& path, uint64_t bytes, uint64_t epoch,
-                     uint64_t log_position);
-  /// Returns null if the file is absent, damaged or of another version.
-  static std::unique_ptr<Segment> Open(const std::filesystem::path& path);
+  static std::error_code Create(const std::filesystem::path& path, uint64_t bytes, uint64_t epoch,
+                                uint64_t log_position);
+  /// Returns null if the file is absent, damaged or of another version. Also if it is in use or
+  /// resources are short, and then `error` is set: such a file may open later.
+  static std::unique_ptr<Segment> Open(const std::filesystem::path& path, std::error_code& error);
   /// Marks the file as deleted first, since Windows keeps one that any process has mapped.
   static void Delete(const std::filesystem::path& path);
+  /// Finishes a `Delete` that could only mark the file.
+  static void RemoveIfDeleted(const std::filesystem::path& path);
   /// Whether an empty segment of `bytes` has room for the value.
   static bool CouldHold(uint64_t bytes, std::string_view value);
 
@@ -59,10 +62,15 @@ class Segment {
   uint64_t log_position() const;
   /// `after_withdrawing` first makes sure that no power cut can bring those records back.
   void SetLogPosition(uint64_t position, bool after_withdrawing);
+  /// The log's position, or a later one up to which this object has applied the log without the
+  /// writers' lock.
+  uint64_t applied_position() const { return std::max(log_position(), applied_position_.load()); }
+  void SetAppliedPosition(uint64_t position) { applied_position_ = position; }
 
   /// A record is checked against its checksum the first time that this object finds it.
   std::optional<Record> Find(const Key& key);
-  Appended Append(const Names& names, std::string_view value);
+  /// Returns false if it is full, or with `error` set if writing failed.
+  bool Append(const Names& names, std::string_view value, std::error_code& error);
   void Withdraw(const Record& record);
   /// Returns whether it withdrew any.
   bool WithdrawIf(const std::function<bool(const Record&)>& matches);
@@ -85,6 +93,7 @@ class Segment {
   // For each slot: 0 until its record has been checked, and then 1 more than its hits.
   const std::unique_ptr<uint32_t, void (*)(void*)> uses_;
   std::atomic<bool> has_hits_ = false;
+  std::atomic<uint64_t> applied_position_ = 0;
 };
 
 }  // namespace shadercache::local

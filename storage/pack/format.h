@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -17,8 +18,10 @@ inline constexpr std::array<char, 8> kMagic = {'S', 'C', 'P', 'A', 'C', 'K', '\r
 inline constexpr uint32_t kVersion = 1;
 /// SPIR-V is handed to a driver in place.
 inline constexpr uint64_t kAlignment = 4;
-/// The most that a shader, or the list of names, unpacks to.
-inline constexpr uint64_t kMaxUnpackedBytes = uint64_t{256} << 20;
+/// The most that a shader unpacks to, which is the most that a daemon serves.
+inline constexpr size_t kMaxShaderBytes = size_t{64} << 20;
+/// The most that anything else does, such as the list of names.
+inline constexpr size_t kMaxUnpackedBytes = size_t{256} << 20;
 
 /// The first half of a request id.
 using ShortId = std::array<unsigned char, 16>;

@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "storage/pack/decompress.h"
-#include "storage/pack/transcoding.h"
 
 namespace shadercache::pack {
 namespace {
@@ -105,8 +104,7 @@ bool Reader::Unpack(std::string_view frame, std::string& buffer) const {
   std::call_once(dictionary_made_, [&] {
     dictionary_ = ZSTD_createDDict(dictionary_bytes_.data(), dictionary_bytes_.size());
   });
-  std::string coded;
-  return Decompress(frame, dictionary_, coded) && Untranscode(coded, buffer);
+  return DecompressShader(frame, dictionary_, kMaxShaderBytes, buffer);
 }
 
 std::optional<std::string_view> Reader::Read(uint32_t entry, std::string& buffer) const {

@@ -14,9 +14,6 @@
 namespace shadercache::pack {
 namespace {
 
-// How far back the list of pending ids is searched. An older id is written out again.
-constexpr size_t kMaxPendingSearched = 1024;
-
 enum class Operand { kId, kLiteral, kText };
 
 // Guesses the kind of word `i` after the type and the result. A wrong guess costs only size.

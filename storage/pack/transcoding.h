@@ -32,12 +32,17 @@ enum class Token : uint32_t {
   kRaw,
 };
 inline constexpr uint32_t kTokenBits = 3;
+/// How far back in the list of pending ids a token may refer. An older id is written out again.
+inline constexpr size_t kMaxPendingSearched = 1024;
+
+/// No word takes more than six bytes.
+constexpr size_t MaxTranscodedBytes(size_t module_bytes) { return module_bytes / 2 * 3 + 16; }
 
 /// Takes any bytes. Those that are not SPIR-V stay as they are, behind a zero.
 std::string Transcode(std::string_view module);
 
 /// Reverses `Transcode`. Safe on any bytes; returns false if they are malformed or unpack to over
-/// `kMaxUnpackedBytes`.
-bool Untranscode(std::string_view coded, std::string& module);
+/// `max_bytes`. Its time is linear, and it takes a few times `max_bytes` of memory at most.
+bool Untranscode(std::string_view coded, size_t max_bytes, std::string& module);
 
 }  // namespace shadercache::pack

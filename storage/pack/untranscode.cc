@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "base/spirv_header.h"
-#include "storage/pack/format.h"
 #include "storage/pack/transcoding.h"
 
 namespace shadercache::pack {
@@ -66,9 +65,9 @@ constexpr std::array<Formula, 4> kFormulas = {{{0, 0, 0, 1, 0},    // kLiteral
                                                {1, 0, 1, 0, 0},    // kOrdinal
                                                {0, 1, 1, 0, 1}}};  // kNew
 
-bool Decode(Stream tokens, Stream ids, std::string& module) {
+bool Decode(Stream tokens, Stream ids, size_t max_bytes, std::string& module) {
   // Each word takes at least a byte, and uses at most one distance.
-  const size_t room = std::min<size_t>(tokens.size(), kMaxUnpackedBytes / sizeof(uint32_t));
+  const size_t room = std::min(tokens.size(), max_bytes / sizeof(uint32_t));
   if (room < kSpirvHeaderWords) return false;
   const auto memory = std::make_unique_for_overwrite<uint32_t[]>(3 * room);
   uint32_t* const words = memory.get();
@@ -115,7 +114,7 @@ bool Decode(Stream tokens, Stream ids, std::string& module) {
         std::memcpy(word, raw.data(), raw.size());
         word += value;
       } else {
-        if (value >= pending.size()) return false;
+        if (value >= std::min(pending.size(), kMaxPendingSearched)) return false;
         const auto id = pending.end() - 1 - value;
         *word++ = *id;
         if (kind == Token::kPending) continue;
@@ -131,12 +130,13 @@ bool Decode(Stream tokens, Stream ids, std::string& module) {
 
 }  // namespace
 
-bool Untranscode(std::string_view coded, std::string& module) {
+bool Untranscode(std::string_view coded, size_t max_bytes, std::string& module) {
   Stream whole(coded);
   const std::string_view tokens = whole.Take(whole.Varint());
   module.clear();
   if (whole.failed()) return false;
-  if (!tokens.empty()) return Decode(Stream(tokens), whole, module);
+  if (!tokens.empty()) return Decode(Stream(tokens), whole, max_bytes, module);
+  if (whole.size() > max_bytes) return false;
   module = whole.Take(whole.size());
   return true;
 }

@@ -42,5 +42,23 @@ TEST_F(LogCallbackTest, HearsOnceOfAnOutageAndOfItsEnd) {
   EXPECT_EQ(lines_.size(), 3);
 }
 
+TEST_F(LogCallbackTest, HearsOnceOfALocalCacheThatCannotBeUsed) {
+  std::vector<std::string> folders = {WriteFile(folder_ / "a file", "") + "/unusable"};
+#ifdef _WIN32
+  folders.insert(folders.end(), {R"(Q:\unusable)", R"("C:\unusable")"});
+#endif
+  for (const std::string& folder : folders) {
+    lines_.clear();
+    {
+      const shc::Client client(ClientDesc(address_, folder.c_str()));
+      for (int i = 0; i < 2; ++i) EXPECT_EQ(client.Get({}, request_, kAmple)->status, SHC_OK);
+    }
+    EXPECT_THAT(lines_, ElementsAre(Pair(SHC_LOG_INFO, HasSubstr("connected")),
+                                    Pair(SHC_LOG_WARNING, ::testing::ContainsRegex(
+                                                              "unusable\"? cannot be used: ..."))))
+        << folder;
+  }
+}
+
 }  // namespace
 }  // namespace shadercache::testing

@@ -109,10 +109,34 @@ TEST(HostNameTest, IsResolvedAndABadAddressIsNamed) {
       Execute({kCommand, "--server", Replaced(daemon.address(), "127.0.0.1", "localhost"), "stats"})
           .status,
       0);
-  for (const char* address : {"localhost", "localhost:", "localhost:99999", "http://localhost:1"})
-    EXPECT_THAT(Execute({kCommand, "--server", address, "stop"}).err,
-                HasSubstr("it is not HOST:PORT"))
-        << address;
+  for (const char* address : {"localhost", "localhost:", "localhost:99999", "http://localhost:1"}) {
+    for (const Words& words :
+         {Words{kCommand, "--server", address, "stats"},
+          Words{"env", std::string("SHADERCACHE_SERVER=") + address, kCommand, "stats"}}) {
+      const Exit exit = Execute(words);
+      EXPECT_EQ(exit.status, 2);
+      EXPECT_THAT(exit.err, HasSubstr(std::string(address) + " will not do: it is not HOST:PORT"));
+    }
+  }
+}
+
+TEST(HostNameTest, AMalformedAddressMakesNoClient) {
+  const auto create = [](const std::string& server) {
+    const shc_client_desc desc = ClientDesc(server);
+    shc_client* client = nullptr;
+    const shc_status status = shc_client_create(&desc, &client);
+    shc_client_destroy(client);
+    return status;
+  };
+  for (const char* address :
+       {"http://127.0.0.1:1", "127.0.0.1:1x", "127.0.0.1:+1", "127.0.0.1:1/", ":1", "[::1]",
+        "[::1:1", "\"localhost:1\"", "local host:1", "localhost:1;localhost:2",
+        "localhost:1,localhost", "grpcs://", "unix:", ","})
+    EXPECT_EQ(create(address), SHC_INVALID_ARGUMENT) << address;
+  // A client with no local cache connects only when it is asked for something.
+  for (const char* address : {"localhost:1", "grpcs://build_7.local-host:1", "[::1]:1",
+                              "[::1%lo]:1", "127.0.0.1:1, grpc://localhost:2"})
+    EXPECT_EQ(create(address), SHC_OK) << address;
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ class Layer32Test(ProgramsTest):
             self.assertEqual(run.stderr.count(expected), 1, run.stderr)
         self.assertEqual(self.command("pipelines", "--wait")[0]["built"], 1)
         [segment] = self.folder.glob("local/32-bit/*/*.shaders")
-        self.assertEqual(segment.stat().st_size, 16 << 20)
+        self.assertEqual(segment.stat().st_size, 1 << 20)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@
 #include "proto/identity/checksum.h"
 #include "shadercache/v1/cache.grpc.pb.h"
 #include "shadercache/v1/driver_caches.grpc.pb.h"
+#include "storage/compression.h"
+#include "storage/pack/transcoding.h"
 #include "test/support/checks.h"
 #include "test/support/engine.h"
 #include "test/support/files.h"
@@ -25,6 +27,14 @@ class Liar final : public v1::ShaderCache::Service {
       const std::string& way = request.batch().items(0).name();
       if (way != "download") artifact.set_data("wrong");
       if (way == "checksum") artifact.set_xxh3(Xxh3("right"));
+      if (way == "larger than its digest says" || way == "larger than any inline") {
+        // Nothing else is wrong with it.
+        const std::string data(2 << 20, 'x');
+        artifact.clear_data();
+        artifact.set_xxh3(Xxh3(data));
+        artifact.set_compressed(Compress(pack::Transcode(data)));
+        if (way == "larger than any inline") *artifact.mutable_digest() = DigestProtoOf(data);
+      }
       stream->Write(response);
     }
     return grpc::Status::OK;
@@ -62,7 +72,8 @@ TEST(LyingDaemonTest, NothingThatFailsItsDigestOrHeaderIsHandedOutOrKept) {
                           .RegisterService(&drivers)
                           .BuildAndStart();
   const shc::Client client(ClientDesc(address, (folder / "local").c_str()));
-  for (const char* way : {"inline", "checksum", "download"}) {
+  for (const char* way : {"inline", "checksum", "download", "larger than its digest says",
+                          "larger than any inline"}) {
     const shc::Result result = client.Get({}, shc::Request("code", 4, way), kAmple);
     EXPECT_EQ(result->status, SHC_DAMAGED) << way;
     EXPECT_EQ(result->data, nullptr);

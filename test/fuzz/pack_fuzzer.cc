@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "storage/pack/decompress.h"
 #include "storage/pack/reader.h"
 #include "storage/pack/transcoding.h"
 #include "test/fuzz/scratch_file.h"
@@ -10,8 +11,13 @@ namespace {
 
 void CheckTranscoding(std::string_view bytes) {
   std::string module;
-  Untranscode(bytes, module);
-  if (!Untranscode(Transcode(bytes), module) || module != bytes) std::abort();
+  for (const size_t limit : {bytes.size(), kMaxShaderBytes}) {
+    if (Untranscode(bytes, limit, module) && module.size() > limit) std::abort();
+    if (DecompressShader(bytes, nullptr, limit, module) && module.size() > limit) std::abort();
+  }
+  const std::string coded = Transcode(bytes);
+  if (coded.size() > MaxTranscodedBytes(bytes.size())) std::abort();
+  if (!Untranscode(coded, bytes.size(), module) || module != bytes) std::abort();
 }
 
 // No mutation would get past the header's checksum.

@@ -11,10 +11,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   constexpr size_t kFixedBytes = 40;
   if (size < kFixedBytes) return -1;
   static const testing::ScratchFile file;
-  if (!Segment::Create(file.path(), size, /*epoch=*/1, /*log_position=*/0)) std::abort();
+  if (Segment::Create(file.path(), size, /*epoch=*/1, /*log_position=*/0)) std::abort();
   file.Overwrite(kFixedBytes,
                  {reinterpret_cast<const char*>(data) + kFixedBytes, size - kFixedBytes});
-  const std::unique_ptr<Segment> segment = Segment::Open(file.path());
+  std::error_code error;
+  const std::unique_ptr<Segment> segment = Segment::Open(file.path(), error);
   if (segment == nullptr) return 0;
 
   std::vector<local::Key> keys;
@@ -29,7 +30,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   segment->TakeHits([](const Segment::Record& record, uint32_t) { Digest::Of(record.value); });
 
   const local::Names added{.key = {Digest::Of({reinterpret_cast<const char*>(data), size})}};
-  const bool was_added = segment->Append(added, "value") == Segment::Appended::kDone;
+  const bool was_added = segment->Append(added, "value", error);
   const std::optional<Segment::Record> found = segment->Find(added.key);
   if (found ? found->value != "value" : was_added) std::abort();
   return 0;

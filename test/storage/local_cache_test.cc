@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -46,7 +47,7 @@ class LocalCacheTest : public ::testing::Test {
   std::vector<fs::path> Segments() const {
     std::vector<fs::path> files;
     for (const fs::path& file : fs::directory_iterator(path_)) {
-      if (file.filename() != "lock") files.push_back(file);
+      if (file.filename() != "lock" && file.filename() != "shadercache-cap") files.push_back(file);
     }
     std::ranges::sort(files);
     return files;
@@ -56,6 +57,15 @@ class LocalCacheTest : public ::testing::Test {
     uint64_t bytes = 0;
     for (const fs::path& file : Segments()) bytes += fs::file_size(file);
     return bytes;
+  }
+
+  // Runs `action` while the file cannot be opened, as when a program on Windows holds it.
+  void WhileInUse(const fs::path& file, const std::function<void()>& action) const {
+    fs::rename(file, folder_ / "held");
+    WriteFile(file / "a folder cannot be mapped or removed", "");
+    action();
+    fs::remove_all(file);
+    fs::rename(folder_ / "held", file);
   }
 
   TempDir folder_;
@@ -90,6 +100,63 @@ TEST_F(LocalCacheTest, AnotherLogEmptiesIt) {
     cache_.ApplyLog({kEpoch, 5}, head, {});
     EXPECT_FALSE(Has(other_, 1));
   }
+}
+
+TEST_F(LocalCacheTest, ASegmentThatMissedTheLogServesNothingUntilItHasCaughtUp) {
+  ASSERT_TRUE(Put(cache_, 1) && Put(cache_, 2));
+  const local::Withdrawn first{{NamesOf(1).request_id}};
+  WhileInUse(Segments().at(0), [&] {
+    ASSERT_EQ(other_.Position(), Cache::kUnknownPosition);
+    other_.ApplyLog(Cache::kUnknownPosition, {kEpoch, 1}, {});
+  });
+  EXPECT_FALSE(Has(other_, 1) || Has(other_, 2));
+  EXPECT_FALSE(Put(other_, 3, 0) || Put(other_, 3, 1));
+  other_.ApplyLog(other_.Position().value(), {kEpoch, 1}, first);
+  EXPECT_FALSE(Has(other_, 1));
+  EXPECT_TRUE(Has(other_, 2));
+}
+
+TEST_F(LocalCacheTest, NoSegmentThatWasInUseBringsBackWhatWasWithdrawn) {
+  constexpr size_t kValues = 40;
+  const local::Withdrawn all_by_id = [] {
+    local::Withdrawn withdrawn;
+    for (size_t i = 0; i < kValues; ++i) withdrawn.request_ids.insert(NamesOf(i).request_id);
+    return withdrawn;
+  }();
+  // Single withdrawals, another store, and a store that has gone back to a backup.
+  for (const local::LogPosition head :
+       {local::LogPosition{kEpoch, 6}, {kEpoch + 1, 5}, {kEpoch, 4}}) {
+    for (size_t held = 0; held < 3; ++held) {
+      fs::remove_all(path_);
+      Cache writer(path_, kCap);
+      for (size_t number = 0; number < kValues; ++number) ASSERT_TRUE(Put(writer, number, 5));
+      Cache reader(path_, kCap);
+      WhileInUse(Segments().at(held),
+                 [&] { reader.ApplyLog(reader.Position().value(), head, all_by_id); });
+      reader.Position();
+      for (size_t number = 0; number < kValues; ++number)
+        ASSERT_FALSE(Has(reader, number)) << head.number << " " << held;
+    }
+  }
+}
+
+TEST_F(LocalCacheTest, RunningOutOfFilesIsNotTakenForAnEmptyFolder) {
+  ASSERT_TRUE(Put(cache_, 1));
+  rlimit before{};
+  getrlimit(RLIMIT_NOFILE, &before);
+  const rlimit none{0, before.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &none);
+  const std::optional<local::LogPosition> position = other_.Position();
+  setrlimit(RLIMIT_NOFILE, &before);
+  EXPECT_EQ(position, Cache::kUnknownPosition);
+}
+
+TEST_F(LocalCacheTest, AHeadThatWasAskedForEarlierUndoesNoLaterOne) {
+  ASSERT_TRUE(Put(cache_, 1));
+  const Cache::Clock::time_point earlier = Cache::Clock::now();
+  other_.ApplyLog(Cache::kUnknownPosition, {kEpoch, 1}, {});
+  other_.ApplyLog(Cache::kUnknownPosition, {kEpoch, 0}, {}, earlier);
+  EXPECT_FALSE(Has(other_, 1));
 }
 
 TEST_F(LocalCacheTest, StaysUnderItsCapAndKeepsWhatIsInUse) {
@@ -138,8 +205,11 @@ TEST_F(LocalCacheTest, WorksOnAfterItsFolderIsDeletedAndDoesWithoutOne) {
   EXPECT_EQ(cache_.Position(), std::nullopt);
   EXPECT_TRUE(Put(cache_, 2) && Has(other_, 2));
 
-  Cache impossible(WriteFile(folder_ / "a file", "") + "/cache", kCap);
-  EXPECT_FALSE(Put(impossible, 1) || Has(impossible, 1));
+  std::vector<std::string> causes;
+  Cache impossible(WriteFile(folder_ / "a file", "") + "/cache", kCap,
+                   [&](const std::string& cause) { causes.push_back(cause); });
+  EXPECT_FALSE(Put(impossible, 1) || Put(impossible, 2) || Has(impossible, 1));
+  EXPECT_THAT(causes, ElementsAre("Not a directory"));
 }
 
 TEST_F(LocalCacheTest, NeverServesAWithdrawnValueWhateverTheOrder) {
@@ -241,12 +311,29 @@ TEST(LocalCacheCapTest, OneCapCoversEveryServerAndNothingElseInTheFolder) {
   }
   uint64_t bytes = 0;
   for (const fs::directory_entry& file : fs::recursive_directory_iterator(folder.path()))
-    bytes += file.is_regular_file() && file.path() != unrelated ? file.file_size() : 0;
+    bytes +=
+        file.path().extension() == ".shaders" && file.path() != unrelated ? file.file_size() : 0;
   EXPECT_LE(bytes, kCap);
   EXPECT_TRUE(fs::exists(unrelated));
   EXPECT_FALSE(fs::exists(local::FolderOfServer(folder.path(), "host:0")));
   Cache previous(local::FolderOfServer(folder.path(), "host:4"), 0);
   EXPECT_TRUE(Has(previous, 49));
+}
+
+TEST(LocalCacheCapTest, ServersWithFewShadersEvictNothingFromOneWithMany) {
+  const TempDir folder;
+  constexpr uint64_t kLargerCap = 4 << 20;
+  constexpr size_t kMany = 800;
+  Cache busy(local::FolderOfServer(folder.path(), "busy:1"), kLargerCap);
+  for (size_t number = 0; number < kMany; ++number) ASSERT_TRUE(Put(busy, number));
+  for (int port = 0; port < 8; ++port) {
+    Cache quiet(local::FolderOfServer(folder.path(), "quiet:" + std::to_string(port)), 0);
+    ASSERT_TRUE(Put(quiet, 0));
+  }
+  for (size_t number = 0; number < kMany; ++number) ASSERT_TRUE(Has(busy, number)) << number;
+
+  Cache fresh(local::FolderOfServer(folder.path(), "fresh:1"), 0);
+  EXPECT_TRUE(fresh.Put(NamesOf(0), std::string(kLargerCap / 5, 'x'), {kEpoch}));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "storage/compression.h"
+#include "storage/pack/decompress.h"
 #include "storage/pack/reader.h"
 #include "storage/pack/transcoding.h"
 #include "storage/pack/writer.h"
@@ -27,10 +29,47 @@ TEST(TranscodingTest, GivesBackAnyBytesAndReadsAnyWithoutHarm) {
     for (size_t changes = Below(4); changes > 0; --changes) module = Damaged(module);
     if (Below(8) == 0) module.resize(Below(module.size()));
     std::string back;
-    RC_ASSERT(pack::Untranscode(pack::Transcode(module), back));
+    const std::string coded = pack::Transcode(module);
+    RC_ASSERT(coded.size() <= pack::MaxTranscodedBytes(module.size()));
+    RC_ASSERT(pack::Untranscode(coded, module.size(), back));
     RC_ASSERT(back == module);
-    pack::Untranscode(Damaged(pack::Transcode(module)), back);
+    RC_ASSERT(module.empty() || !pack::Untranscode(coded, module.size() - 1, back));
+    pack::Untranscode(Damaged(coded), module.size(), back);
+    RC_ASSERT(back.size() <= module.size());
   });
+}
+
+TEST(TranscodingTest, RefusesAPendingIdThatIsFurtherBackThanAnyEncoderLooks) {
+  const auto varint = [](size_t value) {
+    return std::string{static_cast<char>(value | 0x80), static_cast<char>(value >> 7)};
+  };
+  constexpr size_t kIds = 2000;
+  for (const size_t back : {pack::kMaxPendingSearched - 1, pack::kMaxPendingSearched}) {
+    // A header, and one instruction that names many ids and then defines one of them.
+    const std::string tokens =
+        std::string(6, '\0') + varint(kIds + 2) +
+        std::string(kIds, static_cast<char>(pack::Token::kForward)) +
+        varint(back << pack::kTokenBits | static_cast<size_t>(pack::Token::kPendingDefinition));
+    std::string module;
+    EXPECT_EQ(pack::Untranscode(varint(tokens.size()) + tokens + std::string(kIds, '\2'),
+                                pack::kMaxShaderBytes, module),
+              back < pack::kMaxPendingSearched);
+  }
+}
+
+TEST(DecompressTest, TakesMemoryForWhatAFrameHoldsAndNotForWhatItClaims) {
+  // A header that claims 48 MiB, and a last block of one byte.
+  const std::string liar("\x28\xb5\x2f\xfd\xa0\0\0\0\x03\x09\0\0x", 13);
+  std::string out;
+  EXPECT_FALSE(pack::Decompress(liar, nullptr, out));
+  EXPECT_EQ(out.size(), 1 << 20);
+
+  std::string large;
+  for (int i = 0; large.size() < 5 << 20; ++i) large += std::to_string(i);
+  const std::string frame = Compress(large);
+  EXPECT_FALSE(pack::Decompress(frame, nullptr, out, large.size() - 1));
+  ASSERT_TRUE(pack::Decompress(frame, nullptr, out, large.size()));
+  EXPECT_TRUE(out == large);
 }
 
 // Plain, and compressed.

@@ -40,4 +40,5 @@ class WineTest(ProgramsTest):
         subprocess.run(["wine", "wineboot"], check=True, **quiet)
 
     def wine(self, *command, **variables):
-        return self.execute("wine", *command, env=self.environment | variables)
+        return self.execute("wine", *command, timeout=600,
+                            env=self.environment | variables)

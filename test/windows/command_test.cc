@@ -37,10 +37,11 @@ TEST_F(WindowsCommandTest, TakesDrivesBackslashesAnyCaseAndAnyScriptAndSharesHit
       WriteFile(folder_ / "Jeu été/着色/a 😀.frag",
                 "#version 450\r\n#include \"Lib\\Tint.h\"\r\n"
                 "layout(location = 0) out vec4 c;\r\nvoid main() { c = kTint; }\r\n");
-  ASSERT_EQ(Execute({BUILD_DIR "/bin/shadercache", "--server", address_, "compile", source, "-o",
-                     folder_ / "linux.spv"})
-                .status,
-            0);
+  const std::string on_linux = BUILD_DIR "/bin/shadercache";
+  ASSERT_EQ(
+      Execute({on_linux, "--server", address_, "compile", source, "-o", folder_ / "linux.spv"})
+          .status,
+      0);
   const nlohmann::json line =
       daemon_.Json({"compile", Typed("JEU ÉTÉ/着色/a 😀.frag"), "-o", Typed("出力/a.spv"), "-MD"});
   EXPECT_EQ(line["cache"], "hit") << line;
@@ -81,6 +82,16 @@ TEST_F(WindowsCommandTest, ExpandsWildcardsAndNamesAPacksShadersWithSlashes) {
   EXPECT_THAT(NamesIn("out"), ElementsAre("a.frag.spv", "b.frag.spv"));
   ASSERT_EQ(daemon_.Run({"pack", Typed("in"), "-o", Typed("game.pack"), "--compress"}).status, 0);
   EXPECT_EQ(daemon_.Json({"pack", "--check", Typed("game.pack")})["name"], "deep/c.frag.spv");
+}
+
+TEST_F(WindowsCommandTest, TakesThePrefixOfLongPaths) {
+  WriteFile(folder_ / "in/a.frag", Replaced(kSource, "layout", "#include <lib/b.h>\nlayout"));
+  WriteFile(folder_ / "common/lib/b.h", "");
+  const std::string prefix = R"(\\?\)";
+  const Exit exit = daemon_.Run({"compile", prefix + Typed("in"), "-I" + prefix + Typed("common"),
+                                 "-o", prefix + Typed("out/deep")});
+  ASSERT_EQ(exit.status, 0) << exit.err;
+  EXPECT_THAT(NamesIn("out"), ElementsAre("deep/a.frag.spv"));
 }
 
 TEST_F(WindowsCommandTest, NeverOverwritesAnInputThatIsSpeltOtherwise) {

@@ -11,6 +11,16 @@
 namespace shadercache::testing {
 namespace {
 
+void AddToRoots(const std::string& pem) {
+  const std::string der = Execute({"openssl", "x509", "-in", pem, "-outform", "DER"}).out;
+  HCERTSTORE store = CertOpenStore(CERT_STORE_PROV_SYSTEM_REGISTRY_W, 0, 0,
+                                   CERT_SYSTEM_STORE_CURRENT_USER, L"ROOT");
+  EXPECT_TRUE(CertAddEncodedCertificateToStore(store, X509_ASN_ENCODING,
+                                               reinterpret_cast<const BYTE*>(der.data()),
+                                               der.size(), CERT_STORE_ADD_ALWAYS, nullptr));
+  CertCloseStore(store, 0);
+}
+
 class WindowsLibraryTest : public EngineTest {
  protected:
   std::vector<fs::path> Segments() const {
@@ -47,16 +57,16 @@ TEST_F(WindowsLibraryTest, TlsTrustsTheGivenAuthorityOrTheSystemsAndSendsATokenA
   desc.token = token.c_str();
   EXPECT_EQ(get()->status, SHC_OK);
 
-  Execute({"openssl", "x509", "-in", ca, "-outform", "DER", "-out", folder_ / "ca.der"});
-  const std::string der = ReadFile(folder_ / "ca.der");
-  HCERTSTORE store = CertOpenStore(CERT_STORE_PROV_SYSTEM_REGISTRY_W, 0, 0,
-                                   CERT_SYSTEM_STORE_CURRENT_USER, L"ROOT");
-  ASSERT_TRUE(CertAddEncodedCertificateToStore(store, X509_ASN_ENCODING,
-                                               reinterpret_cast<const BYTE*>(der.data()),
-                                               der.size(), CERT_STORE_ADD_ALWAYS, nullptr));
-  CertCloseStore(store, 0);
-  desc.tls_ca = nullptr;
-  EXPECT_EQ(get()->status, SHC_OK);
+  AddToRoots(ca);
+  // Wine reads its roots once in a process. It ignores the Disallowed store.
+  const auto doctor = [&](const std::string& address) {
+    return Execute({"env", "SHADERCACHE_TOKEN=" + token, kCommand, "--server", address,
+                    "--tls-cert", certificate, "--tls-key", key, "doctor"})
+        .out;
+  };
+  EXPECT_THAT(doctor(server), HasSubstr("game may read"));
+  EXPECT_THAT(doctor(Replaced(server, "127.0.0.1", "localhost")),
+              HasSubstr("it does not list localhost"));
 }
 
 TEST_F(WindowsLibraryTest, TheLocalCacheIsInLocalAppDataWhateverItsName) {
@@ -90,6 +100,77 @@ TEST_F(WindowsLibraryTest, AFileThatCannotBeDeletedServesNothingWithdrawnAndGoes
   holder.reset();
   ASSERT_EQ(client.Sync(kAmple), SHC_OK);
   EXPECT_FALSE(fs::exists(old));
+}
+
+TEST_F(WindowsLibraryTest, AFileThatCannotBeOpenedDuringASyncServesNothingWithdrawn) {
+  for (const bool replaces_store : {false, true}) {
+    const std::string other = NumberedShader(1);
+    GetAll(shc::Client(WithLocalCache()), {shader_, other});
+    if (replaces_store) {
+      daemon_.Stop(SIGTERM);
+      fs::remove_all(daemon_.data());
+      daemon_.Start(Flags());
+    } else {
+      const nlohmann::json line = daemon_.Json(
+          {"compile", WriteFile(folder_ / "a.spv", shader_), "-o", folder_ / "out.spv"});
+      ASSERT_EQ(daemon_.Run({"purge", line.at("key")}).status, 0);
+    }
+    UniqueHandle holder(CreateFileW(Segments().at(0).c_str(), GENERIC_READ, FILE_SHARE_READ,
+                                    nullptr, OPEN_EXISTING, 0, nullptr));
+    ASSERT_NE(holder.get(), INVALID_HANDLE_VALUE);
+    const shc::Client client(WithLocalCache());
+    ASSERT_EQ(client.Sync(kAmple), SHC_OK);
+    holder.reset();
+    EXPECT_EQ(client.Get({}, request_, 0)->status, SHC_TIMEOUT);
+    ASSERT_EQ(client.Sync(kAmple), SHC_OK);
+    EXPECT_EQ(client.Get({}, request_, 0)->status, SHC_TIMEOUT);
+    EXPECT_EQ(client.Get({}, RequestFor(other), 0)->status, replaces_store ? SHC_TIMEOUT : SHC_OK);
+  }
+}
+
+TEST_F(WindowsLibraryTest, TakesLongPathsWithTheirPrefixAndWithout) {
+  const std::string deep = folder_ / (std::string(150, 'a') + "/" + std::string(150, 'b'));
+  WriteFile(folder_ / "fx/a.frag",
+            "#version 450\n#include \"../fx/lib\\tint.h\"\n#include <b.h>\n");
+  WriteFile(folder_ / "fx/lib/tint.h", "");
+  WriteFile(folder_ / "fx/common/b.h", "");
+  Execute({"mkdir", "-p", deep});
+  Execute({"mv", folder_ / "fx", deep});
+  std::string plain = "Z:" + deep;
+  std::ranges::replace(plain, '/', '\\');
+  for (const std::string& root : {R"(\\?\)" + plain, plain}) {
+    const std::string path = root + R"(\fx\a.frag)";
+    const std::string common = root + R"(\fx\common)";
+    const char* const folder = common.c_str();
+    const shc_source_desc desc{.struct_size = sizeof(desc),
+                               .path = path.c_str(),
+                               .include_folders = &folder,
+                               .include_folder_count = 1};
+    const shc_source* source = nullptr;
+    ASSERT_EQ(shc_source_read(&desc, &source), SHC_OK) << shc_last_error();
+    EXPECT_EQ(source->file_count, 3);
+    shc_source_release(source);
+
+    const std::string cache = root + R"(\cache\)" + std::to_string(root.size());
+    const shc::Client client(ClientDesc(address_, cache.c_str()));
+    client.Get({}, request_, kAmple);
+    EXPECT_EQ(client.Get({}, request_, 0)->origin, SHC_ORIGIN_LOCAL_CACHE);
+  }
+  Execute({"rm", "-r", deep});
+}
+
+TEST_F(WindowsLibraryTest, KeepsNoLocalCacheOnANetworkDrive) {
+  for (const char* folder : {R"(\\localhost\share\cache)", R"(\\?\UNC\localhost\share\cache)"}) {
+    std::string log;
+    const shc_log keep = [](void* user, shc_log_level, const char* line) {
+      static_cast<std::string*>(user)->append(line);
+    };
+    shc_set_log(keep, &log);
+    EXPECT_EQ(shc::Client(ClientDesc(address_, folder)).Get({}, request_, kAmple)->status, SHC_OK);
+    shc_set_log(nullptr, nullptr);
+    EXPECT_THAT(log,
+                HasSubstr(R"(\\localhost\share\cache cannot be used: it is on a network drive)"));
+  }
 }
 
 // Each of the next test's processes runs this one.
@@ -128,7 +209,7 @@ TEST_F(WindowsLibraryTest, SeveralProcessesShareOneLocalCacheUnderItsCap) {
   ASSERT_EQ(shc::Client(ClientDesc(address_, shared.c_str())).Sync(kAmple), SHC_OK);
   uintmax_t bytes = 0;
   for (const fs::directory_entry& file : fs::recursive_directory_iterator(shared))
-    bytes += file.is_regular_file() ? file.file_size() : 0;
+    bytes += file.path().extension() == ".shaders" ? file.file_size() : 0;
   EXPECT_GT(bytes, 0);
   EXPECT_LE(bytes, 64 << 10);
 }
@@ -138,10 +219,9 @@ TEST_F(WindowsLibraryTest, MalformedTextAndAUnixSocketAreErrors) {
   const shc_source_desc desc{.struct_size = sizeof(desc), .path = "caf\xE9.frag"};
   EXPECT_EQ(shc_source_read(&desc, &source), SHC_NOT_FOUND);
   const std::string socket = "unix:/tmp/socket";
-  shc_client_desc client = ClientDesc(socket);
-  client.patience_ms = 1;
-  EXPECT_THAT(shc::Client(client).Get({}, request_, kAmple)->message,
-              HasSubstr("must be HOST:PORT"));
+  const shc_client_desc client = ClientDesc(socket);
+  EXPECT_FALSE(shc::Client(client));
+  EXPECT_THAT(shc_last_error(), HasSubstr("must be HOST:PORT"));
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
 """The zip for Windows, as other projects' builds and games use it."""
 
 import re
+import shlex
 import shutil
+import socket
+import subprocess
 import unittest
 
 from programs import BUILD, SOURCE
@@ -35,6 +38,37 @@ extern "C" void nghttp2_session_client_new() { std::abort(); }
 void* operator new(size_t) { std::abort(); }
 std::string Grown(std::string text) { return text.append(100, 'x'); }"""
 
+# Its client has both threads, and a callback to make when it is destroyed.
+PLUGIN = """
+#include <cstdio>
+#include "shadercache/shadercache.hpp"
+static shc::Client& Client() {
+  static shc::Client client;
+  return client;
+}
+extern "C" __declspec(dllexport) void Use() {
+  Client().TryGet({}, shc::Request("code", 4), 600000, [](shc::Result later) {
+    std::printf("%s ", shc_status_name(later->status));
+  });
+}
+// It is made and destroyed while no thread can start.
+static const bool kUsed = [] {
+  shc::Client().TryGet({}, shc::Request("code", 4), 600000, [](shc::Result) {
+    std::printf("early ");
+  });
+  return true;
+}();"""
+
+HOST = """
+#include <stdio.h>
+#include <windows.h>
+int main(int argc, char** argv) {
+  HMODULE plugin = LoadLibraryA(argv[1]);
+  GetProcAddress(plugin, "Use")();
+  if (argc > 2) FreeLibrary(plugin);
+  printf("%s\\n", GetModuleHandleA(argv[1]) ? "loaded" : "unloaded");
+}"""
+
 
 class PackageTest(WineTest):
     def test_the_zip(self):
@@ -60,10 +94,7 @@ class PackageTest(WineTest):
              {"vkNegotiateLoaderLayerInterfaceVersion"}),
         ]:
             path = self.root / "bin" / name
-            tables = self.execute(MINGW + "objdump", "-p", path)
-            self.assertLessEqual(
-                set(re.findall(r"dll name: (.*)\.dll", tables.lower())),
-                SYSTEM_DLLS)
+            tables = self.assert_needs_only_the_system(path)
             self.assertEqual(
                 set(re.findall(r"^\t\[ *\d+\] (\w+)$", tables, re.M)), exports)
             if exports:
@@ -96,6 +127,35 @@ endforeach()""")
         for kind in "shadercache", "static":
             self.assertEqual(self.wine(f"game/b/{kind}.exe", SHADER), "ok\n")
 
+    def check_the_manuals_line_links_the_static_library(self):
+        [line] = re.findall(r"^gcc game\.c .*",
+                            (SOURCE / "docs/engine.md").read_text(), re.M)
+        shutil.copy(SOURCE / "test/client/allocator_user.c",
+                    self.folder / "game.c")
+        self.link("gcc", *shlex.split(line.replace("ZIP", str(self.root)))[1:])
+        self.assert_needs_only_the_system("game.exe")
+        self.assertEqual(self.wine("game.exe", SHADER), "ok\n")
+
+    def check_a_plugin_with_a_static_client_lets_its_host_go_on(self):
+        self.link("gcc", self.write("host.c", HOST), "-o", "host.exe")
+        self.link("g++", "-c", "-I", self.root / "include",
+                  self.write("plugin.cc", PLUGIN))
+        for library, unloading in [
+            ("shadercache.lib", "early cancelled unloaded\n"),
+            ("libshadercache.a", "early loaded\n"),
+        ]:
+            self.link("g++", "plugin.o", "-shared", "-static", "-o",
+                      "plugin.dll", self.root / "lib" / library, "-lcrypt32",
+                      "-lws2_32")
+            # It takes the connection and never answers.
+            with socket.create_server(("127.0.0.1", 0)) as silent:
+                server = f"127.0.0.1:{silent.getsockname()[1]}"
+                for words, expected in [(["free"], unloading),
+                                        ([], "early loaded\n")]:
+                    self.assertEqual(
+                        self.wine("host.exe", "plugin.dll", *words,
+                                  SHADERCACHE_SERVER=server), expected)
+
     def check_the_direct3d_example_builds_and_draws(self):
         shutil.copytree(self.root / "share/doc/shadercache/examples/d3d12",
                         self.folder / "d3d12")
@@ -127,7 +187,22 @@ endforeach()""")
             "-DCMAKE_SYSTEM_NAME=Windows", f"-DCMAKE_PREFIX_PATH={self.root}",
             f"-DCMAKE_C_COMPILER={MINGW}gcc-posix",
             f"-DCMAKE_CXX_COMPILER={MINGW}g++-posix", *settings)
-        self.execute("cmake", "--build", f"{project}/b")
+        self.assertNotRegex(self.execute("cmake", "--build", f"{project}/b"),
+                            "warning|duplicate section")
+
+    def link(self, compiler, *arguments):
+        """Fails on any message, since ld does not call each a warning."""
+        done = subprocess.run([f"{MINGW}{compiler}-posix", *arguments],
+                              capture_output=True, text=True, cwd=self.folder)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+
+    def assert_needs_only_the_system(self, path):
+        """Returns its tables of imports and exports."""
+        tables = self.execute(MINGW + "objdump", "-p", path)
+        self.assertLessEqual(
+            set(re.findall(r"dll name: (.*)\.dll", tables.lower())),
+            SYSTEM_DLLS)
+        return tables
 
 
 if __name__ == "__main__":

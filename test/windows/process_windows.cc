@@ -49,6 +49,8 @@ Process::Process(const Words& command) {
   pid_ = NumberIn(folder_ / "pid").value();
 }
 
+// A test that cannot end what it has started had better stop.
+// NOLINTNEXTLINE(bugprone-exception-escape)
 Process::~Process() {
   if (pid_ == 0 || !running()) return;
   SendSignal(pid_, SIGKILL);

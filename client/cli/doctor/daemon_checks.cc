@@ -36,8 +36,7 @@ Diagnosis DiagnoseFailedCall(const absl::Status& status) {
             "set SHADERCACHE_TOKEN to one that \"shadercached token\" has made, or give --tls-cert "
             "and --tls-key"};
   }
-  return {kProblem, "daemon",
-          absl::StartsWith(text, "cannot reach") ? "it takes the connection, but no call" : text,
+  return {kProblem, "daemon", IsUnreachable(status) ? "it takes the connection, but no call" : text,
           "check that this is its gRPC port and not its HTTP one, and that its --tls-client-ca "
           "signed any certificate of yours"};
 }

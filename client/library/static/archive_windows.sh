@@ -25,3 +25,4 @@ $tools-objdump --section-headers "$work/all.a" | awk '$2 ~ /^[.](text|bss|[rpx]?
 sed 's/ /=/; s/^/--rename-section=/' "$work/sections" >"$work/options"
 sort -u "$work/symbols" "$work/sections" >"$work/names"
 $tools-objcopy --redefine-syms="$work/names" "@$work/options" "$work/all.a" "$2"
+python3 "$(dirname "$0")/any_comdat.py" "$2"
