@@ -111,8 +111,7 @@ shc_status shc_client_create(const shc_client_desc* desc, shc_client** client) {
 
 void shc_client_destroy(shc_client* client) {
   if (client == nullptr || IsProcessEnding()) return;
-  client->self->Close();
-  delete client;
+  if (client->self->Close()) delete client;
 }
 
 shc_status shc_client_flush(shc_client* client, uint32_t timeout_ms) {

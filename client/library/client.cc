@@ -85,10 +85,11 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Make(const shc_client_desc& desc
   return client;
 }
 
-void Client::Close() {
-  if (fetcher_ != nullptr) fetcher_->Close();
+bool Client::Close() {
+  if (fetcher_ != nullptr && !fetcher_->Close()) return false;
   // Otherwise a short-lived program would never report a hit, or learn of a withdrawal.
   tiers_.Sync(Now() + kLastSyncTimeout).IgnoreError();
+  return true;
 }
 
 CallLimits Client::LimitsFor(uint32_t timeout_ms) const {

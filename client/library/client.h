@@ -11,7 +11,8 @@ class Client {
  public:
   static absl::StatusOr<std::unique_ptr<Client>> Make(const shc_client_desc& desc);
   /// Must be called before the destructor, since the last callbacks may still use the client.
-  void Close();
+  /// Returns false if a thread still does, and then it must not be destroyed.
+  bool Close();
 
   Result Get(const Profile& profile, const shc_request& request, uint32_t timeout_ms) const;
   absl::Status GetMany(const Profile& profile, const shc_request* requests, size_t count,

@@ -57,12 +57,12 @@ void Fetcher::WakeThread() {
   thread_.emplace([this] { Run(); });
 }
 
-void Fetcher::Close() {
+bool Fetcher::Close() {
   MutexLock lock(mutex_);
-  if (std::exchange(is_closing_, true) || !waker_) return;
+  if (std::exchange(is_closing_, true) || !waker_) return true;
   WakeThread();
   lock.Unlock();
-  thread_->Finish();
+  const bool has_ended = thread_->FinishOrAbandon();
   lock.Lock();
   while (!fetches_.empty()) {
     const std::shared_ptr<PendingFetch> fetch = fetches_.begin()->second;
@@ -70,6 +70,7 @@ void Fetcher::Close() {
   }
   lock.Unlock();
   callbacks_.Close();
+  return has_ended;
 }
 
 Result Fetcher::Submit(const Profile& profile, const RequestedShader& source,

@@ -31,8 +31,9 @@ class Fetcher {
   Fetcher(const Tiers& tiers, const CallLimits& limits, std::chrono::milliseconds sync_interval);
   ~Fetcher() { Close(); }
 
-  /// Calls the remaining waiters back with SHC_CANCELLED, and refuses new requests.
-  void Close();
+  /// Calls the remaining waiters back with SHC_CANCELLED, and refuses new requests. Returns false
+  /// if its thread could not be ended, and then neither it nor its tiers may be destroyed.
+  bool Close();
 
   /// Returns at once. The waiter is registered only if the answer is SHC_NOT_YET.
   Result Submit(const Profile& profile, const RequestedShader& source, const Waiter& waiter);

@@ -16,6 +16,9 @@ class Thread {
   /// Returns once the work is done, which on Windows is just before the thread exits. If the thread
   /// cannot start, the caller does the work. It must be called once.
   void Finish();
+  /// In its place, for work that is soon done unless a system call of it is waiting for the loader
+  /// lock. Returns false if it gave up, and then all that the work uses must be left alive.
+  bool FinishOrAbandon();
 
  private:
   struct State;

@@ -9,6 +9,7 @@ namespace {
 
 // A thread that has not started by then is taken to be waiting for the loader lock.
 constexpr DWORD kMillisecondsToStart = 500;
+constexpr DWORD kMillisecondsToFinish = 1500;
 
 // It is looked up at load, so that no caller needs the loader's help later.
 // The first cast is to the one type that compilers do not warn of.
@@ -24,6 +25,12 @@ struct Thread::State {
     SetEvent(finished.get());
   }
 
+  bool Await(DWORD milliseconds) {
+    WaitForSingleObject(finished.get(), kMillisecondsToStart);
+    RunOnce();
+    return WaitForSingleObject(finished.get(), milliseconds) == WAIT_OBJECT_0;
+  }
+
   std::function<void()> work;
   std::atomic<bool> is_taken = false;
   UniqueHandle finished{CreateEventW(nullptr, /*bManualReset=*/TRUE, FALSE, nullptr)};
@@ -35,10 +42,13 @@ Thread::Thread(std::function<void()> work) : state_(std::make_shared<State>()) {
 }
 
 void Thread::Finish() {
-  WaitForSingleObject(state_->finished.get(), kMillisecondsToStart);
-  state_->RunOnce();
-  WaitForSingleObject(state_->finished.get(), INFINITE);
+  state_->Await(INFINITE);
   thread_.detach();
+}
+
+bool Thread::FinishOrAbandon() {
+  thread_.detach();
+  return state_->Await(kMillisecondsToFinish);
 }
 
 void KeepCodeLoaded() { PinThisModule(); }
