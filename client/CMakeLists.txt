@@ -46,7 +46,7 @@ add_executable(shadercache
   cli/common_options.cc cli/compile_command.cc cli/compile_files.cc cli/compile_reporter.cc
   cli/explain_command.cc cli/farm_options.cc cli/local_daemon_${os}.cc cli/main.cc
   cli/outage_note.cc cli/overwrite_check.cc cli/pack_check_command.cc cli/pack_command.cc
-  cli/pipelines_command.cc cli/prewarm/job_feed.cc cli/prewarm/job_report.cc cli/prewarm/shader_stream.cc
+  cli/list_command.cc cli/pipelines_command.cc cli/prewarm/job_feed.cc cli/prewarm/job_report.cc cli/prewarm/shader_stream.cc
   cli/prewarm_command.cc cli/profile.cc cli/reverify_command.cc cli/selftest_command.cc
   cli/standard_streams_${os}.cc cli/stats_command.cc cli/upkeep_commands.cc cli/verify_command.cc)
 target_link_libraries(shadercache PRIVATE

@@ -42,7 +42,7 @@ function(generated_library name kind)
 endfunction()
 
 set(contract
-  v1/activity v1/admin v1/cache v1/d3d v1/driver_caches v1/farm v1/miss v1/options v1/pipelines
+  v1/activity v1/admin v1/cache v1/d3d v1/driver_caches v1/farm v1/lists v1/miss v1/options v1/pipelines
   v1/reflection v1/report v1/shader v1/upkeep)
 if(SHADERCACHE_CLIENT_ONLY)
   set(json ${SHADERCACHE_HOST_BUILD}/generated/shadercache/v1/json)
@@ -51,7 +51,7 @@ else()
 endif()
 set_source_files_properties(${json}.cc PROPERTIES COMPILE_OPTIONS -Os)
 shadercache_library(shadercache_messages
-  SOURCES conversions.cc driver_cache_checks.cc json.cc json_values.cc
+  SOURCES conversions.cc driver_cache_checks.cc json.cc json_values.cc list_csv.cc
           pipeline_descriptions.cc valid_utf8.cc ${json}.cc
   PUBLIC shadercache_identity shadercache_generated_messages nlohmann_json::nlohmann_json)
 
@@ -70,7 +70,7 @@ if(SHADERCACHE_CLIENT_ONLY)
 endif()
 
 generated_library(shadercache_generated_messages cpp ${contract}
-  internal/entry internal/farm internal/fleet internal/front_end internal/optimiser
+  internal/entry internal/farm internal/fleet internal/front_end internal/lists internal/optimiser
   internal/pipelines internal/worker)
 target_link_libraries(shadercache_generated_messages PUBLIC protobuf::libprotobuf)
 # protoc gives two tables the same names in every file, so a batch renames them. Other versions of

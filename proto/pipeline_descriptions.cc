@@ -49,10 +49,13 @@ Digest PipelineId(const v1::DeviceSetup& setup, const v1::RecordedPipeline& pipe
 
 absl::Status CheckRecording(const v1::RecordPipelinesRequest& request) {
   const v1::PipelineApplication& application = request.application();
-  const auto is_short = [](const std::string& text) { return text.size() <= kMaxNameBytes; };
+  const auto is_short = [](const std::string& text) {
+    return text.size() <= kMaxNameBytes && text.find('\0') == std::string::npos;
+  };
   if (application.name().empty() || !is_short(application.name()) ||
       !is_short(application.application_name()) || !is_short(application.engine_name()))
-    return absl::InvalidArgumentError("an application's name has from 1 to 1,024 bytes");
+    return absl::InvalidArgumentError(
+        "an application's name has from 1 to 1,024 bytes, and no zero");
   const v1::DeviceSetup& setup = request.setup();
   const auto is_word = [&](const std::string& name) {
     return is_short(name) && std::ranges::all_of(name, absl::ascii_isalnum);

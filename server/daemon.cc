@@ -11,6 +11,7 @@
 
 #include "base/sandbox.h"
 #include "base/status_macros.h"
+#include "proto/identity/checksum.h"
 #include "server/common/log.h"
 #include "server/config/environment.h"
 #include "server/config/exposure.h"
@@ -64,7 +65,8 @@ PipelineFarm::Options PipelinesOf(const Config& config, const std::vector<std::s
           config.workers,
           BuilderProcesses(hidden, {.cpu = Millis(config.verify_time_limit),
                                     .memory_bytes = config.memory_limit}),
-          {.lifetime = std::chrono::seconds(static_cast<int64_t>(config.pipeline_lifetime))}};
+          {.lifetime = std::chrono::seconds(static_cast<int64_t>(config.pipeline_lifetime)),
+           .limits_hash = Xxh3(absl::StrCat(config.verify_time_limit, " ", config.memory_limit))}};
 }
 
 absl::StatusOr<std::unique_ptr<Core>> OpenCore(const Config& config) {
@@ -148,7 +150,8 @@ absl::Status ServeUntilTheEnd(const Config& config) {
                    RpcServer::Start(*core, config.listen, config.tls, config.rpc_threads));
   std::unique_ptr<HttpServer> http;
   if (config.http != "none") {
-    ASSIGN_OR_RETURN(http, HttpServer::Start(*core, {config.http, config.tls, config.http_hosts}));
+    ASSIGN_OR_RETURN(http, HttpServer::Start(*core, {config.http, config.tls, config.http_hosts,
+                                                     rpc->address()}));
   }
   std::cout << "ready grpc=" << rpc->address() << " http=" << (http ? http->address() : "none")
             << '\n'

@@ -237,8 +237,12 @@ class ModuleReader {
  private:
   static std::string NameOfOffset(uint64_t offset) { return absl::StrCat("byte-", offset); }
 
-  absl::Status GiveOther(uint32_t tag, const absl::StatusOr<std::string_view>& payload) const {
-    return visit_other_ ? visit_other_(tag, payload) : absl::OkStatus();
+  absl::Status GiveOther(uint32_t tag, const EntryHeader& header,
+                         const absl::StatusOr<std::string_view>& payload) const {
+    uint64_t hash = 0;
+    return visit_other_ && absl::SimpleHexAtoi({header.hash.data(), header.hash.size()}, &hash)
+               ? visit_other_(tag, hash, payload)
+               : absl::OkStatus();
   }
 
   absl::Status SkipDamagedHeader() {
@@ -253,9 +257,9 @@ class ModuleReader {
     const absl::StatusOr<std::string> payload = PeekPayload(reader_, header);
     if (!payload.ok()) return SkipDamagedEntry(header, payload.status());
     reader_.Skip(sizeof(header) + header.stored_size);
-    if (IsNote(*payload)) return GiveOther(kNoteTag, std::string_view());
+    if (IsNote(*payload)) return GiveOther(kNoteTag, header, std::string_view());
     if (!HasModuleTag(header) && !LooksLikeModule(*payload))
-      return GiveOther(TagOf(header), std::string_view(*payload));
+      return GiveOther(TagOf(header), header, std::string_view(*payload));
     absl::StatusOr<Module> module = DecodeModule(*payload);
     if (!module.ok()) return visit_({header.hash.begin(), header.hash.end()}, module.status());
     // Of duplicates the first counts. The hash is the payload's, which the checksum covers.
@@ -270,7 +274,7 @@ class ModuleReader {
     if (is_last && absl::IsOutOfRange(damage)) return absl::OkStatus();
     const absl::Status error = absl::InvalidArgumentError(damage.message());
     if (HasModuleTag(header)) return visit_({header.hash.begin(), header.hash.end()}, error);
-    RETURN_IF_ERROR(GiveOther(TagOf(header), error));
+    RETURN_IF_ERROR(GiveOther(TagOf(header), header, error));
     // Damage that stays within another entry costs no module.
     if (reader_.offset() == start + sizeof(header) + header.stored_size) return absl::OkStatus();
     return visit_(NameOfOffset(start), error);

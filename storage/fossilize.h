@@ -18,8 +18,8 @@ using Visit =
 
 /// Gets an entry that is no module, or why it is lost. The entries of Fossilize's whitelists and
 /// last-use files only name something, and have `kNoteTag`.
-using VisitOther =
-    std::function<absl::Status(uint32_t tag, const absl::StatusOr<std::string_view>& payload)>;
+using VisitOther = std::function<absl::Status(uint32_t tag, uint64_t hash,
+                                              const absl::StatusOr<std::string_view>& payload)>;
 inline constexpr uint32_t kNoteTag = UINT32_MAX;
 
 /// Reads the shader modules of one of Steam's .foz archives, one at a time, until `visit` fails.

@@ -16,6 +16,8 @@ inline constexpr size_t kFileHeaderBytes = 16;
 
 inline constexpr uint32_t kApplicationTag = 0;
 inline constexpr uint32_t kModuleTag = 4;
+/// Says which application made an object.
+inline constexpr uint32_t kLinkTag = 8;
 
 inline constexpr uint32_t kRaw = 1;
 inline constexpr uint32_t kDeflate = 2;

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <bit>
 #include <cstring>
 
 #include <absl/strings/str_cat.h>
@@ -80,6 +81,13 @@ absl::Status Writer::AddObject(uint32_t tag, const char* key, uint64_t hash,
   return Add(tag, hash,
              absl::StrCat(R"({"version":6,")", key, "\":{\"", absl::Hex(hash, absl::kZeroPad16),
                           "\":", std::string(json), "}}"));
+}
+
+absl::Status Writer::AddLink(uint64_t application, uint32_t tag, uint64_t hash) {
+  return Add(kLinkTag, std::rotl(application, 1) ^ hash,
+             absl::StrCat(R"({"version":6,"link":{"application":")",
+                          absl::Hex(application, absl::kZeroPad16), R"(","tag":)", tag,
+                          R"(,"hash":")", absl::Hex(hash, absl::kZeroPad16), "\"}}"));
 }
 
 absl::Status Writer::AddModule(uint64_t hash, std::string_view spirv) {

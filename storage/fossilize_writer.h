@@ -20,6 +20,7 @@ class Writer {
   absl::Status Add(uint32_t tag, uint64_t hash, std::string_view payload);
   /// Wraps an object's JSON as the archive has it, under its kind's `key`.
   absl::Status AddObject(uint32_t tag, const char* key, uint64_t hash, std::string_view json);
+  absl::Status AddLink(uint64_t application, uint32_t tag, uint64_t hash);
   absl::Status AddModule(uint64_t hash, std::string_view spirv);
 
  private:

@@ -38,7 +38,9 @@ struct IndexEntry {
 
   /// At most 255.
   std::vector<Tag> tags;
+  /// UTF-8.
   std::string name;
+  std::string summary;
 };
 
 /// Work that a record waits for. A mark goes when its record is replaced or erased.

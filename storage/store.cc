@@ -165,10 +165,16 @@ absl::Status Store::Transact(const std::function<absl::Status(Transaction&)>& ch
   RETURN_IF_ERROR(change(transaction));
   RETURN_IF_ERROR(transaction.TrimTombstones(LiveBytesAllowed() / kTombstoneShare));
   RETURN_IF_ERROR(transaction.Commit());
+  transaction.ForEachIndexChange(index_watcher_.on_change);
   was_written_ = true;
   const MutexLock lock(totals_mutex_);
   totals_ = transaction.totals();
   return absl::OkStatus();
+}
+
+void Store::WatchIndex(IndexWatcher watcher) {
+  const MutexLock lock(write_mutex_);
+  index_watcher_ = std::move(watcher);
 }
 
 absl::Status Store::WriteTouches() {

@@ -86,6 +86,16 @@ class Store {
   /// Lets records whose pins have gone be evicted again.
   absl::Status RequeueUnpinned();
 
+  /// Neither function may call the store.
+  struct IndexWatcher {
+    /// Is called after each change of the index, in their order.
+    Transaction::IndexVisitor on_change = [](const auto&, const auto&) {};
+    /// Is called when anything may have changed, as after a repair.
+    std::function<void()> on_reset = [] {};
+  };
+  /// Replaces the earlier one.
+  void WatchIndex(IndexWatcher watcher);
+
   /// For reading all else.
   Transaction view() const { return {*database_, {}}; }
   /// For changing it, all or nothing. `change` must not write to the store in any other way.
@@ -139,6 +149,7 @@ class Store {
   uint64_t first_prewarmed_ ABSL_GUARDED_BY(write_mutex_) = 0;
   std::optional<Clock::time_point> reopening_since_ ABSL_GUARDED_BY(write_mutex_);
   Clock::time_point no_repair_before_ ABSL_GUARDED_BY(write_mutex_);
+  IndexWatcher index_watcher_ ABSL_GUARDED_BY(write_mutex_);
   CondVar reopened_;
 
   mutable Mutex totals_mutex_ ABSL_ACQUIRED_AFTER(write_mutex_);

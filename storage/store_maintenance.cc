@@ -114,6 +114,7 @@ absl::Status Store::WhileWritersWait(const std::function<absl::Status()>& reopen
   const Totals now = Transaction::ReadTotals(*database_).value_or(totals());
   first_used_ = first_prewarmed_ = 0;
   reopening_since_.reset();
+  index_watcher_.on_reset();
   reopened_.notify_all();
   const MutexLock totals_lock(totals_mutex_);
   totals_ = now;

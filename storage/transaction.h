@@ -54,6 +54,11 @@ class Transaction {
   /// For the record just put.
   void SetIndexEntry(const Digest& key, const IndexEntry& entry);
   absl::StatusOr<std::optional<IndexEntry>> IndexEntryOf(const Digest& key) const;
+  /// The first whose first eight bytes are that number, big-endian.
+  absl::StatusOr<std::optional<Digest>> IndexedKeyStartingWith(uint64_t start) const;
+  /// Gives each index entry that this transaction sets, or nothing for one that it drops.
+  using IndexVisitor = std::function<void(const Digest&, std::optional<IndexEntry>)>;
+  void ForEachIndexChange(const IndexVisitor& visit) const;
   /// The highest rank first.
   absl::StatusOr<std::vector<Digest>> KeysTagged(uint64_t id, size_t limit) const;
   /// Of just that rank.

@@ -16,6 +16,9 @@ constexpr uint64_t kUsualTombstoneBytes = kTombstoneOverhead + 2 * Digest::kSize
 // A tombstone is found by this much of its key.
 constexpr size_t kShortKeyBytes = 8;
 
+// It ends a name, since UTF-8 never has it.
+constexpr char kSummaryMark = '\xff';
+
 // The rank is inverted, so that the highest comes first.
 std::string RowOf(const IndexEntry::Tag& tag) { return kTag + Pack({tag.id, ~tag.rank}); }
 
@@ -25,7 +28,9 @@ IndexEntry DecodeIndexEntry(std::string_view bytes) {
   bytes.remove_prefix(bytes.empty() ? 0 : 1);
   for (size_t i = 0; i < tags; ++i)
     entry.tags.push_back({Unpack(bytes, 2 * i), Unpack(bytes, 2 * i + 1)});
-  entry.name = bytes.substr(std::min(16 * tags, bytes.size()));
+  bytes.remove_prefix(std::min(16 * tags, bytes.size()));
+  entry.name = bytes.substr(0, bytes.find(kSummaryMark));
+  entry.summary = bytes.substr(std::min(entry.name.size() + 1, bytes.size()));
   return entry;
 }
 
@@ -43,6 +48,7 @@ void Transaction::SetIndexEntry(const Digest& key, const IndexEntry& entry) {
     changes_[RowOf(tag) + key.bytes()] = "";
   }
   bytes += entry.name;
+  if (!entry.summary.empty()) bytes += kSummaryMark + entry.summary;
   totals_.bytes += kIndexEntryOverhead + bytes.size() + entry.tags.size() * kTagOverhead;
   changes_[Key(kIndexEntry, key)] = std::move(bytes);
 }
@@ -50,6 +56,18 @@ void Transaction::SetIndexEntry(const Digest& key, const IndexEntry& entry) {
 absl::StatusOr<std::optional<IndexEntry>> Transaction::IndexEntryOf(const Digest& key) const {
   ASSIGN_OR_RETURN(const std::string bytes, Get(Key(kIndexEntry, key)));
   return bytes.empty() ? std::nullopt : std::optional(DecodeIndexEntry(bytes));
+}
+
+absl::StatusOr<std::optional<Digest>> Transaction::IndexedKeyStartingWith(uint64_t start) const {
+  ASSIGN_OR_RETURN(const std::vector<Digest> keys, ListDigests(kIndexEntry + Pack({start}), 1));
+  return keys.empty() ? std::nullopt : std::optional(keys.front());
+}
+
+void Transaction::ForEachIndexChange(const IndexVisitor& visit) const {
+  for (auto at = changes_.lower_bound({kIndexEntry});
+       at != changes_.end() && at->first.front() == kIndexEntry; ++at)
+    visit(DigestAt(at->first, 1),
+          at->second ? std::optional(DecodeIndexEntry(*at->second)) : std::nullopt);
 }
 
 absl::Status Transaction::DropIndexEntry(const Digest& key) {

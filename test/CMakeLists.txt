@@ -159,7 +159,7 @@ set_tests_properties(PackageTest PROPERTIES TIMEOUT 1800)
 
 # Debian's Selenium is for Debian's Python.
 foreach(suite compatibility/promises end_to_end/web_page deploy/debian deploy/prometheus
-              end_to_end/pipelines server/layers client/layer32 windows/library windows/package)
+              end_to_end/pipelines manual server/layers client/layer32 windows/library windows/package)
   add_test(NAME ${suite} COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${suite}_test.py)
   set_tests_properties(${suite} PROPERTIES TIMEOUT 900 ENVIRONMENT
     "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support;SHADERCACHE_BUILD=${PROJECT_BINARY_DIR}")

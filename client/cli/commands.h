@@ -35,6 +35,7 @@ struct PipelineArguments {
   std::string application;
   std::string target;
   bool swapped = false;
+  bool remove = false;
 };
 
 /// The command line, parsed. `--help` describes each part.
@@ -52,8 +53,10 @@ struct Arguments {
   FarmArguments farm;
   PipelineArguments pipelines;
   v1::PurgeRequest purge;
+  v1::ListRequest list;
   Deadline deadline = Deadline::max();
   bool json = false;
+  bool csv = false;
   bool details = false;
   bool ignore_interface = false;
   bool wait = false;
@@ -67,6 +70,7 @@ int RunPackCheck(const AdminClient& client, const Arguments& arguments);
 int RunPrewarm(const Arguments& arguments);
 int RunJobs(const Arguments& arguments);
 int RunPipelines(const Arguments& arguments);
+int RunList(const AdminClient& client, const Arguments& arguments);
 int RunListPins(const AdminClient& client, const Arguments& arguments);
 int RunUnpin(const AdminClient& client, const Arguments& arguments);
 int RunPurge(const AdminClient& client, const Arguments& arguments);

@@ -1,5 +1,6 @@
 #include "client/cli/farm_options.h"
 
+#include <ctime>
 #include <regex>
 
 #include "base/duration_units.h"
@@ -105,7 +106,71 @@ CLI::App* AddPipelines(CLI::App& app, Arguments& arguments) {
           .add_option("--export", arguments.out, "Write them as the data of one VkPipelineCache")
           ->type_name("FILE");
   command.add_flag("--swapped", wanted.swapped, "Those for SHADERCACHE_SWAP=1")->needs(file);
+  command.add_flag("--remove", wanted.remove, "Drop them all; playing records them again")
+      ->needs("--application")
+      ->excludes("--target", "--wait", "--export");
   AddCommonOptions(command, arguments);
+  return &command;
+}
+
+CLI::App* AddList(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand(
+      "list", "List the shaders, requests or pipelines that match all that is given");
+  v1::ListRequest& request = arguments.list;
+  const auto add = [&](const char* flag, std::string* field, const char* type, const char* help) {
+    const auto set = [flag, field](const std::string& text) {
+      // An unset variable in a script must not widen the list.
+      if (text.empty()) throw CLI::ValidationError(flag, "it must not be empty");
+      *field = ValidUtf8(text);
+    };
+    command.add_option_function<std::string>(flag, set, help)->type_name(type);
+  };
+  add("kind", request.mutable_kind(), "KIND",
+      "shaders, requests or pipelines; by default what the filters imply");
+  add("--name", request.mutable_text(), "TEXT",
+      "Part of a name, or the start of a key or an input's digest");
+  add("--project", request.mutable_project(), "NAME", "Asked for by this project");
+  add("--application", request.mutable_application(), "NAME",
+      "Asked for by this game, under the layer");
+  add("--verdict", request.mutable_verdict(), "VERDICT",
+      "verified, fallback, inconclusive, unsupported, skipped or refused");
+  add("--proof", request.mutable_proof(), "STATE",
+      "With this evidence, as compile --json names it");
+  add("--smoke-test", request.mutable_smoke_test(), "STATE", "Likewise");
+  add("--side-by-side", request.mutable_side_by_side(), "STATE", "Likewise");
+  add("--compiler", request.mutable_compiler(), "NAME", "Made by a compiler whose name starts so");
+  add("--pin", request.mutable_pin(), "NAME", "Held by this pin");
+  add("--result", request.mutable_result(), "RESULT",
+      "hit, miss or error; for pipelines built, failed or waiting");
+  add("--cause", request.mutable_cause(), "CAUSE",
+      "Misses with this cause, such as new_bytes or evicted");
+  add("--traffic", request.mutable_traffic(), "KIND", "engine or farm");
+  add("--target", request.mutable_target(), "NAME", "Pipelines for this GPU and driver");
+  add("--sort", request.mutable_sort(), "BY", "time (the default), cost, size or name");
+  const auto positive = CLI::Range(uint64_t{1}, uint64_t{INT64_MAX}).description("");
+  command
+      .add_option_function<uint64_t>(
+          "--job", [&request](uint64_t job) { request.set_job(job); }, "The requests of this job")
+      ->check(positive)
+      ->type_name("N");
+  command
+      .add_option_function<uint64_t>(
+          "--limit", [&request](uint64_t rows) { request.set_limit(rows); },
+          "Only the first so many")
+      ->check(positive)
+      ->type_name("N");
+  AddAge(
+      command, "--since",
+      [&request](uint64_t age) {
+        request.set_since(std::max<int64_t>(std::time(nullptr) - static_cast<int64_t>(age), 0));
+      },
+      "Made or asked for within this time");
+  command.add_flag_callback(
+      "--faulty", [&request] { request.set_faulty(true); }, "Those on which the optimiser failed");
+  command.add_flag_callback(
+      "--reverse", [&request] { request.set_reverse(true); }, "In the opposite order");
+  AddCommonOptions(command, arguments);
+  command.add_flag("--csv", arguments.csv, "For a spreadsheet")->excludes("--json");
   return &command;
 }
 

@@ -166,7 +166,8 @@ void AddCommands(CLI::App& app, Arguments& arguments, const std::vector<std::str
       {"jobs", AddJobs},         {"pin", AddPin},         {"purge", AddPurge},
       {"verify", AddVerify},     {"explain", AddExplain}, {"reverify", AddReverify},
       {"selftest", AddSelfTest}, {"stats", AddStats},     {"doctor", AddDoctor},
-      {"backup", AddBackup},     {"stop", AddStop},       {"pipelines", AddPipelines}};
+      {"backup", AddBackup},     {"stop", AddStop},       {"pipelines", AddPipelines},
+      {"list", AddList}};
   const size_t first = !words.empty() && words[0] == "--server" ? 2 : 0;
   const auto named = std::ranges::find(
       commands, first < words.size() ? words[first] : std::string(), &Command::first);
@@ -241,6 +242,7 @@ int RunCommand(const std::vector<std::string>& typed, int& error_status) {
   if (command == "prewarm" || command == "pin") return RunPrewarm(arguments);
   if (command == "jobs") return RunJobs(arguments);
   if (command == "pipelines") return RunPipelines(arguments);
+  if (command == "list") return RunList(client, arguments);
   if (command == "purge") return RunPurge(client, arguments);
   if (command == "backup") return RunBackup(client, arguments);
   if (command == "explain") return RunExplain(client, arguments);

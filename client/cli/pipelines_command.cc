@@ -39,6 +39,8 @@ absl::StatusOr<Rows> AskForRows(FarmClient& client, const Arguments& arguments) 
     if (absl::IsDeadlineExceeded(response.status()) && arguments.wait && !request.checks_drivers())
       return absl::DeadlineExceededError("the time is up, and the pipelines are still being built");
     RETURN_IF_ERROR(response.status());
+    if (response->progress().empty() && !wanted.application.empty())
+      return absl::NotFoundError("no pipeline has been recorded for " + wanted.application);
     Rows rows;
     std::ranges::copy_if(response->progress(), std::back_inserter(rows),
                          [&](const v1::PipelineProgress& row) {
@@ -109,6 +111,10 @@ int RunPipelines(const Arguments& arguments) {
   FarmClient client(
       arguments.server, arguments.credentials, arguments.deadline,
       [](const absl::Status& why) { PrintError(absl::StrCat(why.message(), "; waiting for it")); });
+  if (arguments.pipelines.remove) {
+    const absl::Status removed = client.RemovePipelines(ValidUtf8(arguments.pipelines.application));
+    return removed.ok() ? 0 : Fail(removed);
+  }
   const absl::StatusOr<Rows> rows = AskForRows(client, arguments);
   if (!rows.ok()) return Fail(rows.status());
   if (const absl::Status exported =

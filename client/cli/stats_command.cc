@@ -69,6 +69,7 @@ void Print(const v1::Stats& stats) {
         " differed in an audit; see the daemon's log");
   row("store", Counted(stats.entries(), "entry", "entries"), ", ", ByteCount(stats.disk_bytes()),
       " of ", ByteCount(stats.max_disk_bytes()), ", ", stats.evictions(), " evicted");
+  if (!stats.stored().verdicts().empty()) row("", ListCounts(stats.stored().verdicts()));
   const v1::StoreHealth& store = stats.store();
   if (!store.cache_error().empty()) row("", "new entries cannot be stored: ", store.cache_error());
   if (!store.journal_error().empty())

@@ -44,6 +44,8 @@ void Capture(const std::string& path, const v1::PipelineApplication& application
       writer.ok() ? writer->Add(fossilize::kApplicationTag, Xxh3(entry), entry) : writer.status();
   for (const SharedObject& pipeline : pipelines) {
     if (status.ok()) status = AddToArchive(*writer, *pipeline);
+    if (status.ok())
+      status = writer->AddLink(Xxh3(entry), InfoOf(pipeline->kind).tag, pipeline->name);
   }
   if (status.ok()) return;
   writer = status;

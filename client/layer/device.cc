@@ -71,6 +71,8 @@ struct Device {
   Functions next;
   // Null if the layer is off. Only vkDestroyDevice is hooked then.
   std::unique_ptr<Session> session;
+  // A child of fork has its parent's devices, but none of their threads.
+  pid_t owner = getpid();
 };
 
 Device& DeviceOf(VkDevice handle) { return HandleMap<Device>::All().Of(handle); }
@@ -202,12 +204,9 @@ VKAPI_ATTR VkResult VKAPI_CALL MergePipelineCaches(VkDevice handle, VkPipelineCa
 // Many games exit without destroying their device. On Windows the layer's thread is gone by then.
 void FinishRecordingAtExit() {
 #ifndef _WIN32
-  static const pid_t kOwner = getpid();
   [[maybe_unused]] static const int kRegistered = std::atexit([] {
-    // A child of fork has none of the threads.
-    if (getpid() != kOwner) return;
     HandleMap<Device>::All().ForEach([](Device& device) {
-      if (device.session != nullptr) device.session->FinishRecording();
+      if (device.session != nullptr && device.owner == getpid()) device.session->FinishRecording();
     });
   });
 #endif

@@ -15,7 +15,8 @@ constexpr uint32_t kDownloadTimeoutMs = 3'600'000;
 
 }  // namespace
 
-void FetchedCaches::Fetch(const v1::VulkanDriver& driver, const std::stop_token& stop) {
+void FetchedCaches::Fetch(const v1::VulkanDriver& driver, const std::stop_token& stop,
+                          const std::function<void()>& between_parts) {
   const auto limits = [&](uint32_t timeout_ms) {
     CallLimits within = client_.LimitsFor(timeout_ms);
     within.stop = stop;
@@ -36,8 +37,10 @@ void FetchedCaches::Fetch(const v1::VulkanDriver& driver, const std::stop_token&
     absl::Status status = parts.List(limits(kListTimeoutMs));
     const bool is_answering = !absl::IsUnavailable(status) && !absl::IsDeadlineExceeded(status);
     note_list(!parts.parts().empty());
-    status.Update(parts.Fetch(limits(kDownloadTimeoutMs),
-                              [this](library::Result part) { Add(std::move(part)); }));
+    status.Update(parts.Fetch(limits(kDownloadTimeoutMs), [&](library::Result part) {
+      Add(std::move(part));
+      between_parts();
+    }));
     if (!is_answering) return status;
     v1::FetchDriverCacheRequest published;
     published.mutable_name()->set_application(request.application());
@@ -47,7 +50,7 @@ void FetchedCaches::Fetch(const v1::VulkanDriver& driver, const std::stop_token&
     absl::StatusOr<std::string> data = FetchDriverCache(
         *daemon, published, limits(std::max(kListTimeoutMs, settings_.fetch_wait_ms)));
     if (data.ok()) Add(library::Result::OfBytes(*std::move(data), SHC_ORIGIN_DAEMON));
-    return data.ok() || !parts.parts().empty() ? status : data.status();
+    return data.ok() || !status.ok() || !parts.parts().empty() ? status : data.status();
   };
   const absl::Status status = fetch();
   const MutexLock lock(mutex_);
@@ -71,10 +74,14 @@ bool FetchedCaches::HasParts() const {
   return *has_parts_;
 }
 
-std::vector<library::Result> FetchedCaches::Take() {
-  const Deadline deadline = Now() + std::chrono::milliseconds(settings_.fetch_wait_ms);
+void FetchedCaches::Await(Deadline deadline) const {
   const MutexLock lock(mutex_);
   while (!is_done_ && Now() < deadline) changed_.wait_until(mutex_, deadline);
+}
+
+std::vector<library::Result> FetchedCaches::Take() {
+  Await(Now() + std::chrono::milliseconds(settings_.fetch_wait_ms));
+  const MutexLock lock(mutex_);
   is_taken_ = true;
   return std::move(data_);
 }

@@ -17,7 +17,11 @@ class FetchedCaches {
       : client_(client), settings_(settings) {}
 
   /// Goes on after the game has stopped waiting, so that the next run has all parts at hand.
-  void Fetch(const v1::VulkanDriver& driver, const std::stop_token& stop);
+  /// `between_parts` gets a turn after each.
+  void Fetch(const v1::VulkanDriver& driver, const std::stop_token& stop,
+             const std::function<void()>& between_parts);
+  /// Returns when the fetch has ended, or at the deadline.
+  void Await(Deadline deadline) const;
 
   /// Waits for the list.
   bool HasParts() const;

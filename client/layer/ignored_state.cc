@@ -81,7 +81,7 @@ class GraphicsRules {
       attachments_ = pass->subpasses[info.subpass];
   }
 
-  GraphicsState Apply() && {
+  GraphicsState Apply(bool blends_coherently) && {
     Use(info_.pVertexInputState, has_input_ && !IsDynamic(VK_DYNAMIC_STATE_VERTEX_INPUT_EXT));
     Use(info_.pInputAssemblyState, has_input_);
     Use(info_.pTessellationState,
@@ -104,7 +104,8 @@ class GraphicsRules {
       Use(info_.pColorBlendState->pAttachments,
           !IsDynamic(VK_DYNAMIC_STATE_COLOR_BLEND_ENABLE_EXT) ||
               !IsDynamic(VK_DYNAMIC_STATE_COLOR_BLEND_EQUATION_EXT) ||
-              !IsDynamic(VK_DYNAMIC_STATE_COLOR_WRITE_MASK_EXT));
+              !IsDynamic(VK_DYNAMIC_STATE_COLOR_WRITE_MASK_EXT) ||
+              (blends_coherently && !IsDynamic(VK_DYNAMIC_STATE_COLOR_BLEND_ADVANCED_EXT)));
     return std::move(state_);
   }
 
@@ -190,8 +191,9 @@ bool HasStages(const VkGraphicsPipelineCreateInfo& info) {
                              VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT)) != 0;
 }
 
-GraphicsState StateOf(const VkGraphicsPipelineCreateInfo& info, FindObject find) {
-  return GraphicsRules(info, find).Apply();
+GraphicsState StateOf(const VkGraphicsPipelineCreateInfo& info, bool blends_coherently,
+                      FindObject find) {
+  return GraphicsRules(info, find).Apply(blends_coherently);
 }
 
 vulkan::Ignored IgnoredIn(const VkDescriptorSetLayoutCreateInfo& info) {

@@ -27,7 +27,9 @@ struct GraphicsState {
   vulkan::Ignored ignored;
   bool discards = false;
 };
-GraphicsState StateOf(const VkGraphicsPipelineCreateInfo& info, FindObject find);
+/// `blends_coherently` is the feature advancedBlendCoherentOperations.
+GraphicsState StateOf(const VkGraphicsPipelineCreateInfo& info, bool blends_coherently,
+                      FindObject find);
 
 vulkan::Ignored IgnoredIn(const VkDescriptorSetLayoutCreateInfo& info);
 

@@ -145,7 +145,8 @@ SharedObject ObjectTable::Describe(const VkGraphicsPipelineCreateInfo& info) con
     return Named({.kind = Kinds::KIND_GRAPHICS_PIPELINE,
                   .problem = "it has shader groups of VK_NV_device_generated_commands"});
   const GraphicsState state =
-      StateOf(info, [this](HandleType type, uint64_t handle) { return Find(type, handle); });
+      StateOf(info, blends_coherently_,
+              [this](HandleType type, uint64_t handle) { return Find(type, handle); });
   Object pipeline = Write(Kinds::KIND_GRAPHICS_PIPELINE, &info, state.ignored);
   pipeline.discards = state.discards;
   return Named(std::move(pipeline));

@@ -14,6 +14,9 @@ namespace shadercache::layer {
 /// Thread-safe.
 class ObjectTable {
  public:
+  /// As for `StateOf`.
+  explicit ObjectTable(bool blends_coherently) : blends_coherently_(blends_coherently) {}
+
   SharedObject Describe(const VkShaderModuleCreateInfo& info) const;
   SharedObject Describe(const VkSamplerYcbcrConversionCreateInfo& info) const;
   SharedObject Describe(const VkSamplerCreateInfo& info) const;
@@ -47,6 +50,7 @@ class ObjectTable {
                const vulkan::Ignored& ignored = {}) const;
   SharedObject ModuleOf(const VkPipelineShaderStageCreateInfo& stage) const;
 
+  const bool blends_coherently_;
   mutable SharedMutex mutex_;
   absl::flat_hash_map<std::pair<vulkan::HandleType, uint64_t>, Entry> objects_
       ABSL_GUARDED_BY(mutex_);

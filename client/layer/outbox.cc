@@ -77,6 +77,8 @@ bool Outbox::Add(v1::RecordPipelinesRequest request) {
   return true;
 }
 
+bool Outbox::IsEmpty() const { return in_memory_.empty() && local::FilesIn(folder_).empty(); }
+
 absl::Status Outbox::Drain(
     const std::function<absl::Status(const v1::RecordPipelinesRequest&)>& send) {
   RETURN_IF_ERROR(ForEachRecording(

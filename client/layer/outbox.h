@@ -19,6 +19,8 @@ class Outbox {
   /// The request must hold its descriptions and modules. Returns false if there is no room.
   bool Add(v1::RecordPipelinesRequest request);
 
+  bool IsEmpty() const;
+
   /// Gives `send` each in turn, the oldest first, and drops it unless that fails. It stops at a
   /// failure.
   absl::Status Drain(const std::function<absl::Status(const v1::RecordPipelinesRequest&)>& send);

@@ -17,7 +17,8 @@ class Recorder {
   using Counts = std::map<std::string, uint64_t>;
 
   /// `on_news` is called when there is something to take again.
-  explicit Recorder(std::function<void()> on_news) : on_news_(std::move(on_news)) {}
+  Recorder(bool blends_coherently, std::function<void()> on_news)
+      : on_news_(std::move(on_news)), objects_(blends_coherently) {}
 
   ObjectTable& objects() { return objects_; }
 

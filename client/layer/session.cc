@@ -13,7 +13,6 @@ using std::chrono::milliseconds;
 
 // A game is not kept waiting for a daemon that is not there.
 constexpr uint32_t kRetryTimeoutMs = 50;
-constexpr uint32_t kUploadTimeoutMs = 600'000;
 // Pipelines come in bursts, and one call takes a burst.
 constexpr milliseconds kBurstTime(100);
 constexpr milliseconds kLongestSleep(1000);
@@ -69,11 +68,13 @@ Session::Session(Settings settings, shc::Client client, const DeviceFacts& devic
       options.outbox = place.folder / "outbox" /
                        Digest::Of(place.server + "\n" + settings_.application).hex().substr(0, 32);
     options.capture = settings_.capture;
-    recorder_.emplace([this] {
-      const MutexLock lock(mutex_);
-      has_news_ = true;
-      woken_.notify_one();
-    });
+    recorder_.emplace(
+        std::ranges::count(options.setup.features(), "advancedBlendCoherentOperations") > 0,
+        [this] {
+          const MutexLock lock(mutex_);
+          has_news_ = true;
+          woken_.notify_one();
+        });
     uploader_.emplace(*recorder_, std::move(options));
   }
   thread_ = std::jthread(std::bind_front(&Session::Run, this, DriverOf(device.properties)));
@@ -81,19 +82,23 @@ Session::Session(Settings settings, shc::Client client, const DeviceFacts& devic
 
 bool Session::AwaitNews(const std::stop_token& stop) {
   const MutexLock lock(mutex_);
-  if (woken_.wait_for(mutex_, stop, kLongestSleep,
-                      [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return has_news_; }))
+  if (woken_.wait_for(mutex_, stop, kLongestSleep, [this] { return has_news_.load(); }))
     woken_.wait_for(mutex_, stop, kBurstTime, [] { return false; });
   has_news_ = false;
   return !stop.stop_requested();
 }
 
 void Session::Run(const v1::VulkanDriver& driver, const std::stop_token& stop) {
-  fetched_.Fetch(driver, stop);
-  for (Deadline publish_at = Now() + kPublishInterval; AwaitNews(stop);) {
-    CallLimits limits = client_.get()->self->LimitsFor(kUploadTimeoutMs);
-    limits.stop = stop;
+  CallLimits limits = client_.get()->self->LimitsFor(SHC_FOREVER);
+  limits.stop = stop;
+  const auto send = [&] {
     if (uploader_) uploader_->Send(limits, /*is_last=*/false);
+  };
+  fetched_.Fetch(driver, stop, [&] {
+    if (has_news_) send();
+  });
+  for (Deadline publish_at = Now() + kPublishInterval; AwaitNews(stop);) {
+    send();
     if (!pipeline_cache_ || Now() < publish_at) continue;
     pipeline_cache_->PublishInBackground();
     publish_at = Now() + kPublishInterval;
@@ -102,9 +107,11 @@ void Session::Run(const v1::VulkanDriver& driver, const std::stop_token& stop) {
 
 void Session::FinishRecording() {
   std::call_once(finished_, [this] {
+    const CallLimits limits = client_.get()->self->LimitsFor(settings_.exit_wait_ms);
+    // Parts that arrive now are at hand in the next run. Half of the time is left for sending.
+    fetched_.Await(Now() + milliseconds(settings_.exit_wait_ms / 2));
     thread_ = {};
-    if (uploader_)
-      uploader_->Send(client_.get()->self->LimitsFor(settings_.exit_wait_ms), /*is_last=*/true);
+    if (uploader_) uploader_->Send(limits, /*is_last=*/true);
   });
 }
 

@@ -54,7 +54,7 @@ class Session {
 
   Mutex mutex_;
   CondVar woken_;
-  bool has_news_ ABSL_GUARDED_BY(mutex_) = false;
+  std::atomic<bool> has_news_ = false;
   std::once_flag finished_;
   std::jthread thread_;
 };

@@ -2,7 +2,7 @@
 
 #include "client/layer/outbox.h"
 #include "client/layer/recorder.h"
-#include "client/rpc/connection.h"
+#include "client/rpc/pipeline_calls.h"
 
 namespace shadercache::layer {
 
@@ -31,20 +31,19 @@ class Uploader {
   std::string Summary() const;
 
  private:
-  // A request with descriptions, and the modules that they use.
-  struct Batch {
-    v1::RecordPipelinesRequest request;
-    std::map<Digest, SharedObject> modules;
-    size_t bytes = 0;
-  };
+  using Modules = std::map<Digest, SharedObject>;
 
-  Batch EmptyBatch() const;
-  void Deliver(Batch batch, const CallLimits& limits);
-  // Returns an error only if another attempt may succeed.
-  absl::Status Judge(const absl::Status& sent, size_t pipelines);
+  // Returns how many were too large.
+  size_t SendAll(const std::vector<SharedObject>& pipelines, const v1::DeviceSetup& setup,
+                 const CallLimits& limits);
+  void Deliver(v1::RecordPipelinesRequest request, const Modules& modules,
+               const CallLimits& limits);
+  // Returns an error unless the request is done with.
+  absl::Status Attempt(const v1::RecordPipelinesRequest& request, const FindModule& find_module,
+                       CallLimits limits);
 
   Recorder& recorder_;
-  Options options_;
+  const Options options_;
   Outbox outbox_;
   uint64_t recorded_ = 0;
   Recorder::Counts reported_;
@@ -52,7 +51,10 @@ class Uploader {
   absl::Status trouble_;
   Deadline next_attempt_;
   bool has_backlog_ = true;
-  std::string refusal_;
+  // How long an attempt may take. It starts short, so that a frozen daemon soon sends recordings to
+  // the outbox, and grows for a slow link.
+  std::chrono::seconds patience_{2};
+  bool has_warned_ = false;
 };
 
 }  // namespace shadercache::layer

@@ -11,6 +11,7 @@
 namespace shadercache {
 namespace {
 
+constexpr Method<v1::ListRequest, v1::ListPage> kList{"/shadercache.v1.Admin/List"};
 constexpr Method<v1::VerifyRequest, v1::VerifyResponse> kVerify{
     "/shadercache.v1.ShaderCache/Verify"};
 constexpr Method<v1::IdentifyRequest, v1::Identity> kIdentify{"/shadercache.v1.Admin/Identify"};
@@ -134,6 +135,14 @@ absl::StatusOr<std::map<uint32_t, std::string>> AdminClient::CheckPack(
     RETURN_IF_ERROR(AwaitConnection().Stream(kCheckPack, request, limits_, take));
   }
   return reasons;
+}
+
+absl::Status AdminClient::List(const v1::ListRequest& request,
+                               const std::function<void(v1::ListPage&)>& take) const {
+  return AwaitConnection().Stream(kList, request, limits_, [&](v1::ListPage& page) {
+    take(page);
+    return true;
+  });
 }
 
 absl::StatusOr<v1::Reverification> AdminClient::Reverify() const {

@@ -35,6 +35,8 @@ class AdminClient {
 
   absl::StatusOr<v1::Identity> Identify() const;
   absl::StatusOr<v1::Stats> Stats() const;
+  absl::Status List(const v1::ListRequest& request,
+                    const std::function<void(v1::ListPage&)>& take) const;
   absl::StatusOr<v1::Explanation> Explain(const std::string& input, const std::string& name,
                                           const RequestSettings& settings) const;
   absl::StatusOr<v1::Explanation> Explain(const Digest& key) const;

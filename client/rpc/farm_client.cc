@@ -20,6 +20,8 @@ constexpr Method<v1::GetPipelineProgressRequest, v1::GetPipelineProgressResponse
     "/shadercache.v1.Pipelines/GetProgress"};
 constexpr Method<v1::ExportPipelinesRequest, v1::PipelineChunk> kExport{
     "/shadercache.v1.Pipelines/Export"};
+constexpr Method<v1::RemovePipelinesRequest, v1::RemovePipelinesResponse> kRemove{
+    "/shadercache.v1.Pipelines/Remove"};
 
 // Long enough for a host to reboot.
 constexpr std::chrono::minutes kRetryTimeoutOnceConnected(10);
@@ -129,6 +131,12 @@ absl::StatusOr<std::string> FarmClient::ExportPipelines(const v1::ExportPipeline
     });
   }));
   return data;
+}
+
+absl::Status FarmClient::RemovePipelines(const std::string& application) {
+  v1::RemovePipelinesRequest request;
+  request.set_application(application);
+  return Ask(kRemove, request).status();
 }
 
 }  // namespace shadercache

@@ -36,6 +36,7 @@ class FarmClient {
   absl::StatusOr<v1::GetPipelineProgressResponse> PipelineProgress(
       const v1::GetPipelineProgressRequest& request);
   absl::StatusOr<std::string> ExportPipelines(const v1::ExportPipelinesRequest& request);
+  absl::Status RemovePipelines(const std::string& application);
 
  private:
   absl::Status CallWithRetries(absl::FunctionRef<absl::Status()> attempt);

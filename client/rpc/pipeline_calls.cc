@@ -4,6 +4,7 @@
 #include "client/rpc/retry.h"
 #include "proto/conversions.h"
 #include "proto/identity/checksum.h"
+#include "proto/pipeline_descriptions.h"
 #include "storage/pack/decompress.h"
 
 namespace shadercache {
@@ -47,10 +48,24 @@ absl::Status SendModules(const Connection& connection, v1::RecordPipelinesReques
 
 }  // namespace
 
-bool IsFull(const v1::RecordPipelinesRequest& request, size_t description_bytes) {
-  return !request.pipelines().empty() &&
-         (static_cast<size_t>(request.pipelines_size()) == kMaxBatchItems ||
-          description_bytes > kMessageBudgetBytes);
+RecordingBatch::Fit RecordingBatch::Add(v1::RecordedPipeline& pipeline) {
+  if (pipeline.id().empty()) pipeline.set_id(PipelineId(request_.setup(), pipeline).bytes());
+  const size_t bytes = pipeline.ByteSizeLong();
+  if (bytes > kMaxDescriptionBytes) return Fit::kTooLarge;
+  if (static_cast<size_t>(request_.pipelines_size()) == kMaxBatchItems ||
+      bytes_ + bytes > kMessageBudgetBytes)
+    return Fit::kBatchIsFull;
+  bytes_ += bytes;
+  *request_.add_pipelines() = std::move(pipeline);
+  return Fit::kAdded;
+}
+
+v1::RecordPipelinesRequest RecordingBatch::Take() {
+  v1::RecordPipelinesRequest head;
+  *head.mutable_application() = request_.application();
+  *head.mutable_setup() = request_.setup();
+  bytes_ = 0;
+  return std::exchange(request_, head);
 }
 
 absl::Status RecordPipelines(const Connection& connection,

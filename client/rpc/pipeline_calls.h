@@ -13,8 +13,23 @@ namespace shadercache {
 /// The SPIR-V with that hash. It must last until the next is asked for.
 using FindModule = std::function<std::string_view(const Digest&)>;
 
-/// Whether one more pipeline would make the request too large for a call. An empty one takes any.
-bool IsFull(const v1::RecordPipelinesRequest& request, size_t description_bytes);
+/// Fills a request with as many described pipelines as one call takes.
+class RecordingBatch {
+ public:
+  enum class Fit { kAdded, kBatchIsFull, kTooLarge };
+
+  /// `head` has the application and the setup.
+  explicit RecordingBatch(v1::RecordPipelinesRequest head) : request_(std::move(head)) {}
+
+  /// Gives the pipeline its id. Only one that is added is moved from.
+  Fit Add(v1::RecordedPipeline& pipeline);
+  /// Leaves the batch empty.
+  v1::RecordPipelinesRequest Take();
+
+ private:
+  v1::RecordPipelinesRequest request_;
+  size_t bytes_ = 0;
+};
 
 /// Records the pipelines of `described`, and sends only those of their descriptions and modules
 /// that the daemon lacks. It makes one attempt.

@@ -60,8 +60,9 @@ KEY_FEATURES = [
     "VkPhysicalDevicePrimitivesGeneratedQueryFeaturesEXT",
     "VkPhysicalDeviceRobustness2FeaturesEXT",
     "VkPhysicalDeviceShaderObjectFeaturesEXT"]
-# RADV compiles by this one too, and Fossilize does not know its structure.
-MORE_KEY_FEATURES = {"smoothLines"}
+# Fossilize does not know these. RADV compiles by the first, and the second
+# decides whether a create info needs its blend attachments.
+MORE_KEY_FEATURES = {"smoothLines", "advancedBlendCoherentOperations"}
 
 
 class Unsupported(Exception):

@@ -202,7 +202,7 @@ absl::Status EntryCache::Write(const Digest& key, const internal::Compiled& comp
   const std::optional<internal::Entry> target =
       IsAlias(entry) ? Read(TargetOf(entry)) : std::nullopt;
   options.target = Digest::FromBytes(entry.target().key());
-  options.index_entry = entry_index::IndexEntryOf(entry, target ? &*target : nullptr);
+  options.index_entry = entry_index::IndexEntryOf(entry);
   if (NextCheck(key, entry)) options.marks.push_back(Mark::kNeedsCheck);
   if (tracks_uploads_ && origin == Origin::kThisDaemon) options.marks.push_back(Mark::kNeedsUpload);
   const bool is_refusal = target.value_or(entry).has_refusal();

@@ -3,21 +3,18 @@
 #include <algorithm>
 #include <bit>
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
-
 #include "proto/conversions.h"
-#include "storage/sortable_hex.h"
+#include "proto/valid_utf8.h"
+#include "server/cache/evidence.h"
+#include "server/cache/verdict.h"
 
 namespace shadercache::entry_index {
 namespace {
 
-// These are stored. Every other tag is a hash.
-constexpr uint64_t kCostTag = 1;
+// It is stored. Every other tag is a hash, or the 1 that version 0.1 ranked by cost.
 constexpr uint64_t kFaultTag = 2;
 
-// Fewer would match by chance, and hide the names that do.
-constexpr size_t kLeastHexDigits = 6;
+constexpr size_t kMaxObstacleBytes = 120;
 constexpr size_t kMostToolchains = 8;
 
 std::vector<Digest> OrNone(absl::StatusOr<std::vector<Digest>> keys) {
@@ -37,17 +34,44 @@ uint64_t TagOf(std::string_view project, std::string_view name) {
   return std::rotl(IdOfProject(project), 1) ^ StableHash(name);
 }
 
-IndexEntry IndexEntryOf(const internal::Entry& entry, const internal::Entry* target) {
+internal::EntrySummary SummaryOf(const internal::Entry& entry) {
+  internal::EntrySummary summary;
+  summary.set_project(entry.project());
+  summary.set_made_at(entry.made_at());
+  summary.set_micros(CostOf(entry).micros);
+  summary.set_input_bytes(entry.input().size_bytes());
+  summary.set_made_for_source(entry.made_for_source());
+  internal::EntrySummary::Traits& traits = *summary.mutable_traits();
+  traits.set_compiler(
+      (IsAlias(entry) ? entry.target().front_end_report() : entry.report()).front_end());
+  if (IsAlias(entry)) summary.set_target(TagOf(TargetOf(entry)));
+  if (IsAlias(entry) || RefusalFor(entry, v1::VERIFY_POLICY_BEST_EFFORT) != nullptr) return summary;
+  const Selection selection = SelectForDisplay(entry);
+  const v1::Evidence evidence = EvidenceOf(entry, selection.is_reference);
+  traits.set_verdict(selection.verdict);
+  traits.set_proof(evidence.proof());
+  traits.set_smoke_test(evidence.smoke_test());
+  traits.set_side_by_side(evidence.side_by_side());
+  traits.set_is_faulty(entry.has_fault());
+  if (selection.verdict == v1::VERDICT_VERIFIED) return summary;
+  // What follows a colon is particular to the shader.
+  const std::string_view reason =
+      selection.reason.substr(0, std::min(selection.reason.find(": "), kMaxObstacleBytes));
+  traits.set_obstacle(!entry.fault().culprit().empty() ? entry.fault().culprit()
+                      : reason.empty()                 ? "verification was off"
+                                                       : ValidUtf8(std::string(reason)));
+  return summary;
+}
+
+IndexEntry IndexEntryOf(const internal::Entry& entry) {
   IndexEntry indexed{{{TagOf(NameOf(entry.input())), TagOf(RequestIdOf(entry))}}};
+  indexed.summary = SummaryOf(entry).SerializeAsString();
   if (entry.has_fault()) indexed.tags.push_back({kFaultTag, entry.made_at()});
   // People look for it by its source's alias.
   if (entry.made_for_source()) return indexed;
   indexed.name = entry.name();
   if (!entry.name().empty())
     indexed.tags.push_back({TagOf(entry.project(), entry.name()), entry.made_at()});
-  if (entry.has_refusal() || (target != nullptr && target->has_refusal())) return indexed;
-  indexed.tags.push_back(
-      {kCostTag, CostOf(entry).micros + (target != nullptr ? CostOf(*target).micros : 0)});
   return indexed;
 }
 
@@ -73,32 +97,8 @@ std::vector<Digest> Named(const Transaction& store, const std::string& project,
   return OrNone(store.KeysTagged(TagOf(project, name), limit));
 }
 
-std::vector<Digest> Costliest(const Transaction& store, size_t limit) {
-  return OrNone(store.KeysTagged(kCostTag, limit));
-}
-
 std::vector<Digest> Faulty(const Transaction& store, size_t limit) {
   return OrNone(store.KeysTagged(kFaultTag, limit));
-}
-
-std::vector<Digest> Search(const Transaction& store, const std::string& text, size_t limit) {
-  const std::string wanted = absl::AsciiStrToLower(text);
-  const bool is_hex =
-      wanted.size() >= kLeastHexDigits && std::ranges::all_of(wanted, absl::ascii_isxdigit);
-  const auto matches = [&](const Digest& key, const IndexEntry& indexed) {
-    return absl::StrContains(absl::AsciiStrToLower(indexed.name), wanted) ||
-           (is_hex && (key.hex().starts_with(wanted) ||
-                       (!indexed.tags.empty() &&
-                        SortableHex(indexed.tags.front().id).starts_with(wanted.substr(0, 16)))));
-  };
-  std::vector<Digest> keys;
-  store
-      .ScanIndex([&](const Digest& key, const IndexEntry& indexed) {
-        if (matches(key, indexed)) keys.push_back(key);
-        return keys.size() < limit;
-      })
-      .IgnoreError();
-  return keys;
 }
 
 }  // namespace shadercache::entry_index

@@ -4,12 +4,13 @@
 // counts as absent, and a tag is a hash, so a key that is found may be of another entry.
 
 #include "server/cache/entries.h"
+#include "shadercache/internal/lists.pb.h"
 #include "storage/transaction.h"
 
 namespace shadercache::entry_index {
 
-/// `target` is null unless the entry is an alias.
-IndexEntry IndexEntryOf(const internal::Entry& entry, const internal::Entry* target);
+IndexEntry IndexEntryOf(const internal::Entry& entry);
+internal::EntrySummary SummaryOf(const internal::Entry& entry);
 
 uint64_t TagOf(const Digest& digest);
 /// A path is the same with or without "./" before it.
@@ -27,13 +28,7 @@ absl::Status ListRequests(
 /// The latest first.
 std::vector<Digest> Named(const Transaction& store, const std::string& project,
                           const std::string& name, size_t limit);
-/// Those that took longest to compile and check.
-std::vector<Digest> Costliest(const Transaction& store, size_t limit);
 /// Those on which the optimiser failed, the latest first.
 std::vector<Digest> Faulty(const Transaction& store, size_t limit);
-
-/// Those whose name holds `text` in any ASCII case, or whose key or input digest starts with it in
-/// hex. It reads the whole index unless it finds `limit` of them.
-std::vector<Digest> Search(const Transaction& store, const std::string& text, size_t limit);
 
 }  // namespace shadercache::entry_index

@@ -45,6 +45,8 @@ class ReadyEntry {
 
   /// For `ServingPolicy`: a version of the revocation list that had nothing against this entry.
   mutable std::atomic<uint64_t> cleared_by_version = 0;
+  /// `RequestLog::StampOf` its last hit that was listed.
+  mutable std::atomic<uint64_t> listed_hit = 0;
 
  private:
   // What a hit reads comes first.

@@ -68,6 +68,20 @@ void Core::Stop() {
   pools.Stop();
 }
 
+v1::Stats Core::StatsFor(const Grant& grant) {
+  v1::Stats stats = Stats();
+  KeepProjectsOf(grant, *stats.mutable_activity());
+  if (std::optional<v1::StoredShaders> stored = lists.Count(grant))
+    *stats.mutable_stored() = *std::move(stored);
+  for (v1::PipelineProgress& row :
+       pipelines.Progress([&](const std::string& name) { return grant.Covers(name); },
+                          PipelineFarm::Freshness::kAsKnown)) {
+    row.clear_failures();
+    *stats.add_pipelines() = std::move(row);
+  }
+  return stats;
+}
+
 v1::Stats Core::Stats() {
   const DeviceInfo& device = tools.device->Await();
   // Before the counts, so that they hold every check once none is left to wait for.

@@ -8,6 +8,7 @@
 #include "server/farm/job_intake.h"
 #include "server/farm/job_runner.h"
 #include "server/farm/shader_executor.h"
+#include "server/lists/lister.h"
 #include "server/monitor/history.h"
 #include "server/pipelines/pipeline_farm.h"
 
@@ -43,6 +44,8 @@ struct Core {
 
   /// At the start it waits for the probe of the device.
   v1::Stats Stats();
+  /// Likewise, with what is stored and built, and with only the grant's projects by name.
+  v1::Stats StatsFor(const Grant& grant);
   /// As cache.proto has them.
   uint64_t epoch() const { return data.identity() ^ tools_hash; }
   uint64_t invalidation_head() const { return data.revocations().head(); }
@@ -78,6 +81,7 @@ struct Core {
   JobRunner job_runner{jobs, {{internal::Task::kShader, &shader_executor}}};
 
   PipelineFarm pipelines;
+  Lister lists{cache, counters.log(), pipelines, max_disk_bytes};
 };
 
 }  // namespace shadercache

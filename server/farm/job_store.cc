@@ -223,14 +223,18 @@ absl::StatusOr<v1::Job> JobStore::Add(uint64_t number, uint64_t offset, const st
     return absl::OkStatus();
   };
   ASSIGN_OR_RETURN(v1::Job after, Apply(before, add));
-  for (const TaskResult& result : batch.ended) CountAsRequest(spec, result);
+  for (const TaskResult& result : batch.ended) CountAsRequest(after, result);
   return after;
 }
 
-void JobStore::CountAsRequest(const v1::JobSpec& spec, const TaskResult& result) const {
-  if (spec.dry_run()) return;
-  const RequestLabels labels(spec.project());
-  if (!result.error.ok()) return counters_.CountError(labels);
+void JobStore::CountAsRequest(const v1::Job& job, const TaskResult& result) const {
+  if (job.spec().dry_run()) return;
+  const Digest* const key = !result.keys.empty() ? result.keys.data()
+                            : result.refusal     ? &*result.refusal
+                                                 : nullptr;
+  const RequestLabels labels(job.spec().project(), result.name, job.number(), key);
+  if (!result.error.ok()) return counters_.CountError(labels, std::string(result.error.message()));
+  if (result.cached_in) counters_.log().AddHit(labels);
   result.cached_in ? counters_.CountHit(labels, *result.cached_in, result.cost)
                    : counters_.CountMiss(labels, result.miss);
 }
@@ -245,10 +249,10 @@ absl::StatusOr<v1::Job> JobStore::Seal(uint64_t number, const std::string& tally
   return Apply(std::move(job), [](v1::Job&, Transaction&) { return absl::OkStatus(); });
 }
 
-absl::StatusOr<v1::Job> JobStore::Cancel(uint64_t number) {
+absl::StatusOr<v1::Job> JobStore::Cancel(uint64_t number, bool has_other_work) {
   const MutexLock lock(mutex_);
   ASSIGN_OR_RETURN(v1::Job job, Find(number));
-  if (!IsUnfinished(job)) return DropTasks(std::move(job));
+  if (!IsUnfinished(job) && !has_other_work) return DropTasks(std::move(job));
   job.set_state(v1::JOB_STATE_CANCELLED);
   ASSIGN_OR_RETURN(job,
                    Apply(std::move(job), [](v1::Job&, Transaction&) { return absl::OkStatus(); }));
@@ -341,7 +345,7 @@ absl::Status JobStore::Complete(uint64_t number, Results results) {
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(Apply(before, complete).status());
-  for (const TaskResult* result : counted) CountAsRequest(before.spec(), *result);
+  for (const TaskResult* result : counted) CountAsRequest(before, *result);
   return absl::OkStatus();
 }
 

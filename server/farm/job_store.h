@@ -38,7 +38,8 @@ class JobStore {
   absl::StatusOr<v1::Job> Add(uint64_t number, uint64_t offset, const std::string& tally,
                               JobBatch batch);
   absl::StatusOr<v1::Job> Seal(uint64_t number, const std::string& tally);
-  absl::StatusOr<v1::Job> Cancel(uint64_t number);
+  /// With `has_other_work`, a job whose tasks have all ended is cancelled too.
+  absl::StatusOr<v1::Job> Cancel(uint64_t number, bool has_other_work = false);
 
   absl::StatusOr<v1::Job> Get(uint64_t number) const;
   /// Without dry runs.
@@ -68,7 +69,7 @@ class JobStore {
   absl::Status ForgetOldJobs() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool HasRoomFor(const JobBatch& batch) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status PinResults(const v1::JobSpec& spec, Results& results);
-  void CountAsRequest(const v1::JobSpec& spec, const TaskResult& result) const;
+  void CountAsRequest(const v1::Job& job, const TaskResult& result) const;
 
   DataFolder& data_;
   Store& store_;

@@ -48,7 +48,10 @@ absl::StatusOr<BatchReader> ReaderFor(const Toolset& tools, const v1::JobSpec& s
 }
 
 TaskResult ResultOf(const std::string& name, const Answer& answer) {
-  if (!answer.error.ok()) return {name, answer.error};
+  if (!answer.error.ok())
+    return {.name = name,
+            .error = answer.error,
+            .refusal = answer.found ? std::optional(answer.found.key()) : std::nullopt};
   // It would not fit the next time either.
   if (absl::IsResourceExhausted(answer.store_error))
     return {name, absl::FailedPreconditionError(answer.store_error.message())};

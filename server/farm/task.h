@@ -24,6 +24,8 @@ struct TaskResult {
   v1::MissReason miss;
   /// The entries that it takes to serve the result, which a job's pin must hold.
   std::vector<Digest> keys;
+  /// For an error, the key of the entry that holds it.
+  std::optional<Digest> refusal;
 };
 
 /// Runs one kind of `internal::Task`. A new kind of job is a field of that message and one of

@@ -43,6 +43,12 @@ void Add(v1::Activity& sum, const v1::Activity& more) {
   sum.set_locally_saved_micros(sum.locally_saved_micros() + more.locally_saved_micros());
 }
 
+void KeepProjectsOf(const Grant& grant, v1::Activity& activity) {
+  auto& rows = *activity.mutable_requests();
+  const auto is_foreign = [&](const v1::Requests& row) { return !grant.Covers(row.project()); };
+  rows.erase(std::remove_if(rows.begin(), rows.end(), is_foreign), rows.end());
+}
+
 uint64_t CountOf(const v1::Latency& latency) {
   return std::reduce(latency.counts().begin(), latency.counts().end());
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "server/access/grant.h"
 #include "shadercache/v1/activity.pb.h"
 #include "shadercache/v1/miss.pb.h"
 
@@ -45,6 +46,8 @@ struct Cost {
 };
 
 void Add(v1::Activity& sum, const v1::Activity& more);
+/// Drops the requests of other projects.
+void KeepProjectsOf(const Grant& grant, v1::Activity& activity);
 
 /// Sums the values of a map.
 template <typename Counts>

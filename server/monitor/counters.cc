@@ -58,15 +58,21 @@ void Counters::CountMiss(const RequestLabels& request, const v1::MissReason& rea
   if (row == nullptr) return;
   // Another daemon's entry may give no cause, or one that this version does not know.
   const bool is_known = reason.cause() != 0 && v1::MissCause_IsValid(reason.cause());
-  ++row->misses[is_known ? reason.cause() : v1::MISS_CAUSE_NEW_SHADER];
+  v1::MissReason listed = reason;
+  if (!is_known) listed.set_cause(v1::MISS_CAUSE_NEW_SHADER);
+  ++row->misses[listed.cause()];
+  log_.AddMiss(request, listed);
   if (request.is_farm) return;
   for (const v1::OptionChange& change : reason.changes())
     ++(*unflushed_.mutable_changed_options())[change.option()];
 }
 
-void Counters::CountError(const RequestLabels& request) {
+void Counters::CountError(const RequestLabels& request, std::string_view message) {
   const MutexLock lock(mutex_);
-  if (Row* const row = RowFor(request)) ++row->errors;
+  Row* const row = RowFor(request);
+  if (row == nullptr) return;
+  ++row->errors;
+  log_.AddError(request, message);
 }
 
 void Counters::CountLocalHits(uint64_t count, const Cost& each) {
@@ -76,8 +82,10 @@ void Counters::CountLocalHits(uint64_t count, const Cost& each) {
 }
 
 void Counters::CountTurnedAway(const RequestLabels& request) {
+  v1::MissReason reason;
+  reason.set_cause(v1::MISS_CAUSE_QUEUE_FULL);
+  CountMiss(request, reason);
   const MutexLock lock(mutex_);
-  if (Row* const row = RowFor(request)) ++row->misses[v1::MISS_CAUSE_QUEUE_FULL];
   stats_.set_turned_away(stats_.turned_away() + 1);
 }
 

@@ -6,21 +6,10 @@
 #include "base/mutex.h"
 #include "server/common/log.h"
 #include "server/monitor/activity.h"
+#include "server/monitor/request_log.h"
 #include "shadercache/v1/admin.pb.h"
 
 namespace shadercache {
-
-/// The labels under which one request for a shader is counted.
-struct RequestLabels {
-  explicit RequestLabels(const v1::Item& item)
-      : id(item.ask_id()), project(item.project()), is_farm(item.traffic() == v1::TRAFFIC_FARM) {}
-  /// Labels a shader of a farm job.
-  explicit RequestLabels(const std::string& of_project) : project(of_project), is_farm(true) {}
-
-  uint64_t id = 0;
-  const std::string& project;
-  bool is_farm;
-};
 
 /// Counts events since the daemon started. Thread-safe.
 class Counters {
@@ -29,9 +18,10 @@ class Counters {
   explicit Counters(size_t max_projects) : max_projects_(max_projects) {}
 
   /// These three ignore a request whose nonzero id was counted recently, so a retry counts once.
+  /// Misses and errors go to the log too.
   void CountHit(const RequestLabels& request, Tier tier, const Cost& cost);
   void CountMiss(const RequestLabels& request, const v1::MissReason& reason);
-  void CountError(const RequestLabels& request);
+  void CountError(const RequestLabels& request, std::string_view message = {});
   bool HasCounted(const RequestLabels& request);
 
   void CountLocalHits(uint64_t count, const Cost& each);
@@ -46,6 +36,8 @@ class Counters {
   void CountFailedAudit();
   void CountVerdict(v1::Verdict verdict);
   void Time(Step step, std::chrono::nanoseconds taken);
+
+  RequestLog& log() { return log_; }
 
   /// Sets only the fields that count events.
   v1::Stats Snapshot();
@@ -74,6 +66,7 @@ class Counters {
 
   const size_t max_projects_;
   OnceASecond refusal_line_;
+  RequestLog log_;
   Mutex mutex_;
   // Indexed by project, and then by traffic.
   absl::flat_hash_map<std::string, std::array<Row, 2>> rows_ ABSL_GUARDED_BY(mutex_) = {

@@ -119,6 +119,27 @@ void AddEvidence(const v1::Stats& stats, Page& page) {
       .Add(stats.failed_audits());
 }
 
+void AddStored(const v1::Stats& stats, Page& page) {
+  page.Start("stored_shaders", "Shaders in the store, by verdict.");
+  for (int number = v1::VERDICT_VERIFIED; stats.has_stored() && number <= v1::Verdict_MAX + 1;
+       ++number) {
+    const std::string verdict =
+        number > v1::Verdict_MAX ? "refused" : Name(static_cast<v1::Verdict>(number));
+    page.Add(At(stats.stored().verdicts(), verdict), {{"verdict", verdict}});
+  }
+  page.Start("unverified_shaders", "Those that are not verified, by the 20 commonest obstacles.");
+  for (const auto& [obstacle, count] : stats.stored().obstacles())
+    page.Add(count, {{"obstacle", obstacle}});
+  page.Start("pipelines", "Native pipelines on this daemon's targets.");
+  for (const v1::PipelineProgress& row : stats.pipelines()) {
+    if (row.elsewhere()) continue;
+    for (const auto& [state, count] :
+         {std::pair("built", row.built()), {"failed", row.failed()}, {"waiting", row.waiting()}})
+      page.Add(count,
+               {{"application", row.application()}, {"target", row.target()}, {"state", state}});
+  }
+}
+
 void AddWork(const v1::Stats& stats, Page& page) {
   page.Start("compiles_total", "Entries and refusals made from an input.").Add(stats.compiles());
   page.Start("source_compiles_total", "Runs of glslang.").Add(stats.source_compiles());
@@ -172,6 +193,7 @@ std::string MetricsOf(const v1::Stats& stats) {
   AddWork(stats, page);
   AddEvidence(stats, page);
   AddStorage(stats, page);
+  AddStored(stats, page);
   page.Start("denied_total", "Calls and HTTP requests that access control refused.")
       .Add(stats.denied());
   page.Start("refused_connections_total", "Connections closed at once, since too many were open.")

@@ -92,8 +92,10 @@ absl::Status BatchBuilder::Build(const Target& target, const PipelineCatalog::Ba
       left.push_back({ids, is_suspect});
     } else if (ids.size() > 1 && attempt.label.empty()) {
       left.insert(left.end(), {{ids.subspan(ids.size() / 2)}, {ids.first(ids.size() / 2)}});
-    } else if ((was_fresh && culprit == 0) || absl::IsDeadlineExceeded(loss)) {
+    } else if (was_fresh && culprit == 0) {
       Attempt failed;
+      if (absl::IsDeadlineExceeded(loss) || absl::IsResourceExhausted(loss))
+        failed.part.set_exceeded(catalog_.options().limits_hash);
       AddFailure(failed.part, ids[culprit],
                  attempt.label.empty() ? ids[culprit].hex() : attempt.label, loss.message());
       RETURN_IF_ERROR(Keep(target, batch, std::move(failed)));
@@ -111,14 +113,14 @@ absl::Status BatchBuilder::Build(const Target& target, const PipelineCatalog::Ba
 absl::StatusOr<BatchBuilder::Attempt> BatchBuilder::Try(
     const PipelineCatalog::Batch& batch, Ids ids,
     const std::optional<internal::PartRow>& extended) {
-  const std::string& application = batch.application.name();
+  const std::string application = ProgramOf(batch.application);
   Attempt attempt;
   internal::BuilderRequest request;
   request.mutable_start();
   attempt.loss = RunStep(builder_, request).status();
   if (extended && attempt.loss.ok()) {
     v1::ListPartsRequest list;
-    list.set_application(application);
+    list.set_application(batch.application.name());
     *list.mutable_driver() = batch.driver;
     const absl::StatusOr<std::string> data =
         extended->has_data() ? catalog_.ReadPart(list, NameOf(extended->data().digest())) : "";
@@ -137,7 +139,8 @@ absl::StatusOr<BatchBuilder::Attempt> BatchBuilder::Try(
     absl::StatusOr<internal::BuilderRequest::Build> build = catalog_.Load(application, id);
     if (absl::IsNotFound(build.status())) continue;
     RETURN_IF_ERROR(build.status());
-    if (batch.setup.has_swap()) RETURN_IF_ERROR(swap_(application, batch.setup.swap(), *build));
+    if (batch.setup.has_swap())
+      RETURN_IF_ERROR(swap_(batch.application.name(), batch.setup.swap(), *build));
     const v1::PipelineObject& pipeline = *build->pipeline().objects().rbegin();
     const std::string label = LabelOf(pipeline.kind(), pipeline.name());
     *request.mutable_build() = *std::move(build);
@@ -173,7 +176,7 @@ absl::Status BatchBuilder::Keep(const Target& target, const PipelineCatalog::Bat
     *part.mutable_data()->mutable_digest() = DigestProtoOf(attempt.data);
     part.mutable_data()->set_xxh3(Xxh3(attempt.data));
   }
-  return catalog_.AddPart(batch.application.name(), std::move(part), attempt.data);
+  return catalog_.AddPart(ProgramOf(batch.application), std::move(part), attempt.data);
 }
 
 }  // namespace shadercache

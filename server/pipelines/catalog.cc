@@ -35,6 +35,15 @@ absl::Status AsRefusal(const absl::Status& status) {
 
 }  // namespace
 
+std::string ProgramOf(const v1::PipelineApplication& application) {
+  return application.name() + '\0' + application.application_name() + '\0' +
+         application.engine_name();
+}
+
+std::string ApplicationOf(const std::string& program) {
+  return program.substr(0, program.find('\0'));
+}
+
 std::string PipelineCatalog::RowName(const char* table, const std::string& application,
                                      const std::string& rest) {
   return absl::StrCat("pipelines/", table, "/", Digest::Of(application).hex().substr(0, 32), "/",
@@ -49,6 +58,7 @@ PipelineCatalog::Rows::value_type PipelineCatalog::RowOf(const std::string& appl
   row.set_setup(pipeline.setup);
   row.set_seen_at(pipeline.seen_at);
   row.set_shared_at(pipeline.shared_at);
+  row.set_only_for_job(pipeline.only_for_job);
   return {RowName("list", application, SortableHex(number)), row.SerializeAsString()};
 }
 
@@ -66,7 +76,7 @@ void PipelineCatalog::ReadRows() {
   auto& applications = applications_;
   ForEachRow<internal::ApplicationRow>(store_, "pipelines/application/",
                                        [&](const std::string&, internal::ApplicationRow row) {
-                                         const std::string name = row.application().name();
+                                         const std::string name = ProgramOf(row.application());
                                          applications[name].row = std::move(row);
                                        });
   for (auto& named : applications_) {
@@ -79,7 +89,8 @@ void PipelineCatalog::ReadRows() {
           application.next_number = number + 1;
           if (row.setup() < static_cast<uint32_t>(application.row.setups_size()) &&
               application.numbers.emplace(id, number).second)
-            application.pipelines[number] = {id, row.setup(), row.seen_at(), row.shared_at()};
+            application.pipelines[number] = {id, row.setup(), row.seen_at(), row.shared_at(),
+                                             row.only_for_job()};
         });
     ForEachRow<internal::PartRow>(store_, RowName("part", named.first),
                                   [&](const std::string&, const internal::PartRow& row) {
@@ -89,7 +100,7 @@ void PipelineCatalog::ReadRows() {
   auto& jobs = jobs_;
   ForEachRow<internal::JobPipelinesRow>(
       store_, "pipelines/job/", [&](const std::string& name, const internal::JobPipelinesRow& row) {
-        Ids& ids = jobs[ParseHex(name.substr(0, name.find('/')))][row.application()];
+        Ids& ids = jobs[ParseHex(name.substr(0, name.find('/')))][row.program()];
         for (const std::string& id : row.ids()) ids.insert(Digest::Trusted(id));
       });
 }
@@ -105,7 +116,7 @@ absl::Status PipelineCatalog::Write(const Rows& rows) {
 absl::StatusOr<v1::RecordPipelinesResponse> PipelineCatalog::Record(
     const v1::RecordPipelinesRequest& request, uint64_t shared_at) {
   RETURN_IF_ERROR(CheckRecording(request));
-  const std::string& name = request.application().name();
+  const std::string name = ProgramOf(request.application());
   for (const std::string& module : request.modules()) {
     const Store::Blob blob{Digest::Of(module), module};
     if (!store_.HasBlob(blob.digest))
@@ -130,7 +141,8 @@ v1::RecordPipelinesResponse PipelineCatalog::FindWanted(
   for (int i = 0; i < request.pipelines_size(); ++i) {
     const v1::RecordedPipeline& pipeline = request.pipelines(i);
     if (pipeline.objects().empty() &&
-        !store_.Get(RecordKey(request.application().name(), Digest::Trusted(pipeline.id()))).ok())
+        !store_.Get(RecordKey(ProgramOf(request.application()), Digest::Trusted(pipeline.id())))
+             .ok())
       wanted.add_descriptions_wanted(i);
     for (const v1::PipelineObject& object : pipeline.objects()) {
       const Digest digest = IsModule(object) ? Digest::Trusted(object.content()) : Digest();
@@ -155,13 +167,13 @@ absl::Status PipelineCatalog::StoreDescription(const std::string& application,
 
 // Memory changes only once the rows are written.
 absl::Status PipelineCatalog::List(const v1::RecordPipelinesRequest& request, uint64_t shared_at) {
-  const std::string& name = request.application().name();
+  const std::string name = ProgramOf(request.application());
   const uint64_t now = shared_at != 0 ? shared_at : options_.now();
   size_t total = 0;
   for (const auto& [other, each] : applications_) total += each.pipelines.size();
   if (!applications_.contains(name) && applications_.size() >= kMaxApplications)
     return absl::FailedPreconditionError(
-        "the daemon has pipelines of 1,000 applications, and takes no more");
+        "the daemon has pipelines of 1,000 programs, and takes no more");
   Application none;
   const Application& before = applications_.contains(name) ? applications_.at(name) : none;
 
@@ -193,12 +205,14 @@ absl::Status PipelineCatalog::List(const v1::RecordPipelinesRequest& request, ui
     if (request.job() != 0) of_job.add_ids(each.id());
     const auto known = before.numbers.find(id);
     if (known == before.numbers.end()) {
-      changed[next_number++] = {id, setup, now, shared_at};
+      changed[next_number++] = {id, setup, now, shared_at, request.job()};
     } else if (const Pipeline& old = before.pipelines.at(known->second);
+               (old.only_for_job != 0 && old.only_for_job != request.job() && shared_at == 0) ||
                shared_at > old.shared_at || now > old.seen_at + options_.lifetime.count() / 32) {
       store_.Touch(RecordKey(name, id));
-      changed[known->second] = {id, old.setup, std::max(now, old.seen_at),
-                                std::max(shared_at, old.shared_at)};
+      changed[known->second] = {
+          id, old.setup, std::max(now, old.seen_at), std::max(shared_at, old.shared_at),
+          shared_at != 0 || old.only_for_job == request.job() ? old.only_for_job : 0};
     }
   }
   const size_t added = next_number - before.next_number;
@@ -208,7 +222,7 @@ absl::Status PipelineCatalog::List(const v1::RecordPipelinesRequest& request, ui
         "the store has no room for more pipelines; raise --max-size");
   for (const auto& [number, pipeline] : changed) rows.push_back(RowOf(name, number, pipeline));
   if (of_job.ids_size() > 0) {
-    of_job.set_application(name);
+    of_job.set_program(name);
     const std::string value = of_job.SerializeAsString();
     rows.emplace_back(
         absl::StrCat("pipelines/job/", SortableHex(request.job()), "/", Digest::Of(value).hex()),
@@ -236,13 +250,19 @@ std::vector<v1::PipelineApplication> PipelineCatalog::Applications() const {
   return all;
 }
 
+absl::StatusOr<v1::RecordedPipeline> PipelineCatalog::Describe(const std::string& application,
+                                                               const Digest& id) const {
+  ASSIGN_OR_RETURN(const shadercache::Record record, store_.Get(RecordKey(application, id)));
+  v1::RecordedPipeline pipeline;
+  if (pipeline.ParseFromString(record.value)) return pipeline;
+  return absl::DataLossError("it cannot be decoded");
+}
+
 absl::StatusOr<internal::BuilderRequest::Build> PipelineCatalog::Load(
     const std::string& application, const Digest& id) {
   internal::BuilderRequest::Build build;
   const auto read = [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const shadercache::Record record, store_.Get(RecordKey(application, id)));
-    if (!build.mutable_pipeline()->ParseFromString(record.value))
-      return absl::DataLossError("it cannot be decoded");
+    ASSIGN_OR_RETURN(*build.mutable_pipeline(), Describe(application, id));
     for (const v1::PipelineObject& object : build.pipeline().objects()) {
       if (IsModule(object)) {
         ASSIGN_OR_RETURN(*build.add_modules(), store_.GetBlob(Digest::Trusted(object.content())));
@@ -261,7 +281,7 @@ absl::StatusOr<internal::BuilderRequest::Build> PipelineCatalog::Load(
 
 absl::Status PipelineCatalog::DropPipelines(Application& application,
                                             const std::vector<Digest>& ids) {
-  const std::string& name = application.row.application().name();
+  const std::string name = ProgramOf(application.row.application());
   Rows rows;
   std::vector<Digest> keys;
   for (const Digest& id : ids) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/strings/str_split.h>
+
 #include "base/status_macros.h"
 #include "proto/conversions.h"
 
@@ -20,7 +22,8 @@ constexpr int kMaxFailuresListed = 100;
 }  // namespace
 
 PartSet& PipelineCatalog::PartsOf(Application& application, const v1::VulkanDriver& driver) const {
-  return application.drivers.try_emplace(driver.SerializeAsString(), options_.tools_hash)
+  return application.drivers
+      .try_emplace(driver.SerializeAsString(), options_.tools_hash, options_.limits_hash)
       .first->second;
 }
 
@@ -55,7 +58,7 @@ std::optional<PipelineCatalog::Batch> PipelineCatalog::Claim(const std::string& 
     if (part.data().digest().size_bytes() < kSmallPartBytes &&
         part.built_size() + part.failures_size() < kSmallPartPipelines &&
         part.has_swap_tools() == batch.setup.has_swap() && parts.IsCurrent(part) &&
-        parts.claimed.insert(part_name).second) {
+        !part.has_exceeded() && parts.claimed.insert(part_name).second) {
       batch.extended = part;
       break;
     }
@@ -65,8 +68,8 @@ std::optional<PipelineCatalog::Batch> PipelineCatalog::Claim(const std::string& 
 
 void PipelineCatalog::Release(const Batch& batch) {
   const MutexLock lock(mutex_);
-  if (!applications_.contains(batch.application.name())) return;
-  PartSet& parts = PartsOf(applications_.at(batch.application.name()), batch.driver);
+  if (!applications_.contains(ProgramOf(batch.application))) return;
+  PartSet& parts = PartsOf(applications_.at(ProgramOf(batch.application)), batch.driver);
   if (batch.extended) parts.claimed.erase(NameOfPart(*batch.extended));
   for (const Digest& id : batch.ids) {
     parts.claimed.erase(id);
@@ -90,7 +93,11 @@ absl::Status PipelineCatalog::AddPart(const std::string& name, internal::PartRow
   Rows rows = {{RowName("part", name, part_name.hex()), part.SerializeAsString()}};
   // A fleet's part may come before any of its pipelines.
   internal::ApplicationRow first;
-  first.mutable_application()->set_name(name);
+  const std::vector<std::string> names = absl::StrSplit(name, '\0');
+  if (names.size() != 3) return absl::InvalidArgumentError("the part's program is malformed");
+  first.mutable_application()->set_name(names[0]);
+  first.mutable_application()->set_application_name(names[1]);
+  first.mutable_application()->set_engine_name(names[2]);
   if (!applications_.contains(name))
     rows.emplace_back(RowName("application", name), first.SerializeAsString());
   RETURN_IF_ERROR(Write(rows));
@@ -110,30 +117,39 @@ absl::Status PipelineCatalog::DropPart(const std::string& application, PartSet& 
   return store_.Erase({&key, 1}, RemovalCause::kEvicted);
 }
 
+std::vector<std::pair<PipelineCatalog::Application*, PartSet*>> PipelineCatalog::PartsFor(
+    const v1::ListPartsRequest& request) {
+  std::vector<std::pair<Application*, PartSet*>> found;
+  for (auto at = applications_.lower_bound(request.application());
+       at != applications_.end() && ApplicationOf(at->first) == request.application(); ++at) {
+    if (at->second.drivers.contains(request.driver().SerializeAsString()))
+      found.emplace_back(&at->second, &PartsOf(at->second, request.driver()));
+  }
+  return found;
+}
+
 std::vector<v1::CachePart> PipelineCatalog::ListParts(const v1::ListPartsRequest& request) {
   const MutexLock lock(mutex_);
-  const auto application = applications_.find(request.application());
-  if (application == applications_.end() ||
-      !application->second.drivers.contains(request.driver().SerializeAsString()))
-    return {};
-  const auto& numbers = application->second.numbers;
-  PartSet& parts = PartsOf(application->second, request.driver());
   std::multimap<uint64_t, v1::CachePart> by_first_use;
-  std::vector<Digest> lost;
-  for (const auto& [name, part] : parts.parts()) {
-    if (!part.has_data() || part.built().empty() || part.has_swap_tools() != request.swapped() ||
-        !parts.IsCurrent(part))
-      continue;
-    if (!store_.HasBlob(NameOf(part.data().digest()))) {
-      lost.push_back(name);
-      continue;
+  for (const auto& [application, parts] : PartsFor(request)) {
+    const std::string program = ProgramOf(application->row.application());
+    std::vector<Digest> lost;
+    for (const auto& [name, part] : parts->parts()) {
+      if (!part.has_data() || part.built().empty() || part.has_swap_tools() != request.swapped() ||
+          !parts->IsCurrent(part))
+        continue;
+      if (!store_.HasBlob(NameOf(part.data().digest()))) {
+        lost.push_back(name);
+        continue;
+      }
+      store_.Touch(RecordKey(program, name));
+      const auto first = application->numbers.find(Digest::Trusted(part.built(0)));
+      by_first_use.emplace(first == application->numbers.end() ? UINT64_MAX : first->second,
+                           part.data());
     }
-    store_.Touch(RecordKey(request.application(), name));
-    const auto first = numbers.find(Digest::Trusted(part.built(0)));
-    by_first_use.emplace(first == numbers.end() ? UINT64_MAX : first->second, part.data());
+    // Their pipelines then wait again.
+    for (const Digest& name : lost) DropPart(program, *parts, name).IgnoreError();
   }
-  // Their pipelines then wait again.
-  for (const Digest& name : lost) DropPart(request.application(), parts, name).IgnoreError();
   std::vector<v1::CachePart> listed;
   listed.reserve(by_first_use.size());
   for (auto& [number, part] : by_first_use) listed.push_back(std::move(part));
@@ -143,32 +159,45 @@ std::vector<v1::CachePart> PipelineCatalog::ListParts(const v1::ListPartsRequest
 absl::StatusOr<std::string> PipelineCatalog::ReadPart(const v1::ListPartsRequest& request,
                                                       const Digest& digest) {
   MutexLock lock(mutex_);
-  const auto application = applications_.find(request.application());
-  const bool is_listed =
-      application != applications_.end() &&
-      application->second.drivers.contains(request.driver().SerializeAsString()) &&
-      std::ranges::any_of(
-          PartsOf(application->second, request.driver()).parts(),
-          [&](const auto& part) { return part.second.data().digest().sha256() == digest.view(); });
+  bool is_listed = false;
+  for (const auto& [application, parts] : PartsFor(request)) {
+    for (const auto& [name, part] : parts->parts())
+      is_listed = is_listed || part.data().digest().sha256() == digest.view();
+  }
   lock.Unlock();
   absl::StatusOr<std::string> data = is_listed ? store_.GetBlob(digest) : absl::NotFoundError("");
   if (data.ok() || absl::IsUnavailable(data.status())) return data;
   return absl::NotFoundError("the part is gone; list the parts again");
 }
 
+const PartSet& PipelineCatalog::PartsOrNone(const Application& application,
+                                            const v1::VulkanDriver* driver) {
+  static const PartSet kNone(0, 0);
+  const auto found = driver == nullptr ? application.drivers.end()
+                                       : application.drivers.find(driver->SerializeAsString());
+  return found == application.drivers.end() ? kNone : found->second;
+}
+
+void PipelineCatalog::ForEachPipeline(
+    const std::string& name, const v1::VulkanDriver* driver,
+    const std::function<void(const Digest&, uint64_t, const PartSet&)>& visit) const {
+  const MutexLock lock(mutex_);
+  if (!applications_.contains(name)) return;
+  const PartSet& parts = PartsOrNone(applications_.at(name), driver);
+  for (const auto& [number, pipeline] : applications_.at(name).pipelines)
+    visit(pipeline.id, pipeline.seen_at, parts);
+}
+
 v1::PipelineProgress PipelineCatalog::Progress(const std::string& name,
                                                const v1::VulkanDriver* driver,
                                                const Ids* only) const {
   v1::PipelineProgress progress;
-  progress.set_application(name);
+  progress.set_application(ApplicationOf(name));
   const MutexLock lock(mutex_);
   if (!applications_.contains(name)) return progress;
   const Application& application = applications_.at(name);
   *progress.mutable_unrecorded() = application.row.unrecorded();
-  const PartSet none(0);
-  const auto found = driver == nullptr ? application.drivers.end()
-                                       : application.drivers.find(driver->SerializeAsString());
-  const PartSet& parts = found == application.drivers.end() ? none : found->second;
+  const PartSet& parts = PartsOrNone(application, driver);
   for (const auto& [number, pipeline] : application.pipelines) {
     if (only != nullptr && !only->contains(pipeline.id)) continue;
     const Outcome outcome = parts.OutcomeOf(pipeline.id);

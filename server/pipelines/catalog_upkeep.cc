@@ -24,11 +24,15 @@ absl::Status PipelineCatalog::Age(
     const std::function<bool(uint64_t)>& is_a_job) {
   const uint64_t lifetime = options_.lifetime.count();
   const MutexLock lock(mutex_);
+  std::map<std::string, uint64_t> played_at;
+  for (const auto& [program, application] : applications_) {
+    uint64_t& latest = played_at[ApplicationOf(program)];
+    for (const auto& [number, pipeline] : application.pipelines)
+      latest = std::max(latest, pipeline.seen_at);
+  }
   for (auto at = applications_.begin(); at != applications_.end();) {
     auto& [name, application] = *at;
-    uint64_t last_played = 0;
-    for (const auto& [number, pipeline] : application.pipelines)
-      last_played = std::max(last_played, pipeline.seen_at);
+    const uint64_t last_played = played_at.at(ApplicationOf(name));
     const bool is_abandoned = last_played + kLifetimesUnplayed * lifetime < options_.now();
     std::vector<Digest> old;
     for (const auto& [number, pipeline] : application.pipelines) {
@@ -60,8 +64,43 @@ absl::Status PipelineCatalog::Age(
   return absl::OkStatus();
 }
 
+absl::Status PipelineCatalog::DropJob(uint64_t job) {
+  const MutexLock lock(mutex_);
+  for (auto& [program, application] : applications_) {
+    std::vector<Digest> unwanted;
+    for (const auto& [number, pipeline] : application.pipelines) {
+      const auto waits = [&id = pipeline.id](const auto& driver) {
+        return driver.second.OutcomeOf(id) == PartSet::Outcome::kWaiting;
+      };
+      if (pipeline.only_for_job == job &&
+          (application.drivers.empty() || std::ranges::any_of(application.drivers, waits)))
+        unwanted.push_back(pipeline.id);
+    }
+    RETURN_IF_ERROR(DropPipelines(application, unwanted));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status PipelineCatalog::Remove(const std::string& application) {
+  const MutexLock lock(mutex_);
+  absl::Status status = absl::NotFoundError("no pipeline has been recorded for " + application);
+  for (auto at = applications_.lower_bound(application);
+       at != applications_.end() && ApplicationOf(at->first) == application;
+       at = applications_.erase(at)) {
+    std::vector<Digest> ids;
+    for (const auto& [number, pipeline] : at->second.pipelines) ids.push_back(pipeline.id);
+    RETURN_IF_ERROR(DropPipelines(at->second, ids));
+    for (auto& [driver, parts] : at->second.drivers) {
+      while (!parts.parts().empty())
+        RETURN_IF_ERROR(DropPart(at->first, parts, Digest(parts.parts().begin()->first)));
+    }
+    RETURN_IF_ERROR(status = Write({{RowName("application", at->first), ""}}));
+  }
+  return status;
+}
+
 absl::Status PipelineCatalog::AgeParts(Application& application, PartSet& parts, bool is_a_target) {
-  const std::string& name = application.row.application().name();
+  const std::string name = ProgramOf(application.row.application());
   const uint64_t lifetime = options_.lifetime.count();
   const uint64_t now = options_.now();
   std::vector<Digest> dropped;
@@ -97,7 +136,7 @@ absl::StatusOr<bool> PipelineCatalog::ShareNext(
     const std::function<absl::Status(const internal::PipelineNews&)>& announce) {
   for (const v1::PipelineApplication& application : Applications()) {
     for (const auto share : {&PipelineCatalog::SharePipelines, &PipelineCatalog::SharePart}) {
-      absl::StatusOr<bool> shared = (this->*share)(application.name(), announce);
+      absl::StatusOr<bool> shared = (this->*share)(ProgramOf(application), announce);
       if (shared.value_or(true)) return shared;
     }
   }
@@ -163,7 +202,7 @@ absl::StatusOr<bool> PipelineCatalog::SharePart(
   internal::PartRow& part = *news.mutable_part()->mutable_row();
   part.set_is_shared(true);
   news.set_time(part.written_at());
-  news.mutable_part()->set_application(name);
+  news.mutable_part()->set_program(name);
   absl::StatusOr<std::string> data =
       part.has_data() ? store_.GetBlob(NameOf(part.data().digest())) : "";
   if (absl::IsUnavailable(data.status())) return data.status();

@@ -93,7 +93,7 @@ absl::Status NewsExchange::Apply(const std::string& name) {
         (part.row().has_data() &&
          Digest::Of(part.data()).view() != part.row().data().digest().sha256()))
       return absl::DataLossError("it is damaged");
-    return catalog_.AddPart(part.application(), part.row(), part.data());
+    return catalog_.AddPart(part.program(), part.row(), part.data());
   };
   absl::Status status = apply();
   if (status.ok() || absl::IsUnavailable(status) || absl::IsPermissionDenied(status)) return status;

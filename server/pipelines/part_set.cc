@@ -5,8 +5,9 @@
 namespace shadercache {
 
 Digest NameOfPart(const internal::PartRow& part) {
-  std::string text = absl::StrCat("shadercache part 1\n", part.driver().SerializeAsString(),
-                                  part.data().digest().sha256(), part.swap_tools(), "\n");
+  std::string text =
+      absl::StrCat("shadercache part 1\n", part.driver().SerializeAsString(),
+                   part.data().digest().sha256(), part.swap_tools(), " ", part.exceeded(), "\n");
   for (const std::string& id : part.built()) text += id;
   for (const internal::PartRow::Failure& failure : part.failures()) text += "\n" + failure.id();
   return Digest::Of(text);

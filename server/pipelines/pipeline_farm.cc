@@ -55,8 +55,11 @@ void PipelineFarm::StartThreadsOrWake() {
 
 absl::StatusOr<v1::RecordPipelinesResponse> PipelineFarm::Record(
     const v1::RecordPipelinesRequest& request) {
-  ASSIGN_OR_RETURN(v1::RecordPipelinesResponse response, catalog_.Record(request));
-  if (response.ByteSizeLong() == 0 && !request.pipelines().empty()) {
+  absl::StatusOr<v1::RecordPipelinesResponse> response = catalog_.Record(request);
+  if (absl::IsFailedPrecondition(response.status()) && refusal_line_.IsDue())
+    LogWarning("refused pipelines", {{"application", request.application().name()},
+                                     {"error", response.status().message()}});
+  if (response.ok() && response->ByteSizeLong() == 0 && !request.pipelines().empty()) {
     StartThreadsOrWake();
     exchange_.Wake();
   }
@@ -98,7 +101,7 @@ void PipelineFarm::Work(const std::stop_token& stop) {
 bool PipelineFarm::WorkOn(const v1::PipelineApplication& application, const Target& target,
                           BatchBuilder& builder) {
   MutexLock lock(mutex_);
-  Slot& slot = slots_[{application.name(), target.name}];
+  Slot& slot = slots_[{ProgramOf(application), target.name}];
   if (slot.is_being_probed) return false;
   if (slot.probed_for != application.SerializeAsString()) slot.probe.reset();
   if (!slot.probe ||
@@ -112,7 +115,7 @@ bool PipelineFarm::WorkOn(const v1::PipelineApplication& application, const Targ
   const v1::VulkanDriver driver = (*slot.probe)->driver();
   lock.Unlock();
   const std::optional<PipelineCatalog::Batch> batch =
-      catalog_.Claim(application.name(), driver, options_.builders);
+      catalog_.Claim(ProgramOf(application), driver, options_.builders);
   if (batch) RunBatch(target, *batch, builder);
   return batch.has_value();
 }
@@ -127,7 +130,7 @@ void PipelineFarm::Probe(const v1::PipelineApplication& application, const Targe
   absl::StatusOr<internal::BuilderReply> probe =
       builder.ok() ? RunStep(*builder, request) : builder.status();
   const MutexLock lock(mutex_);
-  Slot& slot = slots_[{application.name(), target.name}];
+  Slot& slot = slots_[{ProgramOf(application), target.name}];
   if (!probe.ok() && !interrupted_ && (!slot.probe || slot.probe->ok()))
     LogWarning("cannot use a target",
                {{"target", target.name}, {"error", probe.status().message()}});
@@ -141,7 +144,7 @@ void PipelineFarm::Probe(const v1::PipelineApplication& application, const Targe
 void PipelineFarm::RunBatch(const Target& target, const PipelineCatalog::Batch& batch,
                             BatchBuilder& builder) {
   ++busy_;
-  const NewsExchange::Turn turn = exchange_.TakeTurn(batch.application.name(), batch.driver);
+  const NewsExchange::Turn turn = exchange_.TakeTurn(ProgramOf(batch.application), batch.driver);
   // A turn that was just taken may have brought another daemon's parts, so the batch is chosen
   // anew.
   const bool is_stale = turn != NewsExchange::Turn::kOurs;
@@ -151,7 +154,7 @@ void PipelineFarm::RunBatch(const Target& target, const PipelineCatalog::Batch& 
   --busy_;
 
   const MutexLock lock(mutex_);
-  Slot& slot = slots_[{batch.application.name(), target.name}];
+  Slot& slot = slots_[{ProgramOf(batch.application), target.name}];
   if (turn == NewsExchange::Turn::kTheirs || !status.ok())
     slot.no_batch_before = Clock::now() + kPauseAfterTrouble;
   if (absl::IsAborted(status)) {
@@ -170,10 +173,11 @@ void PipelineFarm::Age() {
   const std::vector<Target> targets = Targets();
   for (const v1::PipelineApplication& application : catalog_.Applications()) {
     for (const Target& target : targets) {
-      const auto probe = AwaitProbe(application.name(), target, Clock::now() + kProbeInterval);
+      const auto probe = AwaitProbe(ProgramOf(application), target, Clock::now() + kProbeInterval);
       // Its driver's parts would count as nobody's.
       if (!probe) return;
-      if (probe->ok()) current.emplace(application.name(), (*probe)->driver().SerializeAsString());
+      if (probe->ok())
+        current.emplace(ProgramOf(application), (*probe)->driver().SerializeAsString());
     }
   }
   const auto is_a_target = [&](const std::string& application, const v1::VulkanDriver& driver) {

@@ -14,6 +14,21 @@ namespace {
 constexpr std::chrono::seconds kProbePatience(5);
 constexpr size_t kMaxPipelineFindings = 10'000;
 
+// The programs of one application share a row for each target.
+void AddProgress(const v1::PipelineProgress& more, std::vector<v1::PipelineProgress>& rows) {
+  const auto same = std::ranges::find_if(rows, [&](const v1::PipelineProgress& row) {
+    return row.application() == more.application() && row.target() == more.target() &&
+           row.device() == more.device() && row.elsewhere() == more.elsewhere();
+  });
+  if (same == rows.end()) return rows.push_back(more);
+  const v1::PipelineProgress before = *same;
+  same->MergeFrom(more);
+  same->set_built(before.built() + more.built());
+  same->set_failed(before.failed() + more.failed());
+  same->set_waiting(before.waiting() + more.waiting());
+  same->set_bytes(before.bytes() + more.bytes());
+}
+
 }  // namespace
 
 std::optional<absl::StatusOr<internal::BuilderReply>> PipelineFarm::AwaitProbe(
@@ -26,55 +41,98 @@ std::optional<absl::StatusOr<internal::BuilderReply>> PipelineFarm::AwaitProbe(
   }
 }
 
-std::vector<v1::PipelineProgress> PipelineFarm::ProgressOf(const std::string& application,
-                                                           const PipelineCatalog::Ids* only,
-                                                           Clock::time_point deadline) {
-  std::vector<v1::PipelineProgress> rows;
+std::vector<PipelineFarm::View> PipelineFarm::ViewsOf(const std::string& application,
+                                                      Clock::time_point deadline) {
+  std::vector<View> views;
   std::set<std::string> drivers;
   for (const Target& target : Targets()) {
     const auto probe = AwaitProbe(application, target, deadline);
-    const v1::VulkanDriver* const driver = probe && probe->ok() ? &(*probe)->driver() : nullptr;
-    v1::PipelineProgress& row = rows.emplace_back(catalog_.Progress(application, driver, only));
+    auto& [row, driver] = views.emplace_back();
     row.set_target(target.name);
-    if (driver != nullptr) {
+    if (probe && probe->ok()) {
       row.set_device((*probe)->device());
-      drivers.insert(driver->SerializeAsString());
+      drivers.insert(driver.emplace((*probe)->driver()).SerializeAsString());
     } else if (probe) {
       row.set_error(std::string(probe->status().message()));
-      row.set_failed(row.waiting());
-      row.clear_waiting();
     }
   }
-  if (only != nullptr) return rows;
   for (const internal::PartRow& part : catalog_.Drivers(application)) {
     if (drivers.contains(part.driver().SerializeAsString())) continue;
-    v1::PipelineProgress& row = rows.emplace_back(catalog_.Progress(application, &part.driver()));
+    v1::PipelineProgress& row = views.emplace_back(v1::PipelineProgress(), part.driver()).first;
     row.set_target(part.target());
     row.set_device(part.device());
     row.set_elsewhere(true);
   }
-  if (rows.empty()) rows.push_back(catalog_.Progress(application, nullptr));
+  if (views.empty()) views.emplace_back();
+  for (View& view : views) view.first.set_application(ApplicationOf(application));
+  return views;
+}
+
+std::vector<v1::PipelineProgress> PipelineFarm::ProgressOf(const std::string& application,
+                                                           const PipelineCatalog::Ids* only,
+                                                           Clock::time_point deadline) {
+  std::vector<v1::PipelineProgress> rows;
+  for (auto& [row, driver] : ViewsOf(application, deadline)) {
+    // A job waits only for this daemon's targets.
+    if (only != nullptr && (row.elsewhere() || row.target().empty())) continue;
+    row.MergeFrom(catalog_.Progress(application, driver ? &*driver : nullptr, only));
+    if (!row.error().empty()) {
+      row.set_failed(row.waiting());
+      row.clear_waiting();
+    }
+    rows.push_back(std::move(row));
+  }
   return rows;
 }
 
-std::vector<v1::PipelineProgress> PipelineFarm::Progress(
-    const std::function<bool(const std::string&)>& is_wanted, bool checks_drivers) {
-  if (checks_drivers) {
+std::vector<PipelineFarm::Listed> PipelineFarm::List(const IsWanted& is_wanted,
+                                                     const std::string& target) {
+  std::vector<Listed> listed;
+  for (const v1::PipelineApplication& application : catalog_.Applications()) {
+    if (!is_wanted(application.name())) continue;
+    for (const auto& [row, driver] : ViewsOf(ProgramOf(application), Clock::now())) {
+      if (!target.empty() && target != row.target()) continue;
+      const auto program = std::make_shared<const std::string>(ProgramOf(application));
+      const auto where = std::make_shared<const v1::PipelineProgress>(row);
+      catalog_.ForEachPipeline(
+          ProgramOf(application), driver ? &*driver : nullptr,
+          [&](const Digest& id, uint64_t seen_at, const PartSet& parts) {
+            const PartSet::Outcome outcome = parts.OutcomeOf(id);
+            const std::string& message = outcome == PartSet::Outcome::kFailed
+                                             ? parts.FailureOf(id).message()
+                                             : where->error();
+            listed.push_back({where, program, id, seen_at,
+                              outcome == PartSet::Outcome::kBuilt ? "built"
+                              : outcome == PartSet::Outcome::kFailed || !message.empty()
+                                  ? "failed"
+                                  : "waiting",
+                              message});
+          });
+    }
+  }
+  return listed;
+}
+
+std::vector<v1::PipelineProgress> PipelineFarm::Progress(const IsWanted& is_wanted,
+                                                         Freshness freshness) {
+  if (freshness == Freshness::kProbedAnew) {
     exchange_.Sync();
     const MutexLock lock(mutex_);
     for (auto& [names, slot] : slots_) {
-      if (is_wanted(names.first) && Clock::now() > slot.probed_at + std::chrono::seconds(1))
+      if (is_wanted(ApplicationOf(names.first)) &&
+          Clock::now() > slot.probed_at + std::chrono::seconds(1))
         slot.probe.reset();
     }
     ++generation_;
     changed_.notify_all();
   }
-  const Clock::time_point deadline = Clock::now() + kProbePatience;
+  const Clock::time_point deadline =
+      Clock::now() + (freshness == Freshness::kAsKnown ? std::chrono::seconds() : kProbePatience);
   std::vector<v1::PipelineProgress> rows;
   for (const v1::PipelineApplication& application : catalog_.Applications()) {
-    if (is_wanted(application.name()))
-      std::ranges::move(ProgressOf(application.name(), nullptr, deadline),
-                        std::back_inserter(rows));
+    if (!is_wanted(application.name())) continue;
+    for (const v1::PipelineProgress& row : ProgressOf(ProgramOf(application), nullptr, deadline))
+      AddProgress(row, rows);
   }
   return rows;
 }
@@ -112,7 +170,8 @@ std::vector<v1::Finding> PipelineFarm::FindingsOf(uint64_t job) {
   return findings;
 }
 
-absl::StatusOr<std::string> PipelineFarm::Merge(const Target& target,
+absl::StatusOr<std::string> PipelineFarm::Merge(const v1::PipelineApplication& application,
+                                                const Target& target,
                                                 const v1::ListPartsRequest& request,
                                                 const std::vector<v1::CachePart>& parts) {
   if (parts.empty())
@@ -120,10 +179,7 @@ absl::StatusOr<std::string> PipelineFarm::Merge(const Target& target,
         "no pipeline is built for it, or its driver keeps no code in a pipeline cache");
   if (parts.size() == 1) return catalog_.ReadPart(request, NameOf(parts.front().digest()));
   internal::BuilderRequest step;
-  for (const v1::PipelineApplication& application : catalog_.Applications()) {
-    if (application.name() == request.application())
-      *step.mutable_open()->mutable_application() = application;
-  }
+  *step.mutable_open()->mutable_application() = application;
   step.mutable_open()->set_device(target.device);
   step.mutable_open()->mutable_setup();
   ASSIGN_OR_RETURN(const CallBuilder builder,
@@ -145,15 +201,28 @@ absl::StatusOr<std::string> PipelineFarm::Export(const v1::ExportPipelinesReques
   const auto target = std::ranges::find(targets, request.target(), &Target::name);
   if (target == targets.end())
     return absl::NotFoundError("this daemon has no target named " + request.target());
-  const auto probe = AwaitProbe(request.application(), *target, Clock::now() + kProbePatience);
-  if (!probe) return absl::NotFoundError("no pipeline is built for " + request.application());
-  RETURN_IF_ERROR(probe->status());
+  // Of programs whose drivers differ, the game is taken to be the one with the most pipelines.
+  v1::PipelineApplication game;
   v1::ListPartsRequest list;
+  uint64_t most = 0;
+  for (const v1::PipelineApplication& application : catalog_.Applications()) {
+    const auto probe =
+        application.name() == request.application()
+            ? AwaitProbe(ProgramOf(application), *target, Clock::now() + kProbePatience)
+            : std::nullopt;
+    if (!probe) continue;
+    RETURN_IF_ERROR(probe->status());
+    const uint64_t built = catalog_.Progress(ProgramOf(application), &(*probe)->driver()).built();
+    if (built <= most) continue;
+    most = built;
+    game = application;
+    *list.mutable_driver() = (*probe)->driver();
+  }
+  if (most == 0) return absl::NotFoundError("no pipeline is built for " + request.application());
   list.set_application(request.application());
-  *list.mutable_driver() = (*probe)->driver();
   list.set_swapped(request.swapped());
   const MutexLock lock(merge_mutex_);
-  return Merge(*target, list, catalog_.ListParts(list));
+  return Merge(game, *target, list, catalog_.ListParts(list));
 }
 
 // The result is kept for as long as the parts stay the same.
@@ -176,16 +245,19 @@ absl::StatusOr<std::string> PipelineFarm::WholeCache(const v1::ListPartsRequest&
     if (absl::StatusOr<std::string> data = store.GetBlob(kept->blobs.front()); data.ok())
       return data;
   }
-  for (const Target& target : Targets()) {
-    const auto probe = AwaitProbe(request.application(), target, Clock::now());
-    if (!probe || !probe->ok() ||
-        (*probe)->driver().SerializeAsString() != request.driver().SerializeAsString())
-      continue;
-    ASSIGN_OR_RETURN(std::string data, Merge(target, request, parts));
-    if (data.size() > kMaxBlobBytes) break;
-    const Store::Blob blob{Digest::Of(data), data};
-    store.Put(key, RecordKind::kCachePart, names, {&blob, 1}, {}).IgnoreError();
-    return data;
+  for (const v1::PipelineApplication& application : catalog_.Applications()) {
+    for (const Target& target :
+         application.name() == request.application() ? Targets() : std::vector<Target>()) {
+      const auto probe = AwaitProbe(ProgramOf(application), target, Clock::now());
+      if (!probe || !probe->ok() ||
+          (*probe)->driver().SerializeAsString() != request.driver().SerializeAsString())
+        continue;
+      ASSIGN_OR_RETURN(std::string data, Merge(application, target, request, parts));
+      if (data.size() > kMaxBlobBytes) return absl::NotFoundError("the cache is over 64 MiB");
+      const Store::Blob blob{Digest::Of(data), data};
+      store.Put(key, RecordKind::kCachePart, names, {&blob, 1}, {}).IgnoreError();
+      return data;
+    }
   }
   return absl::NotFoundError("only a daemon with that driver can merge the parts");
 }

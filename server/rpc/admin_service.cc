@@ -66,11 +66,16 @@ grpc::Status AdminService::Identify(grpc::ServerContext* context,
 grpc::Status AdminService::GetStats(grpc::ServerContext* context,
                                     const v1::GetStatsRequest* /*request*/, v1::Stats* stats) {
   return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant& grant) {
-    *stats = core_.Stats();
-    auto& rows = *stats->mutable_activity()->mutable_requests();
-    const auto is_foreign = [&](const v1::Requests& row) { return !grant.Covers(row.project()); };
-    rows.erase(std::remove_if(rows.begin(), rows.end(), is_foreign), rows.end());
+    *stats = core_.StatsFor(grant);
     return absl::OkStatus();
+  });
+}
+
+grpc::Status AdminService::List(grpc::ServerContext* context, const v1::ListRequest* request,
+                                grpc::ServerWriter<v1::ListPage>* writer) {
+  return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant& grant) {
+    return core_.lists.List(*request, grant,
+                            [&](const v1::ListPage& page) { return writer->Write(page); });
   });
 }
 

@@ -13,6 +13,8 @@ class AdminService final : public v1::Admin::Service {
                         v1::Identity* identity) override;
   grpc::Status GetStats(grpc::ServerContext* context, const v1::GetStatsRequest* request,
                         v1::Stats* stats) override;
+  grpc::Status List(grpc::ServerContext* context, const v1::ListRequest* request,
+                    grpc::ServerWriter<v1::ListPage>* writer) override;
   grpc::Status Explain(grpc::ServerContext* context, const v1::ExplainRequest* request,
                        v1::Explanation* explanation) override;
   grpc::Status Reproduce(grpc::ServerContext* context, const v1::ReproduceRequest* request,

@@ -123,19 +123,26 @@ void CountAnswer(Core& core, const v1::Item& item, const ShaderRequest& request,
                  const Answer& answer) {
   Counters& counters = core.counters;
   const absl::Status& error = answer.error;
+  const RequestLabels labels(item, answer.found ? &answer.found.key() : &request.key);
   // A diagnosis would cost more than all the rest of a refusal.
-  if (absl::IsResourceExhausted(error)) return counters.CountTurnedAway(RequestLabels(item));
+  if (absl::IsResourceExhausted(error)) return counters.CountTurnedAway(labels);
   if (absl::IsUnavailable(error) || absl::IsNotFound(error))
     return CountUnmadeMiss(core, item, request);
-  if (!error.ok()) return counters.CountError(RequestLabels(item));
-  answer.hit_in ? counters.CountHit(RequestLabels(item), *answer.hit_in, answer.found.cost())
-                : counters.CountMiss(RequestLabels(item), answer.miss_reason());
+  if (!error.ok()) return counters.CountError(labels, std::string(error.message()));
+  answer.hit_in ? counters.CountHit(labels, *answer.hit_in, answer.found.cost())
+                : counters.CountMiss(labels, answer.miss_reason());
+  if (answer.hit_in) {
+    std::atomic<uint64_t>& listed = answer.found.named().listed_hit;
+    if (const uint64_t stamp = RequestLog::StampOf(labels);
+        listed.load(std::memory_order_relaxed) != stamp && counters.log().AddHit(labels))
+      listed = stamp;
+  }
   core.diagnosis.NoteName(item.project(), item.name(), request.input);
 }
 
 void CountUnmadeMiss(Core& core, const v1::Item& item, const ShaderRequest& request) {
   if (core.counters.HasCounted(RequestLabels(item))) return;
-  core.counters.CountMiss(RequestLabels(item),
+  core.counters.CountMiss(RequestLabels(item, &request.key),
                           core.diagnosis.Diagnose(request, item.project(), item.name()));
 }
 

@@ -33,8 +33,9 @@ class CompileCall final : public AnswerSink, public std::enable_shared_from_this
 
   void Deliver(uint32_t index, Answer answer) override {
     const v1::Item& item = request_.batch().items(index);
-    waiting_[index] ? CountAnswer(core_, item, *waiting_[index], answer)
-                    : core_.counters.CountError(RequestLabels(item));
+    waiting_[index]
+        ? CountAnswer(core_, item, *waiting_[index], answer)
+        : core_.counters.CountError(RequestLabels(item), std::string(answer.error.message()));
     if (answer.error.ok() && !answer.hit_in)
       core_.counters.Time(Step::kMiss, std::chrono::steady_clock::now() - started_);
     const MutexLock lock(mutex_);

@@ -20,6 +20,13 @@ absl::StatusOr<v1::Job> Start(const Grant& grant, Core& core, v1::StartJobReques
   return job;
 }
 
+absl::StatusOr<v1::Job> Cancel(Core& core, uint64_t number) {
+  ASSIGN_OR_RETURN(const v1::Job job, core.jobs.Get(number));
+  const bool is_going_on = IsUnfinished(core.pipelines.WithPipelines(job));
+  if (is_going_on) RETURN_IF_ERROR(core.pipelines.catalog().DropJob(number));
+  return core.jobs.Cancel(number, is_going_on);
+}
+
 absl::Status ReplyWithJob(Core& core, absl::StatusOr<v1::Job> job, v1::Job& response) {
   RETURN_IF_ERROR(job.status());
   response = core.pipelines.WithPipelines(*std::move(job));
@@ -95,7 +102,7 @@ grpc::Status FarmService::ListFindings(grpc::ServerContext* context,
 grpc::Status FarmService::CancelJob(grpc::ServerContext* context,
                                     const v1::CancelJobRequest* request, v1::Job* job) {
   return GuardJob(core_, *context, Role::kCompile, request->number(),
-                  [&] { return ReplyWithJob(core_, core_.jobs.Cancel(request->number()), *job); });
+                  [&] { return ReplyWithJob(core_, Cancel(core_, request->number()), *job); });
 }
 
 }  // namespace shadercache

@@ -32,7 +32,7 @@ absl::StatusOr<grpc::ByteBuffer> Lookup(const Grant& grant, Core& core, grpc::By
                  : response.AddMiss(i, core.local->HasBlob(asked->input), may_be_shared)))
       break;
     if (!asked.ok()) {
-      core.counters.CountError(RequestLabels(item));
+      core.counters.CountError(RequestLabels(item), std::string(asked.status().message()));
     } else if (answer) {
       CountAnswer(core, item, *asked, *answer);
     } else if (!goes_on) {

@@ -58,8 +58,9 @@ grpc::Status PipelineService::GetProgress(grpc::ServerContext* context,
       return grant.Covers(name) &&
              (request->application().empty() || name == request->application());
     };
-    for (v1::PipelineProgress& row :
-         core_.pipelines.Progress(is_wanted, request->checks_drivers())) {
+    for (v1::PipelineProgress& row : core_.pipelines.Progress(
+             is_wanted, request->checks_drivers() ? PipelineFarm::Freshness::kProbedAnew
+                                                  : PipelineFarm::Freshness::kProbed)) {
       // The answer must fit in one message.
       if (response->ByteSizeLong() > kMessageBudgetBytes / 2) row.clear_failures();
       *response->add_progress() = std::move(row);
@@ -78,6 +79,18 @@ grpc::Status PipelineService::Export(grpc::ServerContext* context,
                  SendChunks(*writer, {}, data);
                  return absl::OkStatus();
                });
+}
+
+grpc::Status PipelineService::Remove(grpc::ServerContext* context,
+                                     const v1::RemovePipelinesRequest* request,
+                                     v1::RemovePipelinesResponse* /*response*/) {
+  return Guard(
+      *core_.authenticator, *context, Role::kAdmin, [&](const Grant& grant) -> absl::Status {
+        RETURN_IF_ERROR(grant.RequireProject(request->application()));
+        RETURN_IF_ERROR(core_.pipelines.catalog().Remove(request->application()));
+        LogInfo("removed pipelines", {{"application", request->application()}, {"by", grant.name}});
+        return absl::OkStatus();
+      });
 }
 
 }  // namespace shadercache

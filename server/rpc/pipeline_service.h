@@ -20,6 +20,8 @@ class PipelineService final : public v1::Pipelines::Service {
                            v1::GetPipelineProgressResponse* response) override;
   grpc::Status Export(grpc::ServerContext* context, const v1::ExportPipelinesRequest* request,
                       grpc::ServerWriter<v1::PipelineChunk>* writer) override;
+  grpc::Status Remove(grpc::ServerContext* context, const v1::RemovePipelinesRequest* request,
+                      v1::RemovePipelinesResponse* response) override;
 
  private:
   Core& core_;

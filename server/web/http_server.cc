@@ -63,12 +63,7 @@ absl::Status Admit(const Authenticator& authenticator, const std::vector<std::st
   // A browser sends no token to another site's name, so an access file makes this check needless.
   if (authenticator.is_open_to_all())
     RETURN_IF_ERROR(CheckHostHeader(request.get_header_value("Host"), hosts));
-  ASSIGN_OR_RETURN(
-      const auto grant,
-      authenticator.Identify({request.get_header_value("Authorization"),
-                              request.ssl == nullptr ? "" : CommonNameOfPeer(*request.ssl)}));
-  RETURN_IF_ERROR(grant->Require(Role::kRead));
-  return grant->RequireAllProjects();
+  return ReaderOf(authenticator, request).status();
 }
 
 std::unique_ptr<httplib::Server> MakeServer(const TlsFiles& tls) {
@@ -80,7 +75,11 @@ std::unique_ptr<httplib::Server> MakeServer(const TlsFiles& tls) {
 }  // namespace
 
 HttpServer::HttpServer(Core& core, const Options& options)
-    : server_(MakeServer(options.tls)), routes_(core, *server_) {
+    : server_(MakeServer(options.tls)),
+      routes_(
+          core, *server_,
+          (options.tls.is_on() && !options.grpc_address.starts_with("unix:") ? "grpcs://" : "") +
+              options.grpc_address) {
   // The library's default lets a second daemon share the port.
   server_->set_socket_options([this](int socket) {
     listening_socket_ = socket;

@@ -19,6 +19,8 @@ class HttpServer {
     TlsFiles tls;
     /// More names that a request's Host header may hold, as `CheckHostHeader` describes.
     std::vector<std::string> hosts;
+    /// As it was bound.
+    std::string grpc_address;
   };
 
   /// `core` must outlive the server.

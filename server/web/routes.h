@@ -1,9 +1,10 @@
 #pragma once
 
-#include "server/core/core.h"
+#include "server/web/reproducers.h"
 
 namespace httplib {
 class Server;
+struct Request;
 struct Response;
 }  // namespace httplib
 
@@ -12,23 +13,24 @@ namespace shadercache {
 /// All that is served over HTTP, as docs/reference.md lists it. Thread-safe.
 class Routes {
  public:
-  /// It must outlive the server's use of it.
-  Routes(Core& core, httplib::Server& server);
+  /// It must outlive the server's use of it. `grpc_address` is for the commands that the page
+  /// shows, and has "grpcs://" before it under TLS.
+  Routes(Core& core, httplib::Server& server, const std::string& grpc_address);
 
   /// Has /readyz fail from now on, and ends the wait for a reproducer.
   void SetDraining() { draining_ = true; }
 
  private:
-  absl::StatusOr<std::shared_ptr<const internal::Files>> Reproducer(const Digest& key);
+  void AddShaderRoutes(httplib::Server& server);
 
   Core& core_;
   std::atomic<bool> draining_ = false;
-  // One is made at a time and nobody waits for a turn, so that busy workers hold up one thread at
-  // most.
-  std::atomic<bool> is_making_ = false;
-  // A page asks for each of its files in turn.
-  MemoryTier<internal::Files, 1> reproducers_{kMaxBlobBytes};
+  Reproducers reproducers_{core_, draining_};
 };
+
+/// Who is asking. Fails unless they may read, or for the routes that name every project, read all.
+absl::StatusOr<std::shared_ptr<const Grant>> ReaderOf(const Authenticator& authenticator,
+                                                      const httplib::Request& request);
 
 /// Answers with the HTTP status that is nearest, and the message as plain text.
 void Refuse(httplib::Response& response, const absl::Status& status);

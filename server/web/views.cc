@@ -2,44 +2,21 @@
 
 #include <algorithm>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
+#include <absl/strings/numbers.h>
 
+#include "base/status_macros.h"
 #include "proto/conversions.h"
 #include "proto/json.h"
+#include "proto/valid_utf8.h"
 #include "server/admin/explanation.h"
-#include "server/cache/entry_index.h"
-#include "server/cache/miss_diagnosis.h"
+#include "server/lists/list_rows.h"
 
 namespace shadercache::views {
 namespace {
 
 constexpr size_t kListed = 8;
-constexpr size_t kMostFound = 200;
-
-Json RowOf(const Core& core, const ResolvedEntry& found) {
-  const v1::Explanation explanation = Explain(core.tools, found);
-  const internal::Entry& entry = found.named().entry();
-  return {{"key", found.key().hex()},
-          {"name", entry.name()},
-          {"project", entry.project()},
-          {"options", Encode(FromProto(entry.options()).value_or(Options()))},
-          {"verdict", explanation.has_refusal() ? "refused" : Name(explanation.verdict())},
-          {"reason",
-           explanation.has_refusal() ? explanation.refusal().message() : explanation.reason()},
-          {"culprit", explanation.culprit()},
-          {"micros", found.cost().micros},
-          {"input_bytes", entry.input().size_bytes()},
-          {"made_at", entry.made_at()}};
-}
-
-Json RowsOf(Core& core, const std::vector<Digest>& keys) {
-  Json rows = Json::array();
-  for (const Digest& key : keys) {
-    if (const ResolvedEntry found = PeekLive(core.cache, key)) rows.push_back(RowOf(core, found));
-  }
-  return rows;
-}
+constexpr uint64_t kMostRowsOfAPage = 500;
 
 Json PointOf(const History::Period& period) {
   uint64_t hits = 0;
@@ -65,67 +42,108 @@ Json StepsOf(const v1::Activity& activity) {
   return steps;
 }
 
-// The unfinished first, and then the latest.
-Json JobsOf(const Core& core) {
-  std::vector<v1::Job> jobs = core.jobs.List();
+}  // namespace
+
+absl::StatusOr<Json> Overview(Core& core, const Grant& grant, const std::string& span) {
+  const auto found = std::ranges::find(kSpans, span, &Span::name);
+  if (found == kSpans.end()) return absl::InvalidArgumentError("span is hour, day or month");
+  ASSIGN_OR_RETURN(std::vector<History::Period> periods, core.history.Read(*found));
+  Json points = Json::array();
+  v1::Activity activity;
+  for (History::Period& period : periods) {
+    KeepProjectsOf(grant, period.activity);
+    points.push_back(PointOf(period));
+    Add(activity, period.activity);
+  }
+  v1::Stats stats = core.StatsFor(grant);
+  stats.clear_activity();
+  v1::ListRequest costliest;
+  costliest.set_sort("cost");
+  v1::ListRequest faulty;
+  faulty.set_faulty(true);
+  const auto first_of = [&](v1::ListRequest request) {
+    request.set_limit(kListed);
+    // Otherwise the page would wait for the index to load.
+    return stats.has_stored() ? List(core, grant, request).value_or(Json()) : Json();
+  };
+  return Json{{"stats", ToJson(stats)},       {"points", std::move(points)},
+              {"activity", ToJson(activity)}, {"steps", StepsOf(activity)},
+              {"jobs", Jobs(core, grant)},    {"costliest", first_of(costliest)},
+              {"faulty", first_of(faulty)}};
+}
+
+Json Jobs(Core& core, const Grant& grant) {
+  std::vector<v1::Job> jobs;
+  for (v1::Job& job : core.jobs.List()) {
+    if (grant.Covers(job.spec().project()))
+      jobs.push_back(core.pipelines.WithPipelines(std::move(job)));
+  }
   std::ranges::sort(jobs, std::greater(),
                     [](const v1::Job& job) { return std::pair(IsUnfinished(job), job.number()); });
-  jobs.resize(
-      std::max<size_t>(std::min(jobs.size(), kListed), std::ranges::count_if(jobs, IsUnfinished)));
   Json rows = Json::array();
   for (const v1::Job& job : jobs) rows.push_back(ToJson(job));
   return rows;
 }
 
-}  // namespace
-
-absl::StatusOr<Json> Overview(Core& core, const std::string& span) {
-  const auto found = std::ranges::find(kSpans, span, &Span::name);
-  if (found == kSpans.end()) return absl::InvalidArgumentError("span is hour, day or month");
-  ASSIGN_OR_RETURN(const std::vector<History::Period> periods, core.history.Read(*found));
-  Json points = Json::array();
-  v1::Activity activity;
-  for (const History::Period& period : periods) {
-    points.push_back(PointOf(period));
-    Add(activity, period.activity);
+absl::StatusOr<v1::ListRequest> ListRequestOf(const Parameters& parameters) {
+  v1::ListRequest request;
+  for (const auto& [name, value] : parameters) {
+    const google::protobuf::FieldDescriptor* const field =
+        v1::ListRequest::descriptor()->FindFieldByName(name);
+    if (field == nullptr)
+      return absl::InvalidArgumentError("lists have no filter named " + ShortName(name));
+    if (field->type() == google::protobuf::FieldDescriptor::TYPE_STRING) {
+      v1::ListRequest::GetReflection()->SetString(&request, field, ValidUtf8(value));
+    } else if (uint64_t number = 0;
+               field->type() == google::protobuf::FieldDescriptor::TYPE_UINT64 &&
+               absl::SimpleAtoi(value, &number)) {
+      v1::ListRequest::GetReflection()->SetUInt64(&request, field, number);
+    } else if (bool is_on = false; field->type() == google::protobuf::FieldDescriptor::TYPE_BOOL &&
+                                   absl::SimpleAtob(value, &is_on)) {
+      v1::ListRequest::GetReflection()->SetBool(&request, field, is_on);
+    } else {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the filter ", name, " cannot be ", ShortName(value)));
+    }
   }
-  v1::Stats stats = core.Stats();
-  stats.clear_activity();
-  const Transaction store = core.data.store().view();
-  return Json{{"stats", ToJson(stats)},
-              {"points", std::move(points)},
-              {"activity", ToJson(activity)},
-              {"steps", StepsOf(activity)},
-              {"jobs", JobsOf(core)},
-              {"costliest", RowsOf(core, entry_index::Costliest(store, kListed))},
-              {"faulty", RowsOf(core, entry_index::Faulty(store, kListed))}};
+  return request;
 }
 
-absl::StatusOr<Json> Search(Core& core, const std::string& text) {
-  const std::string wanted(absl::StripAsciiWhitespace(text));
-  if (wanted.empty() || wanted.size() > kMaxNameBytes)
-    return absl::InvalidArgumentError("search for 1 to 1,024 bytes of a name or a digest");
-  std::vector<Digest> keys = entry_index::Search(core.data.store().view(), wanted, kMostFound + 1);
-  const bool has_more = keys.size() > kMostFound;
-  if (has_more) keys.pop_back();
-  return Json{{"shaders", RowsOf(core, keys)}, {"has_more", has_more}};
+absl::StatusOr<Json> List(Core& core, const Grant& grant, v1::ListRequest request) {
+  if (request.limit() == 0 || request.limit() > kMostRowsOfAPage)
+    request.set_limit(kMostRowsOfAPage);
+  v1::ListPage whole;
+  RETURN_IF_ERROR(core.lists.List(request, grant, [&](const v1::ListPage& page) {
+    whole.MergeFrom(page);
+    return true;
+  }));
+  return ToJson(whole);
 }
 
-absl::StatusOr<Json> Shader(Core& core, const Digest& key) {
-  const ResolvedEntry found = PeekLive(core.cache, key);
-  if (!found) {
-    const auto removal = core.local->RemovalOf(key);
-    return absl::NotFoundError(removal ? "this shader has been " + Name(CauseOf(removal->cause))
-                                       : "this daemon has no shader with that key");
-  }
+absl::StatusOr<Json> Shader(Core& core, const Grant& grant, const Digest& key) {
+  const absl::StatusOr<v1::Explanation> explained = ExplainKey(grant, core.cache, key.bytes());
+  const ResolvedEntry found = explained.ok() ? PeekLive(core.cache, key) : ResolvedEntry();
+  if (!found)
+    return absl::NotFoundError(explained.ok()
+                                   ? "this shader has been " + Name(explained->miss().cause())
+                                   : "this daemon has no shader with that key");
   const internal::Entry entry = found.Merged();
-  Json shader = RowOf(core, found);
-  shader["input"] = NameOf(entry.input()).hex();
+  v1::ListRow row;
+  if (grant.Covers(entry.project())) {
+    row.set_name(entry.name());
+    row.set_project(entry.project());
+  } else if (const std::optional<v1::ListRow> own = core.lists.RowOf(key, grant)) {
+    row.set_name(own->name());
+    row.set_project(own->project());
+  }
+  row.set_time(entry.made_at());
+  DescribeEntry(core.tools, found, row);
+  Json shader = ToJson(row);
   shader["has_fault"] = entry.has_fault();
-  shader["miss"] = ToJson(entry.miss());
-  shader["miss"]["cause"] = Name(entry.miss().cause());
-  shader["miss"]["nearest_key"] = absl::BytesToHexString(entry.miss().nearest_key());
-  shader["evidence"] = JsonOfEvidence(Explain(core.tools, found).evidence());
+  shader["miss"] = ToJson(explained->miss());
+  shader["miss"]["cause"] = Name(explained->miss().cause());
+  shader["miss"]["nearest_key"] = absl::BytesToHexString(explained->miss().nearest_key());
+  shader["evidence"] = JsonOfEvidence(explained->evidence());
   shader["report"] = ToJson(entry.report());
   const internal::Variant& reflected =
       entry.candidate().has_reflection() ? entry.candidate() : entry.reference();

@@ -1,21 +1,29 @@
 #pragma once
 
+// What the web page is given, within a grant's projects. page/views.d.ts has the shapes.
+
+#include <map>
+
 #include <nlohmann/json.hpp>
 
 #include "server/core/core.h"
 
-// What the web page shows, as page/views.d.ts describes it. Only that page may rely on these
-// shapes.
-
 namespace shadercache::views {
 
 using Json = nlohmann::ordered_json;
+using Parameters = std::multimap<std::string, std::string>;
 
-/// Returns InvalidArgument unless `span` is the name of one.
-absl::StatusOr<Json> Overview(Core& core, const std::string& span);
-/// Returns InvalidArgument for no text, or more than a name can have.
-absl::StatusOr<Json> Search(Core& core, const std::string& text);
-/// Returns NotFound, with what became of it if that is known.
-absl::StatusOr<Json> Shader(Core& core, const Digest& key);
+/// `span` is the name of one of `kSpans`.
+absl::StatusOr<Json> Overview(Core& core, const Grant& grant, const std::string& span);
+
+/// The unfinished first, and then the latest.
+Json Jobs(Core& core, const Grant& grant);
+
+/// The parameters are the fields of a `v1::ListRequest`.
+absl::StatusOr<v1::ListRequest> ListRequestOf(const Parameters& parameters);
+/// One page, of at most 500 rows.
+absl::StatusOr<Json> List(Core& core, const Grant& grant, v1::ListRequest request);
+
+absl::StatusOr<Json> Shader(Core& core, const Grant& grant, const Digest& key);
 
 }  // namespace shadercache::views

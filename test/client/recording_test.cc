@@ -209,7 +209,7 @@ class RecorderTest : public ::testing::Test {
     recorder_.AddPipelines(std::span<const VkComputePipelineCreateInfo>(&info_, 1), &made, result);
   }
 
-  layer::Recorder recorder_{[] {}};
+  layer::Recorder recorder_{false, [] {}};
   VkComputePipelineCreateInfo info_{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,

@@ -62,11 +62,12 @@ TEST_F(AccessTest, EveryCallRefusesAMissingAWrongAndALesserToken) {
       {readers,
        {"Lookup", "KeepLookingUp", "Download", "ListInvalidations", "ReportHits", "GetStats",
         "Explain", "Reproduce", "CheckPack", "Fetch", "GetJob", "ListJobs", "ListFindings",
-        "ListPins", "Watch"}},
+        "ListPins", "Watch", "List", "ListParts", "FetchPart", "GetProgress"}},
       {{"compile", "admin"},
-       {"Compile", "Upload", "Verify", "StartJob", "AddToJob", "SealJob", "CancelJob"}},
+       {"Compile", "Upload", "Verify", "StartJob", "AddToJob", "SealJob", "CancelJob", "Record",
+        "Export"}},
       {{"publish", "admin"}, {"Publish"}},
-      {{"admin"}, {"Reverify", "SelfTest", "BackUp", "Shutdown", "Purge", "Unpin"}}};
+      {{"admin"}, {"Reverify", "SelfTest", "BackUp", "Shutdown", "Purge", "Unpin", "Remove"}}};
   std::map<std::string, std::string> paths = PathsOfAllCalls();
   for (const auto& [allowed, calls] : table) {
     for (const std::string& call : calls) {
@@ -115,7 +116,10 @@ TEST_F(AccessTest, EveryRouteRefusesAMissingAWrongAndALesserToken) {
                                        {"/metrics", 200},
                                        {"/stats", 200},
                                        {"/api/overview?span=day", 200},
-                                       {"/api/shaders?q=blur", 200},
+                                       {"/api/list?text=blur", 200},
+                                       {"/api/list.csv", 200},
+                                       {"/api/jobs", 200},
+                                       {"/api/daemon", 200},
                                        {shader, 200},
                                        {shader + "/reproducer", 409},
                                        {shader + "/reproducer/command.sh", 409},
@@ -128,13 +132,16 @@ TEST_F(AccessTest, EveryRouteRefusesAMissingAWrongAndALesserToken) {
     EXPECT_EQ(status("nobody", path), 401);
     EXPECT_EQ(status("stranger", path), 401);
     EXPECT_EQ(status("publish", path), 403);
-    EXPECT_EQ(status("game", path), 403);
+    // The shader is of no project.
+    EXPECT_EQ(status("game", path), path == "/metrics" || path == "/stats" ? 403
+                                    : path.starts_with(shader)             ? 404
+                                                                           : for_a_reader);
     EXPECT_EQ(status("read", path), for_a_reader);
   }
   for (const char* probe : {"/healthz", "/readyz"}) EXPECT_EQ(status("nobody", probe), 200);
   client.set_basic_auth("anybody", tokens_["read"]);
   EXPECT_EQ(status("nobody", "/"), 200);
-  EXPECT_EQ(AdminClient(daemon_->address(), As("read")).Stats()->denied(), 4 * routes.size());
+  EXPECT_EQ(AdminClient(daemon_->address(), As("read")).Stats()->denied(), 3 * routes.size() + 2);
 }
 
 TEST_F(AccessTest, ATokenKeepsToItsProjects) {

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import signal
 import struct
 import subprocess
 import unittest
@@ -61,6 +62,7 @@ class FirstRunTest(GamesTest):
     def test_every_kind_hits_with_swapped_shaders(self):
         self.check_every_kind(swap=1)
         self.assertRegex(self.log, r"shaders: \d\d swapped, 0 missed")
+        self.assertEqual(self.hits("vangogh", *COMPUTE), {"compute": 1})
 
     def test_vkcube_hits_in_its_first_run(self):
         self.start_farm("vangogh")
@@ -91,10 +93,13 @@ class FirstRunTest(GamesTest):
 
     def test_a_driver_that_knows_the_game_by_name_is_served(self):
         self.start_farm("vangogh")
-        self.play(None, *COMPUTE, "--name", "DOOM")
-        self.await_farm()
-        self.assertEqual(self.hits("vangogh", *COMPUTE, "--name", "DOOM"),
-                         {"compute": 1})
+        programs = [[*COMPUTE, "--name", name] for name in ("DOOM", "editor")]
+        for flags in programs:
+            self.play(None, *flags, application="both")
+        self.assertEqual(self.await_farm()["vangogh"]["built"], 2)
+        for flags in programs:
+            self.assertEqual(self.hits("vangogh", *flags, application="both"),
+                             {"compute": 1})
         self.assertEqual(self.hits("vangogh", *COMPUTE), {"compute": 0})
 
     def test_an_engine_fetches_them_and_a_game_ships_them(self):
@@ -206,6 +211,28 @@ class FaultTest(GamesTest):
         self.assertEqual(self.await_farm()["vangogh"]["built"], 3)
         self.assertEqual(list(local.rglob("*.recording")), [])
 
+    def test_what_the_daemon_refuses_waits_for_the_right_token(self):
+        tokens = [self.execute(BUILD / "bin/shadercached", "--access",
+                               "a.toml", "token", role, "--role", role).strip()
+                  for role in ("read", "compile")]
+        self.start_farm("vangogh", flags=["--access", "a.toml"])
+        local = self.folder / "local"
+        self.play(None, *COMPUTE, token=tokens[0], local_cache=local, log=0)
+        self.assertEqual(self.log.count("refuses this game's pipelines"), 1)
+        self.play(None, "--count", "0", token=tokens[1], local_cache=local)
+        token = self.write("token", tokens[0])
+        [line] = self.command("--token-file", token, "pipelines", "--wait")
+        self.assertEqual(line["built"], 1)
+
+    def test_a_frozen_daemon_does_not_keep_recordings_from_the_disk(self):
+        self.start_farm("vangogh")
+        self.daemon.send_signal(signal.SIGSTOP)
+        local = self.folder / "local"
+        self.start(*GAME, *COMPUTE, "--pause", stdin=subprocess.PIPE,
+                   stdout=subprocess.PIPE,
+                   env=self.environment(None, local_cache=local))
+        wait_for("the outbox", lambda: list(local.rglob("*.recording")))
+
     def test_a_running_game_sends_them_once_the_daemon_is_back(self):
         self.start_farm("vangogh")
         self.daemon.kill()
@@ -275,6 +302,16 @@ class CaptureTest(GamesTest):
         self.assertLessEqual({kind for kind in made if not made[kind]},
                              LEFT_OUT)
 
+    def test_a_capture_keeps_each_pipelines_features(self):
+        runs = [COMPUTE, COMPUTE + ["--count", "2", "--more-features"]]
+        for flags in runs:
+            archive = self.capture(*flags)
+        self.start_farm("vangogh")
+        job = self.command("prewarm", archive)[-1]
+        self.assertEqual(job["pipelines_built"], 3)
+        self.assertEqual([self.hits("vangogh", *flags) for flags in runs],
+                         [{"compute": 1}, {"compute": 2}])
+
     def test_a_capture_adds_to_a_cut_off_archive_and_to_no_other_file(self):
         archive = self.capture(*COMPUTE)
         whole = archive.read_bytes()
@@ -287,14 +324,16 @@ class CaptureTest(GamesTest):
     def test_a_bad_pipeline_fails_alone_with_its_cause(self):
         entries = list(entries_of(self.capture(
             "--kinds", "dynamic-rendering,compute")))
+        made = list(entries)
         faults = {
             "has no entry point other": (7, b'"main"', b'"other"'),
-            "which the capture lacks": (7, b'"layout":"', b'"layout":"1","":"'),
+            "which the capture lacks": (
+                7, b'"layout":"', b'"layout":"1","":"'),
             "is not a number": (7, b'"flags":0', b'"flags":"x"'),
             "outside its data": (7, b'"offset":0', b'"offset":400'),
             "the driver ": (6, b'"rasterizationState"', b'"lost"')}
         for number, (tag, old, new) in enumerate(faults.values(), 1):
-            [(name, payload)] = [each[1:] for each in entries[:9]
+            [(name, payload)] = [each[1:] for each in made
                                  if each[0] == tag]
             other = b"%016x" % number
             entries.append(

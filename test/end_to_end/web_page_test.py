@@ -1,15 +1,20 @@
 """The daemon's page, in a browser. It leaves pictures in build/screenshots."""
 
+import csv
 import hashlib
+import io
+import shlex
 import signal
+import subprocess
 import unittest
 import urllib.request
 
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 
 from browser import open_browser, set_screen
-from programs import (BUILD, MISCOMPILED, SOURCE, ProgramsTest,
-                      numbered_shader, wait_for)
+from games import GamesTest
+from programs import BUILD, MISCOMPILED, SOURCE, numbered_shader, wait_for
 
 HOSTILE = "<img src=x onerror=alert(1)>&amp;\"'#?%"
 CHART = """(chart => chart && [
@@ -18,7 +23,7 @@ CHART = """(chart => chart && [
 ])(Chart.getChart(document.querySelector('canvas')))"""
 
 
-class WebPageTest(ProgramsTest):
+class WebPageTest(GamesTest):
     @classmethod
     def setUpClass(cls):
         cls.browser = cls.enterClassContext(open_browser())
@@ -49,6 +54,33 @@ class WebPageTest(ProgramsTest):
         box.send_keys(query + "\n")
         self.shown(f"“{query}”")
         return self.shown(text)
+
+    def follow(self, text, then, within="main"):
+        """Clicks the first link that starts with the text, in the card
+        that has that title."""
+        wait_for(f"a link to {text}", lambda: self.browser.execute_script("""
+            const [text, title] = arguments;
+            const card = [...document.querySelectorAll('section')].find(
+                each => each.firstChild.textContent === title) ?? document;
+            const link = [...card.querySelectorAll('main a')].find(
+                each => each.textContent.startsWith(text));
+            link?.focus({focusVisible: false});
+            link?.click();
+            return link !== undefined""", text, within))
+        return self.shown(then)
+
+    def press_until(self, text):
+        """Tabs to the link or control, and returns it."""
+        for _ in range(200):
+            self.browser.switch_to.active_element.send_keys(Keys.TAB)
+            focused = self.browser.switch_to.active_element
+            if text in (focused.text, focused.get_attribute("name")):
+                return focused
+        self.fail(f"the keyboard does not reach {text}")
+
+    def listed(self):
+        return self.evaluate("""[...document.querySelectorAll(
+            'tbody td:first-child a')].map(link => link.textContent)""")
 
     def check_looks(self, name, text):
         """On a desk and a phone, in light and dark."""
@@ -106,12 +138,125 @@ class WebPageTest(ProgramsTest):
                              (periods, 6, 2))
         self.check_looks("overview", "Farm jobs")
 
+    def work_a_little(self):
+        self.start_farm("vangogh")
+        self.write("levels/cave.frag", numbered_shader(0))
+        self.write("levels/broken.frag", "#version 450\n#error no good\n")
+        self.command("prewarm", "levels", "--project", "game")
+        self.compile("levels/cave.frag", numbered_shader(0),
+                     "--project", "game")
+        for number in 1, 2:
+            self.compile("sky.frag", numbered_shader(number))
+        self.compile("typo.frag", "#version 450\n#error a typo\n")
+        self.compile("bands.frag", MISCOMPILED, "--project", "tools")
+
+    def test_each_kind_of_figure_leads_to_a_named_shader(self):
+        self.work_a_little()
+        rate, stored = "Engines’ hit rate", "Shaders in the store"
+        figures = [
+            (rate, "1 hit", "levels/cave.frag", "hit"),
+            (rate, "1 error", "typo.frag", "a typo"),
+            ("Why engines missed", "Same name", "sky.frag", "bytes changed"),
+            ("Projects", "tools", "bands.frag", "1 shader"),
+            (stored, "1 fallback", "bands.frag", "1 shader"),
+            (stored, "4 proved", "sky.frag", "4 shaders"),
+            (stored, "4 no device", "sky.frag", "4 shaders"),
+            ("Compilers", "6", "typo.frag", "6 shaders"),
+            ("Farm jobs", "1. levels", "levels/broken.frag", "no good")]
+        for width in 1280, 375:
+            set_screen(self.browser, width, "light")
+            for card, figure, name, text in figures:
+                with self.subTest(width=width, figure=figure):
+                    self.visit("#/", "Farm jobs")
+                    page = self.follow(figure, "Export as CSV", card)
+                    self.assertIn(text, page)
+                    self.assertEqual(self.evaluate(
+                        "document.documentElement.scrollWidth"), width)
+                    self.follow(name, "The request that made it")
+                    self.assertEqual(self.browser.title,
+                                     f"{name} · shadercache")
+        self.assertIn("levels game failed 2 of 2",
+                      self.visit("#/jobs", "Compiled"))
+        self.assertTrue(self.evaluate("document.querySelector('.failed')"))
+        self.visit("#/requests", "Export as CSV")
+        self.check_looks("requests", "Export as CSV")
+
+    def test_a_pipeline_leads_to_its_shader(self):
+        self.start_farm("pitcairn")
+        self.play(None, "--kinds", "compute,mesh", capture="game.foz")
+        self.command("prewarm", "game.foz")
+        self.visit("", "Native pipelines")
+        self.visit("#/pipelines?result=failed", "the GPU lacks")
+        self.browser.find_element(By.CSS_SELECTOR, "tbody a").click()
+        self.shown("game.foz#")
+
+    def test_the_keyboard_filters_pages_and_comes_back_to_its_place(self):
+        self.start_daemon("--device", "none")
+        for number in range(60):
+            self.write(f"a/{number:02}.frag", numbered_shader(number))
+        self.write("a/bad.frag", "#version 450\n#error bad\n")
+        self.command("prewarm", "a")
+        self.visit("", "Farm jobs")
+        self.press_until("Shaders").send_keys(Keys.ENTER)
+        self.shown("61 shaders")
+        self.press_until("verdict").send_keys("v")
+        self.press_until("Apply").send_keys(Keys.ENTER)
+        self.shown("60 shaders")
+        self.press_until("Shader").send_keys(Keys.ENTER)
+        self.shown("Shader ↑")
+        self.press_until("Next").send_keys(Keys.ENTER)
+        self.shown("51–60 of 60")
+        self.assertEqual(self.listed(), [f"a/{n}.frag" for n in range(50, 60)])
+        link = self.press_until("a/59.frag")
+        address, scroll = self.browser.current_url, self.evaluate("scrollY")
+        link.send_keys(Keys.ENTER)
+        self.shown("The request that made it")
+        self.browser.back()
+        self.shown("51–60 of 60")
+        self.assertGreater(scroll, 0)
+        self.assertEqual(
+            self.evaluate("[scrollY, document.activeElement.textContent]"),
+            [scroll, "a/59.frag"])
+
+        self.browser.get("about:blank")
+        self.browser.get(address)
+        self.shown("51–60 of 60")
+        link = self.browser.find_element(By.LINK_TEXT, "Export as CSV")
+        with urllib.request.urlopen(link.get_attribute("href")) as answer:
+            rows = csv.DictReader(io.TextIOWrapper(answer, "utf-8-sig"))
+            names = [row["name"] for row in rows]
+        self.assertEqual(names, [f"a/{n:02}.frag" for n in range(60)])
+        words = shlex.split(self.evaluate(
+            "document.querySelector('main code').textContent"))
+        printed = subprocess.check_output(
+            [BUILD / "bin" / words[0], *words[1:]], text=True)
+        self.assertEqual([line.split()[-1] for line in printed.splitlines()],
+                         names)
+
+    def test_every_miscompile_is_reached_and_two_open_at_once(self):
+        self.start_daemon()
+        keys = [self.compile(f"{number}.frag", MISCOMPILED.replace(
+            "7.0", f"{7 + number}.0"))["key"] for number in range(9)]
+        self.visit("", "Optimiser faults caught")
+        self.follow("All 9 faults", "9 shaders")
+        self.assertEqual(len(self.listed()), 9)
+        first = self.browser.current_window_handle
+        self.browser.get(f"http://{self.http}/#/shader/{keys[0]}")
+        self.browser.switch_to.new_window("tab")
+        self.visit(f"#/shader/{keys[1]}", "The reproducer")
+        self.browser.close()
+        self.browser.switch_to.window(first)
+        self.assertIn(f"shadercache --server {self.server} explain {keys[0]}",
+                      self.shown("The reproducer"))
+
     def test_a_search_leads_to_a_miscompile_with_its_evidence(self):
         self.start_daemon()
         caught = self.compile("fx/Bands.frag", MISCOMPILED)
         self.compile("sky.frag", numbered_shader(1))
         self.visit("", "Optimiser faults caught")
         self.assertNotIn("sky", self.search("bands", "fx/Bands.frag"))
+        self.compile("second name.frag", numbered_shader(1))
+        self.search("second", "second name.frag")
         self.search(caught["key"][:8].upper(), "fx/Bands.frag")
         self.browser.find_element(By.LINK_TEXT, "fx/Bands.frag").click()
         page = self.shown("The reproducer")
@@ -190,6 +335,7 @@ class WebPageTest(ProgramsTest):
         self.browser.execute_script("""
             const real = fetch;
             window.fetch = async url => {
+                if (!url.includes('overview')) return real(url);
                 const overview = await (await real(url)).json();
                 overview.stats.refused_connections = 7;
                 overview.stats.store = {
@@ -208,6 +354,10 @@ class WebPageTest(ProgramsTest):
     def test_it_says_when_its_figures_are_old(self):
         self.start_daemon("--device", "none")
         self.visit("", "Farm jobs")
+        self.daemon.send_signal(signal.SIGSTOP)
+        self.assertIn("Farm jobs", self.shown("These figures are old"))
+        self.daemon.send_signal(signal.SIGCONT)
+        wait_for("fresh figures", lambda: self.evaluate("trouble.hidden"))
         self.daemon.kill()
         self.assertIn("Farm jobs", self.shown("These figures are old"))
 

@@ -33,7 +33,7 @@ class PipelineDaemon {
     Await("the pipelines", [&] {
       rows.clear();
       for (const v1::PipelineProgress& row :
-           farm().Progress([](const auto&) { return true; }, false))
+           farm().Progress([](const auto&) { return true; }, PipelineFarm::Freshness::kProbed))
         rows.try_emplace(row.target(), row);
       return std::ranges::all_of(rows, [](const auto& row) {
         return row.second.waiting() == 0 || row.second.elsewhere() || row.first.empty();
@@ -153,12 +153,19 @@ TEST(PipelineFarmTest, ABadPipelineFailsAloneAndIsNotTriedAgain) {
                                            "the driver crashed later"));
   EXPECT_EQ(row.failures(1).pipeline(),
             LabelOf(v1::PipelineObject::KIND_COMPUTE_PIPELINE, Xxh3("crash")));
-  const std::vector<std::string> attempts = studio.driver.Attempts("deck");
-  EXPECT_EQ(std::ranges::count(attempts, "hang"), 1);
+  std::vector<std::string> attempts = studio.driver.Attempts("deck");
+  const size_t before = attempts.size();
 
   studio.daemon.Restart();
   EXPECT_EQ(studio.Play({"crash", "hang"}).at("deck").failed(), 4);
   EXPECT_EQ(studio.driver.Attempts("deck"), attempts);
+
+  ++studio.daemon.options.pipelines.catalog.limits_hash;
+  studio.daemon.Restart();
+  studio.Settle();
+  EXPECT_THAT(std::span(attempts = studio.driver.Attempts("deck")).subspan(before),
+              ElementsAre("hang"))
+      << "the limits have changed";
 }
 
 TEST(PipelineFarmTest, ABuilderThatIsKilledFailsNoPipeline) {
@@ -305,6 +312,37 @@ TEST(PipelineFarmTest, AJobCountsItsOwnPipelinesOnEachTarget) {
                           ::testing::Property(&v1::Finding::target, "pc")));
 }
 
+TEST(PipelineFarmTest, ACancelledJobTakesAlongOnlyWhatNobodyElseWants) {
+  const PipelineDaemon studio({});
+  studio.Play({"played before"});
+  v1::RecordPipelinesRequest request = RecordingOf({"played before", "played since", "unwanted"});
+  request.set_job(7);
+  ASSERT_THAT(studio.farm().Record(request), IsOk());
+  studio.Play({"played since"});
+  ASSERT_THAT(studio.farm().catalog().DropJob(7), IsOk());
+  EXPECT_EQ(studio.Settle().at("").waiting(), 2);
+}
+
+TEST(PipelineFarmTest, AnApplicationIsRemovedWithAllOfItsProgramsAndNoOther) {
+  PipelineDaemon studio({"deck"});
+  v1::RecordPipelinesRequest request = RecordingOf({"a"});
+  for (const auto& [name, program] :
+       {std::pair("game", "game"), {"game", "launcher"}, {"game 2", "game"}}) {
+    request.mutable_application()->set_name(name);
+    request.mutable_application()->set_application_name(program);
+    ASSERT_THAT(studio.farm().Record(request), IsOk());
+  }
+  Await("all three", [&] {
+    return studio.Served("deck").size() == 2 && studio.driver.Attempts("deck").size() == 3;
+  });
+  EXPECT_EQ(studio.Settle().at("deck").built(), 2);
+  ASSERT_THAT(studio.farm().catalog().Remove("game"), IsOk());
+  studio.daemon.Restart();
+  EXPECT_THAT(studio.Served("deck"), IsEmpty());
+  EXPECT_EQ(studio.Settle().at("deck").application(), "game 2");
+  EXPECT_THAT(studio.farm().catalog().Remove("game"), FailsWith(absl::StatusCode::kNotFound, ""));
+}
+
 TEST(PipelineFarmTest, WithoutATargetTheyWaitForOne) {
   PipelineDaemon studio({});
   EXPECT_EQ(studio.Play({"a"}).at("").waiting(), 1);
@@ -323,7 +361,8 @@ TEST(PipelineFleetTest, EachDaemonBuildsForItsTargetsAndServesAll) {
     for (const char* target : {"deck", "pc"}) {
       Await("the fleet's parts", [&] {
         for (const PipelineDaemon* other : {&office, &amd, &nvidia})
-          other->farm().Progress([](const auto&) { return false; }, /*checks_drivers=*/true);
+          other->farm().Progress([](const auto&) { return false; },
+                                 PipelineFarm::Freshness::kProbedAnew);
         return each->Served(target).size() == 2;
       });
     }

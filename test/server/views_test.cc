@@ -1,4 +1,4 @@
-// What the web page is given, and the index beneath it.
+// What the web page is given.
 
 #include "server/web/views.h"
 
@@ -11,37 +11,20 @@ namespace {
 
 class ViewsTest : public ::testing::Test {
  protected:
-  static std::vector<std::string> NamesIn(const views::Json& rows) {
+  static std::vector<std::string> NamesIn(const views::Json& page) {
     std::vector<std::string> names;
-    for (const views::Json& row : rows) names.push_back(row["name"]);
+    for (const views::Json& row : page["rows"]) names.push_back(row["name"]);
     return names;
   }
-  std::vector<std::string> Search(const std::string& text) const {
-    return NamesIn(views::Search(daemon_.core(), text).value()["shaders"]);
+  views::Json List() const { return views::List(daemon_.core(), kEveryRole, {}).value(); }
+  views::Json Overview() const {
+    // This waits for the index.
+    List();
+    return views::Overview(daemon_.core(), kEveryRole, "hour").value();
   }
-  views::Json Overview() const { return views::Overview(daemon_.core(), "hour").value(); }
 
   TestDaemon daemon_{{.device = "gpu"}};
 };
-
-TEST_F(ViewsTest, AShaderIsFoundByPartOfItsNameOrTheStartOfItsKeyOrInputDigest) {
-  const Digest key = daemon_.Ask("a", {.name = "World/Sky.frag"}).key();
-  daemon_.Ask(SourceOf("b"), {.name = "skin.vert"});
-  EXPECT_THAT(Search(" world/SKY "), ElementsAre("World/Sky.frag"));
-  EXPECT_THAT(Search("sk"), ::testing::UnorderedElementsAre("World/Sky.frag", "skin.vert"));
-  EXPECT_THAT(Search(key.hex().substr(0, 6)), ElementsAre("World/Sky.frag"));
-  EXPECT_THAT(Search(Digest::Of("a").hex()), ElementsAre("World/Sky.frag"));
-  EXPECT_THAT(Search(key.hex().substr(0, 5)), ::testing::IsEmpty());
-  EXPECT_THAT(views::Search(daemon_.core(), " "),
-              FailsWith(absl::StatusCode::kInvalidArgument, "1,024"));
-}
-
-TEST_F(ViewsTest, ALongListOfMatchesSaysThatThereAreMore) {
-  daemon_.Prewarm(NumberedTexts(0, 201));
-  const views::Json found = views::Search(daemon_.core(), "shader").value();
-  EXPECT_EQ(found["shaders"].size(), 200);
-  EXPECT_EQ(found["has_more"], true);
-}
 
 TEST_F(ViewsTest, TheOverviewListsEachFaultAndCostOnceUnderItsSourcesName) {
   daemon_.Ask("a", {.verify = kOff, .name = "cheap.spv"});
@@ -52,8 +35,9 @@ TEST_F(ViewsTest, TheOverviewListsEachFaultAndCostOnceUnderItsSourcesName) {
   EXPECT_THAT(NamesIn(overview["faulty"]),
               ::testing::UnorderedElementsAre("faulty.frag", "found later.frag"));
   EXPECT_THAT(NamesIn(overview["costliest"]),
-              ElementsAre(::testing::EndsWith(".frag"), ::testing::EndsWith(".frag"), "cheap.spv"));
-  EXPECT_THAT(views::Overview(daemon_.core(), "year"),
+              ElementsAre(::testing::EndsWith(".frag"), ::testing::EndsWith(".frag"), ::testing::_,
+                          ::testing::_));
+  EXPECT_THAT(views::Overview(daemon_.core(), kEveryRole, "year"),
               FailsWith(absl::StatusCode::kInvalidArgument, "hour"));
 }
 
@@ -70,9 +54,10 @@ TEST_F(ViewsTest, TheOverviewHasUnfinishedJobsFirstAndTheHitsOfEnginesAlone) {
 
 TEST_F(ViewsTest, ASourcesPageHasItsSpirvsReportAndReflection) {
   const views::Json page =
-      views::Shader(daemon_.core(), daemon_.Ask(SourceOf("unprovable"), {.name = "a.frag"}).key())
+      views::Shader(daemon_.core(), kEveryRole,
+                    daemon_.Ask(SourceOf("unprovable"), {.name = "a.frag"}).key())
           .value();
-  EXPECT_EQ(page["input"], Digest::Of(SourceOf("unprovable")).hex());
+  EXPECT_EQ(page["inputs"][0], Digest::Of(SourceOf("unprovable")).hex());
   EXPECT_EQ(page["verdict"], "fallback");
   EXPECT_EQ(page["has_fault"], true);
   EXPECT_EQ(page["reflection"]["entry_points"][0]["name"], "main");
@@ -83,8 +68,8 @@ TEST_F(ViewsTest, WhatIsRevokedIsOnNoListAndItsPageSaysWhatBecameOfIt) {
   daemon_.Ask("crashes-driver", {.verify = kRequired, .name = "checked.frag"});
   const Digest purged = daemon_.Ask("a", {.name = "purged.frag"}).key();
   ASSERT_THAT(daemon_.PurgeKey(purged), IsOk());
-  EXPECT_THAT(Search(".frag"), ElementsAre("checked.frag"));
-  EXPECT_THAT(views::Shader(daemon_.core(), purged),
+  EXPECT_THAT(NamesIn(List()), ElementsAre("checked.frag"));
+  EXPECT_THAT(views::Shader(daemon_.core(), kEveryRole, purged),
               FailsWith(absl::StatusCode::kNotFound, "has been purged"));
 }
 

@@ -66,7 +66,8 @@ class GamesTest(ProgramsTest):
 
     def count_hits(self, command, gpu, variables, **settings):
         """Returns the hits and the misses of any program."""
-        self.run_game(command, self.environment(gpu, **settings) | variables | {
+        environment = self.environment(gpu, **settings) | variables
+        self.run_game(command, environment | {
             "MESA_VK_WSI_DEBUG": "sw,linear",
             "VK_LAYER_PATH": f"{BUILD}/test/game",
             "VK_INSTANCE_LAYERS": "VK_LAYER_TEST_hit_counter"})

@@ -81,6 +81,17 @@ std::optional<CapturedObject> ScanObject(std::string_view payload) {
   return std::nullopt;
 }
 
+std::optional<std::pair<uint64_t, uint64_t>> ScanLink(std::string_view payload) {
+  const auto scan = [&](std::string_view key, uint64_t& name) {
+    size_t at = payload.find(key);
+    if (at != std::string_view::npos) at = payload.find('"', at + key.size());
+    return at != std::string_view::npos && ParseName(ScanText(payload, at), name);
+  };
+  std::pair<uint64_t, uint64_t> link;
+  return scan("\"application\"", link.first) && scan("\"hash\"", link.second) ? std::optional(link)
+                                                                              : std::nullopt;
+}
+
 std::optional<v1::RecordPipelinesRequest> ReadApplication(std::string_view payload) try {
   constexpr size_t kMaxBytes = 64 << 10;
   const auto json = nlohmann::json::parse(payload.substr(0, kMaxBytes));

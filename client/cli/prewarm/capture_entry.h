@@ -25,7 +25,10 @@ struct CapturedObject {
 /// tens of thousands.
 std::optional<CapturedObject> ScanObject(std::string_view payload);
 
-/// The application and the setup of an archive's first entry. Nothing if it is malformed.
+/// The hashes of an application's entry and of an object that it made. Nothing if it is malformed.
+std::optional<std::pair<uint64_t, uint64_t>> ScanLink(std::string_view payload);
+
+/// The application and the setup that an entry describes. Nothing if it is malformed.
 std::optional<v1::RecordPipelinesRequest> ReadApplication(std::string_view payload);
 
 }  // namespace shadercache::cli

@@ -173,7 +173,9 @@ absl::Status SendPipelines(FarmClient& client, uint64_t job, PipelineImport& pip
   const bool is_refused = absl::IsPermissionDenied(sent) || absl::IsUnimplemented(sent) ||
                           absl::IsFailedPrecondition(sent);
   if (!is_refused || options.only_pipelines) return sent;
-  options.on_warning(absl::StrCat("the daemon takes no more of the pipelines: ", sent.message()));
+  options.on_warning(
+      absl::StrCat("the daemon takes no more of the pipelines: ", sent.message(),
+                   absl::IsPermissionDenied(sent) ? "; --application names their project" : ""));
   return absl::OkStatus();
 }
 

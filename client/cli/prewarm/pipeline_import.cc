@@ -15,6 +15,7 @@ namespace {
 
 // Libraries may hold libraries.
 constexpr int kMaxDepthOfObjects = 32;
+constexpr size_t kMaxSetupsOfAnArchive = 256;
 
 absl::Status TemporaryFileError() {
   return absl::UnavailableError("cannot use a temporary file for the pipelines; is its disk full?");
@@ -61,11 +62,17 @@ absl::Status PipelineImport::AddModule(uint64_t name, std::string_view spirv) {
   return absl::OkStatus();
 }
 
-absl::Status PipelineImport::AddEntry(uint32_t tag,
+absl::Status PipelineImport::AddEntry(uint32_t tag, uint64_t hash,
                                       const absl::StatusOr<std::string_view>& payload) {
   Archive& archive = archives_.back();
-  if (tag == fossilize::kApplicationTag && payload.ok() && !archive.head)
-    archive.head = ReadApplication(*payload);
+  if (tag == fossilize::kApplicationTag && payload.ok() &&
+      archive.heads.size() < kMaxSetupsOfAnArchive) {
+    if (std::optional<v1::RecordPipelinesRequest> head = ReadApplication(*payload))
+      archive.heads.emplace_back(hash, *std::move(head));
+  }
+  if (const auto link =
+          tag == fossilize::kLinkTag && payload.ok() ? ScanLink(*payload) : std::nullopt)
+    archive.links.insert(*link);
   const auto* const kind = std::ranges::find(kObjectKinds, tag, &ObjectKind::tag);
   if (kind == kObjectKinds.end()) return absl::OkStatus();
   std::optional<CapturedObject> object = payload.ok() ? ScanObject(*payload) : std::nullopt;
@@ -85,19 +92,6 @@ absl::Status PipelineImport::AddEntry(uint32_t tag,
   return absl::OkStatus();
 }
 
-v1::RecordPipelinesRequest PipelineImport::HeadOf(const Archive& archive) const {
-  const auto any =
-      std::ranges::find_if(archives_, [](const Archive& each) { return each.head.has_value(); });
-  const std::optional<v1::RecordPipelinesRequest>& given =
-      archive.head || any == archives_.end() ? archive.head : any->head;
-  v1::RecordPipelinesRequest head = given.value_or(v1::RecordPipelinesRequest());
-  if (!given) *head.mutable_setup() = vulkan::SetupOf(VK_API_VERSION_1_3, std::set<std::string>());
-  if (!application_.empty() || head.application().name().empty())
-    head.mutable_application()->set_name(
-        ShortName(application_.empty() ? archive.name : application_));
-  return head;
-}
-
 // An object that no archive has is left out, and the daemon fails the pipeline for it.
 bool PipelineImport::Describe(const ObjectName& name, int depth,
                               absl::flat_hash_set<ObjectName>& added,
@@ -105,7 +99,7 @@ bool PipelineImport::Describe(const ObjectName& name, int depth,
   const auto found = entries_.find(name);
   if (found == entries_.end() || !added.insert(name).second) return true;
   const Entry& entry = found->second;
-  bytes += entry.content.size() + entry.extent.size + 32;
+  bytes += entry.content.size() + entry.extent.size;
   if (depth > kMaxDepthOfObjects || bytes > kMaxDescriptionBytes) return false;
   for (const ObjectName& used : entry.uses) {
     if (!Describe(used, depth + 1, added, pipeline, bytes)) return false;
@@ -117,9 +111,35 @@ bool PipelineImport::Describe(const ObjectName& name, int depth,
   return true;
 }
 
+// A pipeline is built as each application that made it would, or else as the first.
 absl::Status PipelineImport::SendArchive(Archive& archive, const Send& send) {
-  v1::RecordPipelinesRequest request = HeadOf(archive);
-  size_t request_bytes = 0;
+  const auto any =
+      std::ranges::find_if(archives_, [](const Archive& each) { return !each.heads.empty(); });
+  if (archive.heads.empty() && any != archives_.end()) archive.heads = {any->heads.front()};
+  if (archive.heads.empty())
+    *archive.heads.emplace_back().second.mutable_setup() =
+        vulkan::SetupOf(VK_API_VERSION_1_3, std::set<std::string>());
+  std::vector<std::vector<uint64_t>> names(archive.heads.size());
+  for (const uint64_t name : archive.pipelines) {
+    bool is_linked = false;
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (!archive.links.contains({archive.heads[i].first, name})) continue;
+      names[i].push_back(name);
+      is_linked = true;
+    }
+    if (!is_linked) names.front().push_back(name);
+  }
+  for (size_t i = 0; i < names.size(); ++i)
+    RETURN_IF_ERROR(SendPipelines(archive, names[i], archive.heads[i].second, send));
+  return absl::OkStatus();
+}
+
+absl::Status PipelineImport::SendPipelines(Archive& archive, const std::vector<uint64_t>& names,
+                                           v1::RecordPipelinesRequest head, const Send& send) {
+  if (!application_.empty() || head.application().name().empty())
+    head.mutable_application()->set_name(
+        ShortName(application_.empty() ? archive.name : application_));
+  RecordingBatch batch(std::move(head));
   std::string module;
   const FindModule find_module = [&](const Digest& digest) -> std::string_view {
     return module = modules_.contains(digest) ? Unspool(modules_.at(digest)) : "";
@@ -130,29 +150,27 @@ absl::Status PipelineImport::SendArchive(Archive& archive, const Send& send) {
   const auto flush = [&]() -> absl::Status {
     RETURN_IF_ERROR(await());
     if (!file_) return TemporaryFileError();
-    sending = std::async(
-        std::launch::async,
-        [&send, &find_module, batch = std::exchange(request, HeadOf(archive))]() mutable {
-          return send(batch, find_module);
-        });
-    request_bytes = 0;
+    v1::RecordPipelinesRequest request = batch.Take();
+    request.mutable_unrecorded()->insert(archive.unread.begin(), archive.unread.end());
+    if (!request.pipelines().empty() || !archive.unread.empty())
+      sending = std::async(std::launch::async,
+                           [&send, &find_module, request = std::move(request)]() mutable {
+                             return send(request, find_module);
+                           });
     return absl::OkStatus();
   };
-  for (const uint64_t name : archive.pipelines) {
+  for (const uint64_t name : names) {
+    using enum RecordingBatch::Fit;
     v1::RecordedPipeline pipeline;
     absl::flat_hash_set<ObjectName> added;
-    size_t bytes = 2 * Digest::kSize;
-    if (!Describe({vulkan::HandleType::kPipeline, name}, 0, added, pipeline, bytes)) {
-      ++archive.unread["its description is over 2 MiB, or 32 libraries deep"];
-      continue;
+    size_t bytes = 0;
+    RecordingBatch::Fit fit = kTooLarge;
+    if (Describe({vulkan::HandleType::kPipeline, name}, 0, added, pipeline, bytes)) {
+      while ((fit = batch.Add(pipeline)) == kBatchIsFull) RETURN_IF_ERROR(flush());
     }
-    pipeline.set_id(PipelineId(request.setup(), pipeline).bytes());
-    if (IsFull(request, request_bytes + bytes)) RETURN_IF_ERROR(flush());
-    request_bytes += bytes;
-    *request.add_pipelines() = std::move(pipeline);
+    if (fit == kTooLarge) ++archive.unread["its description is over 2 MiB, or 32 libraries deep"];
   }
-  request.mutable_unrecorded()->insert(archive.unread.begin(), archive.unread.end());
-  if (!request.pipelines().empty() || !archive.unread.empty()) RETURN_IF_ERROR(flush());
+  RETURN_IF_ERROR(flush());
   return await();
 }
 

@@ -29,7 +29,8 @@ class PipelineImport {
   void StartArchive(const std::string& name);
   absl::Status AddModule(uint64_t name, std::string_view spirv);
   /// Takes any other entry, or why that is lost.
-  absl::Status AddEntry(uint32_t tag, const absl::StatusOr<std::string_view>& payload);
+  absl::Status AddEntry(uint32_t tag, uint64_t hash,
+                        const absl::StatusOr<std::string_view>& payload);
 
   /// Gives `send` batches of the pipelines, in the archives' order, on another thread.
   absl::Status Finish(const Send& send);
@@ -52,18 +53,22 @@ class PipelineImport {
   };
   struct Archive {
     std::string name;
-    std::optional<v1::RecordPipelinesRequest> head;
+    // By their hashes, in order. Only the application and the setup are set.
+    std::vector<std::pair<uint64_t, v1::RecordPipelinesRequest>> heads;
+    // Which of those made which object.
+    absl::flat_hash_set<std::pair<uint64_t, uint64_t>> links;
     std::vector<uint64_t> pipelines;
     std::map<std::string, uint64_t> unread;
   };
 
   absl::StatusOr<Extent> Spool(std::string_view bytes);
   std::string Unspool(Extent extent);
-  v1::RecordPipelinesRequest HeadOf(const Archive& archive) const;
   // Returns false if the description is too deep or too large.
   bool Describe(const ObjectName& name, int depth, absl::flat_hash_set<ObjectName>& added,
                 v1::RecordedPipeline& pipeline, size_t& bytes);
   absl::Status SendArchive(Archive& archive, const Send& send);
+  absl::Status SendPipelines(Archive& archive, const std::vector<uint64_t>& names,
+                             v1::RecordPipelinesRequest head, const Send& send);
 
   const std::string application_;
   std::deque<Archive> archives_;

@@ -76,11 +76,12 @@ class Streamer {
       return taken.ok() ? taken = Add(absl::StrCat(path.string(), "#", name), std::move(module))
                         : taken;
     };
-    const auto take_other = [&](uint32_t tag, const absl::StatusOr<std::string_view>& payload) {
+    const auto take_other = [&](uint32_t tag, uint64_t hash,
+                                const absl::StatusOr<std::string_view>& payload) {
       const auto* const kind = std::ranges::find(kObjectKinds, tag, &ObjectKind::tag);
       if (tag == fossilize::kNoteTag || (kind != kObjectKinds.end() && IsPipeline(kind->kind)))
         ++found_;
-      return pipelines_ == nullptr ? taken : taken = pipelines_->AddEntry(tag, payload);
+      return pipelines_ == nullptr ? taken : taken = pipelines_->AddEntry(tag, hash, payload);
     };
     const absl::Status read = fossilize::ReadModules(archive, take_module, take_other);
     return read == taken ? taken : Add(path.string(), read);

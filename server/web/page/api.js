@@ -1,5 +1,17 @@
 // Asks the daemon.
 
+/** A refusal, in the daemon's own words. */
+export class Refusal extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status of HTTP
+   */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
 /**
  * Without any password that the page's own address has, which fetch() would refuse.
  * @param {string} path
@@ -8,14 +20,14 @@ export function apiUrl(path) {
   return new URL(`api/${path}`, location.origin + location.pathname).href;
 }
 
-/**
- * Throws the daemon's own words for a failure.
- * @param {string} path
- */
+/** @param {string} path */
 export async function ask(path) {
   const response = await fetch(apiUrl(path)).catch(() => {
     throw new Error("the daemon does not answer");
   });
-  if (!response.ok) throw new Error((await response.text()).trim() || response.statusText);
-  return response;
+  if (response.ok) return response;
+  throw new Refusal((await response.text()).trim() || response.statusText, response.status);
 }
+
+/** @param {string} path */
+export const askJson = async (path) => (await ask(path)).json();

@@ -1,9 +1,11 @@
 // A caught fault of the optimiser, which the daemon makes happen again when it is looked at.
 
-import { apiUrl, ask } from "./api.js";
+import { apiUrl, ask, askJson, Refusal } from "./api.js";
+import { command } from "./commands.js";
 import { bytes } from "./format.js";
 import { box, card, code, element, facts, note } from "./parts.js";
 
+const retryMillis = 1000;
 const shownAsText = {
   "differences.txt": "Values that differ",
   "command.sh": "What makes it happen",
@@ -27,7 +29,7 @@ function pictures(url) {
 async function evidence(key) {
   const folder = `shaders/${key}/reproducer`;
   /** @type {Counts} */
-  const sizes = await (await ask(folder)).json();
+  const sizes = await askJson(folder);
   const parts = [];
   if ("comparison.png" in sizes) parts.push(pictures(apiUrl(`${folder}/comparison.png`)));
   for (const [file, title] of Object.entries(shownAsText)) {
@@ -45,22 +47,28 @@ async function evidence(key) {
     ...parts,
     element("h3", {}, "The reproducer, for a report to SPIRV-Tools"),
     box("files", ...links),
-    note("Or all at once: ", code(`shadercache explain ${key} --repro DIR`)),
+    note("Or all at once: ", command("explain", key, "--repro", "reproducer")),
   );
 }
 
 /** @param {Shader} shader */
 export function faultCard(shader) {
   const pending = note("Making it happen again…");
-  evidence(shader.key).then(
-    (shown) => pending.replaceWith(shown),
-    (error) => pending.replaceChildren(`There is no reproducer: ${error.message}`),
-  );
+  const show = () =>
+    evidence(shader.key).then(
+      (shown) => pending.replaceWith(shown),
+      (error) => {
+        const isBusy = error instanceof Refusal && error.status === 503;
+        if (!isBusy) pending.replaceChildren(`There is no reproducer: ${error.message}`);
+        else if (pending.isConnected) setTimeout(show, retryMillis);
+      },
+    );
+  show();
   return card(
     "The optimiser failed on this shader",
     facts([
       ["Culprit", shader.culprit ? code(shader.culprit) : "Not found"],
-      ["What happened", shader.reason],
+      ["What happened", shader.message],
       [
         "Served",
         shader.report.optimised_bytes > 0 && shader.evidence.proof === "proved"

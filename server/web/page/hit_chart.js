@@ -1,6 +1,7 @@
 // Engines' hit rate as a line, over their hits and misses as bars.
 
 import { date } from "./format.js";
+import { listAddress } from "./links.js";
 import { box, element } from "./parts.js";
 
 /** @type {{destroy(): void} | undefined} */
@@ -52,6 +53,12 @@ function describe(points, span) {
     },
     options: {
       animation: false,
+      onClick: (_, [bar]) => {
+        if (!bar) return;
+        const since = points[bar.index].start;
+        const until = since + points[1].start - points[0].start;
+        location.hash = listAddress("requests", { traffic: "engine", since, until });
+      },
       maintainAspectRatio: false,
       interaction: { mode: "index", intersect: false },
       scales: {

@@ -1,32 +1,12 @@
 // The first view: whether the cache helps, and why not.
 
-import {
-  bytes,
-  causes,
-  count,
-  counted,
-  date,
-  duration,
-  percent,
-  sum,
-  total,
-  words,
-} from "./format.js";
+import { command } from "./commands.js";
+import { jobsCard, pipelinesCard } from "./farm.js";
+import { bytes, causes, count, counted, date, duration, percent, sum, total } from "./format.js";
 import { hitChart } from "./hit_chart.js";
-import {
-  box,
-  card,
-  code,
-  element,
-  empty,
-  facts,
-  linkTo,
-  meter,
-  name,
-  note,
-  shaderTable,
-  table,
-} from "./parts.js";
+import { figureLink, listLink } from "./links.js";
+import { box, card, element, empty, facts, meter, name, note, table } from "./parts.js";
+import { compilersCard, costliestCard, faultsCard, proofsCard } from "./stored.js";
 
 export const spans = ["hour", "day", "month"];
 
@@ -107,7 +87,8 @@ function notices(stats) {
 }
 
 /** @param {Overview} overview */
-function tiles({ activity, stats }) {
+function tiles({ activity, stats, points }) {
+  const asked = { traffic: "engine", since: points[0].start };
   const rows = ofEngines(activity.requests);
   const { hits, misses, errors, rate } = tally(rows);
   const saved = sum(rows.map((row) => row.saved_micros)) + activity.locally_saved_micros;
@@ -116,9 +97,21 @@ function tiles({ activity, stats }) {
     "tiles",
     card(
       "Engines’ hit rate",
-      box(`figure ${hits < misses ? "warn" : ""}`, rate),
+      box(
+        `figure ${hits < misses ? "warn" : ""}`,
+        figureLink(hits + misses, "requests", asked, rate),
+      ),
       note(
-        `${counted(hits, "hit")}, ${counted(misses, "miss", "misses")}, ${counted(errors, "error")}`,
+        figureLink(hits, "requests", { ...asked, result: "hit" }, counted(hits, "hit")),
+        ", ",
+        figureLink(
+          misses,
+          "requests",
+          { ...asked, result: "miss" },
+          counted(misses, "miss", "misses"),
+        ),
+        ", ",
+        figureLink(errors, "requests", { ...asked, result: "error" }, counted(errors, "error")),
       ),
     ),
     card(
@@ -132,12 +125,23 @@ function tiles({ activity, stats }) {
     ),
     card(
       "Compile time saved",
-      box("figure", duration(saved / 1e6)),
+      box(
+        "figure",
+        figureLink(
+          hits,
+          "requests",
+          { ...asked, result: "hit", sort: "cost" },
+          duration(saved / 1e6),
+        ),
+      ),
       note(`and ${bytes(sum(rows.map((row) => row.saved_bytes)))} of uploads`),
     ),
     card(
       "Storage",
-      box("figure", bytes(stats.disk_bytes)),
+      box(
+        "figure",
+        figureLink(stats.entries, "shaders", { sort: "size" }, bytes(stats.disk_bytes)),
+      ),
       meter(stats.disk_bytes / stats.max_disk_bytes),
       note(`of ${bytes(stats.max_disk_bytes)}, in ${counted(stats.entries, "entry", "entries")}`),
     ),
@@ -156,13 +160,14 @@ function history(points, span) {
     box(
       "empty",
       `No engine has asked for a shader in the last ${span}.`,
-      note("Try ", code("shadercache --server HOST:PORT compile shaders -o out")),
+      note("Try ", command("compile", "shaders", "-o", "out")),
     ),
   );
 }
 
-/** @param {Overview["activity"]} activity */
-function missCauses(activity) {
+/** @param {Overview} overview */
+function missCauses({ activity, points }) {
+  const asked = { traffic: "engine", since: points[0].start };
   const rows = ofEngines(activity.requests);
   const all = tally(rows).misses;
   const options = Object.entries(activity.changed_options)
@@ -170,6 +175,7 @@ function missCauses(activity) {
     .map(([option]) => option);
   const bars = Object.entries(causes)
     .map(([cause, [title, meaning]]) => ({
+      cause,
       title,
       meaning:
         cause === "other_options" ? `${meaning} They differed in: ${options.join(", ")}.` : meaning,
@@ -177,10 +183,14 @@ function missCauses(activity) {
     }))
     .filter(({ misses }) => misses > 0)
     .sort((a, b) => b.misses - a.misses)
-    .map(({ title, meaning, misses }) =>
+    .map(({ cause, title, meaning, misses }) =>
       box(
         "cause",
-        box("heading", box("", title), box("", `${count(misses)} · ${percent(misses, all)}`)),
+        box(
+          "heading",
+          listLink("requests", { ...asked, cause }, title),
+          box("", `${count(misses)} · ${percent(misses, all)}`),
+        ),
         meter(misses / all, "misses"),
         box("quiet", meaning),
       ),
@@ -188,8 +198,8 @@ function missCauses(activity) {
   return card("Why engines missed", ...(bars.length > 0 ? bars : [empty("No misses")]));
 }
 
-/** @param {Requests[]} requests */
-function projects(requests) {
+/** @param {Overview} overview */
+function projects({ activity: { requests }, points }) {
   const rows = [...new Set(requests.map((row) => row.project))]
     .map((project) => {
       const own = requests.filter((row) => row.project === project);
@@ -199,13 +209,18 @@ function projects(requests) {
       return { project, engines, asked, farm: all.hits + all.misses + all.errors - asked };
     })
     .sort((a, b) => b.asked - a.asked || b.farm - a.farm)
-    .map(({ project, engines, asked, farm }) => [
-      name(project),
-      engines.rate,
-      count(asked),
-      count(engines.misses),
-      count(farm),
-    ]);
+    .map(({ project, engines, asked, farm }) => {
+      // Lists know by name the projects that the counts put together.
+      const whose = { project: project === "(other)" ? "" : project };
+      const recent = { ...whose, since: points[0].start };
+      return [
+        name(listLink("shaders", whose, project)),
+        engines.rate,
+        figureLink(asked, "requests", { ...recent, traffic: "engine" }),
+        figureLink(engines.misses, "requests", { ...recent, traffic: "engine", result: "miss" }),
+        figureLink(farm, "requests", { ...recent, traffic: "farm" }),
+      ];
+    });
   return card(
     "Projects",
     table(["Project", "Hit rate", "Asked", "Missed", "Farm"], 4, rows, "No requests"),
@@ -224,71 +239,35 @@ function latency(steps) {
   return card(
     "Latency",
     table(["Step", "Times", "Median", "99%"], 3, rows, "Nothing has been timed"),
-    rows.length > 0 && note("Estimated from a histogram, so up to 2.5 times off."),
+    rows.length > 0 &&
+      note(
+        "Estimated from a histogram, so up to 2.5 times off. ",
+        listLink("requests", { result: "miss", sort: "cost" }, "The slowest misses"),
+      ),
   );
-}
-
-/** @param {Counts} counts */
-function largestFirst(counts) {
-  const rows = Object.entries(counts).sort((a, b) => b[1] - a[1]);
-  return rows.map(([key, each]) => `${count(each)} ${key.replaceAll("_", " ")}`).join(", ");
 }
 
 /** @param {Stats} stats */
 function daemon(stats) {
-  const smokeTests = { ...stats.smoke_tests, waiting: stats.smoke_tests_waiting };
+  const waiting = stats.smoke_tests_waiting;
+  const full = stats.turned_away;
   return card(
     "Since the daemon started",
     facts([
       ["Workers", `${stats.running} of ${stats.workers} busy, ${count(stats.queued)} queued`],
-      ["Verdicts", largestFirst(stats.verdicts) || "None"],
-      ["Proofs", largestFirst(stats.proofs)],
-      ["Smoke tests", stats.device && largestFirst(smokeTests)],
-      ["Side by side", largestFirst(stats.side_by_side_runs)],
-      ["Queue full", stats.turned_away > 0 && counted(stats.turned_away, "time")],
+      [
+        "Smoke tests",
+        stats.device &&
+          figureLink(waiting, "shaders", { smoke_test: "pending" }, `${count(waiting)} waiting`),
+      ],
+      [
+        "Queue full",
+        full > 0 && listLink("requests", { cause: "queue_full" }, counted(full, "time")),
+      ],
       ["Evictions", count(stats.evictions)],
       ["Workers lost", count(stats.worker_restarts)],
       ["Toolchain", stats.toolchains[0].version],
     ]),
-  );
-}
-
-/** @param {Job[]} jobs */
-function farm(jobs) {
-  const rows = jobs.map((job) => {
-    const ended = job.cached + job.compiled + job.failed;
-    return [
-      name(`${job.number}. ${job.spec.name}`, box("quiet", job.spec.project)),
-      box(
-        "",
-        words(job.state, "JOB_STATE_"),
-        meter(ended / (job.shaders || 1)),
-        box("quiet", `${count(ended)} of ${count(job.shaders)}`),
-      ),
-      count(job.compiled),
-      box(job.failed > 0 ? "bad" : "", count(job.failed)),
-    ];
-  });
-  return card(
-    "Farm jobs",
-    table(
-      ["Job", "State", "Compiled", "Failed"],
-      3,
-      rows,
-      "No jobs. “shadercache prewarm” starts one.",
-    ),
-  );
-}
-
-/** @param {ShaderRow[]} shaders */
-function faults(shaders) {
-  const rows = shaders.map((shader) => [
-    linkTo(shader),
-    shader.culprit ? code(shader.culprit) : "not found",
-  ]);
-  return card(
-    "Optimiser faults caught",
-    table(["Shader", "Culprit"], 1, rows, "None in the store"),
   );
 }
 
@@ -297,7 +276,7 @@ function faults(shaders) {
  * @param {string} span
  */
 export function overviewView(overview, span) {
-  const { stats, activity } = overview;
+  const { stats } = overview;
   return [
     heading(stats, span),
     ...notices(stats),
@@ -305,13 +284,16 @@ export function overviewView(overview, span) {
     history(overview.points, span),
     box(
       "columns",
-      missCauses(activity),
-      projects(activity.requests),
+      missCauses(overview),
+      projects(overview),
+      proofsCard(stats.stored),
+      faultsCard(overview.faulty),
+      jobsCard(overview.jobs),
+      pipelinesCard(stats.pipelines),
+      costliestCard(overview.costliest),
+      compilersCard(stats),
       latency(overview.steps),
-      farm(overview.jobs),
-      card("Costliest shaders", shaderTable(overview.costliest, "The store is empty")),
-      faults(overview.faulty),
+      daemon(stats),
     ),
-    daemon(stats),
   ];
 }

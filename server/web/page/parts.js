@@ -45,15 +45,17 @@ export const name = (...children) => element("span", { class: "name" }, ...child
 /**
  * @param {number} share from 0 to 1
  * @param {string} kind
+ * @param {number} failed a further share, in red
  */
-export function meter(share, kind = "") {
-  const filled = box("");
-  filled.style.width = `${Math.min(100, 100 * share)}%`;
-  return box(`meter ${kind}`, filled);
+export function meter(share, kind = "", failed = 0) {
+  const parts = [box(""), failed > 0 && box("failed")];
+  for (const [i, part] of parts.entries())
+    if (part) part.style.width = `${Math.min(100, 100 * [share, failed][i])}%`;
+  return box(`meter ${kind}`, ...parts);
 }
 
 /**
- * @param {string[]} headings the last `numbers` of which are of figures
+ * @param {Child[]} headings the last `numbers` of which are of figures
  * @param {number} numbers
  * @param {Child[][]} rows
  * @param {string} otherwise for when there are none
@@ -86,28 +88,31 @@ export function facts(rows) {
 /** @param {string} verdict */
 export function badge(verdict) {
   const tones = {
-    good: ["verified", "proved", "passed", "agreed"],
+    good: ["verified", "proved", "passed", "agreed", "hit", "built"],
     warn: ["fallback", "not proved"],
-    bad: ["refused", "failed", "different"],
+    bad: ["refused", "failed", "different", "error"],
   };
   const tone = Object.entries(tones).find(([, all]) => all.includes(verdict))?.[0] ?? "quiet";
   return element("span", { class: `badge ${tone}` }, verdict);
 }
 
-/** @param {ShaderRow} shader */
+/** @param {Row} shader */
 export const titleOf = (shader) => shader.name || `unnamed, ${shader.key.slice(0, 12)}`;
 
-/** @param {ShaderRow} shader */
+/** @param {Row} shader */
 export function linkTo(shader) {
-  const detail = [shader.project, ...shader.options.split("\n")].filter(Boolean).join(" · ");
+  const detail = [shader.project, shader.compiler, ...shader.options].filter(Boolean).join(" · ");
   return name(
-    element("a", { href: `#/shader/${shader.key}` }, titleOf(shader)),
+    shader.cached
+      ? element("a", { href: `#/shader/${shader.key}` }, titleOf(shader))
+      : titleOf(shader),
+    !shader.cached && box("quiet", "not in the store"),
     detail && box("quiet", detail),
   );
 }
 
 /**
- * @param {ShaderRow[]} shaders
+ * @param {Row[]} shaders
  * @param {string} otherwise
  */
 export function shaderTable(shaders, otherwise) {

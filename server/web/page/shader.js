@@ -2,6 +2,7 @@
 
 import { faultCard } from "./fault.js";
 import { bytes, causes, count, date, duration } from "./format.js";
+import { listLink } from "./links.js";
 import { badge, box, card, code, element, facts, titleOf } from "./parts.js";
 import { reflectionCard } from "./reflection.js";
 
@@ -28,24 +29,31 @@ function request(shader) {
   return card(
     "The request that made it",
     facts([
-      ["Project", shader.project],
-      ["Made", date(shader.made_at)],
+      [
+        "Project",
+        shader.project && listLink("shaders", { project: shader.project }, shader.project),
+      ],
+      ["Made", date(shader.time)],
       ["It missed as", whyItMissed(shader.miss)],
-      ["Options", shader.options.trim() || "The defaults"],
-      ["Input", element("a", { href: `#/search?q=${shader.input}` }, code(shader.input))],
+      ["Options", shader.options.join("\n") || "The defaults"],
+      ["Input", listLink("shaders", { text: shader.inputs[0] }, code(shader.inputs[0]))],
       ["Key", code(shader.key)],
+      [
+        "Since then",
+        listLink("requests", { text: shader.key }, "Who has asked for it, by which names"),
+      ],
     ]),
   );
 }
 
 /** @param {Shader} shader */
-function report({ report, input_bytes, has_fault, reason }) {
+function report({ report, input_bytes, has_fault, message }) {
   const optimised = report.optimised_bytes > 0 ? bytes(report.optimised_bytes) : "none";
   const passes = (/** @type {string[]} */ names) => names.length > 0 && code(names.join(" "));
   return card(
     "Report",
     facts([
-      ["Verdict", !has_fault && reason],
+      ["Verdict", !has_fault && message],
       ["Front end", report.front_end],
       ["Toolchain", report.toolchain],
       [
@@ -118,7 +126,7 @@ export function shaderView(shader) {
   if (shader.verdict === "refused")
     return [
       heading,
-      card("Why it was refused", element("pre", {}, shader.reason)),
+      card("Why it was refused", element("pre", {}, shader.message)),
       request(shader),
     ];
   return [

@@ -10,6 +10,31 @@ interface Link {
   reason: string;
 }
 
+interface View {
+  title: string;
+  parts: HTMLElement[];
+}
+
+interface Stored {
+  verdicts: Counts;
+  proofs: Counts;
+  smoke_tests: Counts;
+  side_by_side_runs: Counts;
+  compilers: Counts;
+  obstacles: Counts;
+}
+
+interface Pipelines {
+  application: string;
+  target: string;
+  device: string;
+  error: string;
+  built: number;
+  failed: number;
+  waiting: number;
+  unrecorded: Counts;
+}
+
 interface Stats {
   version: string;
   uptime_seconds: number;
@@ -22,11 +47,10 @@ interface Stats {
   running: number;
   workers: number;
   worker_restarts: number;
-  verdicts: Counts;
-  proofs: Counts;
-  smoke_tests: Counts;
+  stored?: Stored;
+  pipelines: Pipelines[];
+  uncached_commands?: Counts;
   smoke_tests_waiting: number;
-  side_by_side_runs: Counts;
   failed_audits: number;
   device?: { name: string };
   no_device_reason: string;
@@ -63,6 +87,9 @@ interface Job {
   cached: number;
   compiled: number;
   failed: number;
+  pipelines_built: number;
+  pipelines_failed: number;
+  pipelines_waiting: number;
 }
 
 interface Point {
@@ -71,18 +98,35 @@ interface Point {
   misses: number;
 }
 
-interface ShaderRow {
+type ListKind = "shaders" | "requests" | "pipelines";
+
+interface Row {
   key: string;
   name: string;
   project: string;
-  /** One on each line. */
-  options: string;
+  time: number;
+  result: string;
+  cause: string;
+  changes: string[];
+  previous_key: string;
+  message: string;
+  traffic: string;
+  job: number;
+  target: string;
+  cached: boolean;
   verdict: string;
-  reason: string;
   culprit: string;
+  compiler: string;
+  options: string[];
   micros: number;
   input_bytes: number;
-  made_at: number;
+  inputs: string[];
+}
+
+interface Page {
+  total: number;
+  rows: Row[];
+  history_starts_at: number;
 }
 
 interface Overview {
@@ -98,13 +142,9 @@ interface Overview {
   /** In seconds. */
   steps: { step: string; count: number; median: number; p99: number }[];
   jobs: Job[];
-  costliest: ShaderRow[];
-  faulty: ShaderRow[];
-}
-
-interface Found {
-  shaders: ShaderRow[];
-  has_more: boolean;
+  /** Null while the daemon reads its index. */
+  costliest: Page | null;
+  faulty: Page | null;
 }
 
 interface Check {
@@ -174,8 +214,7 @@ interface D3dShader {
   }[];
 }
 
-interface Shader extends ShaderRow {
-  input: string;
+interface Shader extends Row {
   has_fault: boolean;
   evidence: { proof: string; smoke_test: string; smoke_test_reason?: string; side_by_side: string };
   miss: {

@@ -5,6 +5,8 @@
 
 #include <csignal>
 
+#include <httplib.h>
+
 #include "proto/conversions.h"
 #include "proto/identity/request_id.h"
 #include "server/cache/entry_cache.h"
@@ -112,6 +114,50 @@ void CompareHits(const char* what, OnceEach& few, OnceEach& many, int count) {
               "<= 2x", ratio <= 2);
 }
 
+// Records as many requests as there are entries, by asking for each with another option.
+void TimeLists(const Daemon& daemon, std::span<const shc_digest> inputs) {
+  const Connection connection(daemon.address());
+  for (size_t first = 0; first < inputs.size(); first += kMaxBatchItems) {
+    v1::LookupRequest request;
+    for (size_t i = first; i < std::min(first + kMaxBatchItems, inputs.size()); ++i) {
+      v1::Item& item = *request.mutable_batch()->add_items();
+      item.set_name(StrFormat("materials/permutation_%d.spv", i));
+      item.set_project(StrFormat("project %d", i % 8));
+      item.mutable_input()->mutable_digest()->set_sha256(
+          reinterpret_cast<const char*>(inputs[i].bytes), Digest::kSize);
+    }
+    request.mutable_batch()->mutable_options()->set_strip(true);
+    connection
+        .Ask(Method<v1::LookupRequest, v1::LookupResponse>{"/shadercache.v1.ShaderCache/Lookup"},
+             request, {})
+        .value();
+  }
+  httplib::Client page("http://" + daemon.http_address());
+  page.set_read_timeout(std::chrono::minutes(1));
+  const auto total_of = [&](const std::string& query) {
+    return nlohmann::json::parse(page.Get("/api/list?limit=50&" + query)->body)
+        .at("total")
+        .get<uint64_t>();
+  };
+  PrintFigure("Listed", StrFormat("%d shaders, %d requests", total_of("kind=shaders"),
+                                  total_of("kind=requests")));
+  for (const char* kind : {"shaders", "requests"}) {
+    std::pair<double, std::string> slowest;
+    for (const char* filter :
+         {"", "verdict=verified", "verdict=refused", "project=project%201", "text=tion_99",
+          "text=absent", "text=abcdef12", "sort=name", "sort=name&reverse=1", "sort=cost",
+          "sort=size&verdict=verified&text=perm"}) {
+      std::vector<double> times(3);
+      for (double& micros : times)
+        micros = Micros([&] { total_of(StrFormat("kind=%s&%s", kind, filter)); });
+      slowest = std::max(slowest, {Median(times) / 1e3, filter});
+    }
+    PrintTarget(StrFormat("The slowest first page of %s", kind).c_str(),
+                StrFormat("%.0f ms, for %s", slowest.first, slowest.second), "< 200 ms",
+                slowest.first < 200);
+  }
+}
+
 }  // namespace
 
 void BenchMillion(const fs::path& corpus) {
@@ -134,6 +180,8 @@ void BenchMillion(const fs::path& corpus) {
   PrintTarget("Ready", StrFormat("%.2f s, with %d entries", ready, many.Stats().entries()), "< 2 s",
               ready < 2);
 
+  // This waits for the index, whose loading would slow the hits.
+  many.Run({"list", "--limit", "1"});
   OnceEach of_few(few, std::span(filler.inputs).first(kFew));
   OnceEach of_many(many, filler.inputs);
   for (const Daemon* daemon : {&many, &few}) BringIntoPageCache(daemon->data());
@@ -144,6 +192,7 @@ void BenchMillion(const fs::path& corpus) {
   constexpr int kToFillMemory = 150'000;
   BringIntoPageCache(many.data());
   for (int i = 0; i < kToFillMemory; ++i) of_many.TimeHit();
+  TimeLists(many, filler.inputs);
   const double peak = ResidentMiB(many.process().pid(), "VmHWM");
   PrintTarget("The daemon's peak memory", StrFormat("%.0f MiB, with its memory tier full", peak),
               "< 1 GiB", peak < 1024);
