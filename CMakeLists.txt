@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(shadercache VERSION 0.1.0 LANGUAGES C CXX)
+project(shadercache VERSION 0.2.0 LANGUAGES C CXX)
 
 option(SHADERCACHE_TESTS "Build the tests and benchmarks" OFF)
 option(SHADERCACHE_FUZZ "Link the libFuzzer targets; the asan preset sets what they need" OFF)

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "proto/identity/checksum.h"
-
 namespace shadercache {
 namespace {
 
@@ -17,8 +15,6 @@ void Remember(ProjectId project, absl::InlinedVector<ProjectId, 2>& projects) {
 }
 
 }  // namespace
-
-uint64_t StableHash(std::string_view text) { return Xxh3(text); }
 
 void Accesses::Add(const Requester& requester, uint64_t count) {
   if (!requester.is_farm) by_engines += count;

@@ -7,14 +7,13 @@
 
 #include <absl/container/inlined_vector.h>
 
-namespace shadercache {
+#include "proto/identity/checksum.h"
 
-/// The same on every machine and in every version, so it may be stored.
-uint64_t StableHash(std::string_view text);
+namespace shadercache {
 
 using ProjectId = uint64_t;
 /// Requests that name no project share the id of the empty name.
-inline ProjectId IdOfProject(std::string_view name) { return StableHash(name); }
+inline ProjectId IdOfProject(std::string_view name) { return Xxh3(name); }
 
 /// Who uses a record.
 struct Requester {

@@ -1,6 +1,6 @@
 #include "storage/journal_file.h"
 
-#include "storage/access_stats.h"
+#include "proto/identity/checksum.h"
 #include "storage/rows.h"
 
 namespace shadercache::journal_file {
@@ -40,7 +40,7 @@ std::string Encode(const Record& record) {
         .append(value.value_or(""));
   const std::string checked =
       Pack({changes.size(), record.number, record.snapshot_first, record.snapshot_last}) + changes;
-  return std::string(kRecordMagic) + Pack({StableHash(checked)}) + checked;
+  return std::string(kRecordMagic) + Pack({Xxh3(checked)}) + checked;
 }
 
 bool Decode(std::string_view bytes, std::map<uint64_t, Record>& records) {
@@ -49,7 +49,7 @@ bool Decode(std::string_view bytes, std::map<uint64_t, Record>& records) {
     const std::string_view rest = bytes.substr(at);
     const uint64_t size = Unpack(rest, 2);
     if (rest.size() < kHeaderBytes || size > rest.size() - kHeaderBytes ||
-        StableHash(rest.substr(kUncheckedBytes, kHeaderBytes - kUncheckedBytes + size)) !=
+        Xxh3(rest.substr(kUncheckedBytes, kHeaderBytes - kUncheckedBytes + size)) !=
             Unpack(rest, 1)) {
       ++at;
       continue;

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "base/files.h"
-#include "storage/access_stats.h"
+#include "proto/identity/checksum.h"
 
 namespace shadercache {
 namespace {
@@ -20,7 +20,7 @@ std::string ManifestNameIn(const std::filesystem::path& database) {
 }  // namespace
 
 uint64_t WriteMarker::Contents::Checksum() const {
-  return StableHash({reinterpret_cast<const char*>(this), offsetof(Contents, checksum)});
+  return Xxh3({reinterpret_cast<const char*>(this), offsetof(Contents, checksum)});
 }
 
 WriteMarker::WriteMarker(std::filesystem::path database) : database_(std::move(database)) {
@@ -37,9 +37,9 @@ uint64_t WriteMarker::sequence() const {
 bool WriteMarker::IsManifestDamaged() const {
   const std::string name = ManifestNameIn(database_);
   const MutexLock lock(mutex_);
-  if (StableHash(name) != contents_.manifest_name_hash) return false;
+  if (Xxh3(name) != contents_.manifest_name_hash) return false;
   const std::string manifest = ReadWholeFile(database_ / name).value_or("");
-  return StableHash(manifest.substr(0, contents_.manifest_bytes)) != contents_.manifest_hash;
+  return Xxh3(manifest.substr(0, contents_.manifest_bytes)) != contents_.manifest_hash;
 }
 
 void WriteMarker::RecordSequence(uint64_t sequence) {
@@ -53,15 +53,14 @@ void WriteMarker::RecordManifest() {
   std::error_code error;
   const uint64_t size = file_size(database_ / name, error);
   MutexLock lock(mutex_);
-  if (error ||
-      (StableHash(name) == contents_.manifest_name_hash && size == contents_.manifest_bytes))
+  if (error || (Xxh3(name) == contents_.manifest_name_hash && size == contents_.manifest_bytes))
     return;
   lock.Unlock();
   const absl::StatusOr<std::string> manifest = ReadWholeFile(database_ / name);
   if (!manifest.ok()) return;
-  const uint64_t hash = StableHash(*manifest);
+  const uint64_t hash = Xxh3(*manifest);
   lock.Lock();
-  contents_.manifest_name_hash = StableHash(name);
+  contents_.manifest_name_hash = Xxh3(name);
   contents_.manifest_bytes = manifest->size();
   contents_.manifest_hash = hash;
   Write();

@@ -79,6 +79,8 @@ Device& DeviceOf(VkDevice handle) { return HandleMap<Device>::All().Of(handle); 
 
 VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, Allocator allocator) {
   if (handle == VK_NULL_HANDLE) return;
+  // The session's thread has been killed, perhaps with a lock held.
+  if (library::IsProcessEnding()) return DeviceOf(handle).next.vkDestroyDevice(handle, allocator);
   const std::unique_ptr<Device> device = HandleMap<Device>::All().Take(handle);
   if (device->session != nullptr) device->session->Close();
   device->next.vkDestroyDevice(handle, allocator);

@@ -28,8 +28,7 @@ absl::Status ForEachRecording(
   std::vector<local::FileEntry> files = local::FilesIn(folder);
   std::ranges::sort(files, {}, &local::FileEntry::path);
   for (const local::FileEntry& entry : files) {
-    std::error_code error;
-    if (local::IsAbandoned(entry)) remove(entry.path, error);
+    if (local::IsAbandoned(entry)) platform::Remove(entry.path);
     auto file = entry.path.extension() == kRecordingExtension
                     ? platform::MappedFile::Open(entry.path, platform::MappedFile::Access::kRead)
                     : nullptr;
@@ -41,7 +40,7 @@ absl::Status ForEachRecording(
         request.ParseFromArray(file->bytes().data(), static_cast<int>(file->bytes().size()));
     file.reset();
     if (is_whole) RETURN_IF_ERROR(take(entry, request));
-    if (!is_whole) remove(entry.path, error);
+    if (!is_whole) platform::Remove(entry.path);
   }
   return absl::OkStatus();
 }
@@ -85,8 +84,7 @@ absl::Status Outbox::Drain(
       folder_,
       [&](const local::FileEntry& file, const v1::RecordPipelinesRequest& request) -> absl::Status {
         RETURN_IF_ERROR(send(request));
-        std::error_code error;
-        remove(file.path, error);
+        platform::Remove(file.path);
         return absl::OkStatus();
       }));
   for (; !in_memory_.empty(); in_memory_.pop_front()) RETURN_IF_ERROR(send(in_memory_.front()));

@@ -77,7 +77,9 @@ Session::Session(Settings settings, shc::Client client, const DeviceFacts& devic
         });
     uploader_.emplace(*recorder_, std::move(options));
   }
-  thread_ = std::jthread(std::bind_front(&Session::Run, this, DriverOf(device.properties)));
+  library::KeepCodeLoaded();
+  thread_.emplace(
+      std::bind_front(&Session::Run, this, DriverOf(device.properties), stop_.get_token()));
 }
 
 bool Session::AwaitNews(const std::stop_token& stop) {
@@ -110,7 +112,8 @@ void Session::FinishRecording() {
     const CallLimits limits = client_.get()->self->LimitsFor(settings_.exit_wait_ms);
     // Parts that arrive now are at hand in the next run. Half of the time is left for sending.
     fetched_.Await(Now() + milliseconds(settings_.exit_wait_ms / 2));
-    thread_ = {};
+    stop_.request_stop();
+    thread_->Finish();
     if (uploader_) uploader_->Send(limits, /*is_last=*/true);
   });
 }

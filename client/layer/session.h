@@ -1,10 +1,11 @@
 #pragma once
 
-#include <thread>
+#include <stop_token>
 
 #include "client/layer/shader_finder.h"
 #include "client/layer/shared_pipeline_cache.h"
 #include "client/layer/uploader.h"
+#include "client/library/thread.h"
 
 namespace shadercache::layer {
 
@@ -56,7 +57,8 @@ class Session {
   CondVar woken_;
   std::atomic<bool> has_news_ = false;
   std::once_flag finished_;
-  std::jthread thread_;
+  std::stop_source stop_;
+  std::optional<library::Thread> thread_;
 };
 
 }  // namespace shadercache::layer

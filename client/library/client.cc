@@ -75,9 +75,10 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Make(const shc_client_desc& desc
     };
     tiers.local = std::make_unique<local::Cache>(local::FolderOfServer(folder, server),
                                                  desc.local_cache_bytes, warn);
-    client->place_of_parts_ = {
-        folder / "pipelines",
-        desc.local_cache_bytes != 0 ? desc.local_cache_bytes : kDefaultBytesOfParts, server};
+    if (!platform::IsOnNetworkDrive(folder))
+      client->place_of_parts_ = {
+          folder / "pipelines",
+          desc.local_cache_bytes != 0 ? desc.local_cache_bytes : kDefaultBytesOfParts, server};
   }
   client->fetcher_ = std::make_unique<Fetcher>(
       tiers, client->limits_,

@@ -64,16 +64,16 @@ void LocalParts::KeepOnly(const std::vector<v1::CachePart>& parts) {
     wanted.insert(PathOf(part));
     total += part.digest().size_bytes();
   }
-  std::error_code error;
   room_ = place_.max_bytes;
   for (const local::FileEntry& file : local::FilesIn(folder_)) {
     if (wanted.contains(file.path)) {
       room_ -= std::min(room_, file.bytes);
     } else if (file.path.extension() == kPartExtension || local::IsAbandoned(file)) {
-      remove(file.path, error);
+      platform::Remove(file.path);
     }
   }
   // A folder's time says when its game last ran.
+  std::error_code error;
   last_write_time(folder_, std::filesystem::file_time_type::clock::now(), error);
   std::vector<local::FileEntry> others = local::FilesIn(place_.folder);
   std::ranges::reverse(others);
@@ -84,10 +84,10 @@ void LocalParts::KeepOnly(const std::vector<v1::CachePart>& parts) {
     for (const local::FileEntry& file : local::FilesIn(other.path)) {
       total += file.bytes;
       if (total > place_.max_bytes && file.path.extension() == kPartExtension)
-        remove(file.path, error);
+        platform::Remove(file.path);
     }
     // This fails unless it is empty.
-    remove(other.path, error);
+    platform::Remove(other.path);
   }
 }
 

@@ -119,7 +119,7 @@ absl::StatusOr<std::string> FetchPart(const Connection& connection,
     });
   }));
   std::string data;
-  if (!pack::Decompress(frame, nullptr, data) || Xxh3(data) != part.xxh3())
+  if (!pack::Decompress(frame, nullptr, data, kMaxBlobBytes) || Xxh3(data) != part.xxh3())
     return absl::DataLossError("a part of the pipeline cache arrived damaged");
   return data;
 }

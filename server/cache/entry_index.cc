@@ -31,7 +31,7 @@ uint64_t TagOf(const Digest& digest) {
 
 uint64_t TagOf(std::string_view project, std::string_view name) {
   if (name.starts_with("./")) name.remove_prefix(2);
-  return std::rotl(IdOfProject(project), 1) ^ StableHash(name);
+  return std::rotl(IdOfProject(project), 1) ^ Xxh3(name);
 }
 
 internal::EntrySummary SummaryOf(const internal::Entry& entry) {

@@ -202,7 +202,7 @@ absl::Status RecordRule(EntryCache& cache, const internal::PurgeRule& rule) {
   Journal& journal = cache.data().journal();
   const std::string bytes = rule.SerializeAsString();
   // The hash tells apart two purges that end at once.
-  const std::string name = SortableHex(journal.sequence()) + SortableHex(StableHash(bytes));
+  const std::string name = SortableHex(journal.sequence()) + SortableHex(Xxh3(bytes));
   RETURN_IF_ERROR(journal.Write({{kRulePrefix + name, bytes}}));
   // Without the mark the next start applies the rule again, which takes nothing newer.
   MarkApplied(cache.store(), name).IgnoreError();

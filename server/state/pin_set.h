@@ -12,7 +12,7 @@ namespace shadercache {
 /// A pin, by the hashes of its project and its name.
 struct PinId {
   static PinId Of(const std::string& project, const std::string& name) {
-    return {IdOfProject(project), StableHash(name)};
+    return {IdOfProject(project), Xxh3(name)};
   }
 
   ProjectId project = 0;

@@ -252,14 +252,15 @@ typedef struct shc_client_desc {
 } shc_client_desc;
 
 /** Waits for neither the daemon nor the local cache, and fails for neither. `desc` may be NULL.
- * Fails as `shc_pack_open` does for a pack, and with SHC_NOT_FOUND or
- * SHC_INVALID_ARGUMENT for a token or certificate that cannot be read. */
+ * Fails as `shc_pack_open` does for a pack, and with SHC_NOT_FOUND or SHC_INVALID_ARGUMENT for a
+ * malformed address, or a token or certificate that cannot be read. */
 SHC_API shc_status shc_client_create(const shc_client_desc* desc, shc_client** client);
 /** Ends what is in the background with SHC_CANCELLED, and gives the daemon 0.2 s to take the last
  * report of hits. No other call may be using the client, and no callback may call this. Results
  * outlive it. Takes NULL too. */
 SHC_API void shc_client_destroy(shc_client* client);
-/** Waits until no fetch or callback is left in the background. No callback may call this. */
+/** Waits until no fetch or callback is left in the background. No callback may call this.
+ * While Windows ends the process, this and the next give SHC_CANCELLED. */
 SHC_API shc_status shc_client_flush(shc_client* client, uint32_t timeout_ms);
 /** Does now what the local cache does every `sync_interval_ms`. After SHC_OK, nothing that the
  * daemon had withdrawn before the call is served from it. */
