@@ -4,13 +4,13 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <csignal>
 #include <cstring>
 #include <ctime>
-#include <deque>
 #include <fstream>
 #include <optional>
 #include <thread>
@@ -53,8 +53,8 @@ bool IsRunnable(pid_t pid) {
 }
 
 // Runs between vfork and exec, so it makes system calls only.
-[[noreturn]] void BecomeChild(char* const* argv, char* const* envp, int socket, int output,
-                              volatile int& failure) {
+[[noreturn]] void BecomeChild(char* const* argv, char* const* envp, int socket,
+                              const ChildSetting& setting, volatile int& failure) {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Bad shaders crash children as a matter of course; their cores would fill the disk.
@@ -63,23 +63,36 @@ bool IsRunnable(pid_t pid) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  dup2(output, STDOUT_FILENO);
-  dup2(output, STDERR_FILENO);
+  const rlimit file_size{setting.max_file_bytes, setting.max_file_bytes};
+  if (setting.max_file_bytes != 0) setrlimit(RLIMIT_FSIZE, &file_size);
+  const bool is_set_up =
+      (setting.folder.empty() || chdir(setting.folder.c_str()) == 0) &&
+      (setting.ruleset < 0 || syscall(SYS_landlock_restrict_self, setting.ruleset, 0) == 0);
+  dup2(setting.output, STDOUT_FILENO);
+  dup2(setting.errors, STDERR_FILENO);
   dup2(socket, Channel::kChildFd);
   fcntl(Channel::kChildFd, F_SETFD, 0);
   closefrom(Channel::kChildFd + 1);
-  execve(argv[0], argv, envp);
+  if (is_set_up) execve(argv[0], argv, envp);
   failure = errno;
   _exit(127);
 }
 
 // posix_spawn cannot tie a child's life to its parent's, and fork would copy a driver's mappings.
-[[gnu::noinline]] pid_t Spawn(char* const* argv, char* const* envp, int socket, int output,
-                              volatile int& failure) {
+[[gnu::noinline]] pid_t Spawn(char* const* argv, char* const* envp, int socket,
+                              const ChildSetting& setting, volatile int& failure) {
   const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions)
-  if (pid == 0) BecomeChild(argv, envp, socket, output, failure);
+  if (pid == 0) BecomeChild(argv, envp, socket, setting, failure);
   if (pid < 0) failure = errno;
   return pid;
+}
+
+std::vector<char*> NullEnded(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 }  // namespace
@@ -87,6 +100,18 @@ bool IsRunnable(pid_t pid) {
 absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(
     const std::vector<std::string>& command, int output,
     const std::map<std::string, std::string>& variables) {
+  ChildSetting setting{output, output};
+  for (const auto& [name, value] : variables)
+    setting.environment.push_back(absl::StrCat(name, "=", value));
+  for (char** each = environ; *each != nullptr; ++each) {
+    if (!variables.contains(std::string(*each, std::strcspn(*each, "="))))
+      setting.environment.emplace_back(*each);
+  }
+  return StartIn(setting, command);
+}
+
+absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::StartIn(
+    const ChildSetting& setting, const std::vector<std::string>& command) {
   const auto cannot_start = [&](int error) {
     return absl::UnavailableError(
         absl::StrCat("could not be started: ", command[0], ": ", std::strerror(error)));
@@ -97,21 +122,11 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(
   }
   UniqueFd ours(ends[0]);
   const UniqueFd theirs(ends[1]);
-  std::vector<char*> argv;
-  argv.reserve(command.size() + 1);
-  for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
-  argv.push_back(nullptr);
-  std::deque<std::string> assignments;
-  std::vector<char*> envp;
-  for (const auto& [name, value] : variables)
-    envp.push_back(assignments.emplace_back(absl::StrCat(name, "=", value)).data());
-  for (char** each = environ; *each != nullptr; ++each) {
-    if (!variables.contains(std::string(*each, std::strcspn(*each, "=")))) envp.push_back(*each);
-  }
-  envp.push_back(nullptr);
+  const std::vector<char*> argv = NullEnded(command);
+  const std::vector<char*> envp = NullEnded(setting.environment);
 
   volatile int failure = 0;
-  const pid_t pid = Spawn(argv.data(), envp.data(), theirs.get(), output, failure);
+  const pid_t pid = Spawn(argv.data(), envp.data(), theirs.get(), setting, failure);
   std::unique_ptr<ChildProcess> child(new ChildProcess(pid, std::move(ours)));
   if (failure != 0) return cannot_start(failure);
   return child;

@@ -33,6 +33,20 @@ struct ProcessLimits {
   std::function<void()> on_waiting = nullptr;
 };
 
+/// All that a child starts with, for one that must not inherit its parent's surroundings.
+struct ChildSetting {
+  int output = STDERR_FILENO;
+  int errors = STDERR_FILENO;
+  /// NAME=VALUE for each of its variables.
+  std::vector<std::string> environment;
+  /// Empty for its parent's.
+  std::filesystem::path folder;
+  /// From `RulesetFor`, or -1.
+  int ruleset = -1;
+  /// The size past which it cannot write a file. 0 for its parent's limit.
+  uint64_t max_file_bytes = 0;
+};
+
 /// A supervised child in a process group of its own. It dies with this object, and with the thread
 /// that started it. For one thread at a time.
 ///
@@ -50,6 +64,8 @@ class ChildProcess {
   static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(
       const std::vector<std::string>& command, int output = STDERR_FILENO,
       const std::map<std::string, std::string>& variables = {});
+  static absl::StatusOr<std::unique_ptr<ChildProcess>> StartIn(
+      const ChildSetting& setting, const std::vector<std::string>& command);
   ~ChildProcess();
 
   absl::Status Send(const google::protobuf::MessageLite& message, const ProcessLimits& limits);

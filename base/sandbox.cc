@@ -87,11 +87,16 @@ void Allow(int ruleset, const fs::path& path, uint64_t rights,
   syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 
-// This also bars looking into any process outside.
-absl::Status ConfineFiles(const std::vector<std::string>& names) {
+// It also bars looking into any process outside.
+absl::StatusOr<UniqueFd> EmptyRuleset() {
   const Ruleset handled{.scoped = LandlockVersion() >= 6 ? kScopeSignal : 0};
-  const UniqueFd ruleset(syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0));
-  if (ruleset.get() < 0) return Failure("landlock_create_ruleset");
+  UniqueFd ruleset(syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0));
+  if (!ruleset.valid()) return Failure("landlock_create_ruleset");
+  return ruleset;
+}
+
+absl::Status ConfineFiles(const std::vector<std::string>& names) {
+  ASSIGN_OR_RETURN(const UniqueFd ruleset, EmptyRuleset());
   std::vector<fs::path> hidden(names.size());
   std::ranges::transform(names, hidden.begin(), Resolved);
   Allow(ruleset.get(), "/", kReading, hidden);
@@ -169,6 +174,16 @@ absl::Status EnterSandbox(const std::vector<std::string>& hidden) {
   RETURN_IF_ERROR(DropCapabilities());
   if (HasLandlock()) RETURN_IF_ERROR(ConfineFiles(hidden));
   return ConfineCalls();
+}
+
+absl::StatusOr<UniqueFd> RulesetFor(const std::vector<std::string>& readable,
+                                    const std::string& writable) {
+  if (!HasLandlock()) return UniqueFd();
+  ASSIGN_OR_RETURN(UniqueFd ruleset, EmptyRuleset());
+  for (const std::string& path : readable) Allow(ruleset.get(), Resolved(path), kReading, {});
+  Allow(ruleset.get(), "/dev/null", kOfFiles, {});
+  Allow(ruleset.get(), Resolved(writable), kEverything & ~LANDLOCK_ACCESS_FS_EXECUTE, {});
+  return ruleset;
 }
 
 }  // namespace shadercache

@@ -18,6 +18,13 @@ shadercache_library(shadercache_source
   SOURCES source/file_names.cc source/gather.cc source/text_file.cc
   PUBLIC shadercache_pack_reader shadercache_source_bundle)
 
+shadercache_library(shadercache_command_search
+  SOURCES command/conditions.cc command/gather_command.cc command/include_search.cc command/statements.cc
+  PUBLIC shadercache_command shadercache_source)
+# They go into the library, where few programs use them.
+target_compile_options(shadercache_command_search PRIVATE -Os)
+target_compile_options(shadercache_command PRIVATE -Os)
+
 add_subdirectory(library)
 add_subdirectory(layer)
 if(only_layer)
@@ -39,26 +46,33 @@ shadercache_library(shadercache_pipeline_import
 
 shadercache_library(shadercache_manifest
   SOURCES cli/glslc_flags.cc cli/key_options.cc cli/prewarm/manifest.cc
-  PUBLIC shadercache_headers shadercache_messages shadercache_source CLI11::CLI11)
+  PUBLIC shadercache_command shadercache_headers shadercache_messages shadercache_source CLI11::CLI11)
+
+shadercache_library(shadercache_launcher
+  SOURCES launcher/daemon_link.cc launcher/delivery.cc launcher/launcher.cc launcher/uncached_counts.cc
+  PUBLIC shadercache_cli_files)
+target_sources(shadercache_cli_files PRIVATE
+  launcher/local_compiler.cc launcher/process_${os}.cc launcher/response_file.cc)
 
 add_executable(shadercache
   cli/backup_command.cc cli/doctor/daemon_checks.cc cli/doctor/reachability.cc cli/doctor_command.cc
   cli/common_options.cc cli/compile_command.cc cli/compile_files.cc cli/compile_reporter.cc
-  cli/explain_command.cc cli/farm_options.cc cli/local_daemon_${os}.cc cli/main.cc
+  cli/explain_command.cc cli/farm_options.cc cli/launch_command.cc cli/local_daemon_${os}.cc
+  cli/main.cc cli/output_format.cc
   cli/outage_note.cc cli/overwrite_check.cc cli/pack_check_command.cc cli/pack_command.cc
   cli/list_command.cc cli/pipelines_command.cc cli/prewarm/job_feed.cc cli/prewarm/job_report.cc cli/prewarm/shader_stream.cc
   cli/prewarm_command.cc cli/profile.cc cli/reverify_command.cc cli/selftest_command.cc
   cli/standard_streams_${os}.cc cli/stats_command.cc cli/upkeep_commands.cc cli/verify_command.cc)
 target_link_libraries(shadercache PRIVATE
   shadercache_admin_client shadercache_cli_files shadercache_fossilize shadercache_manifest
-  shadercache_pack_writer shadercache_pipeline_import)
+  shadercache_launcher shadercache_pack_writer shadercache_pipeline_import)
 
 if(WIN32)
   enable_language(RC)
   target_sources(shadercache PRIVATE cli/shadercache.rc)
   target_link_options(shadercache PRIVATE -municode)
 else()
-  target_sources(shadercache PRIVATE cli/build_id.cc)
+  target_sources(shadercache PRIVATE cli/build_id.cc cli/local_compilers.cc)
 endif()
 
 set(client_products shadercache shadercache_shared shadercache_static VkLayer_shadercache)

@@ -29,7 +29,7 @@ for argument in "$@"; do
     --with-tests)
       packages+=(libgmock-dev libgtest-dev librapidcheck-dev libxcb1-dev)
       later_packages+=(
-        jq python3-grpcio python3-protobuf redis-server vulkan-tools vulkan-validationlayers xvfb
+        glslc jq python3-grpcio python3-protobuf redis-server vulkan-tools vulkan-validationlayers xvfb
         chromium chromium-driver curl dpkg-dev fonts-dejavu-core help2man lintian openssl python3-selenium
         hyperfine iproute2 patchelf procps systemd unzip wine wine64 zsh
       )

@@ -10,6 +10,10 @@ shadercache_compile_alone(identity/checksum.cc identity/digest.cc)
 
 shadercache_library(shadercache_source_bundle SOURCES source/bundle.cc source/directives.cc)
 
+# The command lines of other compilers, and their bundles.
+shadercache_library(shadercache_command
+  SOURCES command/bundle.cc command/command_line.cc command/compilers.cc command/flags.cc)
+
 set(generated ${PROJECT_BINARY_DIR}/generated)
 # Only what has changed is copied from here, so that one .proto does not rebuild the world.
 set(fresh ${CMAKE_CURRENT_BINARY_DIR}/fresh)
@@ -42,8 +46,8 @@ function(generated_library name kind)
 endfunction()
 
 set(contract
-  v1/activity v1/admin v1/cache v1/d3d v1/driver_caches v1/farm v1/lists v1/miss v1/options v1/pipelines
-  v1/reflection v1/report v1/shader v1/upkeep)
+  v1/activity v1/admin v1/cache v1/commands v1/d3d v1/driver_caches v1/farm v1/lists v1/miss
+  v1/options v1/pipelines v1/reflection v1/report v1/shader v1/upkeep)
 if(SHADERCACHE_CLIENT_ONLY)
   set(json ${SHADERCACHE_HOST_BUILD}/generated/shadercache/v1/json)
 else()
@@ -51,7 +55,7 @@ else()
 endif()
 set_source_files_properties(${json}.cc PROPERTIES COMPILE_OPTIONS -Os)
 shadercache_library(shadercache_messages
-  SOURCES conversions.cc driver_cache_checks.cc json.cc json_values.cc list_csv.cc
+  SOURCES command/word_list.cc conversions.cc driver_cache_checks.cc json.cc json_values.cc list_csv.cc
           pipeline_descriptions.cc valid_utf8.cc ${json}.cc
   PUBLIC shadercache_identity shadercache_generated_messages nlohmann_json::nlohmann_json)
 

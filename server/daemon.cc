@@ -19,6 +19,7 @@
 #include "server/rpc/rpc_server.h"
 #include "server/web/http_server.h"
 #include "server/workers/probe.h"
+#include "server/workers/worker_process.h"
 #include "storage/shared/bucket.h"
 
 namespace shadercache {
@@ -38,7 +39,10 @@ absl::StatusOr<Toolset> ProbeWith(const Config& config, const std::vector<std::s
   job.mutable_driver_limits()->set_memory_bytes(config.memory_limit);
   job.set_device(config.device);
   job.set_validation_layer(config.validation_layer);
-  return Probe(job, config.toolchains, config.find_toolchain, hidden);
+  ASSIGN_OR_RETURN(Toolset tools, Probe(job, config.toolchains, config.find_toolchain, hidden));
+  WorkerProcess worker(hidden);
+  RETURN_IF_ERROR(ProbeCompilers(worker, config.compilers, config.own_compilers, tools));
+  return tools;
 }
 
 Core::Remote RemoteOf(const FleetSettings& settings) {

@@ -157,9 +157,19 @@ gtest_discover_tests(shadercache-tests DISCOVERY_MODE PRE_TEST TEST_FILTER -Pack
 add_test(NAME PackageTest COMMAND shadercache-tests --gtest_filter=PackageTest.*)
 set_tests_properties(PackageTest PROPERTIES TIMEOUT 1800)
 
+# Set-up cannot install these compilers, so their tests exist only where a variable names them.
+set(launcher_suites end_to_end/launcher windows/launcher)
+foreach(compiler dxc slangc)
+  string(TOUPPER SHADERCACHE_${compiler}_PROGRAM variable)
+  if(DEFINED ENV{${variable}})
+    list(APPEND launcher_suites end_to_end/${compiler}_launcher)
+  endif()
+endforeach()
+
 # Debian's Selenium is for Debian's Python.
 foreach(suite compatibility/promises end_to_end/web_page deploy/debian deploy/prometheus
-              end_to_end/pipelines manual server/layers client/layer32 windows/library windows/package)
+              end_to_end/pipelines manual server/layers client/layer32 windows/library windows/package
+              ${launcher_suites})
   add_test(NAME ${suite} COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${suite}_test.py)
   set_tests_properties(${suite} PROPERTIES TIMEOUT 900 ENVIRONMENT
     "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support;SHADERCACHE_BUILD=${PROJECT_BINARY_DIR}")

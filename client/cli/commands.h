@@ -45,6 +45,8 @@ struct Arguments {
   Credentials credentials;
   std::vector<std::string> paths;
   std::vector<std::string> roots;
+  /// For `explain`: a compiler and its arguments.
+  std::vector<std::string> compiler_command;
   std::string out;
   std::string check;
   RequestSettings settings;
@@ -61,6 +63,7 @@ struct Arguments {
   bool ignore_interface = false;
   bool wait = false;
   bool compress = false;
+  bool fallback = false;
 };
 
 // Each returns the status to exit with.

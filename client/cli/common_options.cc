@@ -20,6 +20,10 @@ void AddCommonOptions(CLI::App& command, Arguments& arguments) {
   });
 #endif
   command.add_flag("--json", arguments.json, "Print one JSON object a line");
+  AddTimeoutOption(command, arguments);
+}
+
+void AddTimeoutOption(CLI::App& command, Arguments& arguments) {
   const auto set_deadline = [&arguments](double seconds) {
     arguments.deadline =
         Deadline::clock::now() + std::chrono::microseconds(static_cast<int64_t>(seconds * 1e6));

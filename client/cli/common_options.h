@@ -11,6 +11,7 @@ namespace shadercache::cli {
 
 /// --json and --timeout.
 void AddCommonOptions(CLI::App& command, Arguments& arguments);
+void AddTimeoutOption(CLI::App& command, Arguments& arguments);
 void AddToolchainOption(CLI::App& command, Arguments& arguments);
 /// --verify and --project.
 void AddRequestOptions(CLI::App& command, RequestSettings& settings);

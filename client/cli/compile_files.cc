@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <mutex>
 #include <thread>
 
 #include <nlohmann/json.hpp>
 
 #include "client/cli/compile_cost.h"
 #include "client/cli/compile_reporter.h"
+#include "client/cli/local_daemon.h"
 #include "client/cli/outage_note.h"
 #include "client/cli/profile.h"
 #include "client/cli/text.h"
@@ -43,6 +45,37 @@ uintmax_t PutLargestFirst(std::vector<FileTask>& tasks) {
   return total;
 }
 
+// The per-user daemon, for --fallback. It is started when it is first needed. Thread-safe.
+class Fallback {
+ public:
+  explicit Fallback(const Arguments& arguments) : arguments_(arguments) {}
+
+  // Null without that flag, or if it cannot be started.
+  const shc::Client* Client() {
+    if (arguments_.fallback) std::call_once(started_, &Fallback::Start, this);
+    return client_ ? &*client_ : nullptr;
+  }
+
+ private:
+  void Start() {
+    std::vector<launcher::LocalCompiler> compilers;
+    if (const auto named = launcher::CompilerNamed(arguments_.source.compiler);
+        named.ok() && !named->path.empty())
+      compilers.push_back(*named);
+    daemon_ = EnsureLocalDaemon(compilers);
+    if (!daemon_.ok()) return PrintError("--fallback: " + std::string(daemon_.status().message()));
+    auto desc = shc::Sized<shc_client_desc>();
+    desc.server = daemon_->address.c_str();
+    desc.local_cache = "none";
+    if (!client_.emplace(desc)) client_.reset();
+  }
+
+  const Arguments& arguments_;
+  std::once_flag started_;
+  absl::StatusOr<LocalDaemon> daemon_;
+  std::optional<shc::Client> client_;
+};
+
 // The state that the threads share.
 struct Run {
   const shc::Client& client;
@@ -51,6 +84,7 @@ struct Run {
   const WorkList& work;
   const Deliver& deliver;
   CompileReporter& reporter;
+  Fallback fallback{arguments};
   std::atomic<size_t> next = 0;
   std::atomic<bool> daemon_is_unreachable = false;
 };
@@ -93,30 +127,44 @@ std::vector<File> ReadBatch(Run& run) {
   return files;
 }
 
-// Takes batches off the list until none are left, or until the daemon is found to be unreachable.
-void CompileBatches(Run& run) {
-  const auto has_work = [&] {
-    return run.next < run.work.tasks.size() && !run.daemon_is_unreachable;
-  };
-  while (has_work()) {
-    const std::vector<File> files = ReadBatch(run);
-    std::vector<shc_request> requests;
-    for (const File& file : files) {
-      requests.push_back(shc::Request(file.input.bytes().data(), file.input.bytes().size(),
-                                      file.input.paths().front().c_str()));
-      requests.back().digest = &file.digest;
+// Returns the files that are left for the per-user daemon.
+std::vector<const File*> CompileBatch(Run& run, const shc::Client& client,
+                                      const std::vector<const File*>& files) {
+  std::vector<shc_request> requests;
+  for (const File* file : files) {
+    requests.push_back(shc::Request(file->input.bytes().data(), file->input.bytes().size(),
+                                    file->input.paths().front().c_str()));
+    requests.back().digest = &file->digest;
+  }
+  std::vector<const File*> left;
+  const auto take = [&](size_t i, const shc::Result& result) {
+    if ((result->flags & library::kResultUnreachable) != 0) {
+      run.daemon_is_unreachable = true;
+      if (&client == &run.client && run.fallback.Client() != nullptr)
+        return left.push_back(files[i]);
     }
-    const auto take = [&](size_t i, const shc::Result& result) {
-      if ((result->flags & library::kResultUnreachable) != 0) run.daemon_is_unreachable = true;
-      const FileTask& task = *files[i].task;
-      const Input& input = files[i].input;
-      if (result->status != SHC_OK) return run.reporter.Failed(task, input.Locate(result->message));
-      const absl::Status delivered =
-          run.deliver({task, input, std::bit_cast<Digest>(files[i].digest), shc::Bytes(result)});
-      delivered.ok() ? run.reporter.Served(task, input, *result)
-                     : run.reporter.Failed(task, std::string(delivered.message()));
-    };
-    run.client.GetMany(run.profile, requests, MillisUntil(run.arguments.deadline), take);
+    const FileTask& task = *files[i]->task;
+    const Input& input = files[i]->input;
+    if (result->status != SHC_OK) return run.reporter.Failed(task, input.Locate(result->message));
+    const absl::Status delivered =
+        run.deliver({task, input, std::bit_cast<Digest>(files[i]->digest), shc::Bytes(result)});
+    delivered.ok() ? run.reporter.Served(task, input, *result)
+                   : run.reporter.Failed(task, std::string(delivered.message()));
+  };
+  client.GetMany(run.profile, requests, MillisUntil(run.arguments.deadline), take);
+  return left;
+}
+
+// Takes batches off the list until none are left, or until no daemon can be reached.
+void CompileBatches(Run& run) {
+  while (run.next < run.work.tasks.size() &&
+         (!run.daemon_is_unreachable || run.fallback.Client() != nullptr)) {
+    const std::vector<File> files = ReadBatch(run);
+    std::vector<const File*> left(files.size());
+    std::ranges::transform(files, left.begin(), [](const File& file) { return &file; });
+    if (!run.daemon_is_unreachable || run.fallback.Client() == nullptr)
+      left = CompileBatch(run, run.client, left);
+    if (!left.empty()) CompileBatch(run, *run.fallback.Client(), left);
   }
 }
 
@@ -140,7 +188,7 @@ bool CompileFiles(const Arguments& arguments, OutputKind kind, const Deliver& de
   const bool was_down = IsKnownToBeDown(arguments.server);
   // With no time to retry, it makes one attempt.
   if (was_down) desc.patience_ms = 1;
-  desc.reconnect_ms = kReconnectMs;
+  if (!arguments.fallback) desc.reconnect_ms = kReconnectMs;
   const shc::Client client(desc);
   const shc::Profile profile = client ? MakeProfile(arguments) : nullptr;
   if (profile == nullptr) {

@@ -120,7 +120,8 @@ void CompileReporter::Served(const FileTask& task, const Input& input, const shc
   if (verdict == v1::VERDICT_FALLBACK) {
     note(kFallback, Name(verdict), *shader.culprit == '\0' ? "" : " without ", shader.culprit, ": ",
          shader.message);
-  } else if (verdict != v1::VERDICT_VERIFIED && verdict != v1::VERDICT_SKIPPED) {
+  } else if (verdict != v1::VERDICT_VERIFIED &&
+             (verdict != v1::VERDICT_SKIPPED || !arguments_.source.compiler.empty())) {
     note(kUnproved, Name(verdict), ": ", shader.message);
   }
   if ((shader.flags & SHC_RESULT_LEGALIZED) != 0) note(kLegalized, "legalized, ", Name(verdict));

@@ -5,18 +5,48 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "base/environment.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/files.h"
 #include "client/cli/output_set.h"
 #include "client/cli/text.h"
+#include "client/launcher/launcher.h"
+#include "proto/command/uncached.h"
 #include "proto/conversions.h"
 #include "proto/json.h"
+#include "proto/valid_utf8.h"
 
 namespace shadercache::cli {
 namespace {
 
+absl::StatusOr<v1::Explanation> AskOfCommand(const AdminClient& client,
+                                             const Arguments& arguments) {
+  const absl::StatusOr<launcher::PreparedCommand> prepared =
+      launcher::Prepare(arguments.compiler_command);
+  if (const absl::Status& why = prepared.status(); !why.ok()) {
+    return absl::NotFoundError(
+        absl::StrCat("it cannot be cached (", Name(command::ReasonOf(why)), "): ", why.message()));
+  }
+  RequestSettings settings = arguments.settings;
+  if (settings.project.empty()) settings.project = Variable("SHADERCACHE_PROJECT");
+  ASSIGN_OR_RETURN(v1::Explanation entry, client.Explain(Encode(prepared->gathered.bundle),
+                                                         prepared->line.input(), settings));
+  std::map<std::string, std::string> local_paths;
+  for (const command::MappedPath& source : prepared->gathered.sources)
+    local_paths.emplace(command::NormalPath(source.bundled), source.local);
+  for (v1::OptionChange& change : *entry.mutable_miss()->mutable_changes()) {
+    for (auto* values : {change.mutable_was(), change.mutable_now()}) {
+      for (std::string& value : *values) {
+        if (local_paths.contains(value)) value = ValidUtf8(local_paths.at(value));
+      }
+    }
+  }
+  return entry;
+}
+
 absl::StatusOr<v1::Explanation> Ask(const AdminClient& client, const Arguments& arguments) {
+  if (!arguments.compiler_command.empty()) return AskOfCommand(client, arguments);
   const std::string& subject = arguments.paths.front();
   if (const std::optional<Digest> key = Digest::FromHex(subject);
       key && !std::filesystem::exists(subject)) {
@@ -54,12 +84,25 @@ const char* Meaning(v1::MissCause cause) {
   }
 }
 
+void PrintChangedFiles(const v1::OptionChange& change) {
+  for (const std::string& path : change.now())
+    PrintRow("", path + (std::ranges::count(change.was(), path) > 0 ? " has changed"
+                                                                    : " is read, and was not"));
+  for (const std::string& path : change.was()) {
+    if (std::ranges::count(change.now(), path) == 0) PrintRow("", path + " was read, and is not");
+  }
+}
+
 void PrintMiss(const char* label, const v1::MissReason& miss) {
   PrintRow(label, Meaning(miss.cause()));
   const auto list = [](const auto& values) {
     return values.empty() ? "not set" : absl::StrJoin(values, ", ");
   };
   for (const v1::OptionChange& change : miss.changes()) {
+    if (change.option() == "file") {
+      PrintChangedFiles(change);
+      continue;
+    }
     PrintRow("", change.was().empty() && change.now().empty()
                      ? change.option() + ": in another order"
                      : absl::StrCat(change.option(), ": was ", list(change.was()), ", now ",
@@ -123,7 +166,8 @@ void Print(const v1::Explanation& entry) {
                  ? "the reference"
                  : "what the other passes made, which the rows below describe");
   }
-  if (!report.front_end().empty()) PrintRow("front end", report.front_end());
+  if (!report.front_end().empty())
+    PrintRow(entry.compiler().empty() ? "front end" : "compiler", report.front_end());
   if (!report.toolchain().empty())
     PrintRow(
         "toolchain",

@@ -36,9 +36,10 @@ source::Directives DirectivesOf(std::string bytes) {
 
 InputKind KindOfNamedFile(const fs::path& path, std::string_view bytes,
                           const SourceSettings& settings) {
+  if (!settings.compiler.empty()) return InputKind::kCommand;
   if (const auto kind = ByMagic(bytes)) return *kind;
   // A bundle needs no gathering.
-  if (KindOf(bytes) == InputKind::kSource) return InputKind::kSpirv;
+  if (KindOf(bytes) != InputKind::kSpirv) return InputKind::kSpirv;
   if (const auto kind = ByBinaryName(path)) return *kind;
   const source::NameHints hints = source::HintsOf(path);
   if (hints.language || hints.stage != 0 || settings.language != SHC_LANGUAGE_AUTOMATIC ||
@@ -52,6 +53,10 @@ InputKind KindOfNamedFile(const fs::path& path, std::string_view bytes,
 std::optional<InputKind> KindOfFoundFile(const fs::path& path, const SourceSettings& settings) {
   // macOS leaves one of these beside each file on a foreign disk.
   if (path.filename().string().starts_with("._")) return std::nullopt;
+  if (!settings.compiler.empty()) {
+    const bool has_stage = source::HintsOf(path).stage != 0;
+    return has_stage ? std::optional(InputKind::kCommand) : std::nullopt;
+  }
   // The output of a .spv file keeps its name whatever the file holds, so it is not opened here.
   if (ByBinaryName(path) == InputKind::kSpirv) return InputKind::kSpirv;
   std::string start(4, '\0');

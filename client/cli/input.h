@@ -6,6 +6,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "proto/identity/options.h"
 #include "shadercache/shadercache.hpp"
 
 namespace shadercache::cli {
@@ -15,7 +16,15 @@ struct SourceSettings {
   std::vector<std::string> include_folders;
   shc_language language = SHC_LANGUAGE_AUTOMATIC;
   uint32_t stage = 0;
+  /// Empty for the built-in front end. Otherwise as for `launcher::CompilerNamed`.
+  std::string compiler;
+  std::vector<std::string> compiler_arguments;
+  /// What paths among those start from. Empty for this process's folder.
+  std::filesystem::path working_folder;
 };
+
+/// If a compiler is named, makes the macros of `options` its arguments.
+void GiveMacrosToCompiler(Options& options, SourceSettings& settings);
 
 /// A file as the daemon gets it: source as a bundle, and all else as it is.
 class Input {
@@ -32,6 +41,9 @@ class Input {
   std::vector<std::string> Locate(const std::string& message) const;
 
  private:
+  static absl::StatusOr<Input> ReadCommand(const std::filesystem::path& path,
+                                           const SourceSettings& settings);
+
   std::string bytes_;
   shc::Source source_;
   std::vector<std::string> paths_;

@@ -74,6 +74,16 @@ void AddKeyOptions(CLI::App& command, Options& options, SourceSettings& source) 
   AddChoice(command, "--to", options.front_end.to_spirv, std::array{"same", "spirv"},
             "Whether Direct3D containers stay what they are, or are translated");
   AddPassOptions(command, options);
+  command
+      .add_option("--compiler", source.compiler,
+                  "Have the daemon run this in place of its own glslang: a program, or a name and "
+                  "version that stats lists")
+      ->type_name("dxc|slangc|glslc|glslangValidator");
+  command
+      .add_option("--compiler-argument", source.compiler_arguments,
+                  "One word for that compiler, after an equals sign; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("WORD");
   AddSourceFlags(command, source);
   AddFrontEndFlags(command, options.front_end);
 }

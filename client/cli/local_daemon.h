@@ -1,10 +1,12 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
 #include "base/unique_fd.h"
+#include "client/launcher/local_compiler.h"
 
 // The per-user daemon. It keeps its store in the user's cache folder, and exits by itself when it
 // has been idle for a while.
@@ -18,8 +20,10 @@ struct LocalDaemon {
 };
 
 /// Starts the daemon that is installed beside this program, unless it is running. A daemon of
-/// another build first finishes its work and exits. Any number of processes may call this at once.
-absl::StatusOr<LocalDaemon> EnsureLocalDaemon();
+/// another build, or without one of `compilers`, first finishes its work and exits. Any number of
+/// processes may call this at once.
+absl::StatusOr<LocalDaemon> EnsureLocalDaemon(
+    const std::vector<launcher::LocalCompiler>& compilers = {});
 
 /// The address of the running daemon, whatever its build. Returns NotFound if none is running.
 absl::StatusOr<std::string> FindLocalDaemon();

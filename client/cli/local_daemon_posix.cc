@@ -22,6 +22,7 @@
 #include "base/unix_socket.h"
 #include "base/user_directories.h"
 #include "client/cli/build_id.h"
+#include "client/cli/local_compilers.h"
 #include "proto/identity/digest.h"
 
 namespace shadercache::cli {
@@ -49,7 +50,8 @@ absl::StatusOr<fs::path> SocketPath() {
   return fs::path(folder) / Digest::Of(UserCacheDirectory().string()).hex().substr(0, 16);
 }
 
-absl::StatusOr<pid_t> Spawn(const fs::path& socket, const fs::path& log) {
+absl::StatusOr<pid_t> Spawn(const fs::path& socket, const fs::path& log,
+                            const std::vector<std::string>& compilers) {
   std::vector<std::string> command = {SiblingProgram("shadercached"),
                                       "--data",
                                       UserCacheDirectory() / "local",
@@ -63,6 +65,7 @@ absl::StatusOr<pid_t> Spawn(const fs::path& socket, const fs::path& log) {
   if (const fs::path config = UserConfigDirectory() / "local.toml"; fs::exists(config)) {
     command.insert(command.end(), {"--config", config});
   }
+  for (const std::string& path : compilers) command.push_back("--own-compiler=" + path);
   std::vector<char*> argv;
   argv.reserve(command.size() + 1);
   for (std::string& word : command) argv.push_back(word.data());
@@ -97,7 +100,7 @@ std::string LastLine(const fs::path& path) {
   return last;
 }
 
-absl::Status Start(const fs::path& socket) {
+absl::Status Start(const fs::path& socket, const std::vector<std::string>& compilers) {
   std::error_code error;
   fs::create_directories(UserCacheDirectory(), error);
   if (error) {
@@ -108,7 +111,7 @@ absl::Status Start(const fs::path& socket) {
   pid_t pid = 0;
   for (const auto deadline = Clock::now() + kStartTimeout; Clock::now() < deadline;) {
     if (pid == 0) {
-      ASSIGN_OR_RETURN(pid, Spawn(socket, log));
+      ASSIGN_OR_RETURN(pid, Spawn(socket, log, compilers));
     }
     std::this_thread::sleep_for(kPollInterval);
     if (IsListening(socket)) return absl::OkStatus();
@@ -195,26 +198,29 @@ absl::StatusOr<std::string> FindLocalDaemon() {
   return "unix:" + socket.string();
 }
 
-absl::StatusOr<LocalDaemon> EnsureLocalDaemon() {
+absl::StatusOr<LocalDaemon> EnsureLocalDaemon(
+    const std::vector<launcher::LocalCompiler>& compilers) {
   ASSIGN_OR_RETURN(const fs::path socket, SocketPath());
   const fs::path folder = SiblingProgram("shadercached").parent_path();
   LocalDaemon daemon{"unix:" + socket.string(), OpenLockFile(socket, ".users")};
   const int usage_lock = daemon.usage_lock.get();
   flock(usage_lock, LOCK_SH);
-  if (RunsBuildOf(socket, folder)) return daemon;
+  // The list comes first, since it changes only while no daemon is listening.
+  const auto is_ready = [&] { return AreListed(compilers) && RunsBuildOf(socket, folder); };
+  if (is_ready()) return daemon;
   flock(usage_lock, LOCK_UN);
 
   // A parallel build starts many commands at once, and only the first may start a daemon.
   const UniqueFd start_lock = OpenLockFile(socket, ".lock");
   flock(start_lock.get(), LOCK_EX);
-  if (!RunsBuildOf(socket, folder)) {
+  if (!is_ready()) {
     if (IsListening(socket)) {
       AwaitOtherCommands(usage_lock);
       RETURN_IF_ERROR(StopAndWait(socket));
     }
     // The id is read first, so that an upgrade during the start is noticed by the next command.
     const std::string build_id = DaemonBuildId(folder).value_or("");
-    RETURN_IF_ERROR(Start(socket));
+    RETURN_IF_ERROR(Start(socket, AddToList(compilers)));
     std::ofstream(BuildRecordPath(socket)) << BuildRecord(socket, build_id) << folder.native();
   }
   flock(usage_lock, LOCK_SH);

@@ -2,7 +2,8 @@
 
 namespace shadercache::cli {
 
-absl::StatusOr<LocalDaemon> EnsureLocalDaemon() {
+absl::StatusOr<LocalDaemon> EnsureLocalDaemon(
+    const std::vector<launcher::LocalCompiler>& /*compilers*/) {
   return absl::FailedPreconditionError(
       "the daemon runs on Linux; name one with --server HOST:PORT, or in SHADERCACHE_SERVER");
 }

@@ -1,5 +1,7 @@
 // shadercache: the command.
 
+#include <set>
+
 #include <CLI/CLI.hpp>
 
 #include "base/environment.h"
@@ -10,9 +12,12 @@
 #include "client/cli/files.h"
 #include "client/cli/glslc_flags.h"
 #include "client/cli/key_options.h"
+#include "client/cli/launch_command.h"
 #include "client/cli/local_daemon.h"
+#include "client/cli/prewarm/shader_stream.h"
 #include "client/cli/standard_streams.h"
 #include "client/cli/text.h"
+#include "proto/command/compilers.h"
 
 namespace shadercache::cli {
 namespace {
@@ -52,6 +57,8 @@ CLI::App* AddCompile(CLI::App& app, Arguments& arguments) {
   CLI::App& command =
       *app.add_subcommand("compile", "Get shaders optimised, validated and checked");
   AddCompileOptions(command, arguments, "A file for one file, otherwise a folder");
+  command.add_flag("--fallback", arguments.fallback,
+                   "If the daemon is down, go on with one of your own");
   for (const char* name : {"paths", "--output"}) command.get_option(name)->required();
   command.callback([&arguments] {
     if (arguments.json && arguments.out == kStandardOutput)
@@ -98,7 +105,8 @@ CLI::App* AddExplain(CLI::App& app, Arguments& arguments) {
       *app.add_subcommand("explain", "Show why a shader misses, or how it was made and checked");
   command
       .add_option("subject", arguments.paths,
-                  "An input, with the options that it was compiled with, or a key")
+                  "An input, with the options that it was compiled with; a key; or last, a "
+                  "compiler with its arguments")
       ->required()
       ->expected(1)
       ->allow_extra_args(false)
@@ -194,12 +202,33 @@ std::string FirstServerOnly(const std::string& servers) {
   return each.front();
 }
 
+// Those on this machine that the command names, for the per-user daemon to run.
+std::vector<launcher::LocalCompiler> CompilersNamedBy(const std::string& command,
+                                                      const Arguments& arguments) {
+  std::set<std::string> names = {arguments.source.compiler};
+  if (!arguments.compiler_command.empty()) names.insert(arguments.compiler_command.front());
+  if (command == "prewarm" || command == "pin") {
+    for (const ManifestEntry& entry :
+         ReadManifests(arguments.paths, {arguments.settings.options, arguments.source})
+             .value_or(std::vector<ManifestEntry>()))
+      names.insert(entry.settings->source.compiler);
+  }
+  std::vector<launcher::LocalCompiler> compilers;
+  for (const std::string& name : names) {
+    const auto compiler = launcher::CompilerNamed(name);
+    if (compiler.ok() && !compiler->path.empty()) compilers.push_back(*compiler);
+  }
+  return compilers;
+}
+
 // Sets `error_status` to the status that the command exits with when it cannot do its work.
-int RunCommand(const std::vector<std::string>& typed, int& error_status) {
-  Arguments arguments;
+int RunCommand(const std::vector<std::string>& typed, std::vector<std::string> compiler_command,
+               int& error_status) {
+  Arguments arguments{.compiler_command = std::move(compiler_command)};
   CLI::App app("Gets shaders optimised, checked on a GPU and cached.", "shadercache");
   // A path may start with a slash on Windows too.
   app.require_subcommand(1)->fallthrough()->allow_windows_style_options(false);
+  app.footer("In front of dxc, slangc, glslc or glslangValidator, it caches that compiler.");
   app.set_version_flag("--version", SHADERCACHE_VERSION);
   AddServerOptions(app, arguments);
   AddCommands(app, arguments, typed);
@@ -214,6 +243,7 @@ int RunCommand(const std::vector<std::string>& typed, int& error_status) {
           kExitUsage);
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }
+  GiveMacrosToCompiler(arguments.settings.options, arguments.source);
   if (const auto options = Canonical(arguments.settings.options); !options.ok()) {
     return Fail(options.status(), kExitUsage);
   }
@@ -230,7 +260,8 @@ int RunCommand(const std::vector<std::string>& typed, int& error_status) {
   if (command == "stop") return Stop(arguments.server, *credentials);
 
   const absl::StatusOr<LocalDaemon> local =
-      arguments.server.empty() ? EnsureLocalDaemon() : LocalDaemon();
+      arguments.server.empty() ? EnsureLocalDaemon(CompilersNamedBy(command, arguments))
+                               : LocalDaemon();
   if (!local.ok()) return Fail(local.status(), error_status);
   if (arguments.server.empty()) arguments.server = local->address;
   if (command == "compile") return RunCompile(arguments);
@@ -251,11 +282,22 @@ int RunCommand(const std::vector<std::string>& typed, int& error_status) {
   return command == "verify" ? RunVerify(client, arguments) : RunStats(client, arguments);
 }
 
-int Main(const std::vector<std::string>& words) {
+int Main(std::vector<std::string> words) {
+  const bool is_link = command::CompilerOfProgram(ProgramName()).has_value();
+  if (is_link) words.insert(words.begin(), ProgramName());
+  std::vector<std::string> compiler_command;
+  if (const std::optional<size_t> at = FindCompilerWord(words)) {
+    compiler_command.assign(words.begin() + *at, words.end());
+    words.resize(*at);
+  }
   PrepareStandardStreams();
   int error_status = kExitFailure;
   try {
-    const int status = RunCommand(words, error_status);
+    if (!compiler_command.empty()) {
+      if (std::ranges::count(words, "explain") == 0) return RunLauncher(words, compiler_command);
+      words.push_back(compiler_command.front());
+    }
+    const int status = RunCommand(words, std::move(compiler_command), error_status);
     if (FlushStandardOutput()) return status;
     PrintError("cannot write to standard output");
   } catch (const std::exception& error) {

@@ -5,6 +5,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/fail.h"
 #include "client/cli/text.h"
+#include "client/launcher/uncached_counts.h"
 #include "proto/json.h"
 
 namespace shadercache::cli {
@@ -57,6 +58,7 @@ void Print(const v1::Stats& stats) {
   row("work", Counted(stats.compiles(), "compile", "compiles"), ", ",
       Counted(stats.verifications(), "check on the device", "checks on the device"), ", ",
       Counted(stats.source_compiles(), "run", "runs"), " of glslang");
+  if (!stats.uncached_commands().empty()) row("uncached", ListCounts(stats.uncached_commands()));
   if (!stats.verdicts().empty()) row("verdicts", ListCounts(stats.verdicts()));
   if (!stats.proofs().empty()) row("proofs", ListCounts(stats.proofs()));
   if (stats.has_device()) {
@@ -100,6 +102,11 @@ void Print(const v1::Stats& stats) {
   for (const v1::Toolchain& toolchain : stats.toolchains()) {
     row("toolchain", toolchain.name(), ": ", toolchain.version());
   }
+  for (const v1::Compiler& compiler : stats.compilers()) {
+    const auto runs = stats.commands().find(compiler.identity());
+    row("compiler", compiler.identity(), ": ", compiler.path(), ", ",
+        Counted(runs == stats.commands().end() ? 0 : runs->second, "command", "commands"));
+  }
   const v1::FrontEnds& tools = stats.front_ends();
   row("front ends", tools.glslang().version(), ", ", tools.vkd3d().version());
   if (!tools.no_dxil_reason().empty()) row("", tools.no_dxil_reason());
@@ -108,7 +115,14 @@ void Print(const v1::Stats& stats) {
 }  // namespace
 
 int RunStats(const AdminClient& client, const Arguments& arguments) {
-  const absl::StatusOr<v1::Stats> stats = client.Stats();
+  absl::StatusOr<v1::Stats> stats = client.Stats();
+  if (const auto waiting = launcher::UnreportedCounts(); !waiting.empty()) {
+    if (stats.ok() && launcher::ReportUncached(client.AwaitConnection(), arguments.deadline).ok()) {
+      stats = client.Stats();
+    } else {
+      PrintError("uncached commands that no daemon has been told of: " + ListCounts(waiting));
+    }
+  }
   if (!stats.ok()) return Fail(stats.status());
   arguments.json ? PrintJson(ToJson(*stats)) : Print(*stats);
   return 0;

@@ -9,6 +9,7 @@
 #include "client/cli/file_kind.h"
 #include "client/cli/folder_walk.h"
 #include "client/source/text_file.h"
+#include "proto/command/compilers.h"
 #include "storage/platform.h"
 
 namespace shadercache::cli {
@@ -80,6 +81,12 @@ class Lister {
   void Add(const fs::path& file, fs::path output, InputKind kind) {
     if (kind == InputKind::kSource || (kind == InputKind::kContainer && to_spirv_))
       output += ".spv";
+    if (kind == InputKind::kCommand) {
+      const bool makes_dxil =
+          command::CompilerOfProgram(source_.compiler) == command::Compiler::kDxc &&
+          std::ranges::count(source_.compiler_arguments, "-spirv") == 0;
+      output += makes_dxil ? ".dxil" : ".spv";
+    }
     list_.tasks.push_back({file, std::move(output)});
   }
 

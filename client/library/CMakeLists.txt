@@ -11,7 +11,7 @@ shadercache_library(shadercache_engine
   SOURCES api.cc callback_thread.cc client.cc driver_cache_api.cc fetcher.cc local_parts.cc local_sync.cc
           part_fetch.cc profile.cc result.cc source.cc stand_in.cc thread_${os}.cc tiers.cc
   PUBLIC shadercache_headers shadercache_heap shadercache_local_cache shadercache_pack_api
-         shadercache_rpc shadercache_source
+         shadercache_command_search shadercache_rpc shadercache_source
   PRIVATE SPIRV-Headers::SPIRV-Headers)
 
 add_library(shadercache_private_runtime OBJECT private_runtime.cc)
@@ -55,7 +55,7 @@ endif()
 
 if(NOT SHADERCACHE_CLIENT_ONLY)
   bundle(shadercache_pack STATIC shadercache-pack pack_api pack_reader)
-  bundle(shadercache_static STATIC shadercache engine generated_messages heap identity local_cache
+  bundle(shadercache_static STATIC shadercache command command_search engine generated_messages heap identity local_cache
     messages net pack_api pack_reader rpc source source_bundle)
   add_library(shadercache_lazy_descriptors OBJECT lazy_descriptors.cc)
   target_link_libraries(shadercache_shared PRIVATE shadercache_lazy_descriptors)

@@ -12,10 +12,6 @@
 #include "client/net/log.h"
 #include "proto/identity/request_id.h"
 
-struct shc_profile {
-  std::shared_ptr<const shadercache::library::Profile> shared;
-};
-
 namespace shadercache::library {
 namespace {
 

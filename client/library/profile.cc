@@ -65,19 +65,43 @@ absl::StatusOr<Options> ReadOptions(const shc_profile_desc& desc) {
   return Canonical(std::move(options));
 }
 
+// Takes the macros out of `desc`.
+absl::StatusOr<command::CommandTemplate> TakeCommand(shc_profile_desc& desc) {
+  constexpr size_t kMaxArguments = 4096;
+  command::CommandTemplate command{OrEmpty(desc.compiler)};
+  if (!command::CompilerOfIdentity(command.identity)) {
+    return absl::InvalidArgumentError(
+        "name a compiler with its version, as \"shadercache stats\" lists it");
+  }
+  if (desc.entry_point != nullptr || desc.source_flags != 0 || desc.binding_base_count != 0)
+    return absl::InvalidArgumentError("a compiler takes the flags for source as its own arguments");
+  ASSIGN_OR_RETURN(
+      command.arguments,
+      ReadTexts(desc.compiler_arguments, desc.compiler_argument_count, kMaxArguments, "arguments"));
+  ASSIGN_OR_RETURN(
+      const std::vector<std::string> defines,
+      ReadTexts(desc.defines, std::exchange(desc.define_count, 0), kMaxDefines, "macros"));
+  for (const std::string& define : defines) command.arguments.push_back("-D" + define);
+  return command;
+}
+
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Profile>> Profile::Make(const shc_profile_desc* desc) {
-  RETURN_IF_ERROR(CheckStruct(desc, "shc_profile_desc").status());
+absl::StatusOr<std::shared_ptr<const Profile>> Profile::Make(const shc_profile_desc* given) {
+  ASSIGN_OR_RETURN(shc_profile_desc desc, ReadGrownStruct(given, "shc_profile_desc",
+                                                          offsetof(shc_profile_desc, compiler)));
   auto profile = std::make_shared<Profile>();
+  if (desc.compiler != nullptr || desc.compiler_argument_count > 0) {
+    ASSIGN_OR_RETURN(profile->command, TakeCommand(desc));
+  }
   RequestSettings& settings = profile->settings;
-  ASSIGN_OR_RETURN(settings.options, ReadOptions(*desc));
-  settings.verify = static_cast<v1::VerifyPolicy>(desc->verify);
-  settings.toolchain = OrEmpty(desc->toolchain);
-  settings.project = OrEmpty(desc->project);
-  settings.traffic = (desc->flags & SHC_PROFILE_FARM) != 0 ? v1::TRAFFIC_FARM : v1::TRAFFIC_ENGINE;
-  settings.include_reports = (desc->flags & SHC_PROFILE_WITH_REPORT) != 0;
-  settings.omit_reflection = (desc->flags & SHC_PROFILE_WITH_REFLECTION) == 0;
+  ASSIGN_OR_RETURN(settings.options, ReadOptions(desc));
+  settings.verify = static_cast<v1::VerifyPolicy>(desc.verify);
+  settings.toolchain = OrEmpty(desc.toolchain);
+  settings.project = OrEmpty(desc.project);
+  settings.traffic = (desc.flags & SHC_PROFILE_FARM) != 0 ? v1::TRAFFIC_FARM : v1::TRAFFIC_ENGINE;
+  settings.include_reports = (desc.flags & SHC_PROFILE_WITH_REPORT) != 0;
+  settings.omit_reflection = (desc.flags & SHC_PROFILE_WITH_REFLECTION) == 0;
   profile->encoded_options = Encode(settings.options);
   // The number changes with the layout of the values, or with what their verdicts mean.
   profile->digest = Digest::Of(absl::StrCat(

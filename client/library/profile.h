@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "client/command/gather_command.h"
 #include "client/rpc/settings.h"
 #include "proto/identity/digest.h"
 #include "shadercache/shadercache.h"
@@ -11,7 +12,7 @@ namespace shadercache::library {
 /// A `shc_profile_desc`, with everything that a hit needs computed in advance.
 struct Profile : std::enable_shared_from_this<Profile> {
   /// Returns InvalidArgument.
-  static absl::StatusOr<std::shared_ptr<const Profile>> Make(const shc_profile_desc* desc);
+  static absl::StatusOr<std::shared_ptr<const Profile>> Make(const shc_profile_desc* given);
   static const Profile& Default();
 
   /// Packs hold neither reflection nor reports.
@@ -22,6 +23,12 @@ struct Profile : std::enable_shared_from_this<Profile> {
   std::string encoded_options;
   /// The digest of every setting that affects an answer. It is part of the local cache's keys.
   Digest digest;
+  /// Set if it names a compiler.
+  std::optional<command::CommandTemplate> command;
 };
 
 }  // namespace shadercache::library
+
+struct shc_profile {
+  std::shared_ptr<const shadercache::library::Profile> shared;
+};

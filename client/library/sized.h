@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,19 @@ absl::StatusOr<const Struct*> CheckStruct(const Struct* given, const char* name,
         absl::StrCat("the ", name, " uses a member that this version of the library lacks"));
   }
   return wanted;
+}
+
+/// `CheckStruct` for a struct that once ended at `earlier_size`. The members since then are zero.
+template <typename Struct>
+absl::StatusOr<Struct> ReadGrownStruct(const Struct* given, const char* name, size_t earlier_size) {
+  Struct whole{};
+  if (given != nullptr && given->struct_size == earlier_size) {
+    std::memcpy(&whole, given, earlier_size);
+    return whole;
+  }
+  const absl::StatusOr<const Struct*> checked = CheckStruct(given, name);
+  if (!checked.ok()) return checked.status();
+  return **checked;
 }
 
 inline const char* OrEmpty(const char* text) { return text == nullptr ? "" : text; }

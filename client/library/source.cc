@@ -1,8 +1,10 @@
 #include "client/library/source.h"
 
 #include "base/status_macros.h"
+#include "client/library/profile.h"
 #include "client/library/sized.h"
 #include "client/source/gather.h"
+#include "proto/command/uncached.h"
 #include "proto/identity/stages.h"
 #include "proto/size_limits.h"
 #include "storage/platform.h"
@@ -28,18 +30,45 @@ absl::StatusOr<source::GatherOptions> GatherOptionsOf(const shc_source_desc& des
   return options;
 }
 
+// Each gives the bundle, and adds the paths and then the names to `texts`.
+absl::StatusOr<std::string> BundleSource(const source::GatherOptions& options,
+                                         std::vector<std::string>& texts) {
+  ASSIGN_OR_RETURN(const source::Gathered gathered, source::Gather(options));
+  for (const std::filesystem::path& path : gathered.paths) texts.push_back(platform::Utf8Of(path));
+  for (const source::File& file : gathered.bundle.files) texts.push_back(file.name);
+  return Encode(gathered.bundle);
+}
+
+absl::StatusOr<std::string> BundleCommand(command::CommandTemplate command,
+                                          const source::GatherOptions& options,
+                                          std::vector<std::string>& texts) {
+  if (options.path.empty() || options.language || options.stage != 0)
+    return absl::InvalidArgumentError("for a compiler, source has a path and no language or stage");
+  for (const std::filesystem::path& folder : options.include_folders)
+    command.arguments.push_back("-I" + folder.string());
+  const absl::StatusOr<command::GatheredCommand> gathered =
+      command.Gather(options.path.string(), {.input_text = options.text});
+  if (command::ReasonOf(gathered.status()) == command::Uncached::kUnreadableInput)
+    return absl::NotFoundError(gathered.status().message());
+  RETURN_IF_ERROR(gathered.status());
+  for (const command::MappedPath& source : gathered->sources) texts.push_back(source.local);
+  for (const command::MappedPath& source : gathered->sources) texts.push_back(source.bundled);
+  return Encode(gathered->bundle);
+}
+
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Source>> Source::Read(const shc_source_desc* desc) {
-  RETURN_IF_ERROR(CheckStruct(desc, "shc_source_desc").status());
-  ASSIGN_OR_RETURN(const source::GatherOptions options, GatherOptionsOf(*desc));
-  ASSIGN_OR_RETURN(const source::Gathered gathered, source::Gather(options));
+absl::StatusOr<std::unique_ptr<Source>> Source::Read(const shc_source_desc* given) {
+  ASSIGN_OR_RETURN(const shc_source_desc desc,
+                   ReadGrownStruct(given, "shc_source_desc", offsetof(shc_source_desc, profile)));
+  ASSIGN_OR_RETURN(const source::GatherOptions options, GatherOptionsOf(desc));
+  const Profile& profile = desc.profile == nullptr ? Profile::Default() : *desc.profile->shared;
   auto made = std::make_unique<Source>();
-  made->bundle_ = Encode(gathered.bundle);
-  for (const std::filesystem::path& path : gathered.paths) made->texts_.push_back(path.string());
-  for (const source::File& file : gathered.bundle.files) made->texts_.push_back(file.name);
+  ASSIGN_OR_RETURN(made->bundle_, profile.command
+                                      ? BundleCommand(*profile.command, options, made->texts_)
+                                      : BundleSource(options, made->texts_));
   for (const std::string& text : made->texts_) made->pointers_.push_back(text.c_str());
-  const size_t count = gathered.paths.size();
+  const size_t count = made->texts_.size() / 2;
   static_cast<shc_source&>(*made) = {sizeof(shc_source),      made->bundle_.data(),
                                      made->bundle_.size(),    made->pointers_.data(),
                                      &made->pointers_[count], count};

@@ -14,7 +14,7 @@ namespace shadercache::library {
 class Source : public shc_source {
  public:
   /// Returns InvalidArgument if the call is wrong, and otherwise fails as `source::Gather` does.
-  static absl::StatusOr<std::unique_ptr<Source>> Read(const shc_source_desc* desc);
+  static absl::StatusOr<std::unique_ptr<Source>> Read(const shc_source_desc* given);
 
  private:
   std::string bundle_;

@@ -5,6 +5,7 @@
 #include "client/rpc/cache_calls.h"
 #include "client/rpc/retry.h"
 #include "proto/conversions.h"
+#include "proto/identity/input_kind.h"
 #include "proto/size_limits.h"
 #include "proto/valid_utf8.h"
 
@@ -100,6 +101,9 @@ absl::StatusOr<v1::Explanation> AdminClient::Explain(const std::string& input,
   *item.mutable_input()->mutable_digest() = DigestProtoOf(input);
   item.set_name(ShortName(name));
   item.set_project(ValidUtf8(settings.project));
+  // The daemon can then tell which of its files has changed. Without the role to upload, it cannot.
+  if (KindOf(input) == InputKind::kCommand)
+    AttachOrUpload(AwaitConnection(), input, *item.mutable_input(), limits_).IgnoreError();
   return AwaitConnection().Ask(kExplain, request, limits_);
 }
 

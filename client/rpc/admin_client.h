@@ -56,10 +56,10 @@ class AdminClient {
   absl::Status BackUp(const std::function<absl::Status(const v1::FilePart&)>& take) const;
   absl::Status Shutdown() const;
 
- private:
-  // Waits until a daemon is up or the retry timeout has passed.
+  /// Waits until a daemon is up or the retry timeout has passed.
   const Connection& AwaitConnection() const;
 
+ private:
   const Connection connection_;
   const CallLimits limits_;
 };

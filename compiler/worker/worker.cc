@@ -3,6 +3,8 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "compiler/external/command.h"
+#include "compiler/external/installation.h"
 #include "compiler/pipeline/compare.h"
 #include "compiler/pipeline/compile.h"
 #include "compiler/pipeline/container.h"
@@ -62,6 +64,16 @@ absl::StatusOr<WorkerMessage> Worker::Do(Job& job) {
     ASSIGN_OR_RETURN(*answer.mutable_front_ends(), front_ends_.Describe());
     return answer;
   }
+  if (job.has_describe_compiler()) {
+    ASSIGN_OR_RETURN(*answer.mutable_compiler(),
+                     external::DescribeCompiler(job.describe_compiler(), limits_));
+    return answer;
+  }
+  if (job.has_command() && !job.command().has_made()) {
+    ASSIGN_OR_RETURN(*answer.mutable_command_result(),
+                     external::RunCommand(job.command(), limits_));
+    return answer;
+  }
   if (job.has_front_ends()) front_ends_.Expect(job.front_ends());
   if (job.has_compile_source()) {
     ASSIGN_OR_RETURN(const Options options, FromProto(job.compile_source().options()));
@@ -81,6 +93,9 @@ absl::StatusOr<WorkerMessage> Worker::Do(Job& job) {
   }
   if (job.has_compile()) {
     ASSIGN_OR_RETURN(*answer.mutable_compiled(), DoCompile(*toolchain, job));
+  } else if (job.has_command()) {
+    ASSIGN_OR_RETURN(*answer.mutable_command_result(),
+                     external::MatchCompiler(*toolchain, job.command(), limits_));
   } else if (job.has_check()) {
     ASSIGN_OR_RETURN(Verifier* const verifier, OpenVerifier(job));
     if (verifier == nullptr) return absl::FailedPreconditionError("a check needs a device");

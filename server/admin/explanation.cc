@@ -44,6 +44,7 @@ v1::Explanation Explain(const Toolset& tools, const ResolvedEntry& found) {
   explanation.set_cached(true);
   *explanation.mutable_miss() = entry.miss();
   explanation.set_name(entry.name());
+  explanation.set_compiler(entry.compiler());
   if (const v1::Error* refusal = RefusalFor(entry, v1::VERIFY_POLICY_BEST_EFFORT)) {
     *explanation.mutable_refusal() = *refusal;
     return explanation;
@@ -103,7 +104,12 @@ absl::StatusOr<v1::Explanation> ExplainItem(const Grant& grant, const TieredCach
   if (!cache.policy().IsLive(found)) {
     v1::Explanation explanation;
     explanation.set_name(item.name());
-    *explanation.mutable_miss() = diagnosis.Diagnose(request, item.project(), item.name());
+    // A large input has been uploaded.
+    const auto uploaded = cache.local().FindBlob(request.input);
+    const std::string& input = uploaded != nullptr ? *uploaded : item.input().data();
+    if (KindOf(input) == InputKind::kCommand)
+      RETURN_IF_ERROR(cache.tools().CompilerFor(input).status());
+    *explanation.mutable_miss() = diagnosis.Diagnose(request, item.project(), item.name(), input);
     return WithinProjectsOf(grant, cache, item.project(), std::move(explanation));
   }
   v1::Explanation explanation = ExplainTo(grant, cache, found);

@@ -24,6 +24,7 @@ internal::Entry SeenThrough(const internal::Entry& alias, internal::Entry target
   *target.mutable_target() = alias.target();
   *target.mutable_miss() = alias.miss();
   target.set_front_end(alias.front_end());
+  target.set_compiler(alias.compiler());
   target.set_name(alias.name());
   target.set_project(alias.project());
   target.set_made_at(alias.made_at());

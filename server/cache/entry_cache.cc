@@ -98,7 +98,7 @@ CachedEntry EntryCache::FindOne(const Digest& key, Reach reach) {
   // A large module is read only when it is downloaded, which is also when damage to it comes to
   // light.
   for (const internal::Variant* module :
-       {&cached->entry().reference(), &cached->entry().candidate()}) {
+       {&cached->entry().reference(), &cached->entry().candidate(), &cached->entry().outputs()}) {
     if (IsLarge(*module) && !HasBlob(NameOf(module->digest()))) return nullptr;
   }
   return cached;
@@ -137,6 +137,7 @@ std::optional<internal::Compiled> EntryCache::ReadWithModules(const Digest& key,
   };
   const bool needs_reference = all || MaySelectReference(entry);
   if (!load(entry.candidate(), *compiled.mutable_candidate()) ||
+      !load(entry.outputs(), *compiled.mutable_outputs()) ||
       (needs_reference && !load(entry.reference(), *compiled.mutable_reference())))
     return std::nullopt;
   return compiled;
@@ -191,7 +192,8 @@ absl::Status EntryCache::Write(const Digest& key, const internal::Compiled& comp
   std::vector<Store::Blob> blobs;
   if (!entry.has_refusal()) blobs.push_back({NameOf(entry.input()), input});
   for (const auto& [module, bytes] : {std::pair(&entry.reference(), &compiled.reference()),
-                                      std::pair(&entry.candidate(), &compiled.candidate())}) {
+                                      std::pair(&entry.candidate(), &compiled.candidate()),
+                                      std::pair(&entry.outputs(), &compiled.outputs())}) {
     if (!module->has_digest()) continue;
     blobs.push_back({NameOf(module->digest()), *bytes});
     if (IsLarge(*module))

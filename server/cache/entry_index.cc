@@ -44,6 +44,8 @@ internal::EntrySummary SummaryOf(const internal::Entry& entry) {
   internal::EntrySummary::Traits& traits = *summary.mutable_traits();
   traits.set_compiler(
       (IsAlias(entry) ? entry.target().front_end_report() : entry.report()).front_end());
+  // A command that was refused has no report.
+  if (!entry.compiler().empty()) traits.set_compiler(entry.compiler());
   if (IsAlias(entry)) summary.set_target(TagOf(TargetOf(entry)));
   if (IsAlias(entry) || RefusalFor(entry, v1::VERIFY_POLICY_BEST_EFFORT) != nullptr) return summary;
   const Selection selection = SelectForDisplay(entry);

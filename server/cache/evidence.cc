@@ -13,7 +13,7 @@ constexpr unsigned kKeysPerAudit = 16;
 
 // A smoke test is of the module that the default policy serves, so that must be settled.
 bool CanBeSmokeTested(const internal::Entry& entry) {
-  return entry.made_with_prover() && entry.has_reference() &&
+  return entry.made_with_prover() && entry.has_reference() && entry.unproved_output().empty() &&
          RefusalFor(entry, v1::VERIFY_POLICY_BEST_EFFORT) == nullptr && !LacksProof(entry);
 }
 
@@ -68,8 +68,10 @@ v1::Evidence EvidenceOf(const internal::Entry& entry, bool of_reference) {
   const v1::Check* smoke_test = DecidingSmokeTest(entry);
   if (!CanBeSmokeTested(entry) || (!of_reference && !HasProvedCandidate(entry))) {
     evidence.set_smoke_test(v1::SMOKE_TEST_NOT_RUN);
-    evidence.set_smoke_test_reason(entry.made_with_prover() ? "verification was off"
-                                                            : "version 0.1 made the entry");
+    evidence.set_smoke_test_reason(!entry.unproved_output().empty()
+                                       ? "it is the compiler's own output"
+                                   : entry.made_with_prover() ? "verification was off"
+                                                              : "version 0.1 made the entry");
   } else if (smoke_test == nullptr) {
     evidence.set_smoke_test(v1::SMOKE_TEST_PENDING);
   } else {

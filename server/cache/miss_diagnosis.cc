@@ -1,7 +1,9 @@
 #include "server/cache/miss_diagnosis.h"
 
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "proto/command/bundle.h"
 #include "proto/valid_utf8.h"
 #include "server/cache/entry_index.h"
 
@@ -10,6 +12,8 @@ namespace {
 
 // One source can have thousands of permutations.
 constexpr size_t kMostCompared = 16;
+// Each of these is read from the store.
+constexpr size_t kMostCommandsCompared = 8;
 constexpr int kMostValues = 8;
 
 using OptionValues = std::vector<std::string>;
@@ -36,6 +40,49 @@ size_t DistanceOf(const v1::MissReason& reason) {
   return distance;
 }
 
+void AddChange(const char* option, const OptionValues& was, const OptionValues& now,
+               v1::MissReason& reason) {
+  if (was == now) return;
+  v1::OptionChange& change = *reason.add_changes();
+  change.set_option(option);
+  ListOnlyIn(was, now, *change.mutable_was());
+  ListOnlyIn(now, was, *change.mutable_now());
+}
+
+// Each flag with its values. Paths are left to the list of files.
+OptionValues SettingsOf(const command::CommandLine& line) {
+  OptionValues settings;
+  for (const command::Argument& argument : line.arguments) {
+    if (argument.role == command::Role::kIncludeFolder) continue;
+    settings.push_back(
+        IsOutput(argument.role)
+            ? argument.flag
+            : absl::StrJoin(command::CommandLine{.arguments = {argument}}.ToWords(), " "));
+  }
+  return settings;
+}
+
+void ListFilesUnlike(const command::Bundle& these, const command::Bundle& others,
+                     google::protobuf::RepeatedPtrField<std::string>& list) {
+  for (const auto& [path, bytes] : these.files) {
+    const auto other = others.files.find(path);
+    if (list.size() < kMostValues && (other == others.files.end() || other->second != bytes))
+      list.Add(ShortName(path));
+  }
+}
+
+void AddChanges(const command::Bundle& was, const command::Bundle& now, v1::MissReason& reason) {
+  AddChange("compiler", {was.identity}, {now.identity}, reason);
+  AddChange("output", {was.is_exact ? "exact" : "proved"}, {now.is_exact ? "exact" : "proved"},
+            reason);
+  AddChange("argument", SettingsOf(was.line), SettingsOf(now.line), reason);
+  if (was.files == now.files) return;
+  v1::OptionChange& change = *reason.add_changes();
+  change.set_option("file");
+  ListFilesUnlike(was, now, *change.mutable_was());
+  ListFilesUnlike(now, was, *change.mutable_now());
+}
+
 }  // namespace
 
 v1::MissCause CauseOf(RemovalCause cause) {
@@ -54,22 +101,18 @@ std::vector<v1::OptionChange> ChangesBetween(const Options& was, const Options& 
       options[option.first][side].push_back(option.second);
     }
   }
-  std::vector<v1::OptionChange> changes;
-  for (const auto& [option, values] : options) {
-    if (values[0] == values[1]) continue;
-    v1::OptionChange& change = changes.emplace_back();
-    change.set_option(option);
-    ListOnlyIn(values[0], values[1], *change.mutable_was());
-    ListOnlyIn(values[1], values[0], *change.mutable_now());
-  }
-  return changes;
+  v1::MissReason reason;
+  for (const auto& [option, values] : options)
+    AddChange(option.c_str(), values[0], values[1], reason);
+  return {reason.changes().begin(), reason.changes().end()};
 }
 
 v1::MissReason MissDiagnosis::Diagnose(const ShaderRequest& request, const std::string& project,
-                                       const std::string& name) const {
+                                       const std::string& name, std::string_view input) const {
   std::optional<v1::MissReason> reason = ByOwnKey(request);
   if (!reason) reason = ByToolchain(request);
   if (!reason) reason = ByOptions(request);
+  if (!reason && KindOf(input) == InputKind::kCommand) reason = ByCommand(input, project, name);
   if (!reason) reason = ByName(request, project, name);
   return reason.value_or(Because(v1::MISS_CAUSE_NEW_SHADER));
 }
@@ -133,6 +176,34 @@ std::optional<v1::MissReason> MissDiagnosis::ByName(const ShaderRequest& request
       return Because(v1::MISS_CAUSE_NEW_BYTES, key);
   }
   return std::nullopt;
+}
+
+// One name can stand for many permutations, so this looks for the command that differs least.
+std::optional<v1::MissReason> MissDiagnosis::ByCommand(std::string_view input,
+                                                       const std::string& project,
+                                                       const std::string& name) const {
+  EntryCache& local = cache_.local();
+  const Transaction store = local.store().view();
+  std::vector<Digest> keys = entry_index::Named(store, project, name, kMostCommandsCompared);
+  const uint64_t tag = entry_index::TagOf(project, name);
+  if (const RecentName& recent = recent_names_[tag % recent_names_.size()]; recent.name == tag) {
+    for (const Digest& key : entry_index::OfInput(store, recent.input, 1))
+      keys.insert(keys.begin(), key);
+  }
+  if (keys.empty()) return std::nullopt;
+  const absl::StatusOr<command::Bundle> now = command::Decode(input);
+  std::optional<v1::MissReason> nearest;
+  for (const Digest& key : keys) {
+    const std::optional<internal::Entry> other = local.Read(key);
+    const auto bytes = other ? local.FindBlob(NameOf(other->input())) : nullptr;
+    if (bytes == nullptr || *bytes == input) continue;
+    const absl::StatusOr<command::Bundle> was = command::Decode(*bytes);
+    if (!was.ok() || !now.ok()) continue;
+    v1::MissReason reason = Because(v1::MISS_CAUSE_NEW_BYTES, key);
+    AddChanges(*was, *now, reason);
+    if (!nearest || DistanceOf(reason) < DistanceOf(*nearest)) nearest = std::move(reason);
+  }
+  return nearest;
 }
 
 void MissDiagnosis::NoteName(std::string_view project, std::string_view name, const Digest& input) {

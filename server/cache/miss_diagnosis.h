@@ -11,9 +11,10 @@ class MissDiagnosis {
  public:
   explicit MissDiagnosis(const TieredCache& cache) : cache_(cache) {}
 
-  /// For a request that has just missed. It must be asked before the work is done.
+  /// For a request that has just missed. It must be asked before the work is done. With a
+  /// command's `input` it names the files and arguments that have changed.
   v1::MissReason Diagnose(const ShaderRequest& request, const std::string& project,
-                          const std::string& name) const;
+                          const std::string& name, std::string_view input = {}) const;
 
   /// Notes which input a name stood for, since one entry can go by many names, and only its first
   /// is stored. It takes no lock, and a name may push another out.
@@ -31,6 +32,8 @@ class MissDiagnosis {
   std::optional<v1::MissReason> ByOptions(const ShaderRequest& request) const;
   std::optional<v1::MissReason> ByName(const ShaderRequest& request, const std::string& project,
                                        const std::string& name) const;
+  std::optional<v1::MissReason> ByCommand(std::string_view input, const std::string& project,
+                                          const std::string& name) const;
 
   const TieredCache& cache_;
   std::vector<RecentName> recent_names_ = std::vector<RecentName>(1 << 18);

@@ -9,15 +9,18 @@
 namespace shadercache {
 namespace {
 
+void SetBlob(const internal::Variant& variant, const std::string& bytes, v1::Blob& blob) {
+  *blob.mutable_digest() = variant.digest();
+  if (IsLarge(variant)) return;
+  blob.set_data(bytes);
+  blob.set_xxh3(Xxh3(bytes));
+}
+
 ReadyEntry::ModuleParts EncodeModule(const internal::Entry& entry, bool of_reference,
                                      const std::string& module) {
   const internal::Variant& variant = of_reference ? entry.reference() : entry.candidate();
   v1::Shader shader;
-  *shader.mutable_artifact()->mutable_digest() = variant.digest();
-  if (!IsLarge(variant)) {
-    shader.mutable_artifact()->set_data(module);
-    shader.mutable_artifact()->set_xxh3(Xxh3(module));
-  }
+  SetBlob(variant, module, *shader.mutable_artifact());
   shader.set_culprit(entry.fault().culprit());
   const v1::Report& report = entry.report();
   shader.set_legalized(report.legalized());
@@ -37,8 +40,10 @@ ReadyEntry::ModuleParts EncodeModule(const internal::Entry& entry, bool of_refer
   return {shader.SerializeAsString(), reflected.SerializeAsString(), awaits_smoke_test};
 }
 
-std::string EncodeOwnFields(const Digest& key, const internal::Entry& entry) {
+std::string EncodeOwnFields(const Digest& key, const internal::Compiled& compiled) {
+  const internal::Entry& entry = compiled.entry();
   v1::Shader shader;
+  if (entry.has_outputs()) SetBlob(entry.outputs(), compiled.outputs(), *shader.mutable_outputs());
   shader.set_key(key.bytes());
   shader.set_input_can_stand_in(entry.input_can_stand_in());
   shader.set_unchanged(entry.report().unchanged() && entry.input_can_stand_in());
@@ -50,13 +55,14 @@ std::string EncodeOwnFields(const Digest& key, const internal::Entry& entry) {
 
 ReadyEntry::ReadyEntry(const Digest& key, internal::Entry entry)
     : key_(key),
-      has_large_module_(IsLarge(entry.reference()) || IsLarge(entry.candidate())),
+      has_large_module_(IsLarge(entry.reference()) || IsLarge(entry.candidate()) ||
+                        IsLarge(entry.outputs())),
       cost_(CostOf(entry)),
       entry_(std::move(entry)) {}
 
 ReadyEntry::ReadyEntry(const Digest& key, const internal::Compiled& compiled, bool with_reference)
     : ReadyEntry(key, compiled.entry()) {
-  own_fields_ = EncodeOwnFields(key, entry_);
+  own_fields_ = EncodeOwnFields(key, compiled);
   if (entry_.has_reference() && (with_reference || MaySelectReference(entry_)))
     reference_ = EncodeModule(entry_, /*of_reference=*/true, compiled.reference());
   if (entry_.has_candidate())
@@ -84,7 +90,7 @@ const std::string& ReadyEntry::CompressedShader(bool of_reference) const {
 size_t ReadyEntry::Footprint() const {
   // A parsed message takes several times its encoded size, and a compressed module a quarter of its
   // own.
-  return 1024 + 6 * entry_.ByteSizeLong() +
+  return 1024 + 6 * entry_.ByteSizeLong() + own_fields_.size() +
          (reference_.shader.size() + candidate_.shader.size()) * 5 / 4 +
          reference_.reflection.size() + candidate_.reflection.size();
 }

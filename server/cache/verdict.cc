@@ -35,6 +35,7 @@ bool IsTooNew(const internal::Entry& entry) {
 }
 
 bool HasSoundReference(const internal::Entry& entry) {
+  if (!entry.unproved_output().empty()) return false;
   // Version 0.1 legalized without a proof.
   return entry.made_with_prover() ? !entry.has_unproved_legalization()
                                   : !entry.report().legalized();
@@ -51,6 +52,7 @@ bool LacksProof(const internal::Entry& entry) {
 }
 
 Selection Select(const internal::Entry& entry, v1::VerifyPolicy policy) {
+  if (!entry.unproved_output().empty()) return {true, v1::VERDICT_SKIPPED, entry.unproved_output()};
   Selection selection{.verdict = v1::VERDICT_VERIFIED};
   if (!HasProvedCandidate(entry)) {
     selection = policy == v1::VERIFY_POLICY_OFF

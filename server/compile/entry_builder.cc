@@ -25,7 +25,7 @@ internal::Entry LabelFor(const Toolset& tools, const CompileRequest& request) {
   label.mutable_input()->set_size_bytes(request.input->size());
   *label.mutable_options() = *request.shader.options;
   label.set_fingerprint(request.shader.toolchain.fingerprint.bytes());
-  label.set_front_end(tools.FrontEndFor(KindOf(*request.input)));
+  label.set_front_end(tools.FrontEndOf(*request.input));
   label.set_name(request.name);
   label.set_project(request.project);
   label.set_made_with_prover(true);
@@ -83,7 +83,10 @@ absl::StatusOr<BuildResult> EntryBuilder::Compile(CompileRequest request, Mode m
   internal::Entry label = LabelFor(cache_.tools(), request);
   label.set_made_for_source(mode.is_for_source);
   if (!mode.is_for_source)
-    *label.mutable_miss() = diagnosis_.Diagnose(request.shader, request.project, request.name);
+    *label.mutable_miss() =
+        diagnosis_.Diagnose(request.shader, request.project, request.name, *request.input);
+  if (KindOf(*request.input) == InputKind::kCommand)
+    return CompileCommand(request, std::move(label), worker);
   if (KindOf(*request.input) == InputKind::kSource)
     return CompileSource(request, std::move(label), worker);
 
@@ -102,31 +105,53 @@ absl::StatusOr<BuildResult> EntryBuilder::CompileSource(const CompileRequest& re
   job.mutable_compile_source()->set_input(*request.input);
   *job.mutable_compile_source()->mutable_options() = *request.shader.options;
   counters_.CountSourceCompile();
-  const auto start = std::chrono::steady_clock::now();
-  const absl::StatusOr<internal::WorkerMessage> answer = RunWithRetry(worker, job);
-  const auto taken = std::chrono::steady_clock::now() - start;
-  counters_.Time(Step::kFrontEnd, taken);
+  v1::Report report;
+  const absl::StatusOr<internal::WorkerMessage> answer = RunFrontEnd(job, report, worker);
   if (!answer.ok()) return StoreOutcome(request, alias, answer.status());
 
   const internal::FrontEndOutput& output = answer->compiled_source();
-  const CompileRequest of_spirv{request.shader.ForOutput(Digest::Of(output.spirv())), request.name,
-                                request.project,
-                                std::make_shared<const std::string>(output.spirv())};
-  if (cache_.remote().is_available() && !cache_.Peek(of_spirv.shader))
-    cache_.Fetch(of_spirv.shader);
-  ASSIGN_OR_RETURN(BuildResult result, Build(of_spirv, {.is_for_source = true}, worker));
-  cache_.local().Touch(result.found, request.shader.requester, 0);
-
-  alias.mutable_target()->set_key(of_spirv.shader.key.bytes());
-  v1::Report& report = *alias.mutable_target()->mutable_front_end_report();
+  ASSIGN_OR_RETURN(BuildResult result,
+                   BuildTarget(request, request.shader.ForOutput(Digest::Of(output.spirv())),
+                               output.spirv(), worker));
   report.set_front_end(cache_.tools().job.front_ends().glslang().version());
-  report.set_compile_micros(taken / std::chrono::microseconds(1));
   report.set_input_bytes(request.input->size());
   *report.mutable_warnings() = output.warnings();
   internal::Compiled without_modules;
   *without_modules.mutable_entry() = std::move(alias);
-  result.found.alias = Store(request, without_modules, result);
+  return StoreAlias(request, std::move(without_modules), report, std::move(result));
+}
+
+// Adds the time that it takes to `report`.
+absl::StatusOr<internal::WorkerMessage> EntryBuilder::RunFrontEnd(const internal::Job& job,
+                                                                  v1::Report& report,
+                                                                  Worker& worker) {
+  const auto start = std::chrono::steady_clock::now();
+  absl::StatusOr<internal::WorkerMessage> answer = RunWithRetry(worker, job);
+  const auto taken = std::chrono::steady_clock::now() - start;
+  counters_.Time(Step::kFrontEnd, taken);
+  report.set_compile_micros(report.compile_micros() + taken / std::chrono::microseconds(1));
+  return answer;
+}
+
+// Finds or makes the entry of the module that a request's source has become.
+absl::StatusOr<BuildResult> EntryBuilder::BuildTarget(const CompileRequest& request,
+                                                      const ShaderRequest& target,
+                                                      const std::string& module, Worker& worker) {
+  if (cache_.remote().is_available() && !cache_.Peek(target)) cache_.Fetch(target);
+  ASSIGN_OR_RETURN(BuildResult result, Build({target, request.name, request.project,
+                                              std::make_shared<const std::string>(module)},
+                                             {.is_for_source = true}, worker));
+  cache_.local().Touch(result.found, request.shader.requester, 0);
   return result;
+}
+
+BuildResult EntryBuilder::StoreAlias(const CompileRequest& request, internal::Compiled alias,
+                                     const v1::Report& front_end_report, BuildResult target) {
+  internal::Target& link = *alias.mutable_entry()->mutable_target();
+  link.set_key(target.found.key().bytes());
+  *link.mutable_front_end_report() = front_end_report;
+  target.found.alias = Store(request, alias, target);
+  return target;
 }
 
 absl::Status EntryBuilder::Prove(const CompileRequest& request, BuildResult& result,

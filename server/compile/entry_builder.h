@@ -60,9 +60,18 @@ class EntryBuilder {
   absl::StatusOr<BuildResult> Compile(CompileRequest request, Mode mode, Worker& worker);
   absl::StatusOr<BuildResult> CompileSource(const CompileRequest& request, internal::Entry alias,
                                             Worker& worker);
+  absl::StatusOr<BuildResult> CompileCommand(const CompileRequest& request, internal::Entry label,
+                                             Worker& worker);
   absl::Status Prove(const CompileRequest& request, BuildResult& result, Worker& worker);
   void DropCandidate(std::string_view reason, BuildResult& result);
 
+  absl::StatusOr<internal::WorkerMessage> RunFrontEnd(const internal::Job& job, v1::Report& report,
+                                                      Worker& worker);
+  absl::StatusOr<BuildResult> BuildTarget(const CompileRequest& request,
+                                          const ShaderRequest& target, const std::string& module,
+                                          Worker& worker);
+  BuildResult StoreAlias(const CompileRequest& request, internal::Compiled alias,
+                         const v1::Report& front_end_report, BuildResult target);
   absl::StatusOr<internal::Compiled> RunOptimiser(const CompileRequest& request, internal::Job job,
                                                   Worker& worker);
   absl::StatusOr<BuildResult> StoreOutcome(const CompileRequest& request,

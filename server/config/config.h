@@ -38,6 +38,8 @@ struct Config {
   uint64_t memory_tier = uint64_t{256} << 20;
   uint64_t max_driver_cache = 0;
   std::vector<std::string> toolchains;
+  std::vector<std::string> compilers;
+  std::vector<std::string> own_compilers;
   bool find_toolchain = false;
   std::string device;
   std::vector<Target> targets;

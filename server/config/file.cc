@@ -15,7 +15,7 @@ namespace shadercache {
 namespace {
 
 constexpr std::array kPathSettings = {"data",    "toolchain",     "access", "tls-cert",
-                                      "tls-key", "tls-client-ca", "hide"};
+                                      "tls-key", "tls-client-ca", "hide",   "compiler"};
 
 std::string TextOf(const toml::node& value) {
   if (value.is_string()) return value.as_string()->get();

@@ -16,7 +16,8 @@ struct Setting {
 };
 
 inline bool IsList(const std::string& setting) {
-  return setting == "toolchain" || setting == "hide" || setting == "http-host";
+  return setting == "toolchain" || setting == "compiler" || setting == "hide" ||
+         setting == "http-host";
 }
 
 /// Reads TOML, but for its targets. Underscores in keys count as dashes. Paths may start with ~,

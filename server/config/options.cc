@@ -106,6 +106,14 @@ void AddServingOptions(CLI::App& app, Config& config) {
       ->check([](const std::string& bytes) {
         return std::stoull(bytes) > kMaxBlobBytes ? "it may be at most 64MiB" : "";
       });
+  app.add_option(
+         "--compiler", config.compilers,
+         "A dxc, slangc, glslc or glslangValidator to run for the launcher; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("PATH")
+      ->default_str("");
+  // The launcher gives these to a per-user daemon, which must start even if one is broken.
+  app.add_option("--own-compiler", config.own_compilers)->configurable(false)->group("");
   app.add_option("--toolchain", config.toolchains,
                  "Folder of spirv-opt and spirv-val, or linked for the built-in library; may be "
                  "repeated, and the first is the default")

@@ -117,6 +117,8 @@ v1::Stats Core::Stats() {
   stats.set_no_device_reason(device.no_device_reason);
   stats.mutable_toolchains()->Add(tools.toolchains.begin(), tools.toolchains.end());
   *stats.mutable_front_ends() = tools.job.front_ends();
+  for (const internal::InstalledCompiler& compiler : tools.compilers)
+    *stats.add_compilers() = compiler.description();
   stats.set_denied(authenticator->refusals());
   stats.set_access_error(authenticator->error());
   stats.set_sandbox_gap(SandboxGap());

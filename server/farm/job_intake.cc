@@ -40,7 +40,7 @@ class BatchSorter {
 
  private:
   struct Input {
-    InputKind kind = InputKind::kSpirv;
+    std::string front_end;
     absl::Status fits;
   };
 
@@ -50,8 +50,7 @@ class BatchSorter {
       const auto [input, is_new] = inputs_.try_emplace(request.input);
       if (is_new) input->second = TakeInput(index, request.input, item.input(), waiting.frame);
       if (!input->second.fits.ok()) return batch.ended.push_back({item.name(), input->second.fits});
-      batch.pinned.add_keys(
-          request.KeyWith(cache_.tools().FrontEndFor(input->second.kind)).bytes());
+      batch.pinned.add_keys(request.KeyWith(input->second.front_end).bytes());
       item.clear_input();
       item.mutable_input()->mutable_digest()->set_sha256(request.input.bytes());
       // A rebuild's inputs are stored anyway, and its client cannot pause it.
@@ -65,7 +64,7 @@ class BatchSorter {
   Input TakeInput(uint32_t index, const Digest& digest, const v1::Blob& sent, std::string& frame) {
     Store& store = cache_.local().store();
     const bool is_stored = !sent.has_data() && store.HasBlob(digest);
-    // Only a pin needs to know the kind, for the key.
+    // Only a pin needs to know the front end, for the key.
     if (is_stored && spec_.pin().empty()) return {};
     const auto kept = sent.has_data() ? nullptr : cache_.local().FindBlob(digest);
     if (!sent.has_data() && kept == nullptr) {
@@ -74,7 +73,7 @@ class BatchSorter {
     }
     const std::string& bytes = sent.has_data() ? sent.data() : *kept;
     if (!is_stored) frame = Compress(bytes);
-    return {KindOf(bytes), store.CheckFits(frame.size())};
+    return {cache_.tools().FrontEndOf(bytes), store.CheckFits(frame.size())};
   }
 
   const TieredCache& cache_;

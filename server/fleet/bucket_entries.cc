@@ -25,6 +25,7 @@ std::string EncodeObject(internal::Compiled compiled) {
   compiled.mutable_entry()->clear_stored_after();
   for (std::string* module : {compiled.mutable_reference(), compiled.mutable_candidate()})
     *module = Compress(*module);
+  if (compiled.entry().has_outputs()) compiled.set_outputs(Compress(compiled.outputs()));
   return compiled.SerializeAsString();
 }
 
@@ -36,7 +37,8 @@ std::optional<internal::Compiled> DecodeObject(const std::string& bytes) {
     return !variant.has_digest() || Digest::Of(module).view() == variant.digest().sha256();
   };
   const bool is_whole = restore(compiled.entry().reference(), *compiled.mutable_reference()) &&
-                        restore(compiled.entry().candidate(), *compiled.mutable_candidate());
+                        restore(compiled.entry().candidate(), *compiled.mutable_candidate()) &&
+                        restore(compiled.entry().outputs(), *compiled.mutable_outputs());
   return is_whole ? std::optional(std::move(compiled)) : std::nullopt;
 }
 

@@ -105,6 +105,16 @@ void Counters::CountSourceCompile() {
   stats_.set_source_compiles(stats_.source_compiles() + 1);
 }
 
+void Counters::CountCommand(const std::string& compiler) {
+  const MutexLock lock(mutex_);
+  ++(*stats_.mutable_commands())[compiler];
+}
+
+void Counters::CountUncached(command::Uncached reason, uint32_t count) {
+  const MutexLock lock(mutex_);
+  (*stats_.mutable_uncached_commands())[Name(reason)] += count;
+}
+
 void Counters::CountProof(v1::ProofOutcome outcome) {
   const MutexLock lock(mutex_);
   ++(*stats_.mutable_proofs())[Name(outcome)];

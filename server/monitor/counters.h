@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "base/mutex.h"
+#include "proto/command/uncached.h"
 #include "server/common/log.h"
 #include "server/monitor/activity.h"
 #include "server/monitor/request_log.h"
@@ -31,6 +32,8 @@ class Counters {
   void CountRefusedConnection();
   void CountCompile();
   void CountSourceCompile();
+  void CountCommand(const std::string& compiler);
+  void CountUncached(command::Uncached reason, uint32_t count);
   void CountProof(v1::ProofOutcome outcome);
   void CountCheck(const v1::Check& check);
   void CountFailedAudit();

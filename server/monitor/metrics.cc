@@ -5,6 +5,7 @@
 
 #include <prometheus/text_serializer.h>
 
+#include "proto/command/uncached.h"
 #include "proto/conversions.h"
 #include "server/monitor/activity.h"
 
@@ -159,6 +160,15 @@ void AddWork(const v1::Stats& stats, Page& page) {
   page.Start("device_up", "Whether there is a device for smoke tests.").Add(stats.has_device());
 }
 
+void AddCommands(const v1::Stats& stats, Page& page) {
+  page.Start("commands_total", "The launcher's commands that workers ran, by compiler.");
+  for (const v1::Compiler& compiler : stats.compilers())
+    page.Add(At(stats.commands(), compiler.identity()), {{"compiler", compiler.identity()}});
+  page.Start("uncached_commands_total", "Commands that launchers ran themselves, by reason.");
+  for (const char* reason : command::kUncachedNames)
+    page.Add(At(stats.uncached_commands(), reason), {{"reason", reason}});
+}
+
 void AddStorage(const v1::Stats& stats, Page& page) {
   page.Start("entries", "Entries in the store. A source has one, and so has its SPIR-V.")
       .Add(stats.entries());
@@ -192,6 +202,7 @@ std::string MetricsOf(const v1::Stats& stats) {
   AddRequests(stats.activity(), page);
   AddWork(stats, page);
   AddEvidence(stats, page);
+  AddCommands(stats, page);
   AddStorage(stats, page);
   AddStored(stats, page);
   page.Start("denied_total", "Calls and HTTP requests that access control refused.")

@@ -119,6 +119,16 @@ grpc::Status CacheService::ReportHits(grpc::ServerContext* context,
   });
 }
 
+grpc::Status CacheService::ReportUncached(grpc::ServerContext* context,
+                                          const v1::ReportUncachedRequest* request,
+                                          v1::ReportUncachedResponse* /*response*/) {
+  return Guard(*core_.authenticator, *context, Role::kRead, [&](const Grant&) {
+    for (const auto& [reason, count] : request->counts())
+      core_.counters.CountUncached(command::UncachedNamed(reason), count);
+    return absl::OkStatus();
+  });
+}
+
 void CountAnswer(Core& core, const v1::Item& item, const ShaderRequest& request,
                  const Answer& answer) {
   Counters& counters = core.counters;

@@ -29,6 +29,9 @@ class CacheService final
                                  v1::ListInvalidationsResponse* response) override;
   grpc::Status ReportHits(grpc::ServerContext* context, const v1::ReportHitsRequest* request,
                           v1::ReportHitsResponse* response) override;
+  grpc::Status ReportUncached(grpc::ServerContext* context,
+                              const v1::ReportUncachedRequest* request,
+                              v1::ReportUncachedResponse* response) override;
 
  private:
   Core& core_;

@@ -4,9 +4,11 @@
 #include <filesystem>
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
+#include "base/sandbox.h"
 #include "base/sibling_program.h"
 #include "base/status_macros.h"
 #include "proto/conversions.h"
@@ -43,6 +45,25 @@ bool IsNewest(const v1::Toolchain& toolchain, const Toolset& tools) {
   if (tools.toolchains.empty()) return false;
   const auto newest = ReleaseOf(tools.toolchains[tools.newest].version());
   return newest && ReleaseOf(toolchain.version()) > newest;
+}
+
+absl::Status AddCompiler(Worker& worker, const std::string& path, Toolset& tools) {
+  internal::Job probe = WithProbeLimits(tools.job);
+  probe.set_describe_compiler(fs::absolute(path));
+  ASSIGN_OR_RETURN(const internal::WorkerMessage answer, Describe(worker, probe));
+  const v1::Compiler& compiler = answer.compiler().description();
+  for (const internal::InstalledCompiler& other : tools.compilers) {
+    if (other.description().fingerprint() == compiler.fingerprint()) return absl::OkStatus();
+    if (other.description().identity() == compiler.identity()) {
+      return absl::InvalidArgumentError(absl::StrCat(other.description().path(), " is ",
+                                                     compiler.identity(),
+                                                     " too, and commands could not "
+                                                     "tell them apart"));
+    }
+  }
+  tools.compilers.push_back(answer.compiler());
+  tools.front_end_fingerprints.push_back(Digest::FromHex(compiler.fingerprint())->bytes());
+  return absl::OkStatus();
 }
 
 std::string Variable(const char* name) {
@@ -122,6 +143,21 @@ absl::StatusOr<Toolset> ProbeToolchains(Worker& worker, const internal::Job& job
   if (!front_ends.no_dxil_reason().empty())
     LogWarning("DXIL will not be translated", {{"reason", front_ends.no_dxil_reason()}});
   return tools;
+}
+
+absl::Status ProbeCompilers(Worker& worker, const std::vector<std::string>& named,
+                            const std::vector<std::string>& optional, Toolset& tools) {
+  if (const std::string gap = SandboxGap(); !named.empty() && !gap.empty())
+    return absl::FailedPreconditionError("--compiler would let clients read any file: " + gap);
+  for (const std::string& path : named) {
+    if (const absl::Status added = AddCompiler(worker, path, tools); !added.ok())
+      return {added.code(), absl::StrCat("--compiler ", path, ": ", added.message())};
+  }
+  for (const std::string& path : optional) {
+    if (const absl::Status added = AddCompiler(worker, path, tools); !added.ok())
+      LogWarning("left out a compiler", {{"path", path}, {"reason", added.message()}});
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Toolset> Probe(const internal::Job& job, const std::vector<std::string>& directories,

@@ -24,6 +24,12 @@ absl::StatusOr<Toolset> ProbeToolchains(Worker& worker, const internal::Job& job
                                         std::vector<std::string> named,
                                         const std::vector<std::string>& found);
 
+/// Adds the compilers at those paths. Fails if one of `named` is unusable, has the identity of
+/// another, or cannot be confined on this kernel. One of `optional` is then left out, but for the
+/// last cause: those are for a daemon whose only client is its own user.
+absl::Status ProbeCompilers(Worker& worker, const std::vector<std::string>& named,
+                            const std::vector<std::string>& optional, Toolset& tools);
+
 /// Runs `ProbeToolchains` in a new worker, and starts the probe of the device. If `job` names a
 /// device, this waits for that probe, and fails if the device is not there.
 absl::StatusOr<Toolset> Probe(const internal::Job& job, const std::vector<std::string>& directories,

@@ -60,9 +60,10 @@ TEST_F(AccessTest, EveryCallRefusesAMissingAWrongAndALesserToken) {
   const std::pair<std::set<std::string>, Words> table[] = {
       {{"read", "compile", "publish", "admin"}, {"Identify"}},
       {readers,
-       {"Lookup", "KeepLookingUp", "Download", "ListInvalidations", "ReportHits", "GetStats",
-        "Explain", "Reproduce", "CheckPack", "Fetch", "GetJob", "ListJobs", "ListFindings",
-        "ListPins", "Watch", "List", "ListParts", "FetchPart", "GetProgress"}},
+       {"Lookup",   "KeepLookingUp", "Download",     "ListInvalidations", "ReportHits",
+        "GetStats", "Explain",       "Reproduce",    "CheckPack",         "Fetch",
+        "GetJob",   "ListJobs",      "ListFindings", "ListPins",          "Watch",
+        "List",     "ListParts",     "FetchPart",    "GetProgress",       "ReportUncached"}},
       {{"compile", "admin"},
        {"Compile", "Upload", "Verify", "StartJob", "AddToJob", "SealJob", "CancelJob", "Record",
         "Export"}},

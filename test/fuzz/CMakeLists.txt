@@ -9,6 +9,7 @@ function(shadercache_fuzzer name)
   target_link_libraries(${name}-fuzzer PRIVATE ${ARGN})
 endfunction()
 
+shadercache_fuzzer(command shadercache_command_search)
 shadercache_fuzzer(container shadercache_d3d)
 shadercache_fuzzer(fossilize shadercache_fossilize)
 shadercache_fuzzer(http2 shadercache_net)

@@ -35,3 +35,7 @@ add_executable(layer-probe ../client/layer_probe.cc ../support/plain_device.cc $
 target_include_directories(layer-probe SYSTEM PRIVATE ${volk})
 target_compile_definitions(layer-probe PRIVATE VK_NO_PROTOTYPES)
 target_link_libraries(layer-probe PRIVATE shadercache_defaults shadercache_headers)
+
+add_executable(stand-in stand_in_compiler.cc)
+target_link_libraries(stand-in PRIVATE shadercache_defaults)
+target_link_options(stand-in PRIVATE -municode)

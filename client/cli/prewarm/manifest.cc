@@ -12,6 +12,7 @@
 #include "client/cli/glslc_flags.h"
 #include "client/cli/key_options.h"
 #include "client/source/text_file.h"
+#include "proto/command/compilers.h"
 
 namespace shadercache::cli {
 namespace {
@@ -146,13 +147,39 @@ absl::Status ApplyFlags(std::vector<std::string> words, const fs::path& folder,
   return Canonical(settings.options).status();
 }
 
+// A list of words, or one text with spaces between them.
+absl::StatusOr<std::vector<std::string>> ReadWords(const Json& object, const std::string& lead,
+                                                   const char* key) {
+  const Json words = object.value(key, Json::array());
+  ASSIGN_OR_RETURN(std::vector<std::string> texts, ReadTexts(words, lead + key));
+  if (words.is_string()) texts = absl::StrSplit(words.get<std::string>(), ' ', absl::SkipEmpty());
+  return texts;
+}
+
+// Arguments add to those from further out, unless those were for another compiler.
+absl::Status ReadCompiler(const Json& object, const std::string& lead, const fs::path& folder,
+                          SourceSettings& source) {
+  if (const Json named = object.value("compiler", Json()); !named.is_null()) {
+    if (!named.is_string()) return Bad(lead + "compiler", "it must be a text");
+    const std::string name = named;
+    const bool is_path = name.find_first_of("/\\") != std::string::npos;
+    const std::string compiler = is_path ? PathFrom(folder, name).string() : name;
+    if (!command::CompilerOfProgram(compiler))
+      return Bad(lead + "compiler", "it is none of dxc, slangc, glslc and glslangValidator");
+    if (std::exchange(source.compiler, compiler) != compiler) source.compiler_arguments.clear();
+  }
+  ASSIGN_OR_RETURN(const std::vector<std::string> words, ReadWords(object, lead, "arguments"));
+  if (!words.empty() && source.compiler.empty())
+    return Bad(lead + "arguments", "they are for a \"compiler\", and none is named");
+  source.compiler_arguments.insert(source.compiler_arguments.end(), words.begin(), words.end());
+  source.working_folder = folder;
+  return absl::OkStatus();
+}
+
 absl::StatusOr<ShaderSettings> ReadShaderSettings(const Json& object, const std::string& place,
                                                   const fs::path& folder, ShaderSettings settings) {
   const std::string lead = place.empty() ? "" : place + ".";
-  const Json options = object.value("options", Json::array());
-  ASSIGN_OR_RETURN(std::vector<std::string> words, ReadTexts(options, lead + "options"));
-  if (options.is_string())
-    words = absl::StrSplit(options.get<std::string>(), ' ', absl::SkipEmpty());
+  ASSIGN_OR_RETURN(std::vector<std::string> words, ReadWords(object, lead, "options"));
   ASSIGN_OR_RETURN(const Values defines,
                    ReadValues(object.value("defines", Json::object()), lead + "defines"));
   for (const auto& [name, values] : defines) {
@@ -162,6 +189,7 @@ absl::StatusOr<ShaderSettings> ReadShaderSettings(const Json& object, const std:
   }
   const absl::Status applied = ApplyFlags(std::move(words), folder, settings);
   if (!applied.ok()) return Bad(lead + "options", std::string(applied.message()));
+  RETURN_IF_ERROR(ReadCompiler(object, lead, folder, settings.source));
   return settings;
 }
 
@@ -196,7 +224,8 @@ absl::StatusOr<std::vector<ManifestEntry>> ParseManifest(std::string bytes, cons
   const absl::StatusOr<std::string> text = source::PlainText(std::move(bytes));
   if (!text.ok()) return Bad("", "it is not text; save it as UTF-8");
   ASSIGN_OR_RETURN(const Json manifest, ParseStrictly(*text));
-  RETURN_IF_ERROR(CheckKeys(manifest, "", {"shaders", "options", "defines"}));
+  RETURN_IF_ERROR(
+      CheckKeys(manifest, "", {"shaders", "options", "defines", "compiler", "arguments"}));
   const auto shaders = manifest.find("shaders");
   if (shaders == manifest.end() || !shaders->is_array() || shaders->empty())
     return Bad("", "it needs a list of \"shaders\"");
@@ -208,13 +237,17 @@ absl::StatusOr<std::vector<ManifestEntry>> ParseManifest(std::string bytes, cons
   for (const Json& given : *shaders) {
     const std::string place = absl::StrCat("shaders[", entries.size(), "]");
     const Json shader = given.is_string() ? Json{{"path", given}} : given;
-    RETURN_IF_ERROR(
-        CheckKeys(shader, place, {"path", "options", "defines", "permutations", "exclude"}));
+    RETURN_IF_ERROR(CheckKeys(
+        shader, place,
+        {"path", "options", "defines", "permutations", "exclude", "compiler", "arguments"}));
     ManifestEntry& entry = entries.emplace_back();
     ASSIGN_OR_RETURN(const auto paths, ReadTexts(shader.value("path", Json()), place + ".path"));
     for (const std::string& path : paths) entry.paths.push_back(PathFrom(folder, path));
-    auto& settings = distinct_settings
-        [Json::array({shader.value("options", Json()), shader.value("defines", Json())}).dump()];
+    auto& settings =
+        distinct_settings[Json::array(
+                              {shader.value("options", Json()), shader.value("defines", Json()),
+                               shader.value("compiler", Json()), shader.value("arguments", Json())})
+                              .dump()];
     if (settings == nullptr) {
       ASSIGN_OR_RETURN(ShaderSettings own, ReadShaderSettings(shader, place, folder, common));
       settings = std::make_shared<const ShaderSettings>(std::move(own));

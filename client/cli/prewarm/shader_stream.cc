@@ -58,7 +58,26 @@ class Streamer {
     return KindOfFoundFile(file, entry_.settings->source) ? AddFile(file) : absl::OkStatus();
   }
 
+  // A compiler's macros are among its arguments, so each permutation has an input of its own.
+  absl::Status AddCommands(const fs::path& path) {
+    ++found_;
+    return entry_.permutations.ForEach([&](const std::vector<std::string>& defines) {
+      auto [options, source] = *entry_.settings;
+      std::string name = path.string();
+      for (const std::string& define : defines) {
+        absl::StrAppend(&name, " -D", define);
+        options.front_end.defines.push_back(define);
+      }
+      GiveMacrosToCompiler(options, source);
+      const absl::StatusOr<Input> input = Input::Read(path, source);
+      if (!input.ok()) return take_({name, input.status()});
+      const StreamedInput bundle{std::string(input->bytes()), Digest::Of(input->bytes())};
+      return take_({name, std::make_shared<const StreamedInput>(bundle), options});
+    });
+  }
+
   absl::Status AddFile(const fs::path& path) {
+    if (!entry_.settings->source.compiler.empty()) return AddCommands(path);
     const absl::StatusOr<Input> input = Input::Read(path, entry_.settings->source);
     return input.ok() ? Add(path.string(), std::string(input->bytes()))
                       : Add(path.string(), input.status());

@@ -200,6 +200,13 @@ typedef struct shc_profile_desc {
   /** A later one overrides an earlier one. */
   const shc_binding_base* binding_bases;
   size_t binding_base_count;
+  /** One of the daemon's compilers, as `shadercache stats` lists them: "glslangValidator 16.6.0".
+   * It then compiles source that is read with this profile, and gets `defines` too. The other
+   * members for source must be zero. NULL for the built-in front end. */
+  const char* compiler;
+  /** Its own arguments, without an input or an output. */
+  const char* const* compiler_arguments;
+  size_t compiler_argument_count;
 } shc_profile_desc;
 
 /** Wherever a profile is taken, NULL stands for that of a zeroed `desc`. */
@@ -288,6 +295,9 @@ typedef struct shc_source_desc {
   shc_language language;
   /** One bit of VkShaderStageFlagBits. 0 to go by a #pragma shader_stage, or else by the name. */
   uint32_t stage;
+  /** May be NULL. If it names a compiler, the source is read as that reads it, and is for requests
+   * with that profile alone. `path` must then be set, and `language` and `stage` must not. */
+  const shc_profile* profile;
 } shc_source_desc;
 
 /** Only the library makes these. */

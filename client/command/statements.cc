@@ -1,0 +1,73 @@
+#include "client/command/statements.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+
+#include "client/command/conditions.h"
+
+namespace shadercache::command {
+namespace {
+
+std::string CodeOf(const std::string& whole) {
+  const std::string joined = absl::StrReplaceAll(whole, {{"\\\n", ""}});
+  std::string code;
+  for (std::string_view rest = joined; !rest.empty();) {
+    size_t length = rest.find_first_of("/\"", 1);
+    if (rest.starts_with("//")) {
+      length = rest.find('\n');
+    } else if (rest.starts_with("/*")) {
+      length = std::min(rest.find("*/", 2), rest.size()) + 2;
+      code += ' ';
+    } else {
+      if (rest.front() == '"') length = std::min(rest.find_first_of("\"\n", 1), rest.size()) + 1;
+      code += rest.substr(0, length);
+    }
+    rest.remove_prefix(std::min(length, rest.size()));
+  }
+  return code;
+}
+
+Statement DirectiveIn(absl::string_view line) {
+  line = absl::StripLeadingAsciiWhitespace(line);
+  const size_t end =
+      std::ranges::find_if(line, [](char c) { return !absl::ascii_isalpha(c) && c != '_'; }) -
+      line.begin();
+  return {std::string(line.substr(0, end)),
+          std::string(absl::StripAsciiWhitespace(line.substr(end)))};
+}
+
+// import a.b;  __include "c";  implementing d;
+void AddImports(const std::string& code, std::vector<Statement>& statements) {
+  const std::vector<std::string> tokens = TokensOf(code);
+  for (auto token = tokens.begin(); token != tokens.end(); ++token) {
+    if (*token != "import" && *token != "__import" && *token != "__include" &&
+        *token != "implementing")
+      continue;
+    std::string module;
+    while (token + 1 != tokens.end() && token[1] != ";") module += *++token;
+    if (!module.empty()) statements.push_back({kImport, std::move(module)});
+  }
+}
+
+}  // namespace
+
+std::vector<Statement> StatementsOf(const std::string& text, bool is_slang) {
+  const std::string code = CodeOf(text);
+  std::vector<Statement> statements;
+  std::string declarations;
+  for (absl::string_view line : absl::StrSplit(code, '\n')) {
+    line = absl::StripLeadingAsciiWhitespace(line);
+    if (!line.empty() && line.front() == '#') {
+      statements.push_back(DirectiveIn(line.substr(1)));
+    } else if (is_slang) {
+      declarations.append(line.data(), line.size()).push_back(' ');
+    }
+  }
+  AddImports(declarations, statements);
+  return statements;
+}
+
+}  // namespace shadercache::command
