@@ -66,7 +66,7 @@ shadercache_library(shadercache_glslang
           source/hlsl/side_effects.cc source/hlsl/tokens.cc source/hlsl/unsupported.cc
   PUBLIC shadercache_messages shadercache_source_bundle shadercache_spirv
   PRIVATE glslang::glslang $<TARGET_NAME_IF_EXISTS:glslang::SPIRV>
-          glslang::glslang-default-resource-limits)
+          glslang::glslang-default-resource-limits SPIRV-Tools-opt)
 # Its header hides the HLSL settings otherwise.
 target_compile_definitions(shadercache_glslang PRIVATE ENABLE_HLSL)
 # It is built without the type information that this check needs.

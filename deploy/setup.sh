@@ -117,6 +117,7 @@ from_conda() {
 install_from_conda() {
   if command -v micromamba >/dev/null; then
     from_conda conda "with Debian's lavapipe and SPIRV-Tools" mesa-lavapipe spirv-tools grpcurl
+    from_conda glslc "with only the built-in glslang for GLSL" shaderc
   fi
   [[ $with_cluster == false ]] || from_conda cluster "without a cluster to try" seaweedfs valkey-server
   [[ $with_lint == false ]] || from_conda lint "without these linters" biome docker-compose typescript

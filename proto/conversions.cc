@@ -34,6 +34,16 @@ void Set(const FrontEndOptions& options, v1::FrontEndOptions& proto) {
     added.set_stage(static_cast<v1::Stage>(stage));
     added.set_base(base);
   }
+  proto.set_glsl_version(options.glsl_version);
+  proto.set_spirv_version(options.spirv_version);
+  for (const auto& [stage, name, set, binding] : options.register_bindings) {
+    v1::RegisterBinding& added = *proto.add_register_bindings();
+    added.set_stage(static_cast<v1::Stage>(stage));
+    added.set_name(name);
+    added.set_set(set);
+    added.set_binding(binding);
+  }
+  proto.set_disassemble(options.disassemble);
 }
 
 }  // namespace

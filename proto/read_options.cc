@@ -18,6 +18,14 @@ FrontEndOptions Read(const v1::FrontEndOptions& proto, bool& has_unknown) {
     options.binding_bases.push_back(
         {static_cast<ResourceKind>(each.kind()), static_cast<uint32_t>(each.stage()), each.base()});
   }
+  options.glsl_version = proto.glsl_version();
+  options.spirv_version = proto.spirv_version();
+  for (const v1::RegisterBinding& each : proto.register_bindings()) {
+    has_unknown = has_unknown || HaveUnknownFields(each);
+    options.register_bindings.push_back(
+        {static_cast<uint32_t>(each.stage()), each.name(), each.set(), each.binding()});
+  }
+  options.disassemble = proto.disassemble();
   return options;
 }
 

@@ -41,7 +41,8 @@ absl::StatusOr<Toolset> ProbeWith(const Config& config, const std::vector<std::s
   job.set_validation_layer(config.validation_layer);
   ASSIGN_OR_RETURN(Toolset tools, Probe(job, config.toolchains, config.find_toolchain, hidden));
   WorkerProcess worker(hidden);
-  RETURN_IF_ERROR(ProbeCompilers(worker, config.compilers, config.own_compilers, tools));
+  RETURN_IF_ERROR(
+      ProbeCompilers(worker, config.compilers, config.own_compilers, config.find_toolchain, tools));
   return tools;
 }
 

@@ -158,7 +158,7 @@ add_test(NAME PackageTest COMMAND shadercache-tests --gtest_filter=PackageTest.*
 set_tests_properties(PackageTest PROPERTIES TIMEOUT 1800)
 
 # Set-up cannot install these compilers, so their tests exist only where a variable names them.
-set(launcher_suites end_to_end/launcher windows/launcher)
+set(launcher_suites end_to_end/glslc_flags end_to_end/launcher windows/launcher)
 foreach(compiler dxc slangc)
   string(TOUPPER SHADERCACHE_${compiler}_PROGRAM variable)
   if(DEFINED ENV{${variable}})

@@ -38,6 +38,15 @@ struct PipelineArguments {
   bool remove = false;
 };
 
+enum class WordFormat { kBinary, kNumbers, kInitializer };
+
+/// The arguments that only `compile` takes.
+struct OutputFormat {
+  WordFormat words = WordFormat::kBinary;
+  bool is_assembly = false;
+  bool only_dependencies = false;
+};
+
 /// The command line, parsed. `--help` describes each part.
 struct Arguments {
   std::string server;
@@ -52,6 +61,7 @@ struct Arguments {
   RequestSettings settings;
   SourceSettings source;
   DepfileSettings depfile;
+  OutputFormat format;
   FarmArguments farm;
   PipelineArguments pipelines;
   v1::PurgeRequest purge;

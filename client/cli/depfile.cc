@@ -33,6 +33,7 @@ void Depfiles::Add(const std::string& output, const std::vector<std::string>& in
   if (!settings_.PathFor(output)) return;
   const std::lock_guard lock(mutex_);
   inputs_[output].insert(inputs.begin(), inputs.end());
+  if (settings_.has_phony_targets) includes_.insert(inputs.begin() + 1, inputs.end());
 }
 
 absl::Status Depfiles::Write() const {
@@ -44,11 +45,13 @@ absl::Status Depfiles::Write() const {
     ASSIGN_OR_RETURN(const std::string target,
                      settings_.target.empty() ? Escaped(output) : settings_.target);
     text += target + ":";
+    std::string phony_rules;
     for (const std::string& input : inputs) {
       ASSIGN_OR_RETURN(const std::string word, Escaped(input));
       text += " " + word;
+      if (includes_.contains(input)) phony_rules += word + ":\n";
     }
-    text += '\n';
+    text += '\n' + phony_rules;
   }
   for (const auto& [path, text] : files) RETURN_IF_ERROR(WriteAtomically(path, text));
   return absl::OkStatus();

@@ -11,7 +11,7 @@
 
 namespace shadercache::cli {
 
-/// glslc's -MD, -MF and -MT.
+/// glslc's -MD, -MF, -MT and -MP.
 struct DepfileSettings {
   /// The depfile that names `output`. Returns nothing if none is asked for.
   std::optional<std::string> PathFor(const std::string& output) const;
@@ -19,6 +19,7 @@ struct DepfileSettings {
   bool wanted = false;
   std::string file;
   std::string target;
+  bool has_phony_targets = false;
 };
 
 /// Collects what each output was made from, as rules that Make and Ninja read. Thread-safe.
@@ -26,6 +27,7 @@ class Depfiles {
  public:
   explicit Depfiles(DepfileSettings settings) : settings_(std::move(settings)) {}
 
+  /// The first of `inputs` is the shader, and the rest are what it includes.
   void Add(const std::string& output, const std::vector<std::string>& inputs);
   /// Writes the rules into the named file, or else beside each output.
   absl::Status Write() const;
@@ -34,6 +36,7 @@ class Depfiles {
   const DepfileSettings settings_;
   mutable std::mutex mutex_;
   std::map<std::string, std::set<std::string>> inputs_;
+  std::set<std::string> includes_;
 };
 
 }  // namespace shadercache::cli

@@ -3,16 +3,18 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include "proto/identity/stages.h"
 
 namespace shadercache::cli {
 namespace {
 
+constexpr char kRegisterFlag[] = "--fresource-set-binding";
 constexpr char kGroup[] = "Source, as for glslc; each long flag also takes one dash";
 
-// In the order of SourceFlag.
-constexpr std::array<const char*, kSourceFlagNames.size()> kFlagHelp = {
+// In the order of SourceFlag. Only `compile` takes the last of those, which is -E.
+constexpr std::array<const char*, kSourceFlagNames.size() - 1> kFlagHelp = {
     "Give a binding to each resource that has none",
     "Give a location to each input and output that has none",
     "Shift HLSL's resources by their register's letter",
@@ -23,7 +25,8 @@ constexpr std::array<const char*, kSourceFlagNames.size()> kFlagHelp = {
     "Have min, max and clamp pass over a NaN",
     "Keep the source and its line numbers in the shader",
     "Give no warnings",
-    "Make warnings errors"};
+    "Make warnings errors",
+    "Combine each texture with its sampler"};
 
 uint32_t ParseStage(const std::string& flag, const std::string& name) {
   const std::map<std::string, std::string> direct3d_names = {
@@ -43,6 +46,33 @@ BindingBase ParseBase(const std::string& flag, ResourceKind kind, const std::str
   if (!absl::SimpleAtoi(text.substr(colon + 1), &base.base))
     throw CLI::ValidationError(flag, text + " is not a number, or a stage and a number");
   return base;
+}
+
+// "STAGE:t3:1:7", with no stage for all.
+RegisterBinding ParseRegister(const std::string& text) {
+  const std::vector<std::string> parts = absl::StrSplit(text, ':');
+  RegisterBinding parsed;
+  if (parts.size() != 4 || !absl::SimpleAtoi(parts[2], &parsed.set) ||
+      !absl::SimpleAtoi(parts[3], &parsed.binding))
+    throw CLI::ValidationError(kRegisterFlag, "it takes a register, a set and a binding");
+  if (!parts[0].empty()) parsed.stage = ParseStage(kRegisterFlag, parts[0]);
+  parsed.name = parts[1];
+  return parsed;
+}
+
+// Makes one word of each register that follows the flag at `at`.
+void JoinRegisters(std::vector<std::string>& words, size_t at) {
+  const bool has_stage = at + 1 < words.size() && FindStage(words[at + 1]) != nullptr;
+  const std::string stage = has_stage ? words[at + 1] : "";
+  std::vector<std::string> joined;
+  size_t end = at + (has_stage ? 2 : 1);
+  for (uint32_t set = 0; end + 2 < words.size() && !words[end].starts_with('-') &&
+                         absl::SimpleAtoi(words[end + 1], &set);
+       end += 3)
+    joined.push_back(
+        absl::StrCat(kRegisterFlag, "=", stage, ":", words[end], ":", set, ":", words[end + 2]));
+  if (joined.empty()) return;
+  words.insert(words.erase(words.begin() + at, words.begin() + end), joined.begin(), joined.end());
 }
 
 void AddBindingBase(CLI::App& command, ResourceKind kind, FrontEndOptions& options) {
@@ -72,7 +102,14 @@ std::vector<std::string> RespellGlslcFlags(std::vector<std::string> words) {
       {"-fhlsl_functionality1", "--fhlsl-functionality1"}};
   for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
     if (others.contains(*word)) *word = others.at(*word);
-    if (word->starts_with("-f") || *word == "-Werror" || *word == "-MD") word->insert(0, "-");
+    if (word->starts_with("-f") || word->starts_with("-std=") || word->starts_with("-mfmt=") ||
+        *word == "-Werror" || *word == "-MD" || *word == "-MM" || *word == "-MP")
+      word->insert(0, "-");
+    if (*word == kRegisterFlag) {
+      const size_t at = word - words.begin();
+      JoinRegisters(words, at);
+      word = words.begin() + at;
+    }
     if (word->starts_with("-MF") || word->starts_with("-MT"))
       *word = "-" + (word->size() > 3 ? word->insert(3, "=") : *word);
     if (word->starts_with("--f") && word->ends_with("-binding-base") && words.end() - word > 2 &&
@@ -104,6 +141,8 @@ void AddSourceFlags(CLI::App& command, SourceSettings& settings) {
                                         "Of every source; by default from a #pragma or its name")
       ->type_name("STAGE")
       ->group(kGroup);
+  // Nothing is linked, so it only chooses the name of an output.
+  command.add_flag("-c", settings.is_unlinked)->group("");
 }
 
 void AddFrontEndFlags(CLI::App& command, FrontEndOptions& options) {
@@ -116,14 +155,30 @@ void AddFrontEndFlags(CLI::App& command, FrontEndOptions& options) {
       ->group(kGroup);
   for (size_t kind = 0; kind < kResourceKindNames.size(); ++kind)
     AddBindingBase(command, static_cast<ResourceKind>(kind), options);
-  for (size_t flag = 0; flag < kSourceFlagNames.size(); ++flag) {
+  for (size_t flag = 0; flag < kFlagHelp.size(); ++flag) {
     const std::string name = kSourceFlagNames[flag];
     const auto set = [&options, flag] { options.flags.push_back(static_cast<SourceFlag>(flag)); };
     command.add_flag_callback((name.size() == 1 ? "-" : "--") + name, set, kFlagHelp[flag])
         ->group(kGroup);
   }
-  // glslc's flag for not linking.
-  command.add_flag("-c")->group("");
+  command
+      .add_option("--std", options.glsl_version, "Override the #version of GLSL: 450core, 310es")
+      ->type_name("VERSION")
+      ->group(kGroup);
+  command.add_option("--target-spv", options.spirv_version, "By default the target's own")
+      ->transform(
+          [](const std::string& name) { return name.starts_with("spv") ? name.substr(3) : name; })
+      ->type_name("spv1.N")
+      ->group(kGroup);
+  const auto add_registers = [&options](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) options.register_bindings.push_back(ParseRegister(text));
+  };
+  command
+      .add_option_function<std::vector<std::string>>(kRegisterFlag, add_registers,
+                                                     "Put HLSL's registers there")
+      ->allow_extra_args(false)
+      ->type_name("[STAGE] REGISTER SET BINDING...")
+      ->group(kGroup);
 }
 
 void AddDepfileFlags(CLI::App& command, DepfileSettings& settings) {

@@ -12,7 +12,8 @@
 
 namespace shadercache::cli {
 
-void GiveMacrosToCompiler(Options& options, SourceSettings& settings) {
+void ApplyToSource(Options& options, SourceSettings& settings) {
+  settings.names_are_paths = options.front_end.Has(SourceFlag::kDebugInfo);
   if (settings.compiler.empty()) return;
   for (const std::string& define : std::exchange(options.front_end.defines, {}))
     settings.compiler_arguments.push_back("-D" + define);
@@ -53,6 +54,10 @@ absl::StatusOr<Input> Input::Read(const std::filesystem::path& path,
   input.paths_ = {path.string()};
   if (KindOfNamedFile(path, input.bytes_, settings) != InputKind::kSource) return input;
   const std::vector<const char*> folders = Pointers(settings.include_folders);
+  const shc::Profile profile = settings.names_are_paths
+                                   ? shc::MakeProfile({.struct_size = sizeof(shc_profile_desc),
+                                                       .source_flags = SHC_SOURCE_DEBUG_INFO})
+                                   : nullptr;
   input.source_ = shc::ReadSource({.struct_size = sizeof(shc_source_desc),
                                    .path = input.paths_.front().c_str(),
                                    .text = input.bytes_.data(),
@@ -60,7 +65,8 @@ absl::StatusOr<Input> Input::Read(const std::filesystem::path& path,
                                    .include_folders = folders.data(),
                                    .include_folder_count = folders.size(),
                                    .language = settings.language,
-                                   .stage = settings.stage});
+                                   .stage = settings.stage,
+                                   .profile = profile.get()});
   if (input.source_ == nullptr) return absl::InvalidArgumentError(shc_last_error());
   input.paths_.assign(input.source_->paths, input.source_->paths + input.source_->file_count);
   return input;

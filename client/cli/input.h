@@ -16,6 +16,10 @@ struct SourceSettings {
   std::vector<std::string> include_folders;
   shc_language language = SHC_LANGUAGE_AUTOMATIC;
   uint32_t stage = 0;
+  /// glslc's -c.
+  bool is_unlinked = false;
+  /// Includes are called by their paths, for debug information.
+  bool names_are_paths = false;
   /// Empty for the built-in front end. Otherwise as for `launcher::CompilerNamed`.
   std::string compiler;
   std::vector<std::string> compiler_arguments;
@@ -23,8 +27,9 @@ struct SourceSettings {
   std::filesystem::path working_folder;
 };
 
-/// If a compiler is named, makes the macros of `options` its arguments.
-void GiveMacrosToCompiler(Options& options, SourceSettings& settings);
+/// Applies those of `options` that decide how source is read. Macros become the arguments of a
+/// compiler, if one is named.
+void ApplyToSource(Options& options, SourceSettings& settings);
 
 /// A file as the daemon gets it: source as a bundle, and all else as it is.
 class Input {

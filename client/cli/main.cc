@@ -14,6 +14,7 @@
 #include "client/cli/key_options.h"
 #include "client/cli/launch_command.h"
 #include "client/cli/local_daemon.h"
+#include "client/cli/output_format.h"
 #include "client/cli/prewarm/shader_stream.h"
 #include "client/cli/standard_streams.h"
 #include "client/cli/text.h"
@@ -59,8 +60,10 @@ CLI::App* AddCompile(CLI::App& app, Arguments& arguments) {
   AddCompileOptions(command, arguments, "A file for one file, otherwise a folder");
   command.add_flag("--fallback", arguments.fallback,
                    "If the daemon is down, go on with one of your own");
-  for (const char* name : {"paths", "--output"}) command.get_option(name)->required();
+  AddOutputFormatFlags(command, arguments);
+  command.get_option("paths")->required();
   command.callback([&arguments] {
+    CompleteOutput(arguments);
     if (arguments.json && arguments.out == kStandardOutput)
       throw CLI::ValidationError("--json", "it needs standard output, and -o has taken that");
   });
@@ -243,11 +246,14 @@ int RunCommand(const std::vector<std::string>& typed, std::vector<std::string> c
           kExitUsage);
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }
-  GiveMacrosToCompiler(arguments.settings.options, arguments.source);
+  ApplyToSource(arguments.settings.options, arguments.source);
   if (const auto options = Canonical(arguments.settings.options); !options.ok()) {
     return Fail(options.status(), kExitUsage);
   }
   const std::string command = app.get_subcommands().front()->get_name();
+  // An engine looks in a pack for source that lies under other paths.
+  if (command == "pack") arguments.source.names_are_paths = false;
+  if (arguments.format.only_dependencies) return PrintDependencies(arguments);
   // For these two, status 1 is a finding about the shaders.
   if (command == "verify" || !arguments.check.empty()) error_status = kExitUsage;
   if (command == "purge" || command == "pin" || command == "backup" || command == "reverify" ||

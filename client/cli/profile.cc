@@ -47,6 +47,10 @@ shc::Profile MakeProfile(const Arguments& arguments) {
   bases.reserve(front_end.binding_bases.size());
   for (const auto& [kind, stage, base] : front_end.binding_bases)
     bases.push_back({sizeof(shc_binding_base), static_cast<shc_resource_kind>(kind), stage, base});
+  std::vector<shc_register_binding> registers;
+  registers.reserve(front_end.register_bindings.size());
+  for (const auto& [stage, name, set, binding] : front_end.register_bindings)
+    registers.push_back({sizeof(shc_register_binding), name.c_str(), stage, set, binding});
   return shc::MakeProfile({.struct_size = sizeof(shc_profile_desc),
                            .level = static_cast<shc_level>(options.level),
                            .target_env = static_cast<shc_target_env>(options.target_env),
@@ -66,7 +70,11 @@ shc::Profile MakeProfile(const Arguments& arguments) {
                            .entry_point = front_end.entry_point.c_str(),
                            .source_flags = source_flags,
                            .binding_bases = bases.data(),
-                           .binding_base_count = bases.size()});
+                           .binding_base_count = bases.size(),
+                           .glsl_version = front_end.glsl_version.c_str(),
+                           .spirv_version = front_end.spirv_version.c_str(),
+                           .register_bindings = registers.data(),
+                           .register_binding_count = registers.size()});
 }
 
 }  // namespace shadercache::cli

@@ -3,32 +3,13 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include "client/command/conditions.h"
+#include "proto/source/directives.h"
 
 namespace shadercache::command {
 namespace {
-
-std::string CodeOf(const std::string& whole) {
-  const std::string joined = absl::StrReplaceAll(whole, {{"\\\n", ""}});
-  std::string code;
-  for (std::string_view rest = joined; !rest.empty();) {
-    size_t length = rest.find_first_of("/\"", 1);
-    if (rest.starts_with("//")) {
-      length = rest.find('\n');
-    } else if (rest.starts_with("/*")) {
-      length = std::min(rest.find("*/", 2), rest.size()) + 2;
-      code += ' ';
-    } else {
-      if (rest.front() == '"') length = std::min(rest.find_first_of("\"\n", 1), rest.size()) + 1;
-      code += rest.substr(0, length);
-    }
-    rest.remove_prefix(std::min(length, rest.size()));
-  }
-  return code;
-}
 
 Statement DirectiveIn(absl::string_view line) {
   line = absl::StripLeadingAsciiWhitespace(line);
@@ -55,7 +36,7 @@ void AddImports(const std::string& code, std::vector<Statement>& statements) {
 }  // namespace
 
 std::vector<Statement> StatementsOf(const std::string& text, bool is_slang) {
-  const std::string code = CodeOf(text);
+  const std::string code = source::CodeOf(text);
   std::vector<Statement> statements;
   std::string declarations;
   for (absl::string_view line : absl::StrSplit(code, '\n')) {

@@ -91,15 +91,11 @@ void shc_request_id(const shc_profile* profile, const shc_digest* input, shc_dig
 shc_status shc_client_create(const shc_client_desc* desc, shc_client** client) {
   if (client == nullptr) return SetNullArgumentError("place for the client");
   *client = nullptr;
-  shc_client_desc grown{};
-  const bool is_of_first_version =
-      desc != nullptr && desc->struct_size == offsetof(shc_client_desc, reconnect_ms);
-  if (is_of_first_version) std::memcpy(&grown, desc, desc->struct_size);
-  grown.struct_size = sizeof(grown);
-  const auto checked =
-      CheckStruct(desc == nullptr || is_of_first_version ? &grown : desc, "shc_client_desc");
+  const shc_client_desc defaults{sizeof(defaults)};
+  const auto checked = ReadGrownStruct(desc == nullptr ? &defaults : desc, "shc_client_desc",
+                                       offsetof(shc_client_desc, reconnect_ms));
   if (!checked.ok()) return SetLastError(checked.status());
-  auto made = Client::Make(**checked);
+  auto made = Client::Make(*checked);
   if (!made.ok()) return SetLastError(made.status());
   *client = new shc_client{*std::move(made)};
   return SHC_OK;

@@ -37,6 +37,16 @@ absl::StatusOr<FrontEndOptions> ReadFrontEndOptions(const shc_profile_desc& desc
     options.binding_bases.push_back(
         {static_cast<ResourceKind>(each->kind), each->stage, each->base});
   }
+  options.glsl_version = OrEmpty(desc.glsl_version);
+  options.spirv_version = OrEmpty(desc.spirv_version);
+  RETURN_IF_ERROR(
+      CheckList(desc.register_bindings, desc.register_binding_count, kMaxBases, "registers"));
+  for (size_t i = 0; i < desc.register_binding_count; ++i) {
+    ASSIGN_OR_RETURN(const auto* each,
+                     CheckStruct(desc.register_bindings, "shc_register_binding", i));
+    options.register_bindings.push_back(
+        {each->stage, OrEmpty(each->name), each->set, each->binding});
+  }
   return options;
 }
 
@@ -73,8 +83,6 @@ absl::StatusOr<command::CommandTemplate> TakeCommand(shc_profile_desc& desc) {
     return absl::InvalidArgumentError(
         "name a compiler with its version, as \"shadercache stats\" lists it");
   }
-  if (desc.entry_point != nullptr || desc.source_flags != 0 || desc.binding_base_count != 0)
-    return absl::InvalidArgumentError("a compiler takes the flags for source as its own arguments");
   ASSIGN_OR_RETURN(
       command.arguments,
       ReadTexts(desc.compiler_arguments, desc.compiler_argument_count, kMaxArguments, "arguments"));
@@ -96,6 +104,8 @@ absl::StatusOr<std::shared_ptr<const Profile>> Profile::Make(const shc_profile_d
   }
   RequestSettings& settings = profile->settings;
   ASSIGN_OR_RETURN(settings.options, ReadOptions(desc));
+  if (profile->command && settings.options.front_end != FrontEndOptions())
+    return absl::InvalidArgumentError("a compiler takes the flags for source as its own arguments");
   settings.verify = static_cast<v1::VerifyPolicy>(desc.verify);
   settings.toolchain = OrEmpty(desc.toolchain);
   settings.project = OrEmpty(desc.project);

@@ -61,8 +61,9 @@ absl::StatusOr<std::string> BundleCommand(command::CommandTemplate command,
 absl::StatusOr<std::unique_ptr<Source>> Source::Read(const shc_source_desc* given) {
   ASSIGN_OR_RETURN(const shc_source_desc desc,
                    ReadGrownStruct(given, "shc_source_desc", offsetof(shc_source_desc, profile)));
-  ASSIGN_OR_RETURN(const source::GatherOptions options, GatherOptionsOf(desc));
+  ASSIGN_OR_RETURN(source::GatherOptions options, GatherOptionsOf(desc));
   const Profile& profile = desc.profile == nullptr ? Profile::Default() : *desc.profile->shared;
+  options.names_are_paths = profile.settings.options.front_end.Has(SourceFlag::kDebugInfo);
   auto made = std::make_unique<Source>();
   ASSIGN_OR_RETURN(made->bundle_, profile.command
                                       ? BundleCommand(*profile.command, options, made->texts_)

@@ -37,6 +37,7 @@ v1::FrontEnds Describe() {
 absl::StatusOr<internal::FrontEndOutput> Run(const FrontEndRequest& request) {
   ASSIGN_OR_RETURN(const Options options, FromProto(request.options()));
   if (request.call() == FrontEndRequest::COMPILE_SOURCE) {
+    if (options.front_end.disassemble) return source::Disassemble(request.input());
     ASSIGN_OR_RETURN(const source::Bundle bundle, source::Decode(request.input()));
     return source::Compile(bundle, options);
   }

@@ -53,6 +53,7 @@ absl::StatusOr<internal::FrontEndOutput> CompileSource(FrontEnds& front_ends,
                                                        const std::string& bundle,
                                                        const Options& options) {
   ASSIGN_OR_RETURN(internal::FrontEndOutput output, front_ends.CompileSource(bundle, options));
+  if (output.spirv().empty()) return output;
   ASSIGN_OR_RETURN(const spirv::Module module, spirv::Parse(output.spirv()));
   if (!IsHlsl(module) || options.front_end.Has(SourceFlag::kNoWarnings)) return output;
   const bool is_error = options.front_end.Has(SourceFlag::kWarningsAsErrors);

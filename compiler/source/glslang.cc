@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <glslang/Public/ShaderLang.h>
+#include <spirv-tools/libspirv.hpp>
 
 #include "base/status_macros.h"
 #include "compiler/source/glslang_run.h"
@@ -40,6 +41,14 @@ bool UsesSubgroups(const spirv::Module& module) {
   });
 }
 
+// The preprocessor prints our preamble's #extension before it.
+std::string WithVersionFirst(const std::string& text) {
+  const size_t start = text.find("#version");
+  if (start == std::string::npos) return text;
+  const size_t end = std::min(text.find('\n', start), text.size() - 1) + 1;
+  return text.substr(start, end - start) + text.substr(0, start) + text.substr(end);
+}
+
 }  // namespace
 
 std::string GlslangVersion() {
@@ -50,6 +59,13 @@ std::string GlslangVersion() {
 absl::StatusOr<internal::FrontEndOutput> Compile(const Bundle& bundle, const Options& options) {
   [[maybe_unused]] static const bool started = glslang::InitializeProcess();
   ASSIGN_OR_RETURN(const StageNames* stage, StageOf(bundle, options.front_end));
+  if (options.front_end.Has(SourceFlag::kPreprocess)) {
+    ASSIGN_OR_RETURN(const std::string text,
+                     Preprocess(bundle, {options.front_end, stage, options.target_env}));
+    internal::FrontEndOutput output;
+    output.set_text(WithVersionFirst(text));
+    return output;
+  }
   std::vector<TargetEnv> targets = {options.target_env};
   // Subgroups need the second, and ray tracing and mesh shaders the third.
   if (options.target_env == TargetEnv::kAutomatic)
@@ -67,6 +83,21 @@ absl::StatusOr<internal::FrontEndOutput> Compile(const Bundle& bundle, const Opt
   output.set_spirv(Serialize(made->module));
   output.mutable_warnings()->Add(made->warnings.begin(), made->warnings.end());
   return output;
+}
+
+absl::StatusOr<internal::FrontEndOutput> Disassemble(const std::string& module) {
+  std::vector<uint32_t> words(module.size() / sizeof(uint32_t));
+  module.copy(reinterpret_cast<char*>(words.data()), words.size() * sizeof(uint32_t));
+  spvtools::SpirvTools tools(SPV_ENV_UNIVERSAL_1_6);
+  std::string problem;
+  tools.SetMessageConsumer(
+      [&](auto, auto, const auto&, const char* message) { problem = message; });
+  internal::FrontEndOutput output;
+  if (tools.Disassemble(
+          words, output.mutable_text(),
+          SPV_BINARY_TO_TEXT_OPTION_INDENT | SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES))
+    return output;
+  return absl::InvalidArgumentError("the linked SPIRV-Tools cannot disassemble it: " + problem);
 }
 
 }  // namespace shadercache::source

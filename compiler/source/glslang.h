@@ -14,4 +14,7 @@ std::string GlslangVersion();
 /// takes the source. Returns InvalidArgument with the errors of diagnostics.h, one to a line.
 absl::StatusOr<internal::FrontEndOutput> Compile(const Bundle& bundle, const Options& options);
 
+/// Gives text, as spirv-dis would.
+absl::StatusOr<internal::FrontEndOutput> Disassemble(const std::string& module);
+
 }  // namespace shadercache::source

@@ -42,11 +42,32 @@ std::pair<glslang::EShTargetClientVersion, glslang::EShTargetLanguageVersion> Ve
   return kTargets[static_cast<size_t>(env)];
 }
 
+glslang::EShTargetLanguageVersion SpirvVersionOf(const Target& target) {
+  const std::string& named = target.options.spirv_version;
+  if (named.empty()) return VersionsOf(target.env).second;
+  return static_cast<glslang::EShTargetLanguageVersion>(spirv::Version(1, named.back() - '0'));
+}
+
+EProfile ProfileOf(const std::string& glsl_version) {
+  if (glsl_version.ends_with("es")) return EEsProfile;
+  if (glsl_version.ends_with("core")) return ECoreProfile;
+  return glsl_version.ends_with("compatibility") ? ECompatibilityProfile : ENoProfile;
+}
+
+// glslang takes a register's name, its set and its binding in turn.
+std::vector<std::string> RegistersOf(const Target& target) {
+  std::vector<std::string> words;
+  for (const auto& [stage, name, set, binding] : target.options.register_bindings) {
+    if (stage == 0 || stage == target.stage->bit)
+      words.insert(words.end(), {name, absl::StrCat(set), absl::StrCat(binding)});
+  }
+  return words;
+}
+
 std::string PreambleFor(Language language, const Target& target) {
   std::vector<std::string> defines;
   if (language == Language::kHlsl)
-    defines =
-        hlsl::PredefinedMacros(target.options, target.stage->bit, VersionsOf(target.env).second);
+    defines = hlsl::PredefinedMacros(target.options, target.stage->bit, SpirvVersionOf(target));
   defines.insert(defines.end(), target.options.defines.begin(), target.options.defines.end());
   std::string preamble = "#extension GL_GOOGLE_include_directive : enable\n";
   for (std::string& define : defines) {
@@ -67,6 +88,7 @@ class Attempt {
       : options_(target.options),
         entry_point_(EntryPointOf(bundle, options_)),
         is_hlsl_(bundle.language == Language::kHlsl),
+        forced_version_(is_hlsl_ ? "" : options_.glsl_version),
         text_(bundle.files.front().text.data()),
         size_(static_cast<int>(bundle.files.front().text.size())),
         name_(bundle.files.front().name.c_str()),
@@ -77,15 +99,17 @@ class Attempt {
     shader_.setPreamble(preamble_.c_str());
     shader_.setEnvInput(is_hlsl_ ? glslang::EShSourceHlsl : glslang::EShSourceGlsl,
                         shader_.getStage(), glslang::EShClientVulkan, 100);
-    const auto [vulkan, spirv] = VersionsOf(target.env);
-    shader_.setEnvClient(glslang::EShClientVulkan, vulkan);
-    shader_.setEnvTarget(glslang::EShTargetSpv, spirv);
+    shader_.setEnvClient(glslang::EShClientVulkan, VersionsOf(target.env).first);
+    shader_.setEnvTarget(glslang::EShTargetSpv, SpirvVersionOf(target));
     shader_.setEntryPoint(entry_point_.c_str());
     for (size_t kind = 0; kind < kGlslangResources.size(); ++kind) {
       shader_.setShiftBinding(
           kGlslangResources[kind],
           options_.BaseOf(static_cast<ResourceKind>(kind), target.stage->bit).value_or(0));
     }
+    shader_.setResourceSetBinding(RegistersOf(target));
+    if (options_.Has(SourceFlag::kAutoCombinedImageSampler))
+      shader_.setTextureSamplerTransformMode(EShTexSampTransUpgradeTextureRemoveSampler);
     shader_.setAutoMapBindings(options_.Has(SourceFlag::kAutoBindUniforms));
     shader_.setAutoMapLocations(options_.Has(SourceFlag::kAutoMapLocations));
     shader_.setHlslIoMapping(options_.Has(SourceFlag::kHlslIomap));
@@ -95,15 +119,17 @@ class Attempt {
 
   absl::StatusOr<std::string> Preprocess() {
     std::string text;
-    RETURN_IF_ERROR(Conclude(shader_.preprocess(GetDefaultResources(), kDefaultVersion, ENoProfile,
-                                                false, false, Rules(), &text, includer_)));
+    RETURN_IF_ERROR(
+        Conclude(shader_.preprocess(GetDefaultResources(), Version(), ProfileOf(forced_version_),
+                                    !forced_version_.empty(), false, Rules(), &text, includer_)));
     return text;
   }
 
   absl::StatusOr<Translation> Compile() {
     program_.addShader(&shader_);
     RETURN_IF_ERROR(
-        Conclude(shader_.parse(GetDefaultResources(), kDefaultVersion, false, Rules(), includer_) &&
+        Conclude(shader_.parse(GetDefaultResources(), Version(), ProfileOf(forced_version_),
+                               !forced_version_.empty(), false, Rules(), includer_) &&
                  program_.link(Rules()) && program_.mapIO()));
     glslang::SpvOptions settings;
     settings.generateDebugInfo = options_.Has(SourceFlag::kDebugInfo);
@@ -122,6 +148,10 @@ class Attempt {
   }
 
  private:
+  int Version() const {
+    return forced_version_.empty() ? kDefaultVersion : std::stoi(forced_version_);
+  }
+
   EShMessages Rules() const {
     int rules = EShMsgSpvRules | EShMsgVulkanRules | EShMsgCascadingErrors;
     if (is_hlsl_) rules |= EShMsgReadHlsl;
@@ -146,6 +176,7 @@ class Attempt {
   const FrontEndOptions& options_;
   const std::string entry_point_;
   const bool is_hlsl_;
+  const std::string forced_version_;
   const char* const text_;
   const int size_;
   const char* const name_;

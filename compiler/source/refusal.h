@@ -10,7 +10,7 @@
 namespace shadercache::source {
 
 /// What every message ends with that refuses HLSL which may well be right.
-inline constexpr char kUseDxc[] = "compile this shader with DXC and send its SPIR-V";
+inline constexpr char kUseDxc[] = "compile this shader with DXC, through \"shadercache dxc\"";
 
 /// For a feature of HLSL that would not come out as it does from DXC. `place` is "FILE:LINE".
 inline absl::Status RefuseFeature(const std::string& feature,

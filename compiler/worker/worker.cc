@@ -5,6 +5,7 @@
 #include "base/status_macros.h"
 #include "compiler/external/command.h"
 #include "compiler/external/installation.h"
+#include "compiler/external/newer_glslc.h"
 #include "compiler/pipeline/compare.h"
 #include "compiler/pipeline/compile.h"
 #include "compiler/pipeline/container.h"
@@ -76,9 +77,7 @@ absl::StatusOr<WorkerMessage> Worker::Do(Job& job) {
   }
   if (job.has_front_ends()) front_ends_.Expect(job.front_ends());
   if (job.has_compile_source()) {
-    ASSIGN_OR_RETURN(const Options options, FromProto(job.compile_source().options()));
-    ASSIGN_OR_RETURN(*answer.mutable_compiled_source(),
-                     CompileSource(front_ends_, job.compile_source().input(), options));
+    ASSIGN_OR_RETURN(*answer.mutable_compiled_source(), DoCompileSource(job.compile_source()));
     return answer;
   }
   const absl::StatusOr<Toolchain*> opened = OpenToolchain(job.toolchain());
@@ -119,6 +118,15 @@ absl::StatusOr<WorkerMessage> Worker::Do(Job& job) {
     *answer.mutable_toolchain() = Describe(job.toolchain(), *toolchain);
   }
   return answer;
+}
+
+absl::StatusOr<internal::FrontEndOutput> Worker::DoCompileSource(const internal::CompileJob& job) {
+  ASSIGN_OR_RETURN(const Options options, FromProto(job.options()));
+  absl::StatusOr<internal::FrontEndOutput> output =
+      CompileSource(front_ends_, job.input(), options);
+  if (!absl::IsInvalidArgument(output.status()) || !job.has_newer_glslc()) return output;
+  return external::CompileWithNewerGlslc(job.newer_glslc(), job.input(), options, output.status(),
+                                         limits_);
 }
 
 absl::StatusOr<internal::Compiled> Worker::DoCompile(Toolchain& toolchain, Job& job) {

@@ -23,6 +23,7 @@ class Worker {
 
  private:
   absl::StatusOr<internal::WorkerMessage> Do(internal::Job& job);
+  absl::StatusOr<internal::FrontEndOutput> DoCompileSource(const internal::CompileJob& job);
   absl::StatusOr<internal::Compiled> DoCompile(Toolchain& toolchain, internal::Job& job);
   absl::StatusOr<internal::DeviceDescription> DescribeDevice(Toolchain& toolchain,
                                                              const internal::Job& job);

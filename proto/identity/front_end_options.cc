@@ -71,6 +71,33 @@ absl::Status MakeCanonical(std::vector<BindingBase>& bases) {
   return absl::OkStatus();
 }
 
+absl::Status CheckRegisters(const std::vector<RegisterBinding>& bindings) {
+  // glslang has 6 bits for a set, and keeps the last value for none.
+  constexpr uint32_t kMaxSet = 62;
+  if (bindings.size() > kMaxDefines)
+    return absl::InvalidArgumentError(absl::StrCat("at most ", kMaxDefines, " registers"));
+  for (const auto& [stage, name, set, binding] : bindings) {
+    if (!IsIdentifier(name) || name.size() > kMaxNameBytes || set > kMaxSet ||
+        binding > kMaxBindingBase || (stage != 0 && FindStage(stage) == nullptr))
+      return Refuse(name, "must be a register, with a set up to 62 and a binding up to 60000");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckVersions(const FrontEndOptions& options) {
+  const std::string& glsl = options.glsl_version;
+  const std::string profile = glsl.substr(std::min<size_t>(3, glsl.size()));
+  const bool is_glsl =
+      glsl.size() >= 3 && std::all_of(glsl.begin(), glsl.begin() + 3, absl::ascii_isdigit) &&
+      (profile.empty() || profile == "core" || profile == "compatibility" || profile == "es");
+  if (!glsl.empty() && !is_glsl)
+    return Refuse(glsl, "is no version of GLSL, such as 450core or 310es");
+  const std::string& spirv = options.spirv_version;
+  if (!spirv.empty() && (spirv.size() != 3 || spirv < "1.0" || spirv > "1.6"))
+    return Refuse(spirv, "is no version of SPIR-V from 1.0 to 1.6");
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 bool FrontEndOptions::Has(SourceFlag flag) const { return std::ranges::count(flags, flag) > 0; }
@@ -86,6 +113,8 @@ std::optional<uint32_t> FrontEndOptions::BaseOf(ResourceKind kind, uint32_t stag
 absl::StatusOr<FrontEndOptions> Canonical(FrontEndOptions options) {
   RETURN_IF_ERROR(MakeCanonical(options.defines));
   RETURN_IF_ERROR(MakeCanonical(options.binding_bases));
+  RETURN_IF_ERROR(CheckRegisters(options.register_bindings));
+  RETURN_IF_ERROR(CheckVersions(options));
   std::string& entry = options.entry_point;
   if (!entry.empty() && (!IsIdentifier(entry) || entry.size() > kMaxNameBytes))
     return Refuse(entry, "cannot be the name of an entry point");
@@ -109,6 +138,14 @@ std::string Encode(const FrontEndOptions& options) {
   for (const SourceFlag flag : options.flags)
     absl::StrAppend(&text, "source-flag=", kSourceFlagNames.at(static_cast<size_t>(flag)), "\n");
   if (options.to_spirv) text += "to=spirv\n";
+  if (!options.glsl_version.empty()) absl::StrAppend(&text, "std=", options.glsl_version, "\n");
+  if (!options.spirv_version.empty())
+    absl::StrAppend(&text, "target-spv=", options.spirv_version, "\n");
+  for (const auto& [stage, name, set, binding] : options.register_bindings) {
+    absl::StrAppend(&text, "register=", stage == 0 ? "all" : FindStage(stage)->name, ":", name, ":",
+                    set, ":", binding, "\n");
+  }
+  if (options.disassemble) text += "disassemble=true\n";
   return text;
 }
 

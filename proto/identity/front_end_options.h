@@ -23,7 +23,9 @@ enum class SourceFlag {
   kNanClamp,
   kDebugInfo,
   kNoWarnings,
-  kWarningsAsErrors
+  kWarningsAsErrors,
+  kAutoCombinedImageSampler,
+  kPreprocess
 };
 inline constexpr std::array kSourceFlagNames = {"fauto-bind-uniforms",
                                                 "fauto-map-locations",
@@ -35,7 +37,9 @@ inline constexpr std::array kSourceFlagNames = {"fauto-bind-uniforms",
                                                 "fnan-clamp",
                                                 "g",
                                                 "w",
-                                                "Werror"};
+                                                "Werror",
+                                                "fauto-combined-image-sampler",
+                                                "E"};
 
 enum class ResourceKind { kUbo, kTexture, kSampler, kUav, kImage, kSsbo };
 inline constexpr std::array kResourceKindNames = {"ubo", "texture", "sampler",
@@ -50,6 +54,16 @@ struct BindingBase {
   friend auto operator<=>(const BindingBase&, const BindingBase&) = default;
 };
 
+struct RegisterBinding {
+  /// As in `BindingBase`.
+  uint32_t stage = 0;
+  std::string name;
+  uint32_t set = 0;
+  uint32_t binding = 0;
+
+  friend bool operator==(const RegisterBinding&, const RegisterBinding&) = default;
+};
+
 /// How source or a Direct3D container becomes SPIR-V. options.proto documents each field.
 struct FrontEndOptions {
   bool to_spirv = false;
@@ -57,6 +71,10 @@ struct FrontEndOptions {
   std::string entry_point;
   std::vector<SourceFlag> flags;
   std::vector<BindingBase> binding_bases;
+  std::string glsl_version;
+  std::string spirv_version;
+  std::vector<RegisterBinding> register_bindings;
+  bool disassemble = false;
 
   bool Has(SourceFlag flag) const;
   /// Empty if none is given for that stage. The options must be canonical.

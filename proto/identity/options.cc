@@ -116,6 +116,8 @@ absl::StatusOr<Options> Canonical(Options options) {
   if (std::ranges::binary_search(skipped, kHoistSamples)) options.hoist_samples = false;
   RETURN_IF_ERROR(MakeCanonical(options.guard_bindless));
   ASSIGN_OR_RETURN(options.front_end, Canonical(std::move(options.front_end)));
+  if (options.target_env == TargetEnv::kVulkan11 && options.front_end.spirv_version == "1.4")
+    options.target_env = TargetEnv::kVulkan11Spirv14;
   return options;
 }
 

@@ -8,29 +8,6 @@
 namespace shadercache::source {
 namespace {
 
-// Each comment becomes one space.
-std::string WithoutComments(std::string_view text) {
-  std::string code;
-  code.reserve(text.size());
-  for (size_t at = 0; at < text.size();) {
-    const std::string_view rest = text.substr(at);
-    size_t length = 1;
-    if (rest.starts_with("//")) {
-      length = rest.find('\n');
-    } else if (rest.starts_with("/*")) {
-      length = std::min(rest.find("*/", 2), rest.size()) + 2;
-      code += ' ';
-    } else if (rest.front() == '"') {
-      length = std::min(rest.find_first_of("\"\n", 1), rest.size()) + 1;
-      code += rest.substr(0, length);
-    } else {
-      code += rest.front();
-    }
-    at += std::min(length, rest.size());
-  }
-  return code;
-}
-
 // Takes `word` and the spaces around it off the start of `line`.
 bool Take(absl::string_view& line, absl::string_view word) {
   absl::string_view rest = absl::StripLeadingAsciiWhitespace(line);
@@ -53,9 +30,27 @@ void NotePragma(absl::string_view pragma, Directives& found) {
 
 }  // namespace
 
+std::string CodeOf(std::string_view text) {
+  const std::string joined = absl::StrReplaceAll({text.data(), text.size()}, {{"\\\n", ""}});
+  std::string code;
+  for (std::string_view rest = joined; !rest.empty();) {
+    size_t length = rest.find_first_of("/\"", 1);
+    if (rest.starts_with("//")) {
+      length = rest.find('\n');
+    } else if (rest.starts_with("/*")) {
+      length = std::min(rest.find("*/", 2), rest.size()) + 2;
+      code += ' ';
+    } else {
+      if (rest.front() == '"') length = std::min(rest.find_first_of("\"\n", 1), rest.size()) + 1;
+      code += rest.substr(0, length);
+    }
+    rest.remove_prefix(std::min(length, rest.size()));
+  }
+  return code;
+}
+
 Directives ScanDirectives(std::string_view text) {
-  const std::string code =
-      WithoutComments(absl::StrReplaceAll({text.data(), text.size()}, {{"\\\n", ""}}));
+  const std::string code = CodeOf(text);
   Directives found;
   for (absl::string_view line : absl::StrSplit(code, '\n')) {
     if (!Take(line, "#")) continue;

@@ -17,6 +17,9 @@ struct Directives {
   bool has_pragma_once = false;
 };
 
+/// With continued lines joined, and each comment made one space.
+std::string CodeOf(std::string_view text);
+
 Directives ScanDirectives(std::string_view text);
 
 }  // namespace shadercache::source

@@ -18,6 +18,16 @@ Digest KeyOf(const internal::Entry& entry) {
   return KeyOf(RequestIdOf(entry), Digest::Trusted(entry.fingerprint()), entry.front_end());
 }
 
+internal::Compiled UnprovedEntry(const std::string& artifact, const std::string& reason) {
+  internal::Compiled compiled;
+  compiled.set_reference(artifact);
+  internal::Entry& entry = *compiled.mutable_entry();
+  entry.set_unproved_output(reason);
+  *entry.mutable_reference()->mutable_digest() = DigestProtoOf(artifact);
+  entry.mutable_report()->set_reference_bytes(artifact.size());
+  return compiled;
+}
+
 internal::Entry SeenThrough(const internal::Entry& alias, internal::Entry target) {
   *target.mutable_input() = alias.input();
   *target.mutable_options() = alias.options();

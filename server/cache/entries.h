@@ -21,6 +21,9 @@ inline bool IsAlias(const internal::Entry& entry) {
 inline Digest TargetOf(const internal::Entry& alias) {
   return Digest::Trusted(alias.target().key());
 }
+/// An entry whose only artifact goes through no pipeline, for the given reason.
+internal::Compiled UnprovedEntry(const std::string& artifact, const std::string& reason);
+
 /// The target's entry as people see it under the alias's name.
 internal::Entry SeenThrough(const internal::Entry& alias, internal::Entry target);
 

@@ -22,15 +22,11 @@ absl::StatusOr<internal::Compiled> EntryOfOwnOutput(const internal::OwnOutput& o
     return absl::InvalidArgumentError(
         "no options can be applied, since the compiler's own output is served: " + own.reason());
   }
-  internal::Compiled compiled;
-  compiled.set_reference(own.bytes());
+  internal::Compiled compiled =
+      UnprovedEntry(own.bytes(), "unproved, as the compiler made it: " + own.reason());
   SetOutputs(own.outputs(), compiled);
-  internal::Entry& entry = *compiled.mutable_entry();
-  entry.set_unproved_output("unproved, as the compiler made it: " + own.reason());
-  *entry.mutable_reference()->mutable_digest() = DigestProtoOf(own.bytes());
-  *entry.mutable_reference()->mutable_reflection() = own.reflection();
-  *entry.mutable_report() = report;
-  entry.mutable_report()->set_reference_bytes(own.bytes().size());
+  *compiled.mutable_entry()->mutable_reference()->mutable_reflection() = own.reflection();
+  compiled.mutable_entry()->mutable_report()->MergeFrom(report);
   return compiled;
 }
 

@@ -87,7 +87,8 @@ absl::StatusOr<BuildResult> EntryBuilder::Compile(CompileRequest request, Mode m
         diagnosis_.Diagnose(request.shader, request.project, request.name, *request.input);
   if (KindOf(*request.input) == InputKind::kCommand)
     return CompileCommand(request, std::move(label), worker);
-  if (KindOf(*request.input) == InputKind::kSource)
+  if (KindOf(*request.input) == InputKind::kSource ||
+      request.shader.options->front_end().disassemble())
     return CompileSource(request, std::move(label), worker);
 
   for (internal::Limits* limits : {job.mutable_limits(), job.mutable_driver_limits()})
@@ -104,16 +105,24 @@ absl::StatusOr<BuildResult> EntryBuilder::CompileSource(const CompileRequest& re
   ASSIGN_OR_RETURN(internal::Job job, JobFor(cache_.tools(), request.shader.toolchain));
   job.mutable_compile_source()->set_input(*request.input);
   *job.mutable_compile_source()->mutable_options() = *request.shader.options;
+  if (const auto& glslc = cache_.tools().newer_glslc)
+    *job.mutable_compile_source()->mutable_newer_glslc() = *glslc;
   counters_.CountSourceCompile();
   v1::Report report;
   const absl::StatusOr<internal::WorkerMessage> answer = RunFrontEnd(job, report, worker);
   if (!answer.ok()) return StoreOutcome(request, alias, answer.status());
 
   const internal::FrontEndOutput& output = answer->compiled_source();
+  if (output.spirv().empty())
+    return StoreOutcome(request, alias,
+                        UnprovedEntry(output.text().empty() ? "\n" : output.text(), "it is text"));
+  alias.set_compiler(output.made_by());
   ASSIGN_OR_RETURN(BuildResult result,
                    BuildTarget(request, request.shader.ForOutput(Digest::Of(output.spirv())),
                                output.spirv(), worker));
-  report.set_front_end(cache_.tools().job.front_ends().glslang().version());
+  report.set_front_end(output.made_by().empty()
+                           ? cache_.tools().job.front_ends().glslang().version()
+                           : output.made_by());
   report.set_input_bytes(request.input->size());
   *report.mutable_warnings() = output.warnings();
   internal::Compiled without_modules;

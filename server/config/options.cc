@@ -120,8 +120,8 @@ void AddServingOptions(CLI::App& app, Config& config) {
       ->type_name("DIR")
       ->default_str("");
   app.add_flag("--find-toolchain", config.find_toolchain,
-               "Add the newest toolchain in $VULKAN_SDK, on the PATH or from set-up, for modules "
-               "that are too new for the default");
+               "Add the newest toolchain and glslc in $VULKAN_SDK, on the PATH or from set-up, for "
+               "shaders that are too new for the default");
   app.add_option("--device", config.device,
                  "Part of a Vulkan device's name; by default the best one")
       ->type_name("NAME|none");

@@ -66,6 +66,20 @@ absl::Status AddCompiler(Worker& worker, const std::string& path, Toolset& tools
   return absl::OkStatus();
 }
 
+void ChooseNewerGlslc(Toolset& tools) {
+  std::optional<std::pair<int, int>> newest;
+  for (const internal::InstalledCompiler& compiler : tools.compilers) {
+    const std::string& identity = compiler.description().identity();
+    if (!identity.starts_with("glslc ") || ReleaseOf(identity) <= newest) continue;
+    newest = ReleaseOf(identity);
+    tools.newer_glslc = compiler;
+  }
+  // What a source becomes now depends on both.
+  std::string& of_source = tools.front_end_fingerprints[static_cast<size_t>(InputKind::kSource)];
+  if (newest)
+    of_source = Digest::Of(of_source + tools.newer_glslc->description().fingerprint()).bytes();
+}
+
 std::string Variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
@@ -73,7 +87,7 @@ std::string Variable(const char* name) {
 
 }  // namespace
 
-std::vector<std::string> FindToolchainFolders() {
+std::vector<std::string> FindToolchainFolders(const std::string& program) {
   const fs::path sdk = Variable("VULKAN_SDK");
   std::vector<fs::path> places = {sdk / "bin", sdk};
   const std::vector<std::string> path = absl::StrSplit(Variable("PATH"), ':');
@@ -81,12 +95,13 @@ std::vector<std::string> FindToolchainFolders() {
   places.emplace_back(Variable("SHADERCACHE_NEWER_TOOLS"));
   // A daemon in its build folder finds set-up's tools here, even without deploy/env.sh.
   places.push_back(SiblingProgram("../../.tools/conda/bin"));
+  places.push_back(SiblingProgram("../../.tools/glslc/bin"));
 
   std::vector<std::string> folders;
   for (const fs::path& place : places) {
     std::error_code error;
     // What a relative path holds depends on where the daemon was started.
-    if (!place.is_absolute() || !fs::exists(place / "spirv-opt", error)) continue;
+    if (!place.is_absolute() || !fs::exists(place / program, error)) continue;
     const std::string folder = fs::canonical(place, error);
     if (!error && std::ranges::count(folders, folder) == 0) folders.push_back(folder);
   }
@@ -146,7 +161,8 @@ absl::StatusOr<Toolset> ProbeToolchains(Worker& worker, const internal::Job& job
 }
 
 absl::Status ProbeCompilers(Worker& worker, const std::vector<std::string>& named,
-                            const std::vector<std::string>& optional, Toolset& tools) {
+                            const std::vector<std::string>& optional, bool find_glslc,
+                            Toolset& tools) {
   if (const std::string gap = SandboxGap(); !named.empty() && !gap.empty())
     return absl::FailedPreconditionError("--compiler would let clients read any file: " + gap);
   for (const std::string& path : named) {
@@ -157,6 +173,11 @@ absl::Status ProbeCompilers(Worker& worker, const std::vector<std::string>& name
     if (const absl::Status added = AddCompiler(worker, path, tools); !added.ok())
       LogWarning("left out a compiler", {{"path", path}, {"reason", added.message()}});
   }
+  if (find_glslc && SandboxGap().empty()) {
+    for (const fs::path folder : FindToolchainFolders("glslc"))
+      AddCompiler(worker, folder / "glslc", tools).IgnoreError();
+  }
+  ChooseNewerGlslc(tools);
   return absl::OkStatus();
 }
 

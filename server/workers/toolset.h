@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "proto/identity/input_kind.h"
@@ -29,6 +30,8 @@ struct Toolset {
   /// the place of commands.
   std::vector<std::string> front_end_fingerprints = {"", "", ""};
   std::vector<internal::InstalledCompiler> compilers;
+  /// The newest glslc among those, for GLSL that the built-in glslang does not know.
+  std::optional<internal::InstalledCompiler> newer_glslc;
   std::unique_ptr<DeviceProbe> device;
 };
 

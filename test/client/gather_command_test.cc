@@ -19,13 +19,15 @@ TEST(ConditionsTest, DecidesWhatTheSourceDecidesAndNoMore) {
   macros.Define("SELF", "SELF");
   macros.Define("CALL", std::nullopt);
   macros.Forget("MAYBE");
-  for (const char* text : {"TWO * 2 == 3", "defined TWO && !defined(NONE)", "__spirv__ || 0x10 >> 4",
-                           "010 == 8u", "(7 & 5 | 8) % 5 == 3", "NONE < 1"})
+  for (const char* text :
+       {"TWO * 2 == 3", "defined TWO && !defined(NONE)", "__spirv__ || 0x10 >> 4", "010 == 8u",
+        "(7 & 5 | 8) % 5 == 3", "NONE < 1"})
     EXPECT_EQ(macros.Evaluate(text), Truth::kTrue) << text;
   for (const char* text : {"NONE", "defined(MAYBE) && 0", "GL_EXT_x && TWO == 0"})
     EXPECT_EQ(macros.Evaluate(text), Truth::kFalse) << text;
-  for (const char* text : {"__HLSL_VERSION >= 2021", "defined(VULKAN)", "MAYBE && 0", "SELF", "CALL(1)",
-                           "-1 < 0u", "1 / 0", "1 ? 0 : 0", "(1", "", "1.5", "true", "defined"})
+  for (const char* text :
+       {"__HLSL_VERSION >= 2021", "defined(VULKAN)", "MAYBE && 0", "SELF", "CALL(1)", "-1 < 0u",
+        "1 / 0", "1 ? 0 : 0", "(1", "", "1.5", "true", "defined"})
     EXPECT_EQ(macros.Evaluate(text), Truth::kUnknown) << text;
 }
 
@@ -88,11 +90,13 @@ TEST_F(GatherCommandTest, HoldsNoNameAboveWhatItsFilesSpan) {
   const Bundle bundle = Gather("dxc 1", arguments, folder_ / "game/fx/a.hlsl").value().bundle;
   EXPECT_THAT(bundle.line.ToWords(), ElementsAre("root0/fx/a.hlsl", "-T", "ps_6_0", "-DA", "-DB",
                                                  "-Iroot1", "-Fo", "shadercache-output/0"));
-  EXPECT_THAT(bundle.files, ElementsAre(::testing::Key("root0/fx/a.hlsl"),
-                                        ::testing::Key("root0/lib/b.h"), ::testing::Key("root1/c.h")));
-  EXPECT_THAT(Gather("dxc 1", "-Zi " + arguments, folder_ / "game/fx/a.hlsl")->bundle.line.ToWords(),
-              ElementsAre("-Zi", "-DB", "-I", "unused", "-I", "sdk", "/D", "A", "-Tps_6_0",
-                          "game/fx/a.hlsl", "-Fo", "a.spv"));
+  EXPECT_THAT(bundle.files,
+              ElementsAre(::testing::Key("root0/fx/a.hlsl"), ::testing::Key("root0/lib/b.h"),
+                          ::testing::Key("root1/c.h")));
+  EXPECT_THAT(
+      Gather("dxc 1", "-Zi " + arguments, folder_ / "game/fx/a.hlsl")->bundle.line.ToWords(),
+      ElementsAre("-Zi", "-DB", "-I", "unused", "-I", "sdk", "/D", "A", "-Tps_6_0",
+                  "game/fx/a.hlsl", "-Fo", "a.spv"));
 }
 
 TEST_F(GatherCommandTest, SlangGetsEveryFileThatAnImportMayMean) {

@@ -43,7 +43,8 @@ TEST(CompilersTest, AreKnownByTheirProgramsNames) {
 TEST(CommandLineTest, FindsTheInputAmongValuesAndKeepsTheSpelling) {
   const std::pair<Compiler, const char*> lines[] = {
       {Compiler::kDxc, "/T ps_6_0 -fvk-t-shift 8 all /home/a.frag -Fre r -Fox /DA=1 -Wno-unused"},
-      {Compiler::kGlslc, "-fubo-binding-base frag 4 -fresource-set-binding t0 1 2 /home/a.frag -Os"},
+      {Compiler::kGlslc,
+       "-fubo-binding-base frag 4 -fresource-set-binding t0 1 2 /home/a.frag -Os"},
       {Compiler::kGlslang, "-V -D -DA --stb frag 1 0 2 1 --rsb 3 /home/a.frag -o x"},
       {Compiler::kSlangc, "-entry a -entry b /home/a.frag -target spirv -o x"}};
   for (const auto& [compiler, text] : lines) {
@@ -107,7 +108,8 @@ TEST(CommandBundleTest, CountsHowFarAPathReachesUp) {
 
 TEST(WordListTest, AnotherModuleGetsTheSameLayout) {
   v1::WordList layout;
-  EXPECT_EQ(ReadWordList("x = {0x07230203,0x000000ff,\n\t0x00000001};\n", layout).value().size(), 12);
+  EXPECT_EQ(ReadWordList("x = {0x07230203,0x000000ff,\n\t0x00000001};\n", layout).value().size(),
+            12);
   EXPECT_EQ(WriteWordList(std::string(20, '\1'), layout),
             "x = {0x01010101,0x01010101,\n\t0x01010101,0x01010101,\n\t0x01010101};\n");
   EXPECT_EQ(ReadWordList("{0x07230203, 0xff, 0x1}", layout = {}), std::nullopt);

@@ -190,6 +190,7 @@ absl::StatusOr<ShaderSettings> ReadShaderSettings(const Json& object, const std:
   const absl::Status applied = ApplyFlags(std::move(words), folder, settings);
   if (!applied.ok()) return Bad(lead + "options", std::string(applied.message()));
   RETURN_IF_ERROR(ReadCompiler(object, lead, folder, settings.source));
+  settings.source.names_are_paths = settings.options.front_end.Has(SourceFlag::kDebugInfo);
   return settings;
 }
 

@@ -68,7 +68,7 @@ class Streamer {
         absl::StrAppend(&name, " -D", define);
         options.front_end.defines.push_back(define);
       }
-      GiveMacrosToCompiler(options, source);
+      ApplyToSource(options, source);
       const absl::StatusOr<Input> input = Input::Read(path, source);
       if (!input.ok()) return take_({name, input.status()});
       const StreamedInput bundle{std::string(input->bytes()), Digest::Of(input->bytes())};

@@ -119,7 +119,8 @@ enum shc_profile_flag {
   SHC_PROFILE_TO_SPIRV = 1 << 7
 };
 
-/** Each means what glslc's flag of that name does. The last three are its -g, -w and -Werror. */
+/** Each means what glslc's flag of that name does. From 1 << 8 on they are its -g, -w,
+ * -Werror, -fauto-combined-image-sampler and -E. */
 enum shc_source_flag {
   SHC_SOURCE_AUTO_BIND_UNIFORMS = 1 << 0,
   SHC_SOURCE_AUTO_MAP_LOCATIONS = 1 << 1,
@@ -131,7 +132,9 @@ enum shc_source_flag {
   SHC_SOURCE_NAN_CLAMP = 1 << 7,
   SHC_SOURCE_DEBUG_INFO = 1 << 8,
   SHC_SOURCE_NO_WARNINGS = 1 << 9,
-  SHC_SOURCE_WARNINGS_AS_ERRORS = 1 << 10
+  SHC_SOURCE_WARNINGS_AS_ERRORS = 1 << 10,
+  SHC_SOURCE_AUTO_COMBINED_IMAGE_SAMPLER = 1 << 11,
+  SHC_SOURCE_PREPROCESS = 1 << 12
 };
 
 /** As in glslc's -fKIND-binding-base. The first four are a container's b, t, s and u registers. */
@@ -156,6 +159,19 @@ typedef struct shc_binding_base {
   /** 0. */
   uint32_t reserved;
 } shc_binding_base;
+
+/** Where one HLSL register goes, as with glslc's -fresource-set-binding. */
+typedef struct shc_register_binding {
+  size_t struct_size;
+  /** Such as "t3". */
+  const char* name;
+  /** As in `shc_binding_base`. */
+  uint32_t stage;
+  uint32_t set;
+  uint32_t binding;
+  /** 0. */
+  uint32_t reserved;
+} shc_register_binding;
 
 /** Has each access to a table of textures checked against a buffer that bindless.h describes. */
 typedef struct shc_bindless_guard {
@@ -207,6 +223,12 @@ typedef struct shc_profile_desc {
   /** Its own arguments, without an input or an output. */
   const char* const* compiler_arguments;
   size_t compiler_argument_count;
+  /** As glslc's -std and --target-spv: "450core" and "1.4". Each may be NULL. */
+  const char* glsl_version;
+  const char* spirv_version;
+  /** At most 1,024. */
+  const shc_register_binding* register_bindings;
+  size_t register_binding_count;
 } shc_profile_desc;
 
 /** Wherever a profile is taken, NULL stands for that of a zeroed `desc`. */
@@ -296,7 +318,8 @@ typedef struct shc_source_desc {
   /** One bit of VkShaderStageFlagBits. 0 to go by a #pragma shader_stage, or else by the name. */
   uint32_t stage;
   /** May be NULL. If it names a compiler, the source is read as that reads it, and is for requests
-   * with that profile alone. `path` must then be set, and `language` and `stage` must not. */
+   * with that profile alone. `path` must then be set, and `language` and `stage` must not. If it
+   * has SHC_SOURCE_DEBUG_INFO, includes are called by their paths, which then count in the key. */
   const shc_profile* profile;
 } shc_source_desc;
 
