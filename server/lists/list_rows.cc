@@ -5,6 +5,8 @@
 #include <absl/strings/str_split.h>
 
 #include "proto/conversions.h"
+#include "proto/source/bundle.h"
+#include "proto/valid_utf8.h"
 #include "server/admin/explanation.h"
 #include "server/cache/entry_index.h"
 #include "server/cache/miss_diagnosis.h"
@@ -12,6 +14,9 @@
 
 namespace shadercache {
 namespace {
+
+constexpr uint64_t kMaxComparedBytes = 1 << 20;
+constexpr size_t kMostFilesNamed = 8;
 
 std::string SentenceOf(const v1::OptionChange& change) {
   const auto list = [](const auto& values) {
@@ -27,11 +32,36 @@ Options OptionsOf(const internal::Entry& entry) {
   return FromProto(entry.options()).value_or(Options());
 }
 
-std::vector<std::string> ChangesBetween(const internal::Entry& was, const internal::Entry& now) {
+// Empty unless the input is source, and small enough to be read for each row of a page.
+std::vector<source::File> SourcesOf(const TieredCache& cache, const internal::Entry& entry) {
+  if (!IsAlias(entry) || entry.input().size_bytes() > kMaxComparedBytes) return {};
+  const auto input = cache.local().FindBlob(NameOf(entry.input()));
+  if (input == nullptr) return {};
+  return source::Decode(*input).value_or(source::Bundle()).files;
+}
+
+std::string DescribeNewInput(const TieredCache& cache, const internal::Entry& was,
+                             const internal::Entry& now) {
+  const std::vector<source::File> before = SourcesOf(cache, was);
+  std::vector<std::string> edited;
+  for (const source::File& file : SourcesOf(cache, now)) {
+    const auto old = std::ranges::find(before, file.name, &source::File::name);
+    if (old != before.end() && old->text != file.text && edited.size() < kMostFilesNamed)
+      edited.push_back(file.name == source::kMainName ? "its source" : ShortName(file.name));
+  }
+  if (!edited.empty()) return absl::StrJoin(edited, ", ") + " changed";
+  const uint64_t old_size = was.input().size_bytes();
+  const uint64_t new_size = now.input().size_bytes();
+  return old_size == new_size
+             ? "its bytes changed"
+             : absl::StrCat("its bytes changed, from ", old_size, " to ", new_size, " in size");
+}
+
+std::vector<std::string> ChangesBetween(const TieredCache& cache, const internal::Entry& was,
+                                        const internal::Entry& now) {
   std::vector<std::string> changes;
   if (was.input().sha256() != now.input().sha256())
-    changes.push_back(absl::StrCat("its bytes changed, from ", was.input().size_bytes(), " to ",
-                                   now.input().size_bytes(), " in size"));
+    changes.push_back(DescribeNewInput(cache, was, now));
   for (const v1::OptionChange& change : shadercache::ChangesBetween(OptionsOf(was), OptionsOf(now)))
     changes.push_back(SentenceOf(change));
   if (was.fingerprint() != now.fingerprint() ||
@@ -54,7 +84,8 @@ void ExplainMiss(const TieredCache& cache, const Grant& grant,
       previous && reason.nearest_key() == previous.key().view() && !reason.changes().empty();
   if (previous) row.set_previous_key(previous.key().hex());
   if (previous && found && !is_diagnosed) {
-    for (std::string& change : ChangesBetween(previous.named().entry(), found.named().entry()))
+    for (std::string& change :
+         ChangesBetween(cache, previous.named().entry(), found.named().entry()))
       row.add_changes(std::move(change));
   } else if (is_diagnosed || (!previous && grant.projects.empty())) {
     for (const v1::OptionChange& change : reason.changes()) row.add_changes(SentenceOf(change));

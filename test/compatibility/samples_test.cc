@@ -18,6 +18,9 @@ class SamplesTest : public ::testing::TestWithParam<const char*> {
              fs::copy_options::recursive);
   }
 
+  // Version 0.1 called shaders verified without a proof.
+  static bool HasProofs() { return std::string_view(GetParam()) != "v0_1"; }
+
   std::string Input(const std::string& name) const { return ReadFile(copy_ / "inputs/" + name); }
   std::string Output(const std::string& name) const { return ReadFile(copy_ / "outputs/" + name); }
 
@@ -40,7 +43,7 @@ class SamplesTest : public ::testing::TestWithParam<const char*> {
     ASSERT_EQ(entries.size(), 4);
     for (const nlohmann::json& entry : entries) {
       EXPECT_EQ(daemon.Json({"explain", entry["key"]})["verdict"],
-                entry["verdict"] == "fallback" ? "fallback" : "inconclusive");
+                HasProofs() || entry["verdict"] == "fallback" ? entry["verdict"] : "inconclusive");
     }
 
     ExpectHits(daemon);
@@ -75,11 +78,12 @@ TEST_P(SamplesTest, AnEmptyDaemonServesTheBucketAndFollowsItsLog) {
   const ClusterServers servers;
   ClusterServers::FillBucketFrom(copy_ / "bucket");
   const Daemon daemon({"--s3", ClusterServers::BucketName(), "--device", "none"});
-  // The pin's shaders are rebuilt from the bucket's inputs, and the fleet is told their new keys.
-  Await("the log", [&] { return daemon.Stats().shared_tier().log_head() == kDirectives + 1; });
+  // Pins without proofs are rebuilt from the bucket's inputs, and the fleet is told their new keys.
+  const uint64_t head = HasProofs() ? kDirectives : kDirectives + 1;
+  Await("the log", [&] { return daemon.Stats().shared_tier().log_head() >= head; });
   Await("the uploads", [&] { return daemon.Stats().shared_tier().backlog() == 0; });
   EXPECT_EQ(daemon.Json({"pin", "--list"})["shaders"], kModules.size());
-  for (const std::string& name : kModules)
+  for (const std::string& name : HasProofs() ? Words{} : kModules)
     EXPECT_EQ(daemon.CountCached(copy_ / "inputs/" + name), 1);
   ExpectHits(daemon);
   // This reads every entry. The pin spares all but a container, a source and that one's SPIR-V.
@@ -87,13 +91,18 @@ TEST_P(SamplesTest, AnEmptyDaemonServesTheBucketAndFollowsItsLog) {
   EXPECT_EQ(daemon.Stats().shared_tier().damaged(), 0);
 }
 
-TEST_P(SamplesTest, TheLocalCacheIsWholeButAnswersNothingThatWasNotProved) {
+TEST_P(SamplesTest, TheLocalCacheIsWholeAndAnswersOnlyWhatWasProved) {
   const std::string local = copy_ / "local";
   const shc::Client client(ClientDesc(kServer, local.c_str()));
   local::Cache cache(fs::directory_iterator(local)->path(), 0);
   const Digest old_profile = Digest::Of("shadercache profile 1\n000" + Digest::Of("").bytes());
   for (const std::string& name : kModules) {
-    EXPECT_EQ(client.Get(Reflecting(), RequestFor(Input(name)), 0)->status, SHC_TIMEOUT);
+    const shc::Result result = client.Get(Reflecting(), RequestFor(Input(name)), 0);
+    if (HasProofs()) {
+      EXPECT_EQ(shc::Bytes(result), Output(name));
+      continue;
+    }
+    EXPECT_EQ(result->status, SHC_TIMEOUT);
     EXPECT_THAT(std::string(cache.Find({Digest::Of(Input(name)), old_profile}).value().value),
                 HasSubstr(Output(name)));
   }

@@ -44,8 +44,9 @@ void WriteBucket() {
   Run(daemon, {"compile", "others", "-o", "out"});
   Run(daemon, {"pin", "1.0", "inputs", "--project", "game"});
   Await("the uploads", [&] {
-    const v1::SharedTier tier = daemon.Stats().shared_tier();
-    return tier.backlog() == 0 && tier.log_head() >= kDirectives;
+    const v1::Stats stats = daemon.Stats();
+    return stats.smoke_tests_waiting() == 0 && stats.shared_tier().backlog() == 0 &&
+           stats.shared_tier().log_head() >= kDirectives;
   });
   ClusterServers::CopyBucketTo("bucket");
 }
@@ -65,6 +66,7 @@ void Write(const fs::path& release) {
   run({"pack", "inputs", "-o", "compressed.pack", "--compress"});
   FillLocalCache();
   WriteFile("toolchain", daemon.Stats().toolchains(0).fingerprint());
+  Await("the device", [&] { return daemon.Stats().smoke_tests_waiting() == 0; });
   run({"backup", "store"});
   WriteBucket();
   fs::create_directories(release);

@@ -9,8 +9,8 @@ import unittest
 import urllib.parse
 import urllib.request
 
-from programs import (BUILD, MISCOMPILED, SOURCE, ProgramsTest,
-                      numbered_shader, wait_for)
+from games import GamesTest
+from programs import BUILD, MISCOMPILED, SOURCE, numbered_shader, wait_for
 
 TOOLS = SOURCE / ".tools/prometheus/usr/bin"
 MONITORING = SOURCE / "deploy/monitoring"
@@ -25,7 +25,7 @@ def fill_in(text):
     return text
 
 
-class PrometheusTest(ProgramsTest):
+class PrometheusTest(GamesTest):
     def work(self, number):
         project = ("--project", 'game "\\\n')
         for flags in ((), (), ("-Os",), ("--farm",)):
@@ -60,6 +60,9 @@ class PrometheusTest(ProgramsTest):
             "AWS_SECRET_ACCESS_KEY": "b",
             "AWS_ENDPOINT_URL_S3": f"http://{self.closed_port()}"})
         self.work(1)
+        self.play(None, "--kinds", "compute")
+        self.execute(BUILD / "bin/shadercache", "--server", self.server,
+                     "glslc", "-E", "a.frag")
         self.write("prometheus.yml", json.dumps({
             "global": {"scrape_interval": "3s", "evaluation_interval": "1s"},
             "rule_files": [str(MONITORING / "alerts.yml")],

@@ -156,12 +156,12 @@ class WebPageTest(GamesTest):
         figures = [
             (rate, "1 hit", "levels/cave.frag", "hit"),
             (rate, "1 error", "typo.frag", "a typo"),
-            ("Why engines missed", "Same name", "sky.frag", "bytes changed"),
+            ("Why engines missed", "Same name", "sky.frag", "source changed"),
             ("Projects", "tools", "bands.frag", "1 shader"),
             (stored, "1 fallback", "bands.frag", "1 shader"),
             (stored, "4 proved", "sky.frag", "4 shaders"),
             (stored, "4 no device", "sky.frag", "4 shaders"),
-            ("Compilers", "6", "typo.frag", "6 shaders"),
+            ("Compilers", "4", "sky.frag", "4 shaders"),
             ("Farm jobs", "1. levels", "levels/broken.frag", "no good")]
         for width in 1280, 375:
             set_screen(self.browser, width, "light")

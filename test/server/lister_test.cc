@@ -2,6 +2,8 @@
 
 #include <random>
 
+#include <absl/strings/ascii.h>
+
 #include "base/status_macros.h"
 #include "proto/list_csv.h"
 #include "server/rpc/cache_service.h"
