@@ -17,7 +17,8 @@ shadercache_library(shadercache_server
   SOURCES ${sources} ${health}
   PUBLIC shadercache_bucket shadercache_messages shadercache_process shadercache_sandbox
          shadercache_services shadercache_storage CLI11::CLI11 PkgConfig::httplib
-  PRIVATE shadercache_command shadercache_pack_writer gRPC::grpc++_reflection OpenSSL::SSL PkgConfig::hiredis PkgConfig::prometheus
+  PRIVATE shadercache_command shadercache_pack_writer shadercache_source_bundle gRPC::grpc++_reflection
+          OpenSSL::SSL PkgConfig::hiredis PkgConfig::prometheus
           PkgConfig::toml spdlog::spdlog)
 
 add_executable(shadercached main.cc)

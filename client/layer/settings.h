@@ -7,7 +7,7 @@
 
 namespace shadercache::layer {
 
-/// docs/engine.md describes each setting.
+/// docs/pipelines.md describes each setting.
 struct Settings {
   std::string application;
   std::string slot;

@@ -17,7 +17,7 @@ struct Result {
 };
 
 /// Decides whether `candidate` may replace `reference`, for every input and on every device. It may
-/// fail to prove a right pair, and never proves a wrong one. docs/verifier.md has the method.
+/// fail to prove a right pair, and never proves a wrong one. README.md has the method.
 ///
 /// Both modules must be valid, though either may still need legalizing.
 /// Deterministic and thread-safe.

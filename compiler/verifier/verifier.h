@@ -24,7 +24,7 @@ struct DeviceChoice {
 };
 
 /// Runs modules on one device with made-up inputs: one alone, or two side by side.
-/// docs/device-checks.md has the method. One to a process, for one thread at a time.
+/// README.md has the method. One to a process, for one thread at a time.
 class Verifier {
  public:
   /// Told before the driver is handed a module, since a driver may crash on it.

@@ -9,7 +9,7 @@
 
 namespace shadercache::command {
 
-/// Why the launcher ran a compiler on its own machine. docs/launcher.md describes each.
+/// Why the launcher ran a compiler on its own machine. docs/builds.md describes each.
 enum class Uncached {
   kOther,
   kDaemonUnreachable,

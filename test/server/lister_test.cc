@@ -149,7 +149,7 @@ TEST_F(ListerTest, AJobAndAPinHaveAllOfTheirShaders) {
   EXPECT_THAT(NamesOf({{"job", job}}), ElementsAre("invalid", "shader 0", "shader 1", "shader 2"));
   EXPECT_THAT(NamesOf({{"job", job}, {"result", "hit"}}), ElementsAre("shader 0"));
   EXPECT_THAT(List({{"job", job}, {"result", "error"}}).value().rows(0).key(), SizeIs(64));
-  EXPECT_THAT(NamesOf({{"pin", "1.0"}}), ElementsAre("first", "shader 1", "shader 2"));
+  EXPECT_THAT(NamesOf({{"pin", "1.0"}}), ElementsAre("first", "invalid", "shader 1", "shader 2"));
   EXPECT_THAT(NamesOf({{"traffic", "engine"}}), ElementsAre("first", "other"));
   EXPECT_THAT(List({{"pin", "2.0"}}), FailsWith(absl::StatusCode::kNotFound, "no pin named 2.0"));
 }

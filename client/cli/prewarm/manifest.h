@@ -38,7 +38,7 @@ struct ManifestEntry {
   Permutations permutations;
 };
 
-/// Reads the text of a manifest, as docs/farm.md describes it. Its options add to `base`, and its
+/// Reads the text of a manifest, as docs/builds.md describes it. Its options add to `base`, and its
 /// paths are from `folder`. Safe on any bytes, and opens no file. Returns InvalidArgument, with the
 /// place.
 absl::StatusOr<std::vector<ManifestEntry>> ParseManifest(std::string bytes,
