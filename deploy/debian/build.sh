@@ -23,7 +23,7 @@ install -m 644 "$here/copyright" "$docs"
 rm "$docs/LICENSE"
 ln -sf ../../javascript/chart.js/chart.min.js "$root/usr/share/shadercache/web/chart.min.js"
 "$here/manual_pages.sh" "$source/build/bin" "$root/usr/share/man"
-for helper in worker optimiser front-end; do
+for helper in worker optimiser front-end pipeline-builder; do
   ln -s shadercached.8.gz "$root/usr/share/man/man8/shadercache-$helper.8.gz"
 done
 # The archive's search paths lead to libraries that are not here.
