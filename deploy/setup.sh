@@ -15,7 +15,7 @@ packages=(
   bison flex mingw-w64-tools xz-utils # These four build the newer vkd3d.
 )
 # The build needs none of these, so they are installed while it runs.
-later_packages=()
+later_packages=(glslc)
 targets=(client shadercached shadercache_pack example_shaders)
 configure=()
 with_cluster=false
@@ -29,7 +29,7 @@ for argument in "$@"; do
     --with-tests)
       packages+=(libgmock-dev libgtest-dev librapidcheck-dev libxcb1-dev)
       later_packages+=(
-        glslc jq python3-grpcio python3-protobuf redis-server vulkan-tools vulkan-validationlayers xvfb
+        jq python3-grpcio python3-protobuf redis-server vulkan-tools vulkan-validationlayers xvfb
         chromium chromium-driver curl dpkg-dev fonts-dejavu-core help2man lintian openssl python3-selenium
         hyperfine iproute2 patchelf procps systemd unzip wine wine64 zsh
       )
