@@ -77,7 +77,7 @@ std::string StampOfCompiler(command::Compiler compiler, const fs::path& program)
 
 absl::StatusOr<fs::path> FindCompiler(const std::string& program) {
   const bool lacks_extension = kIsWindows && !absl::EndsWithIgnoreCase(program, ".exe");
-  const fs::path name = platform::PathFromUtf8(lacks_extension ? program + ".exe" : program);
+  fs::path name = platform::PathFromUtf8(lacks_extension ? program + ".exe" : program);
   if (name.has_parent_path() && !IsProgram(name))
     return absl::NotFoundError("there is no program " + program);
   if (name.has_parent_path() && !IsOwnProgram(name)) return name;

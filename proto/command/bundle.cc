@@ -63,9 +63,9 @@ absl::Status ReadBundleFiles(BundleReader& reader, Bundle& bundle) {
     const auto [digits, path] = std::pair<std::string, std::string>(
         absl::StrSplit(reader.Line("file ").value_or(""), absl::MaxSplits(' ', 1)));
     size_t size = 0;
-    std::optional<std::string> bytes;
-    if (!absl::SimpleAtoi(digits, &size) || !(bytes = reader.Bytes(size)))
-      return BadBundle("a file is cut off, or not of its stated size");
+    std::optional<std::string> bytes =
+        absl::SimpleAtoi(digits, &size) ? reader.Bytes(size) : std::nullopt;
+    if (!bytes) return BadBundle("a file is cut off, or not of its stated size");
     if (!IsNormalAndInside(path) || !bundle.files.emplace(path, *std::move(bytes)).second)
       return BadBundle("a file lies outside it, or is there twice");
     if (bundle.files.size() > kMaxSourceFiles) return BadBundle("it has over 4096 files");

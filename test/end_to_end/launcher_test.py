@@ -368,7 +368,8 @@ class CMakeTest(GlslTest):
         for tint in 1, 2:
             self.write("one/inc/tint.h", f"#define TINT vec4({tint})\n")
             self.execute("ninja", "-C", "b")
-            modules.add((self.folder / "b/shaders/src/a.frag.spv").read_bytes())
+            result = self.folder / "b/shaders/src/a.frag.spv"
+            modules.add(result.read_bytes())
         self.assertEqual(len(modules), 2)
         self.assertIn("no work to do", self.execute("ninja", "-C", "b"))
         self.assertEqual(list(self.stats()["commands"].values()), [2])
