@@ -69,6 +69,8 @@ if(SHADERCACHE_CLIENT_ONLY)
     PROPERTIES COMPILE_OPTIONS -O2)
   target_compile_options(shadercache_generated_messages PRIVATE -Os)
   target_compile_options(shadercache_messages PRIVATE -Os)
+  # Options are checked and encoded once for a profile, and never for a hit.
+  set_source_files_properties(identity/front_end_options.cc identity/options.cc PROPERTIES COMPILE_OPTIONS -Os)
   configure_file(${json}.h ${generated}/shadercache/v1/json.h COPYONLY)
   return()
 endif()
