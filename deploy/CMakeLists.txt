@@ -53,7 +53,8 @@ foreach(library libstdc++.so.6 libgcc_s.so.1)
 endforeach()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/proto/shadercache/v1
   DESTINATION share/shadercache/proto/shadercache)
-install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md
+install(FILES ${PROJECT_SOURCE_DIR}/CHANGELOG.md ${PROJECT_SOURCE_DIR}/LICENSE
+  ${PROJECT_SOURCE_DIR}/README.md
   DESTINATION share/doc/shadercache)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/shadercache)
 install(SCRIPT package/unlink_sources.cmake)

@@ -43,6 +43,15 @@ struct IndexEntry {
   std::string summary;
 };
 
+/// The project and the name under which a record was asked for.
+struct RecordName {
+  std::string project;
+  std::string name;
+
+  friend bool operator==(const RecordName&, const RecordName&) = default;
+};
+using RecordNames = std::vector<RecordName>;
+
 /// Work that a record waits for. A mark goes when its record is replaced or erased.
 enum class Mark { kNeedsCheck, kNeedsUpload };
 inline constexpr std::array kMarks = {Mark::kNeedsCheck, Mark::kNeedsUpload};

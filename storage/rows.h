@@ -16,6 +16,7 @@ namespace shadercache::rows {
 inline constexpr char kUsedQueue = 'a';
 inline constexpr char kBlob = 'b';
 inline constexpr char kAliasesOfTarget = 'c';
+inline constexpr char kNames = 'e';
 inline constexpr char kTombstone = 'f';
 inline constexpr char kTombstoneOrder = 'g';
 inline constexpr char kRefCount = 'h';

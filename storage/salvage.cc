@@ -101,6 +101,7 @@ class Salvager {
       to_->SetTarget(key, *target);
     if (const auto indexed = from_.IndexEntryOf(key).value_or(std::nullopt))
       to_->SetIndexEntry(key, *indexed);
+    RETURN_IF_ERROR(to_->SetNames(key, from_.NamesOf(key).value_or(RecordNames())));
     // A needless mark costs only a look at its record.
     for (const Mark mark : kMarks)
       RETURN_IF_ERROR(to_->SetMark(key, mark, from_.HasMark(key, mark).value_or(true)));

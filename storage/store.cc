@@ -166,6 +166,7 @@ absl::Status Store::Transact(const std::function<absl::Status(Transaction&)>& ch
   RETURN_IF_ERROR(transaction.TrimTombstones(LiveBytesAllowed() / kTombstoneShare));
   RETURN_IF_ERROR(transaction.Commit());
   transaction.ForEachIndexChange(index_watcher_.on_change);
+  transaction.ForEachChangeOfNames(index_watcher_.on_names);
   was_written_ = true;
   const MutexLock lock(totals_mutex_);
   totals_ = transaction.totals();

@@ -86,10 +86,11 @@ class Store {
   /// Lets records whose pins have gone be evicted again.
   absl::Status RequeueUnpinned();
 
-  /// Neither function may call the store.
+  /// No function may call the store.
   struct IndexWatcher {
     /// Is called after each change of the index, in their order.
     Transaction::IndexVisitor on_change = [](const auto&, const auto&) {};
+    Transaction::NamesVisitor on_names = [](const auto&, const auto&) {};
     /// Is called when anything may have changed, as after a repair.
     std::function<void()> on_reset = [] {};
   };

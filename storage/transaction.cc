@@ -134,6 +134,7 @@ absl::Status Transaction::Erase(const Digest& key, const Tombstone& tombstone) {
   changes_[Key(kAccessStats, key)] = std::nullopt;
   ASSIGN_OR_RETURN(const std::optional<IndexEntry> indexed, IndexEntryOf(key));
   if (indexed) AddTombstone(key, tombstone);
+  RETURN_IF_ERROR(SetNames(key, {}));
   return DropRecord(key);
 }
 

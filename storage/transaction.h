@@ -66,6 +66,13 @@ class Transaction {
   /// By key, until `visit` returns false.
   absl::Status ScanIndex(const std::function<bool(const Digest&, const IndexEntry&)>& visit) const;
 
+  /// All the names of a record that has been given several. They stay when it is replaced.
+  absl::StatusOr<RecordNames> NamesOf(const Digest& key) const;
+  absl::Status SetNames(const Digest& key, const RecordNames& names);
+  using NamesVisitor = std::function<void(const Digest&, RecordNames)>;
+  void ForEachChangeOfNames(const NamesVisitor& visit) const;
+  absl::Status ScanNames(const NamesVisitor& visit) const;
+
   void AddTombstone(const Digest& key, const Tombstone& tombstone);
   /// The latest, if it is still remembered. The record may be back since.
   absl::StatusOr<std::optional<Tombstone>> TombstoneOf(const Digest& key) const;
@@ -101,6 +108,7 @@ class Transaction {
   /// Also for a record that has just been put, and has no stats yet.
   absl::Status Enqueue(const Digest& key, AccessStats stats);
   absl::Status RecordAccesses(const Digest& key, const Accesses& accesses, uint64_t now);
+  /// With its names.
   absl::Status ForgetProject(const Digest& key, ProjectId project);
   /// Takes a record out of its queue, until it is used or enqueued again.
   absl::Status Park(const Digest& key);
@@ -118,7 +126,8 @@ class Transaction {
   /// An empty value erases it.
   absl::Status SetMetadata(const std::string& name, std::string value);
 
-  // Rows of an earlier format's tables, each of which counts as `counted_bytes` against the cap.
+  // Single rows, as of an earlier format's tables, each of which counts as `counted_bytes` against
+  // the cap.
 
   void AddRow(const std::string& key, const std::string& value, uint64_t counted_bytes) {
     changes_[key] = value;

@@ -85,7 +85,10 @@ absl::Status Transaction::ForgetProject(const Digest& key, ProjectId project) {
   auto& projects = stats->projects;
   projects.erase(std::remove(projects.begin(), projects.end(), project), projects.end());
   SetStats(key, *stats);
-  return absl::OkStatus();
+  ASSIGN_OR_RETURN(RecordNames names, NamesOf(key));
+  std::erase_if(names,
+                [&](const RecordName& each) { return IdOfProject(each.project) == project; });
+  return SetNames(key, names);
 }
 
 absl::Status Transaction::Park(const Digest& key) {

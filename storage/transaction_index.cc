@@ -1,5 +1,7 @@
 // The index, which finds records by other things than their keys, and tombstones.
 
+#include <absl/strings/str_split.h>
+
 #include "base/status_macros.h"
 #include "storage/rows.h"
 #include "storage/transaction.h"
@@ -17,7 +19,7 @@ constexpr uint64_t kUsualTombstoneBytes = kTombstoneOverhead + 2 * Digest::kSize
 constexpr size_t kShortKeyBytes = 8;
 
 // It ends a name, since UTF-8 never has it.
-constexpr char kSummaryMark = '\xff';
+constexpr char kEndOfName = '\xff';
 
 // The rank is inverted, so that the highest comes first.
 std::string RowOf(const IndexEntry::Tag& tag) { return kTag + Pack({tag.id, ~tag.rank}); }
@@ -29,9 +31,16 @@ IndexEntry DecodeIndexEntry(std::string_view bytes) {
   for (size_t i = 0; i < tags; ++i)
     entry.tags.push_back({Unpack(bytes, 2 * i), Unpack(bytes, 2 * i + 1)});
   bytes.remove_prefix(std::min(16 * tags, bytes.size()));
-  entry.name = bytes.substr(0, bytes.find(kSummaryMark));
+  entry.name = bytes.substr(0, bytes.find(kEndOfName));
   entry.summary = bytes.substr(std::min(entry.name.size() + 1, bytes.size()));
   return entry;
+}
+
+RecordNames DecodeNames(const std::string& bytes) {
+  const std::vector<std::string> parts = absl::StrSplit(bytes, kEndOfName);
+  RecordNames names;
+  for (size_t i = 0; i + 1 < parts.size(); i += 2) names.push_back({parts[i], parts[i + 1]});
+  return names;
 }
 
 // Of a row of `kTombstoneOrder`.
@@ -48,7 +57,7 @@ void Transaction::SetIndexEntry(const Digest& key, const IndexEntry& entry) {
     changes_[RowOf(tag) + key.bytes()] = "";
   }
   bytes += entry.name;
-  if (!entry.summary.empty()) bytes += kSummaryMark + entry.summary;
+  if (!entry.summary.empty()) bytes += kEndOfName + entry.summary;
   totals_.bytes += kIndexEntryOverhead + bytes.size() + entry.tags.size() * kTagOverhead;
   changes_[Key(kIndexEntry, key)] = std::move(bytes);
 }
@@ -93,6 +102,34 @@ absl::Status Transaction::ScanIndex(
     const std::function<bool(const Digest&, const IndexEntry&)>& visit) const {
   return database_.Scan({kIndexEntry}, {kIndexEntry}, [&](const auto& key, const auto& value) {
     return visit(DigestAt(key, 1), DecodeIndexEntry(value));
+  });
+}
+
+absl::StatusOr<RecordNames> Transaction::NamesOf(const Digest& key) const {
+  ASSIGN_OR_RETURN(const std::string bytes, Get(Key(kNames, key)));
+  return DecodeNames(bytes);
+}
+
+absl::Status Transaction::SetNames(const Digest& key, const RecordNames& names) {
+  ASSIGN_OR_RETURN(const std::string earlier, Get(Key(kNames, key)));
+  std::string bytes;
+  for (const RecordName& each : names) bytes += each.project + kEndOfName + each.name + kEndOfName;
+  if (bytes == earlier) return absl::OkStatus();
+  if (!earlier.empty()) EraseRow(Key(kNames, key), kIndexEntryOverhead + earlier.size());
+  if (!bytes.empty()) AddRow(Key(kNames, key), bytes, kIndexEntryOverhead + bytes.size());
+  return absl::OkStatus();
+}
+
+void Transaction::ForEachChangeOfNames(const NamesVisitor& visit) const {
+  for (auto at = changes_.lower_bound({kNames});
+       at != changes_.end() && at->first.front() == kNames; ++at)
+    visit(DigestAt(at->first, 1), DecodeNames(at->second.value_or("")));
+}
+
+absl::Status Transaction::ScanNames(const NamesVisitor& visit) const {
+  return database_.Scan({kNames}, {kNames}, [&](const auto& key, const std::string& value) {
+    visit(DigestAt(key, 1), DecodeNames(value));
+    return true;
   });
 }
 

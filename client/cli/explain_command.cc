@@ -45,6 +45,25 @@ absl::StatusOr<v1::Explanation> AskOfCommand(const AdminClient& client,
   return entry;
 }
 
+// `list` prints only the start of a key.
+absl::StatusOr<Digest> KeyStartingWith(const AdminClient& client, const std::string& digits) {
+  constexpr uint64_t kMostRows = 100;
+  v1::ListRequest request;
+  request.set_text(digits);
+  request.set_limit(kMostRows);
+  std::vector<Digest> keys;
+  RETURN_IF_ERROR(client.List(request, [&](const v1::ListPage& page) {
+    for (const v1::ListRow& row : page.rows()) {
+      const std::optional<Digest> key = Digest::FromHex(row.key());
+      if (key && row.key().starts_with(digits)) keys.push_back(*key);
+    }
+  }));
+  if (keys.size() == 1) return keys.front();
+  return absl::NotFoundError(keys.empty()
+                                 ? "there is no such file, and no shader whose key starts so"
+                                 : "several keys start so; give more digits");
+}
+
 absl::StatusOr<v1::Explanation> Ask(const AdminClient& client, const Arguments& arguments) {
   if (!arguments.compiler_command.empty()) return AskOfCommand(client, arguments);
   const std::string& subject = arguments.paths.front();
@@ -53,7 +72,8 @@ absl::StatusOr<v1::Explanation> Ask(const AdminClient& client, const Arguments& 
     return client.Explain(*key);
   }
   if (std::ranges::all_of(subject, absl::ascii_isxdigit) && !std::filesystem::exists(subject)) {
-    return absl::NotFoundError("there is no such file, and a key has all 64 of its hex digits");
+    ASSIGN_OR_RETURN(const Digest key, KeyStartingWith(client, absl::AsciiStrToLower(subject)));
+    return client.Explain(key);
   }
   ASSIGN_OR_RETURN(const Input input, Input::Read(subject, arguments.source));
   return client.Explain(std::string(input.bytes()), subject, arguments.settings);

@@ -200,7 +200,8 @@ CLI::App* AddPurge(CLI::App& app, Arguments& arguments) {
     for (const std::string& text : texts) {
       const std::optional<Digest> key = Digest::FromHex(text);
       if (!key)
-        throw CLI::ValidationError(text + " is not a key: 64 hex digits, as compile --json gives");
+        throw CLI::ValidationError(text +
+                                   " is not a key: 64 hex digits, as explain and --json give");
       request.add_keys(key->bytes());
     }
   };

@@ -2,7 +2,8 @@
 
 set(package ${PROJECT_SOURCE_DIR}/deploy/package)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/include/ DESTINATION include)
-install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/shadercache)
+install(FILES ${PROJECT_SOURCE_DIR}/CHANGELOG.md ${PROJECT_SOURCE_DIR}/LICENSE
+  ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/shadercache)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/shadercache)
 install(SCRIPT ${package}/unlink_sources.cmake)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/examples/d3d12 ${PROJECT_SOURCE_DIR}/client/examples/vulkan

@@ -1,6 +1,7 @@
 #include "server/lists/list_index.h"
 
 #include "server/cache/entry_index.h"
+#include "server/lists/entry_names.h"
 
 namespace shadercache {
 namespace {
@@ -10,11 +11,18 @@ constexpr std::chrono::milliseconds kCatchUpInterval(2000);
 constexpr size_t kSpareLabels = 100'000;
 
 size_t RowsIn(const ListIndex::Tables& tables) {
-  size_t rows = tables.shaders.rows().size() + tables.shaders.other_names().size();
+  size_t rows = tables.shaders.rows().size() + tables.shaders.count_of_names();
   for (const auto& side : tables.requests.blocks()) {
     for (const RequestTable::Block& block : side) rows += block.rows.size();
   }
   return rows;
+}
+
+void ApplyNames(ListIndex::Tables& tables, const Digest& key, const RecordNames& names) {
+  ShaderTable::Labels labels;
+  for (const RecordName& each : names)
+    labels.push_back(&tables.labels.Intern(each.project, each.name));
+  tables.shaders.SetNames(entry_index::TagOf(key), std::move(labels));
 }
 
 }  // namespace
@@ -25,11 +33,11 @@ uint64_t ListIndex::HistoryBytesFor(uint64_t max_store_bytes) {
 
 ListIndex::ListIndex(EntryCache& cache, RequestLog& log, uint64_t max_history_bytes)
     : cache_(cache), log_(log), max_history_bytes_(max_history_bytes) {
-  const auto note = [this](const Digest& key, std::optional<IndexEntry> indexed) {
+  const auto note = [this](const Digest& key, auto change) {
     const MutexLock lock(changes_mutex_);
-    changes_.emplace_back(key, std::move(indexed));
+    changes_.emplace_back(key, std::move(change));
   };
-  cache_.store().WatchIndex({note, [this] { is_stale_ = true; }});
+  cache_.store().WatchIndex({note, note, [this] { is_stale_ = true; }});
   thread_.Start([this] {
     Maintain();
     return kCatchUpInterval;
@@ -60,14 +68,26 @@ void ListIndex::Apply(Tables& tables, const Digest& key, const IndexEntry* index
       summary);
 }
 
-void ListIndex::CatchUp() {
-  // Requests are taken first, so that their entries are among the changes.
-  std::vector<internal::RequestRecord> records = log_.Take();
+void ListIndex::ApplyChanges() {
   MutexLock lock(changes_mutex_);
   const std::vector<Change> changes = std::exchange(changes_, {});
   lock.Unlock();
-  for (const auto& [key, indexed] : changes) Apply(*tables_, key, indexed ? &*indexed : nullptr);
-  if (!changes.empty() || !records.empty()) tables_->version = ++version_;
+  for (const auto& [key, change] : changes) {
+    if (const auto* const indexed = std::get_if<std::optional<IndexEntry>>(&change)) {
+      Apply(*tables_, key, *indexed ? &**indexed : nullptr);
+    } else {
+      ApplyNames(*tables_, key, std::get<RecordNames>(change));
+    }
+  }
+  if (!changes.empty()) tables_->version = ++version_;
+}
+
+void ListIndex::CatchUp() {
+  // Requests are taken first, so that their entries are among the changes.
+  std::vector<internal::RequestRecord> records = log_.Take();
+  ApplyChanges();
+  StoreNewNames(records, tables_->shaders, cache_.store()).IgnoreError();
+  ApplyChanges();
   tables_->requests.Append(std::move(records));
 }
 
@@ -75,8 +95,6 @@ void ListIndex::Maintain() {
   MutexLock lock(mutex_);
   if (tables_ != nullptr) {
     CatchUp();
-    if (tables_->shaders.other_names().size() > 2 * tables_->shaders.rows().size() + kSpareLabels)
-      tables_->shaders.PruneNames();
     if (tables_->labels.size() > 2 * RowsIn(*tables_) + kSpareLabels) is_stale_ = true;
   }
   if (!is_stale_.exchange(false)) return;
@@ -90,6 +108,7 @@ void ListIndex::Maintain() {
     return !is_closing_;
   };
   cache_.store().view().ScanIndex(add).IgnoreError();
+  cache_.store().view().ScanNames(std::bind_front(ApplyNames, std::ref(*tables))).IgnoreError();
   tables->requests.Load(is_closing_);
   lock.Lock();
   if (is_closing_) return;

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <variant>
+
 #include <absl/functional/function_ref.h>
 
 #include "base/periodic_task.h"
 #include "server/cache/entry_cache.h"
 #include "server/lists/request_table.h"
+#include "server/lists/shader_table.h"
 #include "server/monitor/request_log.h"
 
 namespace shadercache {
@@ -14,8 +17,7 @@ namespace shadercache {
 class ListIndex {
  public:
   struct Tables {
-    Tables(Store& store, uint64_t max_history_bytes)
-        : requests(store, labels, shaders, max_history_bytes) {}
+    Tables(Store& store, uint64_t max_history_bytes) : requests(store, labels, max_history_bytes) {}
 
     LabelTable labels;
     ShaderTable shaders;
@@ -37,10 +39,11 @@ class ListIndex {
                                                    absl::FunctionRef<void(const Tables&)> read);
 
  private:
-  using Change = std::pair<Digest, std::optional<IndexEntry>>;
+  using Change = std::pair<Digest, std::variant<std::optional<IndexEntry>, RecordNames>>;
 
   void Maintain();
   void CatchUp() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void ApplyChanges() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Apply(Tables& tables, const Digest& key, const IndexEntry* indexed) const;
 
   EntryCache& cache_;

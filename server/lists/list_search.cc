@@ -71,24 +71,13 @@ class Ranking {
 // takes.
 template <typename Visit>
 void ForEachShader(const ListFilter& filter, const ShaderTable& shaders, const Visit& visit) {
-  const auto takes = [&](const ShaderRow& row, const Label* label) {
-    return label != nullptr && filter.Takes(*label, row.key, row.input);
-  };
-  std::vector<const Label*> other_labels(shaders.other_names().empty() ? 0 : shaders.rows().size());
-  for (const auto& [key, label] : shaders.other_names()) {
-    const ShaderRow* const row = shaders.Find(key);
-    if (row == nullptr || !takes(*row, label)) continue;
-    const Label*& other = other_labels[row - shaders.rows().data()];
-    if (other == nullptr || label->name < other->name) other = label;
-  }
-  for (size_t position = 0; position < shaders.rows().size(); ++position) {
-    const ShaderRow& row = shaders.rows()[position];
+  for (const ShaderRow& row : shaders.rows()) {
     if (!filter.TakesTime(row.made_at)) continue;
-    const Label* const label = takes(row, row.label)  ? row.label
-                               : other_labels.empty() ? nullptr
-                                                      : other_labels[position];
-    const ShaderRow* const state = label == nullptr ? nullptr : shaders.Resolve(row);
-    if (state != nullptr && filter.Takes(row, *state)) visit(row, *state, label);
+    const std::span<const Label* const> names = shaders.NamesOf(row);
+    const auto taken = std::ranges::find_if(
+        names, [&](const Label* label) { return filter.Takes(*label, row.key, row.input); });
+    const ShaderRow* const state = taken == names.end() ? nullptr : shaders.Resolve(row);
+    if (state != nullptr && filter.Takes(row, *state)) visit(row, *state, *taken);
   }
 }
 

@@ -15,6 +15,13 @@ constexpr size_t kPageBytes = 256 << 10;
 // The counts of more shaders than this are used again, for twenty times as long as they took.
 constexpr size_t kManyShaders = 100'000;
 
+uint64_t StartOfHistory(const v1::ListRequest& request, const RequestTable& history) {
+  const bool wants_only_hits = request.result() == "hit";
+  const bool wants_hits = wants_only_hits || (request.result().empty() && request.cause().empty());
+  return std::max(wants_hits ? history.StartOf(/*hits=*/true) : 0,
+                  wants_only_hits ? 0 : history.StartOf(/*hits=*/false));
+}
+
 }  // namespace
 
 void Lister::Send(v1::ListPage page, size_t count, const MakeRow& make,
@@ -66,7 +73,7 @@ absl::Status Lister::List(const v1::ListRequest& given, const Grant& grant,
       index_.Read(kPatienceOfAList, [&](const ListIndex::Tables& tables) {
         matches = Search(
             request, ListFilter(request, grant, tables, std::move(pinned), has_device()), tables);
-        if (lists_requests) head.set_history_starts_at(tables.requests.starts_at());
+        if (lists_requests) head.set_history_starts_at(StartOfHistory(request, tables.requests));
       }));
   head.set_kind(request.kind());
   head.set_total(matches.total);

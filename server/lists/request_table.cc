@@ -9,7 +9,7 @@ namespace shadercache {
 namespace {
 
 constexpr char kBlockPrefix[] = "requests/";
-constexpr char kDroppedRow[] = "requests-dropped";
+constexpr std::array kDroppedRows = {"misses-dropped", "hits-dropped"};
 constexpr size_t kBlocksPerRead = 64;
 constexpr uint64_t kBlockOverhead = 128;
 // Records that compress well still take memory.
@@ -42,7 +42,8 @@ internal::RequestBlock RequestTable::Read(const Store& store, uint64_t number) {
 }
 
 void RequestTable::Load(const std::atomic<bool>& interrupted) {
-  has_dropped_misses_ = !store_.view().ReadMetadata(kDroppedRow).value_or("").empty();
+  for (size_t side = 0; side < kDroppedRows.size(); ++side)
+    has_dropped_[side] = !store_.view().ReadMetadata(kDroppedRows[side]).value_or("").empty();
   for (std::string after; !interrupted;) {
     const Transaction::Metadata stored = store_.view()
                                              .ListMetadata(kBlockPrefix, after, kBlocksPerRead)
@@ -79,7 +80,6 @@ void RequestTable::Index(uint64_t number, const internal::RequestBlock& block,
                             static_cast<uint32_t>(record.job()),
                             static_cast<uint8_t>(record.result()),
                             static_cast<uint8_t>(record.miss().cause()), record.is_farm()});
-    shaders_.AddName(indexed.rows.back().key, label);
   }
 }
 
@@ -117,19 +117,20 @@ void RequestTable::Trim() {
   while (bytes_[0] + bytes_[1] > max_bytes_) {
     const size_t side = bytes_[1] > max_bytes_ / 2 ? 1 : 0;
     const auto drop = [&](Transaction& transaction) -> absl::Status {
-      if (side == 0 && !has_dropped_misses_)
-        RETURN_IF_ERROR(transaction.SetMetadata(kDroppedRow, "yes"));
+      if (!has_dropped_[side]) RETURN_IF_ERROR(transaction.SetMetadata(kDroppedRows[side], "yes"));
       return transaction.SetMetadata(kBlockPrefix + SortableHex(blocks_[side].front().number), "");
     };
     if (!store_.Change(drop).ok()) return;
-    has_dropped_misses_ = has_dropped_misses_ || side == 0;
+    has_dropped_[side] = true;
     bytes_[side] -= blocks_[side].front().bytes;
     blocks_[side].pop_front();
   }
 }
 
-uint64_t RequestTable::starts_at() const {
-  return has_dropped_misses_ && !blocks_[0].empty() ? blocks_[0].front().rows.front().time : 0;
+uint64_t RequestTable::StartOf(bool hits) const {
+  const size_t side = hits ? 1 : 0;
+  if (!has_dropped_[side]) return 0;
+  return blocks_[side].empty() ? UnixSeconds() : blocks_[side].front().rows.front().time;
 }
 
 }  // namespace shadercache

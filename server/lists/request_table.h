@@ -3,7 +3,8 @@
 #include <array>
 #include <deque>
 
-#include "server/lists/shader_table.h"
+#include "server/lists/label_table.h"
+#include "shadercache/internal/lists.pb.h"
 #include "storage/store.h"
 
 namespace shadercache {
@@ -32,8 +33,8 @@ class RequestTable {
   static constexpr size_t kMaxRowsOfABlock = 1024;
 
   /// The arguments must outlive it.
-  RequestTable(Store& store, LabelTable& labels, ShaderTable& shaders, uint64_t max_bytes)
-      : store_(store), labels_(labels), shaders_(shaders), max_bytes_(max_bytes) {}
+  RequestTable(Store& store, LabelTable& labels, uint64_t max_bytes)
+      : store_(store), labels_(labels), max_bytes_(max_bytes) {}
 
   /// Reads the store's blocks, and deletes those that are damaged.
   void Load(const std::atomic<bool>& interrupted);
@@ -44,8 +45,8 @@ class RequestTable {
 
   /// Those of misses and errors, and those of hits. Each has the oldest first.
   const std::array<std::deque<Block>, 2>& blocks() const { return blocks_; }
-  /// The time of the oldest miss or error, if older ones have been dropped, and otherwise 0.
-  uint64_t starts_at() const;
+  /// The time from which it has all hits, or all misses and errors. 0 if it has dropped none.
+  uint64_t StartOf(bool hits) const;
 
  private:
   void Write(const internal::RequestBlock& block);
@@ -54,12 +55,11 @@ class RequestTable {
 
   Store& store_;
   LabelTable& labels_;
-  ShaderTable& shaders_;
   const uint64_t max_bytes_;
   std::array<std::deque<Block>, 2> blocks_;
   std::array<uint64_t, 2> bytes_{};
   uint64_t next_number_ = 1;
-  bool has_dropped_misses_ = false;
+  std::array<bool, 2> has_dropped_{};
 };
 
 }  // namespace shadercache

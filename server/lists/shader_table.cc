@@ -21,10 +21,12 @@ void ShaderTable::Put(uint64_t key, uint64_t input, const Label* label,
                              narrow(summary.made_at()),
                              narrow(summary.micros()),
                              narrow(summary.input_bytes()),
-                             traits->second};
+                             traits->second,
+                             several_names_.contains(key) ? 1U : 0U};
 }
 
 void ShaderTable::Erase(uint64_t key) {
+  SetNames(key, {});
   const auto gone = positions_.extract(key);
   if (!gone) return;
   rows_[gone.mapped()] = rows_.back();
@@ -32,14 +34,13 @@ void ShaderTable::Erase(uint64_t key) {
   if (gone.mapped() < rows_.size()) positions_[rows_[gone.mapped()].key] = gone.mapped();
 }
 
-void ShaderTable::AddName(uint64_t key, const Label& label) {
-  if (const Row* const row = Find(key); row != nullptr && row->label != &label)
-    other_names_.emplace(key, &label);
-}
-
-void ShaderTable::PruneNames() {
-  absl::erase_if(other_names_,
-                 [this](const OtherName& name) { return !positions_.contains(name.first); });
+void ShaderTable::SetNames(uint64_t key, Labels labels) {
+  if (const auto earlier = several_names_.extract(key)) count_of_names_ -= earlier.mapped().size();
+  const auto position = positions_.find(key);
+  if (position == positions_.end()) return;
+  rows_[position->second].has_several_names = labels.empty() ? 0 : 1;
+  count_of_names_ += labels.size();
+  if (!labels.empty()) several_names_.emplace(key, std::move(labels));
 }
 
 }  // namespace shadercache

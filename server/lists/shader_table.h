@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -27,16 +28,20 @@ class ShaderTable {
     uint32_t micros;
     uint32_t input_bytes;
     /// A position in `traits()`.
-    uint32_t traits;
+    uint32_t traits : 31;
+    uint32_t has_several_names : 1;
   };
-  /// A further name under which an entry has been served.
-  using OtherName = std::pair<uint64_t, const Label*>;
+  using Labels = std::vector<const Label*>;
 
   void Put(uint64_t key, uint64_t input, const Label* label, const internal::EntrySummary& summary);
   void Erase(uint64_t key);
-  void AddName(uint64_t key, const Label& label);
-  /// Forgets the further names of entries that have gone.
-  void PruneNames();
+  /// Gives an entry several names, which take the place of its row's. Empty takes them back.
+  void SetNames(uint64_t key, Labels labels);
+  /// The row must outlive the result.
+  std::span<const Label* const> NamesOf(const Row& row) const {
+    if (row.has_several_names) return several_names_.at(row.key);
+    return {&row.label, row.label == nullptr ? 0U : 1U};
+  }
 
   /// Null if it is absent.
   const Row* Find(uint64_t key) const {
@@ -49,14 +54,16 @@ class ShaderTable {
 
   const std::vector<Row>& rows() const { return rows_; }
   const std::vector<Traits>& traits() const { return traits_; }
-  const absl::flat_hash_set<OtherName>& other_names() const { return other_names_; }
+  /// Of the entries that have several.
+  size_t count_of_names() const { return count_of_names_; }
 
  private:
   std::vector<Row> rows_;
   absl::flat_hash_map<uint64_t, uint32_t> positions_;
   std::vector<Traits> traits_;
   absl::flat_hash_map<std::string, uint32_t> positions_of_traits_;
-  absl::flat_hash_set<OtherName> other_names_;
+  absl::flat_hash_map<uint64_t, Labels> several_names_;
+  size_t count_of_names_ = 0;
 };
 
 }  // namespace shadercache

@@ -62,7 +62,7 @@ void Counters::CountMiss(const RequestLabels& request, const v1::MissReason& rea
   if (!is_known) listed.set_cause(v1::MISS_CAUSE_NEW_SHADER);
   ++row->misses[listed.cause()];
   log_.AddMiss(request, listed);
-  if (request.is_farm) return;
+  if (request.is_farm || reason.cause() != v1::MISS_CAUSE_OTHER_OPTIONS) return;
   for (const v1::OptionChange& change : reason.changes())
     ++(*unflushed_.mutable_changed_options())[change.option()];
 }

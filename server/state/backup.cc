@@ -145,6 +145,7 @@ absl::StatusOr<Restored> Restore(const fs::path& backup, Store::Options options)
     } else if (!journal.may_have_lost_writes()) {
       RETURN_IF_ERROR(Reconcile(*copy, journal));
     }
+    if (restored.kept_journal) RETURN_IF_ERROR(copy->LeaveNoRecordOfJournal());
   }
   for (const char* name : Journal::kFileNames) {
     if (!restored.kept_journal) RETURN_IF_ERROR(MoveInto(directory, staging / name));

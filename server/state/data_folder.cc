@@ -115,6 +115,7 @@ absl::Status DataFolder::Load(Store::Options options) {
   pins_.emplace(journal_, outbox_);
   options.is_pinned = [this](const Digest& key) { return pins_->Contains(key); };
   ASSIGN_OR_RETURN(store_, Store::Open(std::move(options)));
+  journal_seen_at_first_ = store_->view().ReadMetadata(row_names::kJournalSeen).value_or("");
   RETURN_IF_ERROR(CheckJournal(is_lost));
   revocations_.emplace(
       journal_, outbox_,
@@ -178,9 +179,17 @@ absl::Status DataFolder::DeclareJournalLost() {
   return absl::OkStatus();
 }
 
+absl::Status DataFolder::LeaveNoRecordOfJournal() {
+  maintenance_.Stop();
+  records_journal_ = false;
+  return store_->Change([&](Transaction& transaction) {
+    return transaction.SetMetadata(row_names::kJournalSeen, journal_seen_at_first_);
+  });
+}
+
 absl::Status DataFolder::RecordJournalInCache() {
   const uint64_t sequence = journal_.sequence();
-  if (sequence == sequence_in_cache_) return absl::OkStatus();
+  if (!records_journal_ || sequence == sequence_in_cache_) return absl::OkStatus();
   const std::string seen =
       rows::Pack({ParseHex(journal_.Get(row_names::kLineage)), sequence, revocations_->head()});
   RETURN_IF_ERROR(store_->Change([&](Transaction& transaction) {

@@ -37,6 +37,9 @@ class DataFolder {
 
   /// Records that withdrawals and pins may be missing, and takes a new identity.
   absl::Status DeclareJournalLost();
+  /// For a backup's copy, whose cache is to go beside the journal that was backed up. The copy's
+  /// own journal numbers its records past that one's, which would then look out of date.
+  absl::Status LeaveNoRecordOfJournal();
 
  private:
   DataFolder(const std::filesystem::path& directory, UniqueFd lock);
@@ -60,6 +63,8 @@ class DataFolder {
   bool has_just_lost_journal_ = false;
 
   // For one thread at a time.
+  std::string journal_seen_at_first_;
+  bool records_journal_ = true;
   uint64_t sequence_in_cache_ = 0;
   uint64_t round_ = 0;
   PeriodicTask maintenance_;

@@ -180,6 +180,8 @@ class WebPageTest(GamesTest):
         self.assertTrue(self.evaluate("document.querySelector('.failed')"))
         self.visit("#/requests", "Export as CSV")
         self.check_looks("requests", "Export as CSV")
+        set_screen(self.browser, 1280, "light")
+        self.assertIn("Apply", self.visit("#/shaders?pin=typo", "no pin"))
 
     def test_a_pipeline_leads_to_its_shader(self):
         self.start_farm("pitcairn")

@@ -49,6 +49,20 @@ TEST_F(BackupAndRestoreTest, BesideItsJournalABackupRevivesNothingThatWasWithdra
   EXPECT_EQ(daemon_.core().data.health().journal_lost_at(), 0);
 }
 
+TEST_F(BackupAndRestoreTest, AJournalThatHasNotChangedSinceTheBackupIsNotOutOfDate) {
+  daemon_.Prewarm({"kept"}, "pin: 'release'");
+  ASSERT_THAT(Save(), IsOk());
+  const uint64_t epoch = daemon_.core().epoch();
+  daemon_.Stop();
+
+  fs::remove_all(daemon_.data() / "rocksdb");
+  ASSERT_THAT(RestoreInto(daemon_.data()).status(), IsOk());
+  daemon_.Start();
+  EXPECT_TRUE(daemon_.Has("kept"));
+  EXPECT_EQ(daemon_.core().epoch(), epoch);
+  EXPECT_EQ(daemon_.core().data.health().journal_lost_at(), 0);
+}
+
 TEST_F(BackupAndRestoreTest, APurgeByFilterAlsoTakesWhatOnlyTheBackupHad) {
   const Digest evicted = daemon_.Ask("old", {.project = "old"}).key();
   daemon_.Ask("kept");

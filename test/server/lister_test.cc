@@ -140,6 +140,22 @@ TEST_F(ListerTest, RepeatedHitsAreListedOnceAndErrorsEachTimeWithTheirMessage) {
   EXPECT_EQ(errors.rows(0).verdict(), "refused");
 }
 
+TEST_F(ListerTest, AnEntryKeepsSoManyNamesAndAllItsProjectsUntilOneOfThemPurgesIt) {
+  const Digest key = Ask("a", {.project = "first", .name = "name 0"});
+  for (int i = 1; i < 100; ++i) Ask("a", {.project = "first", .name = absl::StrCat("name ", i)});
+  Ask("a", {.project = "second", .name = "late"});
+  daemon_.Restart();
+  EXPECT_THAT(NamesOf({{"project", "second"}}), ElementsAre("late"));
+  EXPECT_THAT(NamesOf({{"text", "name 31"}}), SizeIs(1));
+  EXPECT_THAT(NamesOf({{"text", "name 32"}}), IsEmpty());
+
+  ASSERT_THAT(daemon_.Purge("project: 'first'").status(), IsOk());
+  EXPECT_THAT(NamesOf({{"project", "first"}}), IsEmpty());
+  EXPECT_THAT(NamesOf({}), ElementsAre("late"));
+  ASSERT_THAT(daemon_.PurgeKey(key), IsOk());
+  EXPECT_THAT(daemon_.core().data.store().view().NamesOf(key).value(), IsEmpty());
+}
+
 TEST_F(ListerTest, AJobAndAPinHaveAllOfTheirShaders) {
   Ask("shader 0", {.name = "first"});
   Ask("other", {.name = "other"});
@@ -233,6 +249,8 @@ TEST_F(ListerTest, TheHistoryKeepsToItsCapAndHitsLeaveHalfOfItToErrors) {
   };
   EXPECT_EQ(add(100, true).history_starts_at(), 0);
   EXPECT_EQ(add(20'000, false).total(), 100);
+  EXPECT_EQ(List({{"result", "error"}}).value().history_starts_at(), 0);
+  EXPECT_GT(List({{"kind", "requests"}}).value().history_starts_at(), 0);
   const v1::ListPage errors = add(20'000, true);
   EXPECT_GT(errors.history_starts_at(), 0);
   EXPECT_GT(errors.total(), 500);

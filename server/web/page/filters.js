@@ -95,7 +95,11 @@ function control({ name, title, choices, type = "text" }, value) {
  * @param {ListKind} kind
  * @param {Record<string, string>} filters
  */
-export function filterForm(kind, filters) {
+export function filterForm(kind, { application = "", ...others }) {
+  // A shader's application is its project, and the form has one field for both.
+  /** @type {Record<string, string>} */
+  const filters =
+    kind === "pipelines" ? { ...others, application } : { project: application, ...others };
   const form = element(
     "form",
     { class: "filters", "aria-label": "Filters" },

@@ -1,6 +1,6 @@
 // A list of shaders, requests or pipelines.
 
-import { apiUrl, askJson } from "./api.js";
+import { apiUrl, askJson, Refusal } from "./api.js";
 import { command } from "./commands.js";
 import { filterForm } from "./filters.js";
 import { bytes, causes, count, counted, date, duration } from "./format.js";
@@ -135,8 +135,19 @@ function sameByCommand(kind, filters) {
  */
 export async function listView(kind, filters) {
   const { offset, ...whole } = filters;
-  /** @type {Page} */
-  const page = await askJson(`list?${queryOf({ ...whole, kind, offset, limit: rowsOfAPage })}`);
+  /** @type {Page | Refusal} */
+  const page = await askJson(
+    `list?${queryOf({ ...whole, kind, offset, limit: rowsOfAPage })}`,
+  ).catch((error) => {
+    if (error instanceof Refusal && [400, 403, 404].includes(error.status)) return error;
+    throw error;
+  });
+  // The form stays, so that a mistyped filter can be mended.
+  if (page instanceof Refusal)
+    return {
+      title: "No list",
+      parts: [element("section", {}, filterForm(kind, filters), box("bad", page.message))],
+    };
   const matching = filters.text ? ` for “${filters.text}”` : "";
   const title = counted(page.total, kind.slice(0, -1)) + matching;
   const csv = element(
@@ -153,7 +164,7 @@ export async function listView(kind, filters) {
         "section",
         {},
         sortableTable(kind, filters, page.rows),
-        page.total > rowsOfAPage && pager(kind, filters, page.total),
+        (page.total > rowsOfAPage || Number(offset) > 0) && pager(kind, filters, page.total),
         page.history_starts_at > Number(filters.since ?? 0) &&
           note(`The history goes back only to ${date(page.history_starts_at)}.`),
         kind === "requests" &&

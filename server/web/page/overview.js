@@ -143,7 +143,10 @@ function tiles({ activity, stats, points }) {
         figureLink(stats.entries, "shaders", { sort: "size" }, bytes(stats.disk_bytes)),
       ),
       meter(stats.disk_bytes / stats.max_disk_bytes),
-      note(`of ${bytes(stats.max_disk_bytes)}, in ${counted(stats.entries, "entry", "entries")}`),
+      note(
+        `of ${bytes(stats.max_disk_bytes)}`,
+        stats.stored ? `, for ${counted(total(stats.stored.verdicts), "shader")}` : "",
+      ),
     ),
   );
 }
