@@ -39,6 +39,7 @@ int RankOf(Role role) {
   return role == Role::kIncludeFolder ? 4 : IsOutput(role) ? 5 : 2;
 }
 
+// Debug information records the order of macros.
 void MakeCanonical(CommandLine& line) {
   // Without a second input, glslc does the same with or without -c.
   std::erase_if(line.arguments, [](const Argument& each) { return each.flag == "-c"; });
@@ -48,7 +49,8 @@ void MakeCanonical(CommandLine& line) {
     if (argument.values.size() == 1 && !argument.flag.ends_with('=') && argument.flag != "-W")
       argument.is_joined = argument.flag == "-D" || argument.flag == "-I" || argument.flag == "-U";
   }
-  const bool sorts_macros = line.Find(Role::kUndefine) == nullptr;
+  const bool sorts_macros =
+      line.Find(Role::kUndefine) == nullptr && line.Find(Role::kDebugInfo) == nullptr;
   std::ranges::stable_sort(line.arguments, {}, [&](const Argument& each) {
     const std::string name = each.role == Role::kDefine && sorts_macros ? each.value()
                              : IsOutput(each.role)                      ? each.flag
@@ -59,8 +61,10 @@ void MakeCanonical(CommandLine& line) {
 
 class CommandGatherer {
  public:
-  CommandGatherer(const CommandLine& line, const fs::path& working_folder, FoundFiles found)
+  CommandGatherer(const CommandLine& line, const fs::path& working_folder, FoundFiles found,
+                  bool is_exact)
       : line_(line),
+        is_exact_(is_exact),
         working_folder_(working_folder),
         found_(std::move(found)),
         // DXC's -fcgl prints its input's name.
@@ -72,6 +76,7 @@ class CommandGatherer {
   absl::StatusOr<GatheredCommand> Run() {
     ASSIGN_OR_RETURN(const Words starts, keeps_paths_ ? StartsAsTyped() : StartsUnderRoots());
     RETURN_IF_ERROR(AddSources(starts));
+    gathered_.bundle.is_exact = is_exact_;
     CommandLine& line = gathered_.bundle.line = line_;
     auto start = starts.begin();
     for (Argument& argument : line.arguments) {
@@ -101,6 +106,9 @@ class CommandGatherer {
   absl::StatusOr<std::string> Relative(const std::string& typed) const {
     std::string path = WithSlashes(typed);
     if (platform::PathFromUtf8(path).has_root_path()) {
+      if (is_exact_)
+        return Uncacheable(Uncached::kUnsupportedPath,
+                           "its output may hold the absolute path " + typed);
       const bool is_folder = path.ends_with('/');
       path = Absolute(path).lexically_relative(Absolute(".")).generic_string();
       if (is_folder && !path.empty()) path += '/';
@@ -217,6 +225,7 @@ class CommandGatherer {
   }
 
   const CommandLine& line_;
+  const bool is_exact_;
   const fs::path& working_folder_;
   FoundFiles found_;
   const bool keeps_paths_;
@@ -262,7 +271,7 @@ absl::StatusOr<GatheredCommand> GatherCommand(const CommandLine& line,
   if (!working_folder.has_root_path())
     return Uncacheable(Uncached::kUnsupportedPath, "its working folder is gone");
   ASSIGN_OR_RETURN(FoundFiles found, SearchIncludes(line, working_folder, settings.input_text));
-  return CommandGatherer(line, working_folder, std::move(found)).Run();
+  return CommandGatherer(line, working_folder, std::move(found), settings.is_exact).Run();
 }
 
 absl::StatusOr<GatheredCommand> CommandTemplate::Gather(const std::string& input,
@@ -276,9 +285,9 @@ absl::StatusOr<GatheredCommand> CommandTemplate::Gather(const std::string& input
   };
   if (std::ranges::none_of(arguments, is_output)) words.insert(words.end(), {output_flag, "a.spv"});
   ASSIGN_OR_RETURN(const CommandLine line, CommandLine::Parse(compiler, words));
-  ASSIGN_OR_RETURN(GatheredCommand gathered, GatherCommand(line, settings));
+  ASSIGN_OR_RETURN(GatheredCommand gathered,
+                   GatherCommand(line, {settings.working_folder, settings.input_text, is_exact}));
   gathered.bundle.identity = identity;
-  gathered.bundle.is_exact = is_exact;
   return gathered;
 }
 

@@ -36,6 +36,8 @@ struct GatherSettings {
   std::filesystem::path working_folder;
   /// Stands in for the input's own.
   std::optional<std::string> input_text;
+  /// The outputs must be the compiler's own, so no path that they hold may be made relative.
+  bool is_exact = false;
 };
 
 /// Bundles a command with all that it reads. The bundle holds no absolute path, and is the same

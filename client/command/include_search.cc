@@ -73,7 +73,12 @@ class IncludeSearch {
     for (const std::string& name : line.ValuesOf(Role::kUndefine)) macros_.Forget(name);
   }
 
-  absl::StatusOr<FoundFiles> Run(const std::string& input, const std::optional<std::string>& text) {
+  absl::StatusOr<FoundFiles> Run(const CommandLine& line, const std::optional<std::string>& text) {
+    for (const std::string& define : line.ValuesOf(Role::kDefine)) {
+      RETURN_IF_ERROR(NoteBuiltInMacros(define));
+      RETURN_IF_ERROR(FindProbed({"define", define}));
+    }
+    const std::string& input = line.input();
     RETURN_IF_ERROR(Add({}, input, text ? *text : source::ReadFile(PathOf(input))));
     RETURN_IF_ERROR(Enter(0, Truth::kTrue));
     return std::move(found_);
@@ -82,6 +87,16 @@ class IncludeSearch {
  private:
   fs::path PathOf(const std::string& spelling) const {
     return working_folder_ / platform::PathFromUtf8(spelling);
+  }
+
+  absl::Status NoteBuiltInMacros(const std::string& text) {
+    for (const char* macro : {"__FILE__", "__BASE_FILE__"})
+      found_.names_itself = found_.names_itself || absl::StrContains(text, macro);
+    for (const std::string macro : {"__TIME__", "__DATE__", "__TIMESTAMP__"}) {
+      if (absl::StrContains(text, macro))
+        return Uncacheable(Uncached::kTimeMacro, "it uses " + macro);
+    }
+    return absl::OkStatus();
   }
 
   absl::Status Add(Inclusion inclusion, const std::string& spelling,
@@ -99,7 +114,7 @@ class IncludeSearch {
       return Uncacheable(Uncached::kUnreadableInput,
                          spelling + ": " + std::string(text.status().message()));
     }
-    found_.names_itself = found_.names_itself || absl::StrContains(*text, "__FILE__");
+    RETURN_IF_ERROR(NoteBuiltInMacros(*text));
     statements_[spellings_.size()] = StatementsOf(*text, compiler_ == Compiler::kSlangc);
     numbers_[spelling] = spellings_.size();
     spellings_.push_back(spelling);
@@ -161,12 +176,21 @@ class IncludeSearch {
     return absl::OkStatus();
   }
 
-  // The compiler must find there what it would find here.
-  absl::Status FindProbed(const std::string& text) {
+  // The compiler must find there what it would find here. A probe within a macro looks beside the
+  // file that uses the macro, which this search does not follow.
+  absl::Status FindProbed(const Statement& statement) {
     constexpr std::string_view kProbe = "__has_include";
+    const auto& [name, text] = statement;
+    const bool is_condition = name == "if" || name == "elif";
     for (size_t at = 0; (at = text.find(kProbe, at)) != std::string::npos;) {
-      at = text.find_first_not_of(" \t", at + kProbe.size());
-      if (at == std::string::npos || text[at] != '(') continue;
+      const std::string_view before = std::string_view(text).substr(0, at);
+      const bool only_names_it =
+          is_condition ? before.substr(0, before.find_last_not_of(" \t(") + 1).ends_with("defined")
+                       : at == 0;
+      at = std::min(text.find_first_not_of(" \t", at + kProbe.size()), text.size());
+      if (only_names_it) continue;
+      if (!is_condition || text[at] != '(')
+        return Uncacheable(Uncached::kComputedInclude, "it is not known what this probes: " + text);
       const size_t start = std::min(text.find_first_not_of(" \t", at + 1), text.size());
       RETURN_IF_ERROR(FindOperand(text.substr(start)).status());
     }
@@ -235,7 +259,7 @@ class IncludeSearch {
       if (name.starts_with("if")) open.push_back({is_reached});
       const bool is_branch = (name.starts_with("if") || name.starts_with("el")) && !open.empty();
       if ((is_branch ? open.back().outside : is_reached) != Truth::kFalse)
-        RETURN_IF_ERROR(FindProbed(statements[i].text));
+        RETURN_IF_ERROR(FindProbed(statements[i]));
       if (is_branch) {
         auto& [outside, earlier_branch] = open.back();
         const Truth condition = outside == Truth::kFalse ? outside : ConditionOf(statements, i);
@@ -306,7 +330,7 @@ absl::StatusOr<FoundFiles> SearchIncludes(const CommandLine& line, const fs::pat
   const fs::path input = working_folder / platform::PathFromUtf8(line.input());
   if (!input_text && !platform::IsFile(input))
     return Uncacheable(Uncached::kUnreadableInput, line.input() + " is no file");
-  return IncludeSearch(line, working_folder).Run(line.input(), input_text);
+  return IncludeSearch(line, working_folder).Run(line, input_text);
 }
 
 std::string WithSlashes(std::string path) {

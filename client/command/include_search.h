@@ -32,7 +32,7 @@ struct FoundFiles {
   std::vector<Inclusion> inclusions;
   /// The bytes of each, by the path that `SpellInclusions` gives.
   std::map<std::string, std::string> bytes;
-  /// A source uses __FILE__, so its path may end up in the output.
+  /// A source uses __FILE__ or __BASE_FILE__, so its path may end up in the output.
   bool names_itself = false;
 };
 

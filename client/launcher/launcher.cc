@@ -25,10 +25,10 @@ absl::StatusOr<PreparedCommand> PrepareFor(const std::filesystem::path& program,
   if (compiler == command::Compiler::kGlslc && !has(command::Role::kDepfileWanted) &&
       (has(command::Role::kDepfile) || has(command::Role::kDepfileTarget)))
     return Uncacheable(Uncached::kUnsupportedArgument, "-MF and -MT need -MD");
-  ASSIGN_OR_RETURN(prepared.gathered, GatherCommand(prepared.line));
+  ASSIGN_OR_RETURN(prepared.gathered,
+                   GatherCommand(prepared.line, {.is_exact = WantsExactOutput()}));
   ASSIGN_OR_RETURN(prepared.compiler, Identify(program));
   prepared.gathered.bundle.identity = prepared.compiler.identity;
-  prepared.gathered.bundle.is_exact = WantsExactOutput();
   return prepared;
 }
 

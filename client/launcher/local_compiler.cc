@@ -23,7 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A script's version can change with no sign in its stamp.
+// A library that the stamp does not cover can change the version.
 constexpr std::chrono::minutes kVersionNoteLifetime(1);
 
 // A copy of this program that bears a compiler's name starts at its own folder, so that two copies
@@ -53,6 +53,11 @@ bool IsOwnProgram(const fs::path& path) {
   };
   return size_of(path) == size_of(own) && (cli::FileIdOf(path) == cli::FileIdOf(own) ||
                                            source::ReadFile(path) == source::ReadFile(own));
+}
+
+bool IsScript(const fs::path& path) {
+  const auto file = platform::MappedFile::Open(path, platform::MappedFile::Access::kRead);
+  return file != nullptr && !file->bytes().starts_with(kIsWindows ? "MZ" : "\177ELF");
 }
 
 std::string StampOfFile(const fs::path& path) {
@@ -103,12 +108,26 @@ absl::StatusOr<LocalCompiler> Identify(const fs::path& program) {
   if (info && abs(std::chrono::system_clock::now() - info->written) < kVersionNoteLifetime &&
       noted.starts_with(lead)) {
     compiler.identity = noted.substr(lead.size());
+  } else if (IsScript(program)) {
+    return Uncacheable(
+        command::Uncached::kCompilerIsScript,
+        compiler.path + " is a script, which may add flags that the cache cannot see");
   } else {
     compiler.identity = IdentityOf(kind, OutputOf(program, VersionFlag(kind))).value_or("");
     cli::WriteAtomically(note, lead + compiler.identity).IgnoreError();
   }
   if (command::CompilerOfIdentity(compiler.identity) == kind) return compiler;
   return Uncacheable(command::Uncached::kUnknownVersion, compiler.path + " names no version");
+}
+
+bool IsCopyOf(const LocalCompiler& one, const LocalCompiler& other) {
+  const auto sizes_in = [](const std::string& stamp) {
+    const std::vector<std::string> fields = absl::StrSplit(stamp, absl::ByAnyChar(".,"));
+    std::vector<std::string> sizes;
+    for (size_t i = 1; i < fields.size(); i += 3) sizes.push_back(fields[i]);
+    return sizes;
+  };
+  return one.identity == other.identity && sizes_in(one.stamp) == sizes_in(other.stamp);
 }
 
 absl::StatusOr<LocalCompiler> CompilerNamed(const std::string& name) {

@@ -31,4 +31,7 @@ absl::StatusOr<LocalCompiler> CompilerNamed(const std::string& name);
 /// Whether SHADERCACHE_EXACT asks for compilers' own bytes.
 bool WantsExactOutput();
 
+/// Whether the two have the same version, and files of the same sizes.
+bool IsCopyOf(const LocalCompiler& one, const LocalCompiler& other);
+
 }  // namespace shadercache::launcher

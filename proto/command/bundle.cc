@@ -6,6 +6,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
@@ -153,6 +154,15 @@ std::optional<size_t> LevelsUp(std::string_view path) {
   size_t levels = 0;
   while (normal.compare(3 * levels, 3, "../") == 0) ++levels;
   return levels <= kMaxLevelsUp ? std::optional(levels) : std::nullopt;
+}
+
+std::string WithoutRoots(const Bundle& bundle, std::string text) {
+  for (int number = 0;; ++number) {
+    const std::string root = absl::StrCat("root", number, "/");
+    const auto first = bundle.files.lower_bound(root);
+    if (first == bundle.files.end() || !first->first.starts_with(root)) return text;
+    absl::StrReplaceAll({{root, ""}}, &text);
+  }
 }
 
 }  // namespace shadercache::command

@@ -117,7 +117,10 @@ absl::StatusOr<Argument> TakeArgument(Compiler compiler, WordSpan& rest) {
 absl::Status CheckOneInput(const CommandLine& line) {
   const size_t inputs = line.ValuesOf(Role::kInput).size();
   if (inputs == 0) return Uncacheable(Uncached::kNotACompile, "it has no input");
-  if (inputs > 1) return Uncacheable(Uncached::kSeveralInputs, "it has several inputs");
+  if (inputs > 1)
+    return Uncacheable(Uncached::kSeveralInputs, "it has several inputs, such as " +
+                                                     line.ValuesOf(Role::kInput).front() + " and " +
+                                                     line.ValuesOf(Role::kInput).back());
   if (const Argument* late = line.Find(Role::kInputSetting); late > line.Find(Role::kInput))
     return Uncacheable(Uncached::kUnsupportedArgument, late->flag + " comes after the input");
   return absl::OkStatus();

@@ -27,7 +27,9 @@ enum class Uncached {
   kComputedInclude,
   kUnsupportedPath,
   kTooLarge,
-  kUnwritableOutput
+  kUnwritableOutput,
+  kTimeMacro,
+  kCompilerIsScript
 };
 inline constexpr std::array kUncachedNames = {"other",
                                               "daemon_unreachable",
@@ -45,7 +47,9 @@ inline constexpr std::array kUncachedNames = {"other",
                                               "computed_include",
                                               "unsupported_path",
                                               "too_large",
-                                              "unwritable_output"};
+                                              "unwritable_output",
+                                              "time_macro",
+                                              "compiler_is_script"};
 
 inline const char* Name(Uncached reason) { return kUncachedNames.at(static_cast<size_t>(reason)); }
 

@@ -78,7 +78,17 @@ TEST_F(GatherCommandTest, RefusesWhatABundleWouldGetWrong) {
   std::filesystem::create_directory_symlink("real/deep", folder_ / "link");
   EXPECT_EQ(ReasonFor("#include \"link/b.h\""), Uncached::kUnsupportedPath);
   EXPECT_EQ(ReasonFor("#include \"" + folder_ / "real/c.h\""), Uncached::kUnsupportedPath);
-  EXPECT_EQ(ReasonFor("#define HAS(x) __has_include(x)"), Uncached::kComputedInclude);
+  for (const char* probe :
+       {"#define HAS(x) __has_include(x)", "#define HAS __has_include",
+        "#define HAS __has_include(<b.h>)", "#if __has_include_next(<b.h>)\n#endif"})
+    EXPECT_EQ(ReasonFor(probe), Uncached::kComputedInclude) << probe;
+  EXPECT_EQ(ReasonFor("printf(__TIME__);"), Uncached::kTimeMacro);
+  Write("a.hlsl",
+        "#ifndef __has_include\n#define __has_include(x) 0\n#endif\n"
+        "#if defined(__has_include) && __has_include(<b.h>)\n#endif");
+  EXPECT_THAT(ReadBy(""), ElementsAre("a.hlsl"));
+  EXPECT_EQ(ReasonOf(Gather("dxc 1", "-DHAS=__has_include(<b.h>)", "a.hlsl").status()),
+            Uncached::kComputedInclude);
   EXPECT_EQ(ReasonFor("#include \"a.hlsl\""), Uncached::kTooLarge);
 }
 

@@ -235,6 +235,17 @@ class ProofTest(GlslTest):
         self.assertIn("no proved module has the compiler's interface",
                       self.explain(*GLSLC, "-O"))
 
+    def test_so_is_one_that_needs_a_float_function_folded(self):
+        self.write("one/src/a.frag", """#version 450
+            layout(binding = 0) uniform sampler2D never_reached;
+            layout(location = 0) out vec4 colour;
+            void main() {
+              float angle = 0.1;
+              colour = vec4(1);
+              if (sin(angle) > 0.5) colour = texture(never_reached, vec2(0));
+            }""")
+        self.assert_as_alone(*GLSLC, "-O")
+
     def test_hlsl_is_legalized_by_the_pipeline(self):
         self.assert_proved_with_same_interface(
             "glslangValidator", "-V", "-D", "-e", "main", "-o", "a.spv",
@@ -286,11 +297,24 @@ class ConfinementTest(GlslTest):
 class FallbackTest(GlslTest):
     def wrap_glslc(self, version):
         """Makes a glslc of another version, which also defines that."""
+        source = self.write("bin/glslc.c", f"""
+            int main(int count, char** words) {{
+              if (!strcmp(words[1], "--version"))
+                return puts("shaderc {version}") < 0;
+              char* all[64] = {{"{shutil.which("glslc")}",
+                                "-DVERSION={version}"}};
+              memcpy(all + 2, words + 1, count * sizeof(char*));
+              return execv(all[0], all);
+            }}""")
+        self.execute("cc", "-includestdio.h", "-includestring.h",
+                     "-includeunistd.h", source, "-o", "bin/glslc")
+        return self.folder / "bin/glslc"
+
+    def test_a_script_runs_here_since_it_may_add_flags(self):
         script = self.write("bin/glslc", f"""#!/bin/sh
-            [ "$1" != --version ] || exec echo shaderc {version}
-            exec {shutil.which("glslc")} -DVERSION={version} "$@" """)
+            exec {shutil.which("glslc")} -DFOG "$@" """)
         script.chmod(0o755)
-        return script
+        self.assert_as_alone(script, *GLSLC[1:], uncached="compiler_is_script")
 
     def use_own_daemon(self):
         self.write("config/shadercache/local.toml", 'device = "none"')
@@ -336,7 +360,8 @@ class FallbackTest(GlslTest):
             self.assertEqual(self.launch(*command),
                              self.run_in("one", *command)[3])
         self.launch(*GLSLANG, "-DVERSION=1")
-        self.launch(*command)
+        copy = shutil.copy(command[0], self.folder / "one/glslc")
+        self.launch(copy, *command[1:])
         stats = json.loads(self.execute(COMMAND, "stats", "--json"))
         self.assertEqual(stats["compilers"][1]["identity"], "glslc 8")
         self.assertEqual((stats["hits"], stats["uncached_commands"]), (1, {}))

@@ -92,8 +92,8 @@ class Streamer {
       if (uint64_t hash = 0;
           pipelines_ != nullptr && module.ok() && absl::SimpleHexAtoi(name, &hash))
         taken = pipelines_->AddModule(hash, *module);
-      return taken.ok() ? taken = Add(absl::StrCat(path.string(), "#", name), std::move(module))
-                        : taken;
+      if (taken.ok()) taken = Add(absl::StrCat(path.string(), "#", name), std::move(module));
+      return taken;
     };
     const auto take_other = [&](uint32_t tag, uint64_t hash,
                                 const absl::StatusOr<std::string_view>& payload) {
