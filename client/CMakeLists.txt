@@ -1,3 +1,8 @@
+# A 32-bit build makes only the layer, whose size matters more than the speed of a hit.
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  add_compile_options(-Os)
+endif()
+
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 shadercache_library(shadercache_net

@@ -38,7 +38,8 @@ absl::StatusOr<v1::Explanation> AskOfCommand(const AdminClient& client,
   for (v1::OptionChange& change : *entry.mutable_miss()->mutable_changes()) {
     for (auto* values : {change.mutable_was(), change.mutable_now()}) {
       for (std::string& value : *values) {
-        if (local_paths.contains(value)) value = ValidUtf8(local_paths.at(value));
+        value = local_paths.contains(value) ? ValidUtf8(local_paths.at(value))
+                                            : command::WithoutRoots(value);
       }
     }
   }

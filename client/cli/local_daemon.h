@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "base/unique_fd.h"
@@ -27,5 +28,9 @@ absl::StatusOr<LocalDaemon> EnsureLocalDaemon(
 
 /// The address of the running daemon, whatever its build. Returns NotFound if none is running.
 absl::StatusOr<std::string> FindLocalDaemon();
+
+/// Calls `stop`, which tells the daemon at `address` to stop. If that is a Unix socket, waits until
+/// the daemon has exited, so that the caller may move its folder.
+absl::Status StopAndWait(const std::string& address, absl::FunctionRef<absl::Status()> stop);
 
 }  // namespace shadercache::cli

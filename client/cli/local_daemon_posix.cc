@@ -15,6 +15,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include "base/files.h"
 #include "base/sibling_program.h"
@@ -172,17 +173,24 @@ pid_t ListenerOf(const fs::path& path) {
   return peer.pid;
 }
 
+// A daemon holds its store until it exits, which is some time after it has stopped listening.
+// Returns false if it still runs at the time limit.
+bool AwaitExit(pid_t pid, const fs::path& socket) {
+  const UniqueFd process(syscall(SYS_pidfd_open, pid, 0));
+  pollfd exited{.fd = process.get(), .events = POLLIN};
+  for (const auto deadline = Clock::now() + kStopTimeout; Clock::now() < deadline;) {
+    if (poll(&exited, 1, kPollInterval.count()) > 0) return true;
+    // Without a pidfd only the socket tells, and `Start` retries until the store is free.
+    if (!process.valid() && !IsListening(socket)) return true;
+  }
+  return false;
+}
+
 // On SIGTERM a daemon finishes the calls that it has taken. Unlike an RPC, that needs no token.
-absl::Status StopAndWait(const fs::path& socket) {
+absl::Status Terminate(const fs::path& socket) {
   if (const pid_t pid = ListenerOf(socket); pid > 0) {
-    const UniqueFd process(syscall(SYS_pidfd_open, pid, 0));
     kill(pid, SIGTERM);
-    const auto deadline = Clock::now() + kStopTimeout;
-    // The daemon holds its store until it exits. Without a pidfd, `Start` retries until then.
-    pollfd exited{.fd = process.get(), .events = POLLIN};
-    while (poll(&exited, 1, kPollInterval.count()) <= 0 && Clock::now() < deadline) {
-      if (!process.valid() && !IsListening(socket)) break;
-    }
+    AwaitExit(pid, socket);
   }
   if (!IsListening(socket)) return absl::OkStatus();
   return absl::UnavailableError(
@@ -196,6 +204,15 @@ absl::StatusOr<std::string> FindLocalDaemon() {
   ASSIGN_OR_RETURN(const fs::path socket, SocketPath());
   if (!IsListening(socket)) return absl::NotFoundError("no local daemon is running");
   return "unix:" + socket.string();
+}
+
+absl::Status StopAndWait(const std::string& address, absl::FunctionRef<absl::Status()> stop) {
+  const std::string socket(absl::StripPrefix(address, "unix:"));
+  const pid_t pid = address.starts_with("unix:") ? ListenerOf(socket) : 0;
+  RETURN_IF_ERROR(stop());
+  if (pid == 0 || AwaitExit(pid, socket)) return absl::OkStatus();
+  return absl::DeadlineExceededError(
+      absl::StrCat("the daemon was told to stop, but its process ", pid, " is still running"));
 }
 
 absl::StatusOr<LocalDaemon> EnsureLocalDaemon(
@@ -216,7 +233,7 @@ absl::StatusOr<LocalDaemon> EnsureLocalDaemon(
   if (!is_ready()) {
     if (IsListening(socket)) {
       AwaitOtherCommands(usage_lock);
-      RETURN_IF_ERROR(StopAndWait(socket));
+      RETURN_IF_ERROR(Terminate(socket));
     }
     // The id is read first, so that an upgrade during the start is noticed by the next command.
     const std::string build_id = DaemonBuildId(folder).value_or("");

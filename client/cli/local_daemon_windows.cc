@@ -10,4 +10,8 @@ absl::StatusOr<LocalDaemon> EnsureLocalDaemon(
 
 absl::StatusOr<std::string> FindLocalDaemon() { return EnsureLocalDaemon().status(); }
 
+absl::Status StopAndWait(const std::string& /*address*/, absl::FunctionRef<absl::Status()> stop) {
+  return stop();
+}
+
 }  // namespace shadercache::cli

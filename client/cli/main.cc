@@ -190,9 +190,10 @@ void AddCommands(CLI::App& app, Arguments& arguments, const std::vector<std::str
 int Stop(const std::string& server, const Credentials& credentials) {
   const absl::StatusOr<std::string> address = server.empty() ? FindLocalDaemon() : server;
   if (absl::IsNotFound(address.status())) return 0;
-  const absl::Status status =
-      address.ok() ? AdminClient(*address, credentials, {.retry_timeout = {}}).Shutdown()
-                   : address.status();
+  if (!address.ok()) return Fail(address.status());
+  const absl::Status status = StopAndWait(*address, [&] {
+    return AdminClient(*address, credentials, {.retry_timeout = {}}).Shutdown();
+  });
   return status.ok() ? 0 : Fail(status);
 }
 

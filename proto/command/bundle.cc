@@ -6,7 +6,6 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
@@ -156,13 +155,15 @@ std::optional<size_t> LevelsUp(std::string_view path) {
   return levels <= kMaxLevelsUp ? std::optional(levels) : std::nullopt;
 }
 
-std::string WithoutRoots(const Bundle& bundle, std::string text) {
-  for (int number = 0;; ++number) {
-    const std::string root = absl::StrCat("root", number, "/");
-    const auto first = bundle.files.lower_bound(root);
-    if (first == bundle.files.end() || !first->first.starts_with(root)) return text;
-    absl::StrReplaceAll({{root, ""}}, &text);
+std::string WithoutRoots(std::string text) {
+  constexpr std::string_view kRoot = "root";
+  for (size_t at = 0; (at = text.find(kRoot, at)) != std::string::npos; ++at) {
+    const size_t end = text.find_first_not_of("0123456789", at + kRoot.size());
+    const bool starts_word = at == 0 || text[at - 1] == ' ' || text[at - 1] == '\n';
+    if (starts_word && end != std::string::npos && end > at + kRoot.size() && text[end] == '/')
+      text.erase(at, end + 1 - at);
   }
+  return text;
 }
 
 }  // namespace shadercache::command

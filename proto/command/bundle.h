@@ -41,7 +41,7 @@ std::string NormalPath(std::string_view path);
 /// character or reaches past `kMaxLevelsUp`.
 std::optional<size_t> LevelsUp(std::string_view path);
 
-/// For messages: takes the bundle's numbered roots off the paths in the text.
-std::string WithoutRoots(const Bundle& bundle, std::string text);
+/// For messages: takes a bundle's numbered roots off the paths in the text.
+std::string WithoutRoots(std::string text);
 
 }  // namespace shadercache::command

@@ -87,7 +87,7 @@ def member_of(element: Element) -> Member:
     return Member(
         element.findtext("name", ""), element.findtext("type", ""),
         "".join(element.itertext()).removesuffix(comment),
-        element.get("altlen") or element.get("len", ""),
+        element.get("altlen", "") or element.get("len", ""),
         "true" in (element.get("optional", "").split(",")[0],
                    element.get("noautovalidity")))
 
@@ -95,7 +95,7 @@ def member_of(element: Element) -> Member:
 class Registry:
     def __init__(self, xml: Path, header: Path) -> None:
         self.root = ElementTree.parse(xml).getroot()
-        self.types = {each.get("name") or each.findtext("name", ""): each
+        self.types = {each.get("name", "") or each.findtext("name", ""): each
                       for each in self.root.findall("types/type")
                       if is_for_vulkan(each)}
         # Those of a platform, or still provisional, are in other headers.

@@ -67,7 +67,7 @@ void ListFilesUnlike(const command::Bundle& these, const command::Bundle& others
   for (const auto& [path, bytes] : these.files) {
     const auto other = others.files.find(path);
     if (list.size() < kMostValues && (other == others.files.end() || other->second != bytes))
-      list.Add(ShortName(command::WithoutRoots(these, path)));
+      list.Add(ShortName(path));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "proto/command/bundle.h"
 #include "proto/conversions.h"
 #include "proto/source/bundle.h"
 #include "proto/valid_utf8.h"
@@ -20,7 +21,7 @@ constexpr size_t kMostFilesNamed = 8;
 
 std::string SentenceOf(const v1::OptionChange& change) {
   const auto list = [](const auto& values) {
-    return values.empty() ? "not set" : absl::StrJoin(values, ", ");
+    return values.empty() ? "not set" : command::WithoutRoots(absl::StrJoin(values, ", "));
   };
   if (change.was().empty() && change.now().empty()) return change.option() + " in another order";
   if (std::ranges::equal(change.was(), change.now()))

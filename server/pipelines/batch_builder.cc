@@ -78,7 +78,7 @@ absl::Status BatchBuilder::Build(const Target& target, const PipelineCatalog::Ba
     const bool was_fresh = std::exchange(is_fresh_, false) && !extended;
     ASSIGN_OR_RETURN(Attempt attempt, Try(batch, ids, std::exchange(extended, std::nullopt)));
     const size_t done = attempt.done;
-    const absl::Status loss = attempt.loss;
+    absl::Status loss = attempt.loss;
     if (loss.ok()) {
       RETURN_IF_ERROR(Keep(target, batch, std::move(attempt)));
       left.push_back({ids.subspan(done)});

@@ -20,12 +20,13 @@ constexpr uint64_t kStoreBytesForAPipeline = 2048;
 constexpr size_t kMaxBlobsOfARecord = 255;
 
 template <typename Message>
-void ForEachRow(Store& store, const std::string& prefix,
-                const std::function<void(const std::string&, Message)>& take) {
+std::vector<std::pair<std::string, Message>> ListRows(Store& store, const std::string& prefix) {
+  std::vector<std::pair<std::string, Message>> rows;
   for (const auto& [name, value] :
        store.view().ListMetadata(prefix).value_or(Transaction::Metadata())) {
-    if (Message message; message.ParseFromString(value)) take(name, std::move(message));
+    if (Message row; row.ParseFromString(value)) rows.emplace_back(name, std::move(row));
   }
+  return rows;
 }
 
 absl::Status AsRefusal(const absl::Status& status) {
@@ -44,13 +45,12 @@ std::string ApplicationOf(const std::string& program) {
   return program.substr(0, program.find('\0'));
 }
 
-std::string PipelineCatalog::RowName(const char* table, const std::string& application,
+std::string PipelineCatalog::RowName(const char* table, const std::string& program,
                                      const std::string& rest) {
-  return absl::StrCat("pipelines/", table, "/", Digest::Of(application).hex().substr(0, 32), "/",
-                      rest);
+  return absl::StrCat("pipelines/", table, "/", Digest::Of(program).hex().substr(0, 32), "/", rest);
 }
 
-PipelineCatalog::Rows::value_type PipelineCatalog::RowOf(const std::string& application,
+PipelineCatalog::Rows::value_type PipelineCatalog::RowOf(const std::string& program,
                                                          uint64_t number,
                                                          const Pipeline& pipeline) {
   internal::PipelineRow row;
@@ -59,11 +59,11 @@ PipelineCatalog::Rows::value_type PipelineCatalog::RowOf(const std::string& appl
   row.set_seen_at(pipeline.seen_at);
   row.set_shared_at(pipeline.shared_at);
   row.set_only_for_job(pipeline.only_for_job);
-  return {RowName("list", application, SortableHex(number)), row.SerializeAsString()};
+  return {RowName("list", program, SortableHex(number)), row.SerializeAsString()};
 }
 
-Digest PipelineCatalog::RecordKey(const std::string& application, const Digest& name) {
-  return Digest::Of(absl::StrCat("shadercache pipelines 1\n", name.bytes(), application));
+Digest PipelineCatalog::RecordKey(const std::string& program, const Digest& name) {
+  return Digest::Of(absl::StrCat("shadercache pipelines 1\n", name.bytes(), program));
 }
 
 PipelineCatalog::PipelineCatalog(Store& store, Options options)
@@ -73,36 +73,28 @@ PipelineCatalog::PipelineCatalog(Store& store, Options options)
 }
 
 void PipelineCatalog::ReadRows() {
-  auto& applications = applications_;
-  ForEachRow<internal::ApplicationRow>(store_, "pipelines/application/",
-                                       [&](const std::string&, internal::ApplicationRow row) {
-                                         const std::string name = ProgramOf(row.application());
-                                         applications[name].row = std::move(row);
-                                       });
-  for (auto& named : applications_) {
-    Application& application = named.second;
-    ForEachRow<internal::PipelineRow>(
-        store_, RowName("list", named.first),
-        [&](const std::string& name, const internal::PipelineRow& row) {
-          const uint64_t number = ParseHex(name);
-          const Digest id = Digest::Trusted(row.id());
-          application.next_number = number + 1;
-          if (row.setup() < static_cast<uint32_t>(application.row.setups_size()) &&
-              application.numbers.emplace(id, number).second)
-            application.pipelines[number] = {id, row.setup(), row.seen_at(), row.shared_at(),
-                                             row.only_for_job()};
-        });
-    ForEachRow<internal::PartRow>(store_, RowName("part", named.first),
-                                  [&](const std::string&, const internal::PartRow& row) {
-                                    PartsOf(application, row.driver()).Add(NameOfPart(row), row);
-                                  });
+  for (auto& [name, row] : ListRows<internal::ApplicationRow>(store_, "pipelines/application/")) {
+    const std::string program = ProgramOf(row.application());
+    applications_[program].row = std::move(row);
   }
-  auto& jobs = jobs_;
-  ForEachRow<internal::JobPipelinesRow>(
-      store_, "pipelines/job/", [&](const std::string& name, const internal::JobPipelinesRow& row) {
-        Ids& ids = jobs[ParseHex(name.substr(0, name.find('/')))][row.program()];
-        for (const std::string& id : row.ids()) ids.insert(Digest::Trusted(id));
-      });
+  for (auto& [program, application] : applications_) {
+    for (const auto& [name, row] :
+         ListRows<internal::PipelineRow>(store_, RowName("list", program))) {
+      const uint64_t number = ParseHex(name);
+      const Digest id = Digest::Trusted(row.id());
+      application.next_number = number + 1;
+      if (row.setup() < static_cast<uint32_t>(application.row.setups_size()) &&
+          application.numbers.emplace(id, number).second)
+        application.pipelines[number] = {id, row.setup(), row.seen_at(), row.shared_at(),
+                                         row.only_for_job()};
+    }
+    for (const auto& [name, row] : ListRows<internal::PartRow>(store_, RowName("part", program)))
+      PartsOf(application, row.driver()).Add(NameOfPart(row), row);
+  }
+  for (const auto& [name, row] : ListRows<internal::JobPipelinesRow>(store_, "pipelines/job/")) {
+    Ids& ids = jobs_[ParseHex(name.substr(0, name.find('/')))][row.program()];
+    for (const std::string& id : row.ids()) ids.insert(Digest::Trusted(id));
+  }
 }
 
 absl::Status PipelineCatalog::Write(const Rows& rows) {
@@ -153,7 +145,7 @@ v1::RecordPipelinesResponse PipelineCatalog::FindWanted(
   return wanted;
 }
 
-absl::Status PipelineCatalog::StoreDescription(const std::string& application,
+absl::Status PipelineCatalog::StoreDescription(const std::string& program,
                                                const v1::RecordedPipeline& pipeline) {
   std::vector<Store::Blob> modules;
   for (const v1::PipelineObject& object : pipeline.objects()) {
@@ -161,7 +153,7 @@ absl::Status PipelineCatalog::StoreDescription(const std::string& application,
         std::ranges::count(modules, Digest::Trusted(object.content()), &Store::Blob::digest) == 0)
       modules.push_back({Digest::Trusted(object.content()), ""});
   }
-  return store_.Put(RecordKey(application, Digest::Trusted(pipeline.id())), RecordKind::kPipeline,
+  return store_.Put(RecordKey(program, Digest::Trusted(pipeline.id())), RecordKind::kPipeline,
                     pipeline.SerializeAsString(), modules, {});
 }
 
@@ -250,19 +242,19 @@ std::vector<v1::PipelineApplication> PipelineCatalog::Applications() const {
   return all;
 }
 
-absl::StatusOr<v1::RecordedPipeline> PipelineCatalog::Describe(const std::string& application,
+absl::StatusOr<v1::RecordedPipeline> PipelineCatalog::Describe(const std::string& program,
                                                                const Digest& id) const {
-  ASSIGN_OR_RETURN(const shadercache::Record record, store_.Get(RecordKey(application, id)));
+  ASSIGN_OR_RETURN(const shadercache::Record record, store_.Get(RecordKey(program, id)));
   v1::RecordedPipeline pipeline;
   if (pipeline.ParseFromString(record.value)) return pipeline;
   return absl::DataLossError("it cannot be decoded");
 }
 
-absl::StatusOr<internal::BuilderRequest::Build> PipelineCatalog::Load(
-    const std::string& application, const Digest& id) {
+absl::StatusOr<internal::BuilderRequest::Build> PipelineCatalog::Load(const std::string& program,
+                                                                      const Digest& id) {
   internal::BuilderRequest::Build build;
   const auto read = [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(*build.mutable_pipeline(), Describe(application, id));
+    ASSIGN_OR_RETURN(*build.mutable_pipeline(), Describe(program, id));
     for (const v1::PipelineObject& object : build.pipeline().objects()) {
       if (IsModule(object)) {
         ASSIGN_OR_RETURN(*build.add_modules(), store_.GetBlob(Digest::Trusted(object.content())));
@@ -270,12 +262,12 @@ absl::StatusOr<internal::BuilderRequest::Build> PipelineCatalog::Load(
     }
     return absl::OkStatus();
   };
-  const absl::Status status = read();
+  absl::Status status = read();
   if (status.ok()) return build;
   if (absl::IsUnavailable(status)) return status;
   const MutexLock lock(mutex_);
-  if (applications_.contains(application))
-    RETURN_IF_ERROR(DropPipelines(applications_.at(application), {id}));
+  if (applications_.contains(program))
+    RETURN_IF_ERROR(DropPipelines(applications_.at(program), {id}));
   return absl::NotFoundError("its description has been evicted");
 }
 

@@ -27,12 +27,12 @@ PartSet& PipelineCatalog::PartsOf(Application& application, const v1::VulkanDriv
       .first->second;
 }
 
-std::optional<PipelineCatalog::Batch> PipelineCatalog::Claim(const std::string& name,
+std::optional<PipelineCatalog::Batch> PipelineCatalog::Claim(const std::string& program,
                                                              const v1::VulkanDriver& driver,
                                                              size_t builders) {
   const MutexLock lock(mutex_);
-  if (!applications_.contains(name)) return std::nullopt;
-  Application& application = applications_.at(name);
+  if (!applications_.contains(program)) return std::nullopt;
+  Application& application = applications_.at(program);
   PartSet& parts = PartsOf(application, driver);
   std::vector<const Pipeline*> waiting;
   for (auto at = application.pipelines.lower_bound(parts.first_unclaimed);
@@ -77,42 +77,42 @@ void PipelineCatalog::Release(const Batch& batch) {
   }
 }
 
-bool PipelineCatalog::HasWork(const std::string& application, const v1::VulkanDriver& driver) {
-  return Progress(application, &driver).waiting() > 0;
+bool PipelineCatalog::HasWork(const std::string& program, const v1::VulkanDriver& driver) {
+  return Progress(program, &driver).waiting() > 0;
 }
 
-absl::Status PipelineCatalog::AddPart(const std::string& name, internal::PartRow part,
+absl::Status PipelineCatalog::AddPart(const std::string& program, internal::PartRow part,
                                       std::string_view data) {
   const Digest part_name = NameOfPart(part);
   if (part.has_data()) {
     const Store::Blob blob{NameOf(part.data().digest()), data};
     RETURN_IF_ERROR(
-        store_.Put(RecordKey(name, part_name), RecordKind::kCachePart, "", {&blob, 1}, {}));
+        store_.Put(RecordKey(program, part_name), RecordKind::kCachePart, "", {&blob, 1}, {}));
   }
   const MutexLock lock(mutex_);
-  Rows rows = {{RowName("part", name, part_name.hex()), part.SerializeAsString()}};
+  Rows rows = {{RowName("part", program, part_name.hex()), part.SerializeAsString()}};
   // A fleet's part may come before any of its pipelines.
   internal::ApplicationRow first;
-  const std::vector<std::string> names = absl::StrSplit(name, '\0');
+  const std::vector<std::string> names = absl::StrSplit(program, '\0');
   if (names.size() != 3) return absl::InvalidArgumentError("the part's program is malformed");
   first.mutable_application()->set_name(names[0]);
   first.mutable_application()->set_application_name(names[1]);
   first.mutable_application()->set_engine_name(names[2]);
-  if (!applications_.contains(name))
-    rows.emplace_back(RowName("application", name), first.SerializeAsString());
+  if (!applications_.contains(program))
+    rows.emplace_back(RowName("application", program), first.SerializeAsString());
   RETURN_IF_ERROR(Write(rows));
   PartSet& parts =
-      PartsOf(applications_.try_emplace(name, Application{first}).first->second, part.driver());
+      PartsOf(applications_.try_emplace(program, Application{first}).first->second, part.driver());
   const std::optional<Digest> replaced = Digest::FromBytes(part.replaces());
   parts.Add(part_name, std::move(part));
-  return replaced && replaced != part_name ? DropPart(name, parts, *replaced) : absl::OkStatus();
+  return replaced && replaced != part_name ? DropPart(program, parts, *replaced) : absl::OkStatus();
 }
 
-absl::Status PipelineCatalog::DropPart(const std::string& application, PartSet& parts,
+absl::Status PipelineCatalog::DropPart(const std::string& program, PartSet& parts,
                                        const Digest& name) {
   if (!parts.parts().contains(name)) return absl::OkStatus();
-  const Digest key = RecordKey(application, name);
-  RETURN_IF_ERROR(Write({{RowName("part", application, name.hex()), ""}}));
+  const Digest key = RecordKey(program, name);
+  RETURN_IF_ERROR(Write({{RowName("part", program, name.hex()), ""}}));
   parts.Remove(name);
   return store_.Erase({&key, 1}, RemovalCause::kEvicted);
 }
@@ -179,23 +179,23 @@ const PartSet& PipelineCatalog::PartsOrNone(const Application& application,
 }
 
 void PipelineCatalog::ForEachPipeline(
-    const std::string& name, const v1::VulkanDriver* driver,
+    const std::string& program, const v1::VulkanDriver* driver,
     const std::function<void(const Digest&, uint64_t, const PartSet&)>& visit) const {
   const MutexLock lock(mutex_);
-  if (!applications_.contains(name)) return;
-  const PartSet& parts = PartsOrNone(applications_.at(name), driver);
-  for (const auto& [number, pipeline] : applications_.at(name).pipelines)
+  if (!applications_.contains(program)) return;
+  const PartSet& parts = PartsOrNone(applications_.at(program), driver);
+  for (const auto& [number, pipeline] : applications_.at(program).pipelines)
     visit(pipeline.id, pipeline.seen_at, parts);
 }
 
-v1::PipelineProgress PipelineCatalog::Progress(const std::string& name,
+v1::PipelineProgress PipelineCatalog::Progress(const std::string& program,
                                                const v1::VulkanDriver* driver,
                                                const Ids* only) const {
   v1::PipelineProgress progress;
-  progress.set_application(ApplicationOf(name));
+  progress.set_application(ApplicationOf(program));
   const MutexLock lock(mutex_);
-  if (!applications_.contains(name)) return progress;
-  const Application& application = applications_.at(name);
+  if (!applications_.contains(program)) return progress;
+  const Application& application = applications_.at(program);
   *progress.mutable_unrecorded() = application.row.unrecorded();
   const PartSet& parts = PartsOrNone(application, driver);
   for (const auto& [number, pipeline] : application.pipelines) {
@@ -214,11 +214,11 @@ v1::PipelineProgress PipelineCatalog::Progress(const std::string& name,
   return progress;
 }
 
-std::vector<internal::PartRow> PipelineCatalog::Drivers(const std::string& name) const {
+std::vector<internal::PartRow> PipelineCatalog::Drivers(const std::string& program) const {
   std::vector<internal::PartRow> drivers;
   const MutexLock lock(mutex_);
-  if (!applications_.contains(name)) return drivers;
-  for (const auto& [encoded, parts] : applications_.at(name).drivers) {
+  if (!applications_.contains(program)) return drivers;
+  for (const auto& [encoded, parts] : applications_.at(program).drivers) {
     if (parts.parts().empty()) continue;
     internal::PartRow& latest =
         drivers.emplace_back(std::ranges::max_element(parts.parts(), {}, [](const auto& part) {

@@ -144,14 +144,14 @@ absl::StatusOr<bool> PipelineCatalog::ShareNext(
 }
 
 absl::StatusOr<bool> PipelineCatalog::SharePipelines(
-    const std::string& name,
+    const std::string& program,
     const std::function<absl::Status(const internal::PipelineNews&)>& announce) {
   internal::PipelineNews news;
   v1::RecordPipelinesRequest& recorded = *news.mutable_recorded();
   std::vector<Pipeline> due;
   MutexLock lock(mutex_);
-  if (!applications_.contains(name)) return false;
-  for (const auto& [number, pipeline] : applications_.at(name).pipelines) {
+  if (!applications_.contains(program)) return false;
+  for (const auto& [number, pipeline] : applications_.at(program).pipelines) {
     const bool is_due = pipeline.shared_at == 0 ||
                         pipeline.seen_at > pipeline.shared_at + options_.lifetime.count() /
                                                                     kAnnouncementsInALifetime;
@@ -160,15 +160,15 @@ absl::StatusOr<bool> PipelineCatalog::SharePipelines(
       due.push_back(pipeline);
   }
   if (due.empty()) return false;
-  *recorded.mutable_application() = applications_.at(name).row.application();
+  *recorded.mutable_application() = applications_.at(program).row.application();
   *recorded.mutable_setup() =
-      applications_.at(name).row.setups(static_cast<int>(due.front().setup));
+      applications_.at(program).row.setups(static_cast<int>(due.front().setup));
   lock.Unlock();
 
   absl::flat_hash_set<std::string> modules;
   for (size_t bytes = 0; const Pipeline& pipeline : due) {
     if (bytes > kMaxNewsBytes) break;
-    absl::StatusOr<internal::BuilderRequest::Build> build = Load(name, pipeline.id);
+    absl::StatusOr<internal::BuilderRequest::Build> build = Load(program, pipeline.id);
     if (absl::IsNotFound(build.status())) continue;
     RETURN_IF_ERROR(build.status());
     bytes += build->pipeline().ByteSizeLong();
@@ -186,12 +186,12 @@ absl::StatusOr<bool> PipelineCatalog::SharePipelines(
 }
 
 absl::StatusOr<bool> PipelineCatalog::SharePart(
-    const std::string& name,
+    const std::string& program,
     const std::function<absl::Status(const internal::PipelineNews&)>& announce) {
   internal::PipelineNews news;
   MutexLock lock(mutex_);
-  if (!applications_.contains(name)) return false;
-  for (const auto& [encoded, parts] : applications_.at(name).drivers) {
+  if (!applications_.contains(program)) return false;
+  for (const auto& [encoded, parts] : applications_.at(program).drivers) {
     for (const auto& [part_name, part] : parts.parts()) {
       if (!part.is_shared() && !news.has_part()) *news.mutable_part()->mutable_row() = part;
     }
@@ -202,21 +202,22 @@ absl::StatusOr<bool> PipelineCatalog::SharePart(
   internal::PartRow& part = *news.mutable_part()->mutable_row();
   part.set_is_shared(true);
   news.set_time(part.written_at());
-  news.mutable_part()->set_program(name);
+  news.mutable_part()->set_program(program);
   absl::StatusOr<std::string> data =
       part.has_data() ? store_.GetBlob(NameOf(part.data().digest())) : "";
   if (absl::IsUnavailable(data.status())) return data.status();
-  if (data.ok()) {
+  const bool is_lost = !data.ok();
+  if (!is_lost) {
     news.mutable_part()->set_data(*std::move(data));
     RETURN_IF_ERROR(announce(news));
   }
   lock.Lock();
-  if (!applications_.contains(name)) return true;
-  PartSet& parts = PartsOf(applications_.at(name), part.driver());
+  if (!applications_.contains(program)) return true;
+  PartSet& parts = PartsOf(applications_.at(program), part.driver());
   const Digest part_name = NameOfPart(part);
-  if (!data.ok()) RETURN_IF_ERROR(DropPart(name, parts, part_name));
+  if (is_lost) RETURN_IF_ERROR(DropPart(program, parts, part_name));
   if (!parts.parts().contains(part_name)) return true;
-  RETURN_IF_ERROR(Write({{RowName("part", name, part_name.hex()), part.SerializeAsString()}}));
+  RETURN_IF_ERROR(Write({{RowName("part", program, part_name.hex()), part.SerializeAsString()}}));
   parts.Add(part_name, part);
   return true;
 }

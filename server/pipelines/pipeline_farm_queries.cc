@@ -21,12 +21,12 @@ void AddProgress(const v1::PipelineProgress& more, std::vector<v1::PipelineProgr
            row.device() == more.device() && row.elsewhere() == more.elsewhere();
   });
   if (same == rows.end()) return rows.push_back(more);
-  const v1::PipelineProgress before = *same;
-  same->MergeFrom(more);
-  same->set_built(before.built() + more.built());
-  same->set_failed(before.failed() + more.failed());
-  same->set_waiting(before.waiting() + more.waiting());
-  same->set_bytes(before.bytes() + more.bytes());
+  v1::PipelineProgress sum = more;
+  sum.set_built(same->built() + more.built());
+  sum.set_failed(same->failed() + more.failed());
+  sum.set_waiting(same->waiting() + more.waiting());
+  sum.set_bytes(same->bytes() + more.bytes());
+  same->MergeFrom(sum);
 }
 
 }  // namespace

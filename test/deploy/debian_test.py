@@ -62,7 +62,7 @@ class DebianPackageTest(ProgramsTest):
 
     def test_bash_completes_commands_options_and_choices(self):
         for line, words in {
-            "shadercache p": ["pack", "prewarm", "pin", "purge"],
+            "shadercache p": ["pack", "prewarm", "pin", "purge", "pipelines"],
             "shadercache --server x compile a --veri": ["--verify"],
             "shadercache compile --verify r": ["required"],
             "shadercache compile -o ": [],

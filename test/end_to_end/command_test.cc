@@ -210,8 +210,7 @@ TEST(LocalDaemonTest, StartsOnceForAParallelBuildAndStopsOnRequest) {
   EXPECT_EQ(stats["compiles"], 1);
   EXPECT_EQ(stats["workers"], 5);
   EXPECT_EQ(Execute(command({"stop"})).status, 0);
-  Await("the daemon to go",
-        [&] { return ReadFile(home / "shadercache/local.log").ends_with("stopped\n"); });
+  EXPECT_TRUE(ReadFile(home / "shadercache/local.log").ends_with("stopped\n"));
 }
 
 }  // namespace

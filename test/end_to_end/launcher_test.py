@@ -295,20 +295,16 @@ class ConfinementTest(GlslTest):
 
 
 class FallbackTest(GlslTest):
-    def wrap_glslc(self, version):
-        """Makes a glslc of another version, which also defines that."""
-        source = self.write("bin/glslc.c", f"""
-            int main(int count, char** words) {{
-              if (!strcmp(words[1], "--version"))
-                return puts("shaderc {version}") < 0;
-              char* all[64] = {{"{shutil.which("glslc")}",
-                                "-DVERSION={version}"}};
-              memcpy(all + 2, words + 1, count * sizeof(char*));
-              return execv(all[0], all);
-            }}""")
-        self.execute("cc", "-includestdio.h", "-includestring.h",
-                     "-includeunistd.h", source, "-o", "bin/glslc")
-        return self.folder / "bin/glslc"
+    def patch_glslc(self, mark):
+        """Makes a glslc whose version starts with that letter."""
+        version = self.execute("glslc", "--version").split()[1]
+        old = f"shaderc {version}".encode()
+        copy = self.write("bin/glslc", "")
+        with open(shutil.which("glslc"), "rb") as real:
+            copy.write_bytes(real.read().replace(
+                old, f"shaderc {mark}{version[1:]}".encode()))
+        copy.chmod(0o755)
+        return copy
 
     def test_a_script_runs_here_since_it_may_add_flags(self):
         script = self.write("bin/glslc", f"""#!/bin/sh
@@ -322,7 +318,7 @@ class FallbackTest(GlslTest):
         self.addCleanup(self.execute, COMMAND, "stop")
 
     def test_a_version_that_the_daemon_lacks_runs_here(self):
-        self.assert_as_alone(self.wrap_glslc(7), *GLSLC[1:],
+        self.assert_as_alone(self.patch_glslc("a"), *GLSLC[1:],
                              uncached="daemon_lacks_compiler")
 
     def test_an_outage_is_counted_once_the_daemon_is_back(self):
@@ -354,16 +350,15 @@ class FallbackTest(GlslTest):
 
     def test_the_per_user_daemon_takes_each_compiler_it_is_asked_for(self):
         self.use_own_daemon()
-        self.write("one/inc/tint.h", "#define TINT vec4(VERSION)\n")
-        for version in 7, 8:
-            command = (self.wrap_glslc(version), *GLSLC[1:])
+        for mark in "ab":
+            command = (self.patch_glslc(mark), *GLSLC[1:])
             self.assertEqual(self.launch(*command),
                              self.run_in("one", *command)[3])
-        self.launch(*GLSLANG, "-DVERSION=1")
+        self.launch(*GLSLANG)
         copy = shutil.copy(command[0], self.folder / "one/glslc")
         self.launch(copy, *command[1:])
         stats = json.loads(self.execute(COMMAND, "stats", "--json"))
-        self.assertEqual(stats["compilers"][1]["identity"], "glslc 8")
+        self.assertRegex(stats["compilers"][1]["identity"], "^glslc b")
         self.assertEqual((stats["hits"], stats["uncached_commands"]), (1, {}))
 
     def test_compile_goes_on_with_the_per_user_daemon(self):
