@@ -4,9 +4,12 @@
 #include <cstdlib>
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 #ifdef _WIN32
 #include "base/win32.h"
+#else
+#include <strings.h>
 #endif
 
 namespace shadercache {
@@ -31,7 +34,12 @@ inline std::string ProgramName() {
       FilledText([](wchar_t* text, DWORD room) { return GetModuleFileNameW(nullptr, text, room); });
   return ToUtf8(path.stem().native());
 #else
-  return program_invocation_short_name;
+  // Wine overwrites the arguments with the Windows program's, after which glibc's short name points
+  // into the middle of a word.
+  std::string_view name = program_invocation_name;
+  name.remove_prefix(name.find_last_of("/\\") + 1);
+  if (name.size() > 4 && strcasecmp(&name[name.size() - 4], ".exe") == 0) name.remove_suffix(4);
+  return std::string(name);
 #endif
 }
 

@@ -176,10 +176,25 @@ endforeach()""")
             self.assertRegex(self.wine(
                 "cmd", "/c", "layer-probe.exe module one.spv 2>&1",
                 WINEDLLOVERRIDES="vulkan-1=n", SHADERCACHE_LAYER="1",
-                SHADERCACHE_SWAP="1",
+                # Or the Linux loader, below Wine, would load its layer too.
+                XDG_DATA_DIRS="/usr/share", SHADERCACHE_SWAP="1",
                 SHADERCACHE_LOG="1", SHADERCACHE_EXIT_WAIT_MS="120000"),
                 rf"(?s)^(?=.*{expected})(?=.*\b1\n)")
-        self.assertEqual(self.command("pipelines", "--wait")[0]["built"], 1)
+        # Once swapped, and once plain.
+        self.assertEqual(self.built("layer-probe"), 2)
+
+    def check_the_linux_layer_names_a_game_under_wine(self):
+        (self.folder / "Space Game").mkdir()
+        shutil.copy(WINDOWS / "bin/layer-probe.exe",
+                    self.folder / "Space Game/Orbit.EXE")
+        self.word_writer()
+        self.wine("cmd", "/c", r"Space Game\Orbit.EXE", "module", "one.spv",
+                  SHADERCACHE_LAYER="1", SHADERCACHE_EXIT_WAIT_MS="120000")
+        self.assertEqual(self.built("Orbit"), 1)
+
+    def built(self, application):
+        return {row["application"]: row["built"] for row
+                in self.command("pipelines", "--wait")}.get(application)
 
     def build(self, project, *settings):
         self.execute(
