@@ -26,10 +26,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using std::chrono::nanoseconds;
 
-// Within the shortest time limit, and yet with room between reports for the parent to look at its
-// own.
-constexpr std::chrono::milliseconds kWaitingReportInterval(50);
-
 nanoseconds CpuTime(pid_t pid) {
   clockid_t clock{};
   timespec time{};

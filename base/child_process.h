@@ -18,6 +18,10 @@
 
 namespace shadercache {
 
+/// Within the shortest time limit, and yet with room between reports for the parent to look at its
+/// own.
+inline constexpr std::chrono::milliseconds kWaitingReportInterval(50);
+
 /// What a child may use while one call waits for it.
 struct ProcessLimits {
   /// CPU time, so that a busy machine changes no result. A child that uses no CPU at all for this

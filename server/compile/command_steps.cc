@@ -78,11 +78,12 @@ absl::StatusOr<BuildResult> EntryBuilder::CompileCommand(const CompileRequest& r
   };
 
   const absl::StatusOr<internal::CommandResult> made = run();
-  if (!made.ok() || made->has_own()) return store_own(made);
+  if (!made.ok() || made->module().empty()) return store_own(made);
   ASSIGN_OR_RETURN(BuildResult result, build(*made));
   if (!GoesToNewerToolchain(request.shader, result.found) &&
-      (made->trims_interface() || IsRefused(result))) {
+      (made->has_own() || IsRefused(result))) {
     *work.mutable_made() = result.compiled;
+    *work.mutable_own() = made->own();
     const absl::StatusOr<internal::CommandResult> matched = run();
     if (!matched.ok()) return store_own(matched);
     if (matched->has_own()) {

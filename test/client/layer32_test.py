@@ -41,7 +41,8 @@ class Layer32Test(ProgramsTest):
                 env=environment, capture_output=True, text=True)
             self.assertEqual(run.stdout, "1\n", run.stderr)
             self.assertEqual(run.stderr.count(expected), 1, run.stderr)
-        self.assertEqual(self.command("pipelines", "--wait")[0]["built"], 1)
+        # Once swapped, and once plain.
+        self.assertEqual(self.command("pipelines", "--wait")[0]["built"], 2)
         [segment] = self.folder.glob("local/32-bit/*/*.shaders")
         self.assertEqual(segment.stat().st_size, 1 << 20)
 

@@ -15,18 +15,6 @@ const std::string kFindable = "XDG_DATA_DIRS=" BUILD_DIR "/share:/usr/share";
 const std::string kValidated = "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation";
 const std::string kProbe = BUILD_DIR "/bin/layer-probe";
 
-// For the probe.
-std::string Writer(int word) {
-  return Glsl("comp",
-              R"(
-    #extension GL_EXT_buffer_reference : require
-    layout(buffer_reference) buffer Word { uint value; };
-    layout(push_constant) uniform Push { Word word; };
-    void main() { word.value = )" +
-                  std::to_string(word) + "; }",
-              spirv::Version(1, 5));
-}
-
 class LayerTest : public ::testing::Test {
  protected:
   // `words` start with more variables.
@@ -58,7 +46,7 @@ class LayerTest : public ::testing::Test {
 
   TempDir folder_;
   Daemon daemon_{{"--max-driver-cache", "1MiB"}};
-  const std::string shader_ = WriteFile(folder_ / "one.spv", Writer(1));
+  const std::string shader_ = WriteFile(folder_ / "one.spv", WordWriter(1));
 };
 
 TEST_F(LayerTest, VkcubeHitsInItsSecondRunFindsItsPipelinesInItsThirdAndLooksTheSame) {
@@ -89,7 +77,7 @@ TEST_F(LayerTest, VkcubeHitsInItsSecondRunFindsItsPipelinesInItsThirdAndLooksThe
 
 TEST_F(LayerTest, TheDriverGetsTheCachedCodeHoweverItIsGiven) {
   if (!NewerTools()) GTEST_SKIP() << "needs the newer lavapipe";
-  Plant(ReadFile(shader_), Writer(2));
+  Plant(ReadFile(shader_), WordWriter(2));
   EXPECT_EQ(RunUnderLayer({"SHADERCACHE_LAYER_DISABLE=1", kProbe, "module", shader_}).out, "1\n");
   for (const char* way : {"module", "inline", "saved-cache"})
     EXPECT_EQ(RunUnderLayer({kValidated, "SHADERCACHE_PUBLISH=1", kProbe, way, shader_}).out, "2\n")

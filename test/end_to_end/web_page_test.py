@@ -320,15 +320,13 @@ class WebPageTest(GamesTest):
         self.browser.execute_script("""
             const real = fetch;
             window.asked = 0;
-            window.fetch = url => (++asked, real(url))""")
+            const held = new Promise(resolve => window.release = resolve);
+            window.fetch = url => (++asked, held.then(() => real(url)))""")
         refresh = """(document.dispatchEvent(new Event('visibilitychange')),
             asked)"""
-        self.daemon.send_signal(signal.SIGSTOP)
-        try:
-            counts = [self.evaluate(refresh) for _ in range(3)]
-        finally:
-            self.daemon.send_signal(signal.SIGCONT)
-        self.assertLessEqual(max(counts), 1)
+        wait_for("a refresh", lambda: self.evaluate(refresh) > 0)
+        self.assertEqual([self.evaluate(refresh) for _ in range(3)], [1, 1, 1])
+        self.evaluate("release()")
         wait_for("another refresh", lambda: self.evaluate(refresh) > 1)
 
     def test_it_shows_trouble_with_the_store_and_with_connections(self):

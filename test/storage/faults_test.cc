@@ -216,7 +216,8 @@ TEST_F(DamagedTableTest, ARepairCostsOnlyWhatTheDamageTouches) {
   Await("the repair", [&] { return repairs_ > 0; });
   const size_t lost = count_lost();
   EXPECT_LE(lost, 8);
-  EXPECT_EQ(store->usage().totals.records[0], kKeys - lost);
+  // The repair is reported a moment before the totals are read again.
+  Await("the totals", [&] { return store->usage().totals.records[0] == kKeys - lost; });
   const Transaction view = store->view();
   for (size_t key = 0; key < kKeys; ++key) {
     const std::optional<Tombstone> tombstone = view.TombstoneOf(KeyOf(key)).value();

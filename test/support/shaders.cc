@@ -75,6 +75,17 @@ std::string Kernel(const std::string& statements) {
   )" + statements + "}");
 }
 
+std::string WordWriter(int word) {
+  return Glsl("comp",
+              R"(
+    #extension GL_EXT_buffer_reference : require
+    layout(buffer_reference) buffer Word { uint value; };
+    layout(push_constant) uniform Push { Word word; };
+    void main() { word.value = )" +
+                  std::to_string(word) + "; }",
+              spirv::Version(1, 5));
+}
+
 std::string NumberedShader(int number) {
   return Kernel("dst[id] = src[id] * 3u + " + std::to_string(1000 + number) + "u;");
 }

@@ -17,6 +17,8 @@ std::string Hlsl(const std::string& source);
 
 /// A compute shader that runs `statements` with `id`, and the arrays of words `src` and `dst`.
 std::string Kernel(const std::string& statements);
+/// For layer-probe: it writes `word` through the address in its push constants.
+std::string WordWriter(int word);
 /// A small shader that differs for each `number`.
 std::string NumberedShader(int number);
 /// The same, with about `bytes` of source text, which no recipe removes.
