@@ -74,6 +74,8 @@ class CommandGatherer {
         keeps_arguments_(keeps_paths_ && line.compiler == Compiler::kDxc) {}
 
   absl::StatusOr<GatheredCommand> Run() {
+    if (is_exact_ && line_.compiler == Compiler::kSlangc && line_.Find(Role::kDebugInfo) != nullptr)
+      return Uncacheable(Uncached::kUnsupportedPath, "its debug information holds absolute paths");
     ASSIGN_OR_RETURN(const Words starts, keeps_paths_ ? StartsAsTyped() : StartsUnderRoots());
     RETURN_IF_ERROR(AddSources(starts));
     gathered_.bundle.is_exact = is_exact_;

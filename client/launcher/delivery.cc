@@ -48,6 +48,16 @@ std::string EscapedForDepfile(Compiler compiler, const std::string& path) {
                                     {"$", "$$"}});
 }
 
+// slangc lists each file once, by its real path, in the order in which it reads them.
+command::Words RealPathsOf(const std::vector<MappedPath>& sources) {
+  command::Words paths;
+  for (const MappedPath& source : sources) {
+    std::string path = platform::RealPath(platform::PathFromUtf8(source.local)).string();
+    if (std::ranges::find(paths, path) == paths.end()) paths.push_back(std::move(path));
+  }
+  return paths;
+}
+
 // Empty if the command asks for none.
 std::string DepfilePathOf(const command::CommandLine& line, const GatheredCommand& gathered) {
   const command::Argument* const named = line.Find(Role::kDepfile);
@@ -93,9 +103,14 @@ std::string DepfileOf(const command::CommandLine& line, const GatheredCommand& g
     return EscapedForDepfile(line.compiler, path);
   };
   const command::Argument* const target = line.Find(Role::kDepfileTarget);
-  std::string text =
-      absl::StrCat(target != nullptr ? target->value() : escaped(gathered.outputs.front().local),
-                   ": ", escaped(gathered.sources.front().local));
+  std::string text = absl::StrCat(
+      target != nullptr ? target->value() : escaped(gathered.outputs.front().local), ":");
+  if (line.compiler == Compiler::kSlangc) {
+    for (const std::string& path : RealPathsOf(gathered.sources))
+      absl::StrAppend(&text, " ", escaped(path));
+    return text + "\n";
+  }
+  absl::StrAppend(&text, " ", escaped(gathered.sources.front().local));
   // Each compiler lists includes in the order of the set that it keeps them in.
   const auto append = [&](auto includes) {
     for (const MappedPath& source : std::span(gathered.sources).subspan(1)) {

@@ -67,7 +67,9 @@ constexpr FlagGroup kDxcFlags[] = {
 constexpr FlagGroup kSlangcFlags[] = {
     {kSetting, kNext,
      "-entry -stage -target -profile -capability -specialize -module-name -std -fp-mode "
-     "-floating-point-mode -warnings-as-errors -warnings-disable -bindless-space-index"},
+     "-floating-point-mode -warnings-as-errors -warnings-disable -bindless-space-index "
+     "-conformance -denorm-mode-fp16 -denorm-mode-fp32 -denorm-mode-fp64 -line-directive-mode "
+     "-spirv-resource-heap-stride -spirv-sampler-heap-stride"},
     {kSetting, kAlone,
      "-matrix-layout-column-major -matrix-layout-row-major -restrictive-capability-check "
      "-ignore-capabilities -minimum-slang-optimization -disable-non-essential-validations "
@@ -75,7 +77,8 @@ constexpr FlagGroup kSlangcFlags[] = {
      "-default-image-format-unknown -disable-dynamic-dispatch -disable-specialization "
      "-force-glsl-scalar-layout -fvk-use-scalar-layout -fvk-use-dx-layout -fvk-use-gl-layout "
      "-fvk-invert-y -fvk-use-dx-position-w -fvk-use-entrypoint-name -fspv-reflect "
-     "-enable-effect-annotations -emit-spirv-directly -emit-spirv-via-glsl"},
+     "-enable-effect-annotations -emit-spirv-directly -emit-spirv-via-glsl "
+     "-fvk-use-c-layout -msvc-style-bitfield-packing -spirv-unified-descriptor-heap-stride"},
     {kSetting, kJoined, "-W"},
     {kSetting, kNextTwo, "-fvk-b-shift -fvk-t-shift -fvk-s-shift -fvk-u-shift -fvk-bind-globals"},
     {kSetting, kAlone, "-g0"},

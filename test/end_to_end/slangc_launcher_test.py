@@ -29,6 +29,26 @@ class SlangTest(LauncherTest):
     def test_exact_output_is_the_compilers(self):
         self.assert_as_alone(*COMPILE, SHADERCACHE_EXACT="1")
 
+    def test_the_depfile_is_the_compilers(self):
+        self.write("one/inc/light-model.slang", """#include "../src/z z.h"
+          #include "gain.h"
+          #include "../inc/gain.h"
+          """)
+        self.write("one/src/z z.h", "#warning it is read")
+        self.write("one/inc/gain.h",
+                   "#pragma once\nfloat gain() { return 2; }")
+        self.assert_as_alone(*COMPILE, "-depfile", "a.d",
+                             SHADERCACHE_EXACT="1")
+
+    def test_debug_information_has_no_path_of_the_daemons(self):
+        module = self.launch(*COMPILE, "-g")["a.spv"]
+        self.assertIn("verified", self.explain(*COMPILE, "-g"))
+        for path in b"src/a.slang", b"inc/light-model.slang":
+            self.assertIn(b"\0" + path + b"\0", module)
+        self.assertNotIn(os.path.dirname(SLANGC).encode(), module)
+        self.assert_as_alone(*COMPILE, "-g", SHADERCACHE_EXACT="1",
+                             uncached="unsupported_path")
+
     def test_an_imported_module_counts_in_the_key(self):
         self.launch(*COMPILE)
         self.assertEqual(self.outcome(*COMPILE), "hits")
