@@ -49,8 +49,9 @@ void FetchedCaches::Fetch(const v1::VulkanDriver& driver, const std::stop_token&
     published.set_only_published(true);
     absl::StatusOr<std::string> data = FetchDriverCache(
         *daemon, published, limits(std::max(kListTimeoutMs, settings_.fetch_wait_ms)));
-    if (data.ok()) Add(library::Result::OfBytes(*std::move(data), SHC_ORIGIN_DAEMON));
-    return data.ok() || !status.ok() || !parts.parts().empty() ? status : data.status();
+    if (!data.ok()) return status.ok() && parts.parts().empty() ? data.status() : status;
+    Add(library::Result::OfBytes(*std::move(data), SHC_ORIGIN_DAEMON));
+    return status;
   };
   const absl::Status status = fetch();
   const MutexLock lock(mutex_);

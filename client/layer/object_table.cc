@@ -180,14 +180,14 @@ SharedObject ObjectTable::Find(HandleType type, uint64_t handle) const {
 }
 
 void ObjectTable::AddIdentifier(const VkShaderModuleIdentifierEXT& identifier,
-                                SharedObject module) {
+                                const SharedObject& module) {
   const WriterLock lock(mutex_);
   if (module == nullptr || identified_bytes_ + module->content.size() > kMaxIdentifiedBytes) return;
   const size_t bytes = module->content.size();
   if (identified_
           .try_emplace(
               std::string(identifier.identifier, identifier.identifier + identifier.identifierSize),
-              std::move(module))
+              module)
           .second)
     identified_bytes_ += bytes;
 }

@@ -35,7 +35,7 @@ class ObjectTable {
   SharedObject Find(vulkan::HandleType type, uint64_t handle) const;
 
   /// Lets a stage that has only this identifier be described, while there is room for the code.
-  void AddIdentifier(const VkShaderModuleIdentifierEXT& identifier, SharedObject module);
+  void AddIdentifier(const VkShaderModuleIdentifierEXT& identifier, const SharedObject& module);
 
  private:
   class Describer;

@@ -81,7 +81,7 @@ absl::StatusOr<uint64_t> ObjectSet::Create(const std::string& create, const std:
 absl::Status ObjectSet::Make(const internal::BuilderRequest::Build& build) {
   const auto& objects = build.pipeline().objects();
   for (int modules = 0; const Object& object : objects) {
-    const absl::Status made =
+    absl::Status made =
         IsModule(object) ? MakeModule(object, build.modules().at(modules++)) : MakeObject(object);
     if (made.ok()) continue;
     if (&object == &*objects.rbegin()) return made;

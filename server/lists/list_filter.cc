@@ -166,6 +166,7 @@ bool ListFilter::Takes(const Label& label, uint64_t key, uint64_t input) const {
   return text_.empty() ||
          (digest_mask_ != 0 &&
           ((key & digest_mask_) == digest_ || (input != 0 && (input & digest_mask_) == digest_))) ||
+         // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a zero follows the name.
          strcasestr(label.name.data(), text_.c_str()) != nullptr;
 }
 

@@ -75,8 +75,8 @@ void ListIndex::ApplyChanges() {
   for (const auto& [key, change] : changes) {
     if (const auto* const indexed = std::get_if<std::optional<IndexEntry>>(&change)) {
       Apply(*tables_, key, *indexed ? &**indexed : nullptr);
-    } else {
-      ApplyNames(*tables_, key, std::get<RecordNames>(change));
+    } else if (const auto* const names = std::get_if<RecordNames>(&change)) {
+      ApplyNames(*tables_, key, *names);
     }
   }
   if (!changes.empty()) tables_->version = ++version_;

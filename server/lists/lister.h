@@ -19,7 +19,7 @@ class Lister {
 
   /// Gives `take` one page or more, until that returns false. Fails as Admin.List does, and then
   /// before any page.
-  absl::Status List(const v1::ListRequest& request, const Grant& grant,
+  absl::Status List(const v1::ListRequest& given, const Grant& grant,
                     const std::function<bool(const v1::ListPage&)>& take);
 
   /// Nothing while the index is loading. For a large store the counts may be a second old.

@@ -40,7 +40,7 @@ void ShaderTable::SetNames(uint64_t key, Labels labels) {
   if (position == positions_.end()) return;
   rows_[position->second].has_several_names = labels.empty() ? 0 : 1;
   count_of_names_ += labels.size();
-  if (!labels.empty()) several_names_.emplace(key, std::move(labels));
+  if (!labels.empty()) several_names_[key] = std::move(labels);
 }
 
 }  // namespace shadercache

@@ -58,7 +58,8 @@ void RequestLog::Add(const RequestLabels& request, internal::RequestRecord recor
   record.set_job(request.job);
   const size_t bytes = sizeof(record) + 2 * record.ByteSizeLong();
   const MutexLock lock(mutex_);
-  if ((bytes_ += bytes) <= kMaxWaitingBytes) records_.push_back(std::move(record));
+  bytes_ += bytes;
+  if (bytes_ <= kMaxWaitingBytes) records_.push_back(std::move(record));
 }
 
 std::vector<internal::RequestRecord> RequestLog::Take() {

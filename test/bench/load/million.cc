@@ -152,7 +152,7 @@ void TimeLists(const Daemon& daemon, std::span<const shc_digest> inputs) {
         micros = Micros([&] { total_of(StrFormat("kind=%s&%s", kind, filter)); });
       slowest = std::max(slowest, {Median(times) / 1e3, filter});
     }
-    PrintTarget(StrFormat("The slowest first page of %s", kind).c_str(),
+    PrintTarget(StrFormat("The slowest first page of %s", kind),
                 StrFormat("%.0f ms, for %s", slowest.first, slowest.second), "< 200 ms",
                 slowest.first < 200);
   }

@@ -60,8 +60,11 @@ absl::StatusOr<internal::BuilderReply> FakeDriver::Answer(Builder& builder,
   if (request.has_merge()) builder.cache.merge(TextsIn(request.merge()));
   if (request.has_build()) {
     const std::string& text = request.build().pipeline().objects().rbegin()->content();
-    if (kills > 0 && kills-- > 0) return absl::UnavailableError("the driver was killed");
     const MutexLock lock(mutex_);
+    if (kills > 0) {
+      --kills;
+      return absl::UnavailableError("the driver was killed");
+    }
     attempts_[builder.target].push_back(text);
     if (text.starts_with("crash")) return absl::AbortedError("the driver crashed");
     if (text.starts_with("hang")) return absl::DeadlineExceededError("the driver hung");
