@@ -290,9 +290,11 @@ class CaptureTest(GamesTest):
         self.assertEqual(self.capture("--more-features").stat().st_size, size)
         count = sum(tag in (6, 7, 9) for tag, _, _ in entries_of(archive))
         self.start_farm("navi31")
-        self.assertEqual(
-            self.command("prewarm", archive, "--dry-run")[-1]
-            ["pipelines_built"], 0)
+        dry = subprocess.run(
+            [self.programs / "shadercache", "--server", self.server,
+             "prewarm", archive, "--dry-run"], capture_output=True, text=True)
+        self.assertIn(f"also hold {count} pipelines", dry.stderr)
+        self.assertEqual(self.command("list", "pipelines"), [])
         for flags in ["--only-pipelines"], []:
             job = self.command("prewarm", archive, *flags)[-1]
             self.assertEqual(

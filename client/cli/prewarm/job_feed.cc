@@ -200,10 +200,16 @@ absl::StatusOr<v1::Job> FeedJob(FarmClient& client, v1::Job job,
     }
     return absl::OkStatus();
   };
-  absl::Status status = StreamShaders(entries, take, is_dry ? nullptr : &pipelines);
+  absl::Status status = StreamShaders(entries, take, pipelines);
   status.Update(await());
   if (status.ok()) status = sender.Send(std::exchange(batch, {}));
-  return sender.Finish(status.ok() ? SendPipelines(client, number, pipelines, options) : status);
+  if (status.ok() && !is_dry) status = SendPipelines(client, number, pipelines, options);
+  if (const size_t count = is_dry ? pipelines.count() : 0; count > 0) {
+    options.on_warning(absl::StrCat("the captures also hold ",
+                                    Counted(count, "pipeline", "pipelines"),
+                                    ", which a dry run does not look up"));
+  }
+  return sender.Finish(status);
 }
 
 }  // namespace shadercache::cli

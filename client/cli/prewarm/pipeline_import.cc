@@ -179,6 +179,11 @@ absl::Status PipelineImport::Finish(const Send& send) {
   return absl::OkStatus();
 }
 
+size_t PipelineImport::count() const {
+  return std::ranges::count_if(entries_,
+                               [](const auto& entry) { return IsPipeline(entry.second.kind); });
+}
+
 std::map<std::string, uint64_t> PipelineImport::unread() const {
   std::map<std::string, uint64_t> all;
   for (const Archive& archive : archives_) {

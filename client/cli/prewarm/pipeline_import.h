@@ -35,6 +35,8 @@ class PipelineImport {
   /// Gives `send` batches of the pipelines, in the archives' order, on another thread.
   absl::Status Finish(const Send& send);
 
+  /// How many pipelines were read.
+  size_t count() const;
   /// How many pipelines could not be read, by cause.
   std::map<std::string, uint64_t> unread() const;
 

@@ -34,7 +34,7 @@ bool StartsAsArchive(const fs::path& path) {
 class Streamer {
  public:
   Streamer(const ManifestEntry& entry, const std::function<absl::Status(StreamedShader)>& take,
-           PipelineImport* pipelines)
+           PipelineImport& pipelines)
       : entry_(entry), take_(take), pipelines_(pipelines) {}
 
   absl::Status AddPath(const fs::path& path) {
@@ -86,12 +86,11 @@ class Streamer {
   absl::Status AddArchive(const fs::path& path) {
     std::ifstream archive(path, std::ios::binary);
     if (!archive) return Add(path.string(), absl::NotFoundError("cannot open it"));
-    if (pipelines_ != nullptr) pipelines_->StartArchive(path.stem().string());
+    pipelines_.StartArchive(path.stem().string());
     absl::Status taken;
     const auto take_module = [&](const std::string& name, absl::StatusOr<std::string> module) {
-      if (uint64_t hash = 0;
-          pipelines_ != nullptr && module.ok() && absl::SimpleHexAtoi(name, &hash))
-        taken = pipelines_->AddModule(hash, *module);
+      if (uint64_t hash = 0; module.ok() && absl::SimpleHexAtoi(name, &hash))
+        taken = pipelines_.AddModule(hash, *module);
       if (taken.ok()) taken = Add(absl::StrCat(path.string(), "#", name), std::move(module));
       return taken;
     };
@@ -100,7 +99,7 @@ class Streamer {
       const auto* const kind = std::ranges::find(kObjectKinds, tag, &ObjectKind::tag);
       if (tag == fossilize::kNoteTag || (kind != kObjectKinds.end() && IsPipeline(kind->kind)))
         ++found_;
-      return pipelines_ == nullptr ? taken : taken = pipelines_->AddEntry(tag, hash, payload);
+      return taken = pipelines_.AddEntry(tag, hash, payload);
     };
     const absl::Status read = fossilize::ReadModules(archive, take_module, take_other);
     return read == taken ? taken : Add(path.string(), read);
@@ -124,7 +123,7 @@ class Streamer {
 
   const ManifestEntry& entry_;
   const std::function<absl::Status(StreamedShader)>& take_;
-  PipelineImport* const pipelines_;
+  PipelineImport& pipelines_;
   size_t found_ = 0;
 };
 
@@ -152,7 +151,7 @@ absl::StatusOr<std::vector<ManifestEntry>> ReadManifests(const std::vector<std::
 
 absl::Status StreamShaders(const std::vector<ManifestEntry>& entries,
                            const std::function<absl::Status(StreamedShader)>& take,
-                           PipelineImport* pipelines) {
+                           PipelineImport& pipelines) {
   for (const ManifestEntry& entry : entries) {
     Streamer streamer(entry, take, pipelines);
     for (const fs::path& path : entry.paths) RETURN_IF_ERROR(streamer.AddPath(path));

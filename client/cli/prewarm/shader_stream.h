@@ -25,9 +25,9 @@ absl::StatusOr<std::vector<ManifestEntry>> ReadManifests(const std::vector<std::
                                                          const ShaderSettings& settings);
 
 /// Gives each shader in turn, in the same order on every run, until `take` fails. It holds one file
-/// at a time. `pipelines` gets what archives hold, and may be null.
+/// at a time. `pipelines` gets what archives hold.
 absl::Status StreamShaders(const std::vector<ManifestEntry>& entries,
                            const std::function<absl::Status(StreamedShader)>& take,
-                           PipelineImport* pipelines = nullptr);
+                           PipelineImport& pipelines);
 
 }  // namespace shadercache::cli
