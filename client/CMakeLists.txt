@@ -67,7 +67,8 @@ add_executable(shadercache
   cli/outage_note.cc cli/overwrite_check.cc cli/pack_check_command.cc cli/pack_command.cc
   cli/list_command.cc cli/pipelines_command.cc cli/prewarm/job_feed.cc cli/prewarm/job_report.cc cli/prewarm/shader_stream.cc
   cli/prewarm_command.cc cli/profile.cc cli/reverify_command.cc cli/selftest_command.cc
-  cli/standard_streams_${os}.cc cli/stats_command.cc cli/upkeep_commands.cc cli/verify_command.cc)
+  cli/short_key.cc cli/standard_streams_${os}.cc cli/stats_command.cc
+  cli/upkeep_commands.cc cli/verify_command.cc)
 target_link_libraries(shadercache PRIVATE
   shadercache_admin_client shadercache_cli_files shadercache_fossilize shadercache_manifest
   shadercache_launcher shadercache_pack_writer shadercache_pipeline_import)

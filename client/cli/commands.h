@@ -65,6 +65,8 @@ struct Arguments {
   FarmArguments farm;
   PipelineArguments pipelines;
   v1::PurgeRequest purge;
+  /// More for `purge`, as `list` prints them.
+  std::vector<std::string> short_keys;
   v1::ListRequest list;
   Deadline deadline = Deadline::max();
   bool json = false;

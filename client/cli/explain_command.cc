@@ -10,6 +10,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/files.h"
 #include "client/cli/output_set.h"
+#include "client/cli/short_key.h"
 #include "client/cli/text.h"
 #include "client/launcher/launcher.h"
 #include "proto/command/uncached.h"
@@ -46,25 +47,6 @@ absl::StatusOr<v1::Explanation> AskOfCommand(const AdminClient& client,
   return entry;
 }
 
-// `list` prints only the start of a key.
-absl::StatusOr<Digest> KeyStartingWith(const AdminClient& client, const std::string& digits) {
-  constexpr uint64_t kMostRows = 100;
-  v1::ListRequest request;
-  request.set_text(digits);
-  request.set_limit(kMostRows);
-  std::vector<Digest> keys;
-  RETURN_IF_ERROR(client.List(request, [&](const v1::ListPage& page) {
-    for (const v1::ListRow& row : page.rows()) {
-      const std::optional<Digest> key = Digest::FromHex(row.key());
-      if (key && row.key().starts_with(digits)) keys.push_back(*key);
-    }
-  }));
-  if (keys.size() == 1) return keys.front();
-  return absl::NotFoundError(keys.empty()
-                                 ? "there is no such file, and no shader whose key starts so"
-                                 : "several keys start so; give more digits");
-}
-
 absl::StatusOr<v1::Explanation> Ask(const AdminClient& client, const Arguments& arguments) {
   if (!arguments.compiler_command.empty()) return AskOfCommand(client, arguments);
   const std::string& subject = arguments.paths.front();
@@ -73,7 +55,7 @@ absl::StatusOr<v1::Explanation> Ask(const AdminClient& client, const Arguments& 
     return client.Explain(*key);
   }
   if (std::ranges::all_of(subject, absl::ascii_isxdigit) && !std::filesystem::exists(subject)) {
-    ASSIGN_OR_RETURN(const Digest key, KeyStartingWith(client, absl::AsciiStrToLower(subject)));
+    ASSIGN_OR_RETURN(const Digest key, KeyStartingWith(client, subject));
     return client.Explain(key);
   }
   ASSIGN_OR_RETURN(const Input input, Input::Read(subject, arguments.source));

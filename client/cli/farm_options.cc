@@ -3,9 +3,13 @@
 #include <ctime>
 #include <regex>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
 #include "base/duration_units.h"
 #include "client/cli/common_options.h"
 #include "client/cli/key_options.h"
+#include "client/cli/short_key.h"
 #include "proto/valid_utf8.h"
 
 namespace shadercache::cli {
@@ -196,13 +200,17 @@ CLI::App* AddPurge(CLI::App& app, Arguments& arguments) {
   v1::PurgeRequest& request = arguments.purge;
   CLI::App& filters = *command.add_option_group("Which");
   filters.require_option(1, 0);
-  const auto add_keys = [&request](const std::vector<std::string>& texts) {
+  const auto add_keys = [&arguments](const std::vector<std::string>& texts) {
     for (const std::string& text : texts) {
-      const std::optional<Digest> key = Digest::FromHex(text);
-      if (!key)
-        throw CLI::ValidationError(text +
-                                   " is not a key: 64 hex digits, as explain and --json give");
-      request.add_keys(key->bytes());
+      if (const std::optional<Digest> key = Digest::FromHex(text)) {
+        arguments.purge.add_keys(key->bytes());
+      } else if (text.size() >= kShortKeyDigits &&
+                 std::ranges::all_of(text, absl::ascii_isxdigit)) {
+        arguments.short_keys.push_back(text);
+      } else {
+        throw CLI::ValidationError(absl::StrCat(text, " is not a key: give at least its first ",
+                                                kShortKeyDigits, " hex digits, as list does"));
+      }
     }
   };
   filters.add_option_function<std::vector<std::string>>("keys,--key", add_keys, "Any of these")

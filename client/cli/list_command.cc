@@ -8,6 +8,7 @@
 
 #include "client/cli/commands.h"
 #include "client/cli/fail.h"
+#include "client/cli/short_key.h"
 #include "client/cli/text.h"
 #include "proto/json.h"
 #include "proto/list_csv.h"
@@ -22,8 +23,9 @@ void PrintListRow(const v1::ListRow& row) {
   std::vector<std::string> details(row.changes().begin(), row.changes().end());
   if (!row.message().empty()) details.push_back(row.message().substr(0, row.message().find('\n')));
   std::cout << Printable(
-                   absl::StrFormat("%s  %-12.12s  %-13s  %s%s%s%s", Date(row.time()), row.key(),
-                                   Spaced(state), row.name().empty() ? "unnamed" : row.name(),
+                   absl::StrFormat("%s  %-*.*s  %-13s  %s%s%s%s", Date(row.time()), kShortKeyDigits,
+                                   kShortKeyDigits, row.key(), Spaced(state),
+                                   row.name().empty() ? "unnamed" : row.name(),
                                    row.project().empty() ? "" : " (" + row.project() + ")",
                                    row.target().empty() ? "" : " on " + row.target(),
                                    details.empty() ? "" : ": " + absl::StrJoin(details, "; ")))

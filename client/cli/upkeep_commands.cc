@@ -8,6 +8,7 @@
 
 #include "client/cli/commands.h"
 #include "client/cli/fail.h"
+#include "client/cli/short_key.h"
 #include "client/cli/text.h"
 #include "proto/json.h"
 #include "proto/valid_utf8.h"
@@ -48,7 +49,13 @@ void Print(const v1::Pin& pin, const char* lead, bool json) {
 }  // namespace
 
 int RunPurge(const AdminClient& client, const Arguments& arguments) {
-  const absl::StatusOr<v1::PurgeCounts> counts = client.Purge(arguments.purge);
+  v1::PurgeRequest request = arguments.purge;
+  for (const std::string& digits : arguments.short_keys) {
+    const absl::StatusOr<Digest> key = KeyStartingWith(client, digits);
+    if (!key.ok()) return Fail(key.status());
+    request.add_keys(key->bytes());
+  }
+  const absl::StatusOr<v1::PurgeCounts> counts = client.Purge(request);
   if (!counts.ok()) return Fail(counts.status());
   std::vector<std::string> unknown_keys;
   for (const std::string& key : counts->unknown_keys())
@@ -58,7 +65,7 @@ int RunPurge(const AdminClient& client, const Arguments& arguments) {
     line["unknown_keys"] = unknown_keys;
     PrintJson(line);
   } else {
-    Print(*counts, arguments.purge.dry_run());
+    Print(*counts, request.dry_run());
   }
   for (const std::string& key : unknown_keys) {
     PrintError(key +
@@ -66,7 +73,7 @@ int RunPurge(const AdminClient& client, const Arguments& arguments) {
                "without other filters engines' local caches drop it, but \"pack --check\" cannot "
                "tell which shader it was");
   }
-  const bool kept_named_key = !arguments.purge.keys().empty() && counts->pinned() > 0;
+  const bool kept_named_key = !request.keys().empty() && counts->pinned() > 0;
   if (kept_named_key)
     PrintError("a pinned shader is not withdrawn; remove its pin, or give --force");
   return unknown_keys.empty() && !kept_named_key ? 0 : kExitFailure;

@@ -35,6 +35,18 @@ TEST_F(UpkeepTest, APurgedKeyGoesFromMemoryDiskAndEnginesCaches) {
   EXPECT_EQ(engine.Get({}, RequestFor(code), kAmple)->origin, SHC_ORIGIN_COMPILED);
 }
 
+TEST_F(UpkeepTest, AKeyIsPurgedAsListPrintsItAndAnUnknownOnePurgesNothing) {
+  const std::string shaders = Shaders("in", 0, 2);
+  Compile(shaders);
+  const std::string start = KeyOf(shaders + "/0.spv").substr(0, 12);
+  EXPECT_THAT(daemon_.Run({"list"}).out, HasSubstr("  " + start + "  "));
+  const Exit unknown = daemon_.Run({"purge", start, "0123456789ab", "--no-project"});
+  EXPECT_EQ(unknown.status, 1);
+  EXPECT_THAT(unknown.err, HasSubstr("no stored shader's key starts with 0123456789ab"));
+  EXPECT_EQ(Purge({start}), "1/0/0");
+  EXPECT_EQ(daemon_.CountCached(shaders), 1);
+}
+
 TEST_F(UpkeepTest, AKeyThatWasEvictedIsStillWithdrawnFromEnginesAndPacks) {
   Restart({"--max-size", "160KiB"});
   const std::string shader = Shaders("in", 0, 1) + "/0.spv";
