@@ -68,10 +68,11 @@ void AddServingOptions(CLI::App& app, Config& config) {
         ->type_name("SIZE")
         ->default_str(shown);
   };
-  const auto seconds = [&](const char* name, double& value, double least, const char* help) {
+  const auto seconds = [&](const char* name, double& value, double least, const char* help,
+                           double most = kYear) {
     app.add_option(name, value, help)
         ->transform(CLI::AsNumberWithUnit(SecondsByUnit()).description(""))
-        ->check(CLI::Range(least, kYear).description(""))
+        ->check(CLI::Range(least, most).description(""))
         ->check([](const std::string& text) {
           return std::isnan(std::stod(text)) ? "it must be a number" : "";
         })
@@ -128,7 +129,8 @@ void AddServingOptions(CLI::App& app, Config& config) {
   app.add_flag("--validation-layer", config.validation_layer,
                "Verify under the Khronos validation layer");
   seconds("--pipeline-lifetime", config.pipeline_lifetime, 1,
-          "Drop a pipeline once its application has been played for this long without it");
+          "Drop a pipeline once its application has been played for this long without it",
+          100 * kYear);
   seconds("--time-limit", config.time_limit, 0.01, "CPU time for one run of the optimiser");
   seconds("--verify-time-limit", config.verify_time_limit, 0.1,
           "CPU time for one step in the driver or the prover, and the longest wait for the GPU");

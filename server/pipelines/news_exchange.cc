@@ -11,7 +11,7 @@
 namespace shadercache {
 namespace {
 
-constexpr char kNewsFolder[] = "pipelines/";
+constexpr char kNewsFolder[] = "v1/pipelines/";
 constexpr char kReadUntilRow[] = "pipelines/read-until";
 constexpr std::chrono::milliseconds kNewsInterval(2000);
 // News can appear this much after its time, because of a slow upload or a wrong clock.

@@ -383,8 +383,8 @@ TEST(PipelineFleetTest, PassesOverDamagedNews) {
   MemoryBucket bucket;
   const PipelineDaemon first({"deck"}, &bucket);
   first.Play({"a"});
-  Await("the news", [&] { return bucket.Names("pipelines/").size() == 2; });
-  bucket.Set("pipelines/" + bucket.Names("pipelines/").back(), "damaged");
+  Await("the news", [&] { return bucket.Names("v1/pipelines/").size() == 2; });
+  bucket.Set("v1/pipelines/" + bucket.Names("v1/pipelines/").back(), "damaged");
   const PipelineDaemon second({"deck"}, &bucket);
   Await("the part", [&] { return second.Served("deck").size() == 1; });
   EXPECT_THAT(second.driver.Attempts("deck"), ElementsAre("a"));
