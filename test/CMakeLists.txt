@@ -190,7 +190,7 @@ set_tests_properties(server-tests storage-tests deploy/prometheus PROPERTIES COS
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/schedule.cmake)
 
 add_executable(write-samples compatibility/write_samples.cc)
-target_link_libraries(write-samples PRIVATE shadercache_test_cluster)
+target_link_libraries(write-samples PRIVATE shadercache_test_cluster shadercache_test_shaders)
 
 add_executable(mutation-bench bench/mutation_bench.cc)
 target_link_libraries(mutation-bench PRIVATE shadercache_test_soundness shadercache_test_files)

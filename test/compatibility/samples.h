@@ -13,6 +13,8 @@ inline constexpr shc_d3d12_cache_desc kDriverCache{
 inline constexpr char kDriverCacheBytes[] = "a pipeline state";
 /// Of those in inputs/. The packs and the local cache hold just these.
 inline const std::vector<std::string> kModules = {"lost_update.spv", "tone_map.spv"};
+/// Those of `shadercache list`, which lists/ holds as they were when the store was copied.
+inline const std::vector<std::string> kLists = {"shaders", "requests", "pipelines"};
 /// In the bucket's log: a purge, a pin and a withdrawal.
 inline constexpr uint64_t kDirectives = 3;
 

@@ -3,6 +3,7 @@
 #include "test/compatibility/samples.h"
 
 #include <csignal>
+#include <set>
 
 #include "storage/local/cache.h"
 #include "test/support/checks.h"
@@ -10,6 +11,9 @@
 
 namespace shadercache::testing::samples {
 namespace {
+
+// The samples grow older than any pipeline that a daemon would keep.
+constexpr char kKeepPipelines[] = "--pipeline-lifetime=36500d";
 
 class SamplesTest : public ::testing::TestWithParam<const char*> {
  protected:
@@ -37,7 +41,27 @@ class SamplesTest : public ::testing::TestWithParam<const char*> {
     }
   }
 
+  // Whether the daemon lists each row that the release did.
+  bool Lists(const Daemon& daemon, const std::string& list) const {
+    const auto rows_of = [&](const Exit& exit) {
+      std::multiset<nlohmann::json> rows;
+      for (const nlohmann::json& line : exit.Lines()) {
+        nlohmann::json row;
+        for (const char* member : {"key", "name", "project", "result", "verdict"})
+          row[member] = line.at(member);
+        rows.insert(row);
+      }
+      return rows;
+    };
+    const auto saved = rows_of({.out = ReadFile(copy_ / "lists/" + list + ".jsonl")});
+    return !saved.empty() &&
+           std::ranges::includes(rows_of(daemon.Run({"list", list, "--json"})), saved);
+  }
+
   void ExpectWhole(const Daemon& daemon) const {
+    // Version 0.1 had no lists.
+    for (const std::string& list : HasProofs() ? kLists : Words{})
+      EXPECT_TRUE(Lists(daemon, list)) << list << ":\n" << daemon.Run({"list", list}).out;
     const std::vector<nlohmann::json> entries =
         Exit{.out = ReadFile(copy_ / "entries.jsonl")}.Lines();
     ASSERT_EQ(entries.size(), 4);
@@ -60,7 +84,7 @@ class SamplesTest : public ::testing::TestWithParam<const char*> {
 };
 
 TEST_P(SamplesTest, TheStoreOpensWholeAsItIsAndAsABackup) {
-  const Words flags = {"--device", "none", "--max-driver-cache", "1MiB"};
+  const Words flags = {"--device", "none", "--max-driver-cache", "1MiB", kKeepPipelines};
   Daemon daemon(flags);
   for (const Words& put_in_place :
        {Words{"cp", "-r", copy_ / "store", daemon.data()},
@@ -77,7 +101,7 @@ TEST_P(SamplesTest, AnEmptyDaemonServesTheBucketAndFollowsItsLog) {
   if (!ClusterServerPrograms()) GTEST_SKIP() << "needs deploy/setup.sh --with-cluster";
   const ClusterServers servers;
   ClusterServers::FillBucketFrom(copy_ / "bucket");
-  const Daemon daemon({"--s3", ClusterServers::BucketName(), "--device", "none"});
+  const Daemon daemon({"--s3", ClusterServers::BucketName(), "--device", "none", kKeepPipelines});
   // Pins without proofs are rebuilt from the bucket's inputs, and the fleet is told their new keys.
   const uint64_t head = HasProofs() ? kDirectives : kDirectives + 1;
   Await("the log", [&] { return daemon.Stats().shared_tier().log_head() >= head; });
@@ -85,6 +109,7 @@ TEST_P(SamplesTest, AnEmptyDaemonServesTheBucketAndFollowsItsLog) {
   EXPECT_EQ(daemon.Json({"pin", "--list"})["shaders"], kModules.size());
   for (const std::string& name : HasProofs() ? Words{} : kModules)
     EXPECT_EQ(daemon.CountCached(copy_ / "inputs/" + name), 1);
+  if (HasProofs()) Await("the pipeline", [&] { return Lists(daemon, "pipelines"); });
   ExpectHits(daemon);
   // This reads every entry. The pin spares all but a container, a source and that one's SPIR-V.
   EXPECT_EQ(daemon.Json({"purge", "--all", "--dry-run"})["in_shared_tier"], 3);
@@ -125,7 +150,7 @@ TEST_P(SamplesTest, ThePacksAnswerByInputAndByName) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Releases, SamplesTest, ::testing::Values("v0_1"),
+INSTANTIATE_TEST_SUITE_P(Releases, SamplesTest, ::testing::Values("v0_1", "v0_2"),
                          [](const auto& release) { return release.param; });
 
 // When a struct grows, programs that are already built go on giving these sizes.
