@@ -24,6 +24,11 @@ std::string FirstNameAt(uint64_t time, uint64_t earlier) {
   return SortableHex(time - std::min(time, earlier));
 }
 
+Digest KeyOfTurn(const std::string& application, const v1::VulkanDriver& driver) {
+  return Digest::Of(
+      absl::StrCat("shadercache pipeline turn 1\n", driver.SerializeAsString(), application));
+}
+
 }  // namespace
 
 NewsExchange::NewsExchange(PipelineCatalog& catalog, Store& store, RemoteCache& remote,
@@ -126,19 +131,22 @@ absl::Status NewsExchange::DeleteOldNews() {
   }
 }
 
-NewsExchange::Turn NewsExchange::TakeTurn(const std::string& application,
-                                          const v1::VulkanDriver& driver) {
-  if (remote_.bucket() == nullptr) return Turn::kOurs;
-  const Digest key = Digest::Of(
-      absl::StrCat("shadercache pipeline turn 1\n", driver.SerializeAsString(), application));
+bool NewsExchange::TakeTurn(const std::string& application, const v1::VulkanDriver& driver) {
+  if (remote_.bucket() == nullptr) return true;
+  const Digest key = KeyOfTurn(application, driver);
   const MutexLock lock(turn_mutex_);
-  if (turns_.contains(key)) return Turn::kOurs;
+  if (turns_.contains(key)) return true;
   const RemoteCache::Lease lease = remote_.Acquire(key);
-  if (lease == RemoteCache::Lease::kNotNeeded) return Turn::kOurs;
-  if (lease == RemoteCache::Lease::kHeldElsewhere) return Turn::kTheirs;
-  turns_[key] = {application, driver};
+  if (lease == RemoteCache::Lease::kHeldElsewhere) return false;
+  turns_[key] = {application, driver, lease != RemoteCache::Lease::kNotNeeded};
   Sync();
-  return Turn::kJustTaken;
+  return true;
+}
+
+bool NewsExchange::HasTurn(const std::string& application, const v1::VulkanDriver& driver) {
+  if (remote_.bucket() == nullptr) return true;
+  const MutexLock lock(turn_mutex_);
+  return turns_.contains(KeyOfTurn(application, driver));
 }
 
 // A turn ends only after its parts are in the bucket, or have failed to get there.
@@ -146,8 +154,8 @@ void NewsExchange::SyncAndEndTurns() {
   std::vector<Digest> ended;
   MutexLock lock(turn_mutex_);
   std::erase_if(turns_, [&](const auto& turn) {
-    if (catalog_.HasWork(turn.second.first, turn.second.second)) return false;
-    ended.push_back(turn.first);
+    if (catalog_.HasWork(turn.second.application, turn.second.driver)) return false;
+    if (turn.second.is_leased) ended.push_back(turn.first);
     return true;
   });
   lock.Unlock();

@@ -21,17 +21,19 @@ class NewsExchange {
   void Wake() { thread_.Wake(); }
   void Stop() { thread_.Stop(); }
 
-  enum class Turn {
-    kOurs,
-    /// Ours from now on, but another daemon may have built some of the pipelines meanwhile.
-    kJustTaken,
-    kTheirs,
-  };
-  /// Has one daemon at a time build an application's pipelines for a driver. The turn ends once
-  /// none waits.
-  Turn TakeTurn(const std::string& application, const v1::VulkanDriver& driver);
+  /// A daemon builds an application's pipelines for a driver only in its turn, which begins by
+  /// reading what the others have built, and ends once none waits. With leases, one daemon has the
+  /// turn at a time, and this returns false if another has.
+  bool TakeTurn(const std::string& application, const v1::VulkanDriver& driver);
+  bool HasTurn(const std::string& application, const v1::VulkanDriver& driver);
 
  private:
+  struct Turn {
+    std::string application;
+    v1::VulkanDriver driver;
+    bool is_leased;
+  };
+
   absl::Status Read() ABSL_EXCLUSIVE_LOCKS_REQUIRED(sync_mutex_);
   absl::Status Apply(const std::string& name);
   absl::Status Announce(const internal::PipelineNews& news)
@@ -53,7 +55,7 @@ class NewsExchange {
 
   Mutex turn_mutex_;
   // By the lease's key.
-  std::map<Digest, std::pair<std::string, v1::VulkanDriver>> turns_ ABSL_GUARDED_BY(turn_mutex_);
+  std::map<Digest, Turn> turns_ ABSL_GUARDED_BY(turn_mutex_);
   PeriodicTask thread_;
 };
 

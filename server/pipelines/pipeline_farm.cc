@@ -114,10 +114,22 @@ bool PipelineFarm::WorkOn(const v1::PipelineApplication& application, const Targ
   if (!slot.probe->ok() || Clock::now() < slot.no_batch_before) return false;
   const v1::VulkanDriver driver = (*slot.probe)->driver();
   lock.Unlock();
+  const std::string program = ProgramOf(application);
+  const bool has_turn = exchange_.HasTurn(program, driver);
   const std::optional<PipelineCatalog::Batch> batch =
-      catalog_.Claim(ProgramOf(application), driver, options_.builders);
-  if (batch) RunBatch(target, *batch, builder);
-  return batch.has_value();
+      catalog_.Claim(program, driver, options_.builders);
+  if (!batch) return false;
+  if (has_turn) {
+    RunBatch(target, *batch, builder);
+    return true;
+  }
+  // Taking the turn may bring another daemon's parts, so the batch is chosen anew.
+  catalog_.Release(*batch);
+  if (!exchange_.TakeTurn(program, driver)) {
+    lock.Lock();
+    slot.no_batch_before = Clock::now() + kPauseAfterTrouble;
+  }
+  return true;
 }
 
 // A driver's identity can depend on the application's name, as Mesa's does.
@@ -144,19 +156,14 @@ void PipelineFarm::Probe(const v1::PipelineApplication& application, const Targe
 void PipelineFarm::RunBatch(const Target& target, const PipelineCatalog::Batch& batch,
                             BatchBuilder& builder) {
   ++busy_;
-  const NewsExchange::Turn turn = exchange_.TakeTurn(ProgramOf(batch.application), batch.driver);
-  // A turn that was just taken may have brought another daemon's parts, so the batch is chosen
-  // anew.
-  const bool is_stale = turn != NewsExchange::Turn::kOurs;
-  const absl::Status status = is_stale ? absl::OkStatus() : builder.Build(target, batch);
+  const absl::Status status = builder.Build(target, batch);
   catalog_.Release(batch);
   exchange_.Wake();
   --busy_;
 
   const MutexLock lock(mutex_);
   Slot& slot = slots_[{ProgramOf(batch.application), target.name}];
-  if (turn == NewsExchange::Turn::kTheirs || !status.ok())
-    slot.no_batch_before = Clock::now() + kPauseAfterTrouble;
+  if (!status.ok()) slot.no_batch_before = Clock::now() + kPauseAfterTrouble;
   if (absl::IsAborted(status)) {
     slot.probe.reset();
   } else if (!status.ok() && !absl::IsCancelled(status) && !absl::IsUnavailable(status)) {

@@ -372,9 +372,23 @@ TEST(PipelineFleetTest, EachDaemonBuildsForItsTargetsAndServesAll) {
   EXPECT_THAT(MessagesOf(row), ElementsAre("it is invalid"));
   EXPECT_THAT(amd.driver.Attempts("deck"), SizeIs(3));
   EXPECT_THAT(amd.driver.Attempts("pc"), IsEmpty());
+}
 
-  const PipelineDaemon newcomer({"deck"}, &bucket);
-  Await("the newcomer", [&] { return newcomer.Served("deck").size() == 2; });
+// It reads of the pipelines long before it reads of their parts.
+TEST(PipelineFleetTest, ADaemonThatJoinsBuildsNothingThatTheFleetHas) {
+  MemoryBucket bucket;
+  {
+    const PipelineDaemon office({}, &bucket);
+    for (int i = 0; i < 40; ++i) {
+      ASSERT_THAT(office.farm().Record(RecordingOf({std::to_string(i)})), IsOk());
+      office.farm().Progress([](const auto&) { return false; },
+                             PipelineFarm::Freshness::kProbedAnew);
+    }
+    const PipelineDaemon amd({"deck"}, &bucket);
+    Await("the parts", [&] { return office.Served("deck").size() == 40; });
+  }
+  const PipelineDaemon newcomer({"deck"}, &bucket, 4);
+  Await("the newcomer", [&] { return newcomer.Served("deck").size() >= 40; });
   newcomer.Settle();
   EXPECT_THAT(newcomer.driver.Attempts("deck"), IsEmpty());
 }
