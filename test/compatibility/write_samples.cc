@@ -41,11 +41,11 @@ std::string Run(const Daemon& daemon, const Words& arguments) {
 // Leaves the daemon with one pipeline, recorded and built.
 void Play(const Daemon& daemon) {
   const std::string with_layer = "XDG_DATA_DIRS=" BUILD_DIR "/share:/usr/share";
+  const std::string probe = BUILD_DIR "/bin/layer-probe";
   const Exit exit =
       Execute({"env", with_layer, "SHADERCACHE_LAYER=1", "SHADERCACHE_EXIT_WAIT_MS=120000",
                "SHADERCACHE_LOCAL_CACHE=played", "SHADERCACHE_APPLICATION=game",
-               "SHADERCACHE_SERVER=" + daemon.address(), BUILD_DIR "/bin/layer-probe", "module",
-               "played.spv"});
+               "SHADERCACHE_SERVER=" + daemon.address(), probe, "module", "played.spv"});
   fs::remove_all("played");
   if (exit.status != 0 || daemon.Json({"pipelines", "--wait"})["built"] != 1)
     throw std::runtime_error("no pipeline was built: " + exit.err);
