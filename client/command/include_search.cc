@@ -30,7 +30,7 @@ bool IsRooted(const std::string& path) { return platform::PathFromUtf8(path).has
 // What a compiler puts before the name of a file that lies beside `path`.
 std::string LeadBeside(Compiler compiler, const std::string& path) {
   std::string lead = path.substr(0, WithSlashes(path).rfind('/') + 1);
-  if (compiler == Compiler::kGlslc) return lead;
+  if (compiler == Compiler::kGlslc || compiler == Compiler::kSlangc) return lead;
   while (compiler == Compiler::kDxc && lead.ends_with("//")) lead.pop_back();
   return lead.empty() ? "./" : lead;
 }
@@ -169,10 +169,12 @@ class IncludeSearch {
     return Find(text.substr(1, end - 1), text.starts_with('"'));
   }
 
-  absl::Status Include(const std::string& operand, Truth is_reached) {
+  absl::Status Include(const std::string& operand, Truth is_reached, bool is_module = false) {
     ASSIGN_OR_RETURN(const std::vector<size_t> numbers, FindOperand(operand));
-    for (const size_t number : numbers)
+    for (const size_t number : numbers) {
+      found_.inclusions[number].is_named_normally = compiler_ == Compiler::kSlangc && !is_module;
       RETURN_IF_ERROR(Enter(number, numbers.size() == 1 ? is_reached : Truth::kUnknown));
+    }
     return absl::OkStatus();
   }
 
@@ -209,7 +211,7 @@ class IncludeSearch {
         if (platform::IsFile(PathOf(spelling)))
           return Uncacheable(Uncached::kUnreadableInput, "it imports the compiled " + spelling);
       }
-      RETURN_IF_ERROR(Include('"' + name + ".slang\"", Truth::kUnknown));
+      RETURN_IF_ERROR(Include('"' + name + ".slang\"", Truth::kUnknown, /*is_module=*/true));
     }
     return absl::OkStatus();
   }

@@ -40,6 +40,27 @@ class SlangTest(LauncherTest):
         self.assert_as_alone(*COMPILE, "-depfile", "a.d",
                              SHADERCACHE_EXACT="1")
 
+    def test_messages_name_files_as_the_compiler_does(self):
+        self.write("one/b.slang", """#include "h.h"
+          #include "./y.h"
+          import near;
+          import far;
+          #warning input
+          float4 main() : SV_Target { return 1; }""")
+        self.write("one/inc/h.h", '#include "../src/z.h"\n#warning h')
+        for name in "y.h", "near.slang", "src/z.h", "inc/far.slang":
+            self.write("one/" + name, "#warning here")
+        for lead in "", "./", "../one/", "src/../", f"{self.folder}/one/":
+            with self.subTest(lead):
+                self.assert_as_alone(
+                    SLANGC, lead + "b.slang", "-I", lead + "inc", *COMPILE[4:],
+                    SHADERCACHE_EXACT="1")
+
+    def test_a_file_that_names_itself_gets_the_compilers_name(self):
+        self.write("one/inc/light-model.slang",
+                   "float gain() { return getStringHash(__FILE__); }")
+        self.assert_as_alone(*COMPILE, SHADERCACHE_EXACT="1")
+
     def test_debug_information_has_no_path_of_the_daemons(self):
         module = self.launch(*COMPILE, "-g")["a.spv"]
         self.assertIn("verified", self.explain(*COMPILE, "-g"))
