@@ -147,7 +147,8 @@ std::vector<const File*> CompileBatch(Run& run, const shc::Client& client,
     const Input& input = files[i]->input;
     if (result->status != SHC_OK) return run.reporter.Failed(task, input.Locate(result->message));
     const absl::Status delivered =
-        run.deliver({task, input, std::bit_cast<Digest>(files[i]->digest), shc::Bytes(result)});
+        run.deliver({task, input, std::bit_cast<Digest>(files[i]->digest), shc::Bytes(result),
+                     static_cast<v1::Verdict>(result->verdict)});
     delivered.ok() ? run.reporter.Served(task, input, *result)
                    : run.reporter.Failed(task, std::string(delivered.message()));
   };

@@ -14,6 +14,7 @@ struct Delivery {
   const Input& input;
   Digest input_digest;
   std::string_view artifact;
+  v1::Verdict verdict;
 };
 
 /// Writes or collects one file's artifact. It is called from several threads.

@@ -42,9 +42,11 @@ absl::Status WritePack(const AdminClient& client, Arguments arguments) {
   Depfiles depfiles(arguments.depfile);
   const auto add = [&](const Delivery& served) {
     depfiles.Add(arguments.out, served.Dependencies());
+    // A compiler's own output is served unproved under every policy.
+    const bool is_proved = verify != v1::VERIFY_POLICY_OFF && served.verdict != v1::VERDICT_SKIPPED;
     pack::Shader shader{served.task.output.lexically_relative(root).generic_string(),
                         RequestId(served.input_digest, encoded_options),
-                        std::string(served.artifact), verify != v1::VERIFY_POLICY_OFF};
+                        std::string(served.artifact), is_proved};
     const std::lock_guard lock(mutex);
     shaders.push_back(std::move(shader));
     return absl::OkStatus();
@@ -58,8 +60,7 @@ absl::Status WritePack(const AdminClient& client, Arguments arguments) {
   RETURN_IF_ERROR(WriteAtomically(arguments.out, bytes));
   RETURN_IF_ERROR(depfiles.Write());
   if (verify == v1::VERIFY_POLICY_BEST_EFFORT) {
-    PrintError("warning: the pack's shaders are proved, but it did not wait for smoke tests: " +
-               stats.no_device_reason());
+    PrintError("warning: the pack did not wait for smoke tests: " + stats.no_device_reason());
   }
   if (!arguments.json) {
     (arguments.out == kStandardOutput ? std::cerr : std::cout)

@@ -154,6 +154,8 @@ class PackChecker {
       if ((HasSoundReference(entry) && Holds(entry.reference(), shader)) ||
           (HasProvedCandidate(entry) && Holds(entry.candidate(), shader)))
         return "";
+      if (!entry.unproved_output().empty() && Holds(entry.reference(), shader))
+        return entry.unproved_output();
       if (nearest == nullptr || Holds(entry.candidate(), shader)) nearest = &entry;
     }
     return nearest != nullptr ? ProveAgainst(*nearest, Digest::Trusted(shader.sha256()))

@@ -219,6 +219,17 @@ class ProofTest(GlslTest):
                 cwd=self.folder, capture_output=True).returncode
             self.assertEqual(status == 0, is_proved)
 
+    def test_a_pack_does_not_pass_the_compilers_own_output_as_proved(self):
+        self.write("one/own.frag", """#version 450
+          layout(location = 0) out vec4 colour;
+          void main() { colour = vec4(1); }""")
+        self.execute(COMMAND, "pack", "one/own.frag", "-o", "game.pack",
+                     "--compiler=glslc",
+                     "--compiler-argument=--target-env=opengl")
+        [line] = self.command("pack", "--check", "game.pack")
+        self.assertRegex(line["problem"],
+                         "^not proved: .*as the compiler made it")
+
     def test_what_the_compiler_would_remove_is_removed(self):
         self.write("one/src/a.frag", WASTEFUL)
         for command, bindings in (((*GLSLC, "-O"), 1), ((*GLSLC, "-Os"), 1),
