@@ -2,8 +2,8 @@
 # linker the DLL would be half as large again, since they cannot drop unused functions on Windows.
 set(CMAKE_SYSTEM_NAME Windows)
 set(CMAKE_SYSTEM_PROCESSOR x86_64)
-set(CMAKE_C_COMPILER clang-22)
-set(CMAKE_CXX_COMPILER clang++-22)
+set(CMAKE_C_COMPILER clang-19)
+set(CMAKE_CXX_COMPILER clang++-19)
 set(CMAKE_C_COMPILER_TARGET x86_64-w64-mingw32)
 set(CMAKE_CXX_COMPILER_TARGET x86_64-w64-mingw32)
 foreach(tool ar objcopy ranlib strip)

@@ -72,7 +72,7 @@ for argument in "$@"; do
   esac
 done
 if [[ $with_windows == true ]]; then
-  packages+=(clang-22 g++-mingw-w64-x86-64-posix lld-22 nasm python3)
+  packages+=(clang-19 g++-mingw-w64-x86-64-posix lld-19 nasm python3)
   configure+=(-DSHADERCACHE_WINDOWS=ON)
 fi
 if [[ $with_32_bit == true && $(uname -m) == x86_64 ]]; then

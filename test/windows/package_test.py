@@ -103,11 +103,12 @@ class PackageTest(WineTest):
     def check_a_program_for_msvc_links_the_import_library(self):
         for language in "/TC", "/TP":
             self.execute(
-                "clang-cl-22", "/c", "/W4", "/WX", "/GS-", "/Zl", language,
+                "clang-19", "--driver-mode=cl", "/c", "/W4", "/WX", "/GS-",
+                "/Zl", language,
                 "/clang:-ffreestanding", "-Wno-missing-field-initializers",
                 "/I", self.root / "include", "/Fouser.obj", "--",
                 self.write("user.c", MSVC_USER))
-            self.execute("lld-link-22", "user.obj", "/entry:Start",
+            self.execute("lld-link-19", "user.obj", "/entry:Start",
                          "/subsystem:console", "/opt:ref",
                          self.root / "lib/shadercache.lib")
             self.wine("user.exe")
