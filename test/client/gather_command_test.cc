@@ -115,9 +115,9 @@ TEST_F(GatherCommandTest, SlangGetsEveryFileThatAnImportMayMean) {
   Write("inc/fx/light_model.slang", "");
   Write("part.slang", "implementing a;");
   Write("not_this.slang", "");
-  EXPECT_THAT(Gather("slangc 1", "-Iinc", "a.slang").value().PathsRead(),
-              ElementsAre("a.slang", "./fx/light-model.slang", "inc/fx/light_model.slang",
-                          "./part.slang", "./a.slang"));
+  EXPECT_THAT(
+      Gather("slangc 1", "-Iinc", "a.slang").value().PathsRead(),
+      ElementsAre("a.slang", "fx/light-model.slang", "inc/fx/light_model.slang", "part.slang"));
   Write("part.slang-module", "");
   EXPECT_EQ(ReasonOf(Gather("slangc 1", "", "a.slang").status()), Uncached::kUnreadableInput);
 }
