@@ -17,7 +17,7 @@ test/support/with_s3.sh ctest --test-dir build --parallel $((2 * $(nproc))) --ou
   --no-tests=error "$@" | tee build/ctest.log
 # CTest does not see a skip inside a program that it runs as one test.
 if [[ ${CI:-} == true ]] &&
-  grep -E '\(Skipped\)|^\[  SKIPPED \]' build/ctest.log build/Testing/Temporary/LastTest.log; then
+  grep -E '\(Skipped\)|^\[  SKIPPED \]|^OK \(skipped=' build/ctest.log build/Testing/Temporary/LastTest.log; then
   echo "Under CI no test may skip." >&2
   exit 1
 fi

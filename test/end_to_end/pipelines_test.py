@@ -9,7 +9,7 @@ import subprocess
 import unittest
 
 from games import GAME, GamesTest
-from programs import BUILD, wait_for
+from programs import BUILD, needs_newer_lavapipe, wait_for
 
 GPUS = ["polaris10", "vangogh", "navi31"]
 COMPUTE = ["--kinds", "compute"]
@@ -55,10 +55,12 @@ class FirstRunTest(GamesTest):
             self.assertLessEqual(missed, LEFT_OUT, gpu)
         self.assertLessEqual(set(recorded), set(made))
 
+    @needs_newer_lavapipe
     def test_every_kind_hits_on_other_gpus(self):
         self.check_every_kind()
         self.assertIn("shaders: left alone", self.log)
 
+    @needs_newer_lavapipe
     def test_every_kind_hits_with_swapped_shaders(self):
         self.check_every_kind(swap=1)
         self.assertRegex(self.log, r"shaders: \d\d swapped, 0 missed")
@@ -170,6 +172,7 @@ class NoHarmTest(GamesTest):
             self.await_farm()
         self.assertRegex(self.log, r"fetched \d+ bytes")
 
+    @needs_newer_lavapipe
     def test_shader_objects_are_counted_and_named(self):
         self.start_farm("vangogh")
         self.run_game([BUILD / "bin/layer-probe", "shader-object",
@@ -284,6 +287,7 @@ class CaptureTest(GamesTest):
         self.play(None, *flags, capture="game.foz")
         return self.folder / "game.foz"
 
+    @needs_newer_lavapipe
     def test_prewarm_builds_a_capture_once(self):
         archive = self.capture("--more-features")
         size = archive.stat().st_size

@@ -14,7 +14,8 @@ from selenium.webdriver.common.keys import Keys
 
 from browser import open_browser, set_screen
 from games import GamesTest
-from programs import BUILD, MISCOMPILED, SOURCE, numbered_shader, wait_for
+from programs import (BUILD, MISCOMPILED, SOURCE, needs_newer_lavapipe,
+                      numbered_shader, wait_for)
 
 HOSTILE = "<img src=x onerror=alert(1)>&amp;\"'#?%"
 CHART = """(chart => chart && [
@@ -183,6 +184,7 @@ class WebPageTest(GamesTest):
         set_screen(self.browser, 1280, "light")
         self.assertIn("Apply", self.visit("#/shaders?pin=typo", "no pin"))
 
+    @needs_newer_lavapipe
     def test_a_pipeline_leads_to_its_shader(self):
         self.start_farm("pitcairn")
         self.play(None, "--kinds", "compute,mesh", capture="game.foz")

@@ -11,6 +11,10 @@ import unittest
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("SHADERCACHE_BUILD", SOURCE / "build"))
 
+needs_newer_lavapipe = unittest.skipUnless(
+    "VK_ADD_DRIVER_FILES" in os.environ,
+    "it needs the lavapipe that set-up installs with micromamba")
+
 # spirv-opt turns the division into a product, and some pixels change.
 MISCOMPILED = """#version 450
 layout(location = 0) out vec4 colour;

@@ -24,11 +24,12 @@ class WineTest(ProgramsTest):
             "WINEDEBUG": "-all",
             # Wine would offer to download these.
             "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
-            "WINE_D3D_CONFIG": "renderer=vulkan",
-            # Wine 8's Direct3D 12 needs descriptor indexing, which Debian
-            # 12's lavapipe lacks.
-            "VK_DRIVER_FILES": os.environ["VK_ADD_DRIVER_FILES"],
-            "DRIVER_FILES": os.environ["VK_ADD_DRIVER_FILES"]}
+            "WINE_D3D_CONFIG": "renderer=vulkan"}
+        # Wine 8's Direct3D 12 needs descriptor indexing, which Debian 12's
+        # lavapipe lacks.
+        if newer := os.environ.get("VK_ADD_DRIVER_FILES"):
+            self.environment |= {"VK_DRIVER_FILES": newer,
+                                 "DRIVER_FILES": newer}
         self.environment.pop("SHADERCACHE_SERVER", None)
         (self.folder / "wine").mkdir()
         # Its helpers would hold the pipes of whichever command starts them.

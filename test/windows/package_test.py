@@ -7,7 +7,7 @@ import socket
 import subprocess
 import unittest
 
-from programs import BUILD, SOURCE
+from programs import BUILD, SOURCE, needs_newer_lavapipe
 from wine import WINDOWS, WineTest
 
 SYSTEM_DLLS = {"advapi32", "bcrypt", "crypt32", "kernel32", "msvcrt", "user32",
@@ -71,6 +71,7 @@ int main(int argc, char** argv) {
 
 
 class PackageTest(WineTest):
+    @needs_newer_lavapipe
     def test_the_zip(self):
         self.execute("cpack", "--config", WINDOWS / "CPackConfig.cmake",
                      "-B", self.folder)
