@@ -172,12 +172,12 @@ class CommandGatherer {
       if (!keeps_paths_ && bytes.find('\0') == std::string::npos)
         absl::StrReplaceAll({{"\r\n", "\n"}}, &bytes);
       RETURN_IF_ERROR(AddFile(local[i], bundled[i], std::move(bytes)));
-      const Inclusion& inclusion = found_.inclusions[i];
-      gathered_.sources.push_back(
-          inclusion.is_named_normally
-              ? MappedPath{platform::PathFromUtf8(local[i]).lexically_normal().generic_string(),
-                           NormalPath(bundled[i]), inclusion.is_certain}
-              : MappedPath{local[i], bundled[i], inclusion.is_certain});
+      MappedPath source{local[i], bundled[i], found_.inclusions[i].is_certain};
+      if (found_.inclusions[i].is_printed_normalized) {
+        source.local = platform::PathFromUtf8(source.local).lexically_normal().generic_string();
+        source.bundled = NormalPath(source.bundled);
+      }
+      gathered_.sources.push_back(std::move(source));
     }
     return absl::OkStatus();
   }

@@ -172,7 +172,8 @@ class IncludeSearch {
   absl::Status Include(const std::string& operand, Truth is_reached, bool is_module = false) {
     ASSIGN_OR_RETURN(const std::vector<size_t> numbers, FindOperand(operand));
     for (const size_t number : numbers) {
-      found_.inclusions[number].is_named_normally = compiler_ == Compiler::kSlangc && !is_module;
+      found_.inclusions[number].is_printed_normalized =
+          compiler_ == Compiler::kSlangc && !is_module;
       RETURN_IF_ERROR(Enter(number, numbers.size() == 1 ? is_reached : Truth::kUnknown));
     }
     return absl::OkStatus();

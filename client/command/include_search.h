@@ -20,8 +20,9 @@ struct Inclusion {
   std::string name;
   /// Otherwise it depends on the compiler's own macros whether the file is read.
   bool is_certain = true;
-  /// Messages name it by its normal path, as slangc's do for an #include and not for a module.
-  bool is_named_normally = false;
+  /// The compiler takes "." and ".." out of its path in messages. slangc does so for an #include,
+  /// and not for a module.
+  bool is_printed_normalized = false;
 };
 
 /// The path by which a compiler calls each of `inclusions`, if it is given that input and those
