@@ -374,7 +374,7 @@ TEST(PipelineFleetTest, EachDaemonBuildsForItsTargetsAndServesAll) {
   EXPECT_THAT(amd.driver.Attempts("pc"), IsEmpty());
 }
 
-// It reads of the pipelines long before it reads of their parts.
+// The bucket has 40 recordings before the first built part, so a newcomer could start too early.
 TEST(PipelineFleetTest, ADaemonThatJoinsBuildsNothingThatTheFleetHas) {
   MemoryBucket bucket;
   {
@@ -388,7 +388,7 @@ TEST(PipelineFleetTest, ADaemonThatJoinsBuildsNothingThatTheFleetHas) {
     Await("the parts", [&] { return office.Served("deck").size() == 40; });
   }
   const PipelineDaemon newcomer({"deck"}, &bucket, 4);
-  Await("the newcomer", [&] { return newcomer.Served("deck").size() >= 40; });
+  Await("the newcomer", [&] { return newcomer.Served("deck").size() == 40; });
   newcomer.Settle();
   EXPECT_THAT(newcomer.driver.Attempts("deck"), IsEmpty());
 }
